@@ -1,0 +1,129 @@
+//! What a device is, what it can hold, and what it does natively.
+
+use crate::{Extent, SamplerDesc};
+
+/// The facts about a device, which never change. Forks of a device share one `Arc` of them, and
+/// resources go together exactly when they share it too.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct DeviceInfo {
+    /// The text that opens this device: `cpu`, `opencl:0`, `cuda:0`.
+    pub id: String,
+    /// The product's name.
+    pub name: String,
+    /// The driver or runtime, and its version.
+    pub driver: String,
+    /// A GPU or a CPU.
+    pub kind: DeviceKind,
+    /// Bytes of memory, or 0 if unknown.
+    pub memory: u64,
+    /// The largest resources.
+    pub limits: Limits,
+    /// Whether it runs users' kernels.
+    pub kernels: bool,
+    /// Whether its arithmetic keeps denormal floats.
+    pub denormals: bool,
+    /// The faults of this driver that Texelle works around.
+    pub workarounds: Vec<String>,
+}
+
+impl DeviceInfo {
+    /// A device with the default limits that runs no kernels; set the other fields as they apply.
+    pub fn new(
+        id: impl Into<String>,
+        name: impl Into<String>,
+        driver: impl Into<String>,
+        kind: DeviceKind,
+    ) -> Self {
+        Self {
+            id: id.into(),
+            name: name.into(),
+            driver: driver.into(),
+            kind,
+            memory: 0,
+            limits: Limits::default(),
+            kernels: false,
+            denormals: true,
+            workarounds: Vec::new(),
+        }
+    }
+}
+
+/// The kind of processor behind a device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum DeviceKind {
+    /// A GPU or another accelerator.
+    Gpu,
+    /// The host's own cores.
+    Cpu,
+}
+
+/// The largest resources of a device, in texels unless marked. The default is Texelle's own limits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Limits {
+    /// The width of a 1D texture.
+    pub d1: u32,
+    /// The width and height of a 2D texture.
+    pub d2: [u32; 2],
+    /// The width, height and depth of a 3D texture.
+    pub d3: [u32; 3],
+    /// The width and height of a layer of an array, or of a face of a cube.
+    pub layer: u32,
+    /// Layers in an array, where a cube counts as six.
+    pub layers: u32,
+    /// Any axis of a mip chain.
+    pub mip_chain: u32,
+    /// Bytes in one resource.
+    pub bytes: u64,
+    /// Threads in a kernel's group.
+    pub group: u32,
+    /// Rows of a volume that are 256 bytes or longer start at multiples of this many bytes.
+    pub pitch_alignment: u32,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        const ANY: u32 = Extent::MAX_AXIS;
+        Self {
+            d1: ANY,
+            d2: [ANY; 2],
+            d3: [ANY; 3],
+            layer: ANY,
+            layers: ANY,
+            mip_chain: 32768,
+            bytes: isize::MAX as u64,
+            group: 1024,
+            pitch_alignment: 1,
+        }
+    }
+}
+
+/// A use of a shape and format, to ask [`Device::support`](crate::Device::support) about.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Usage {
+    /// Holding texels in a texture.
+    Hold,
+    /// Storing to a texture from a kernel or an operation.
+    Store,
+    /// Sampling a texture.
+    Sample(SamplerDesc),
+    /// Sampling a mip chain.
+    SampleMips(SamplerDesc),
+    /// Sampling a whole pitched volume in place.
+    SampleVolume(SamplerDesc),
+}
+
+/// How a device does something.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Support {
+    /// The hardware or driver does it.
+    Native,
+    /// Texelle does it in software, for this reason. Results obey the same contract.
+    Emulated(&'static str),
+    /// No device does it, for this reason: a store to compressed blocks, say.
+    Invalid(&'static str),
+}

@@ -1,0 +1,119 @@
+//! The constants of exact arithmetic, which every backend takes from here so that their bits agree.
+//!
+//! `docs/exact-arithmetic.md` gives the order of every operation that uses them.
+
+use std::sync::LazyLock;
+
+/// Positions are clamped to this many texels either way, so that every tap's index fits an `i32`.
+pub const COORDINATE_LIMIT: f32 = 2.1e9;
+
+/// `log2(1 + f) = f · P(f)` on [0, 1), within 3e-8. Highest power first.
+#[expect(clippy::approx_constant, reason = "a fitted coefficient, which only comes close to log2(e)")]
+pub const LOG2_POLYNOMIAL: [f32; 9] = [
+    0.007395402,
+    -0.04194501,
+    0.111832075,
+    -0.19623895,
+    0.2752212,
+    -0.35829908,
+    0.4806789,
+    -0.7213395,
+    1.442695,
+];
+
+/// `2^f = 1 + f · Q(f)` on [0, 1), within 2e-8. Highest power first.
+pub const EXP2_POLYNOMIAL: [f32; 6] =
+    [0.00020817915, 0.0012692166, 0.0096521955, 0.055496022, 0.24022721, std::f32::consts::LN_2];
+
+/// Texels of coefficients that the prefilter adds at each end of an edge or border axis.
+pub const PREFILTER_PADDING: u32 = 12;
+
+/// Taps of the prefilter on each side of its centre.
+pub const PREFILTER_REACH: usize = 14;
+
+/// Half of the prefilter, centre first: `√3 · (√3 − 2)^k`, the inverse of the cubic B-spline
+/// (Unser, Aldroubi and Eden, "B-spline signal processing", 1993).
+pub const PREFILTER_TAPS: [f32; PREFILTER_REACH + 1] = {
+    const ROOT_3: f64 = 1.732_050_807_568_877_2;
+    let (mut taps, mut tap, mut k) = ([0.0; PREFILTER_REACH + 1], ROOT_3, 0);
+    while k <= PREFILTER_REACH {
+        taps[k] = tap as f32;
+        tap *= ROOT_3 - 2.0;
+        k += 1;
+    }
+    taps
+};
+
+/// What one pass of the prefilter makes of a constant, such as the border beyond a later axis.
+pub fn prefilter_constant(value: f32) -> f32 {
+    let sides = PREFILTER_TAPS[1..].iter().rev().fold(0.0, |sum, tap| tap.mul_add(value + value, sum));
+    PREFILTER_TAPS[0].mul_add(value, sides)
+}
+
+/// The factor `g` for which a Gaussian of width `sigma` weighs distance `d` by `exp2(g · d²)`.
+pub fn gaussian_exponent(sigma: f32) -> f32 {
+    (-0.5 * std::f64::consts::LOG2_E / f64::from(sigma).powi(2)) as f32
+}
+
+fn horner(polynomial: &[f32], x: f32) -> f32 {
+    polynomial[1..].iter().fold(polynomial[0], |sum, &c| sum.mul_add(x, c))
+}
+
+/// The fixed base-2 logarithm. `x` is clamped to [2⁻¹⁰⁰, 2¹⁰⁰]; NaN counts as the low end.
+pub fn log2(x: f32) -> f32 {
+    let (low, high) = (f32::from_bits(27 << 23), f32::from_bits(227 << 23));
+    let bits = if x >= low { x.min(high) } else { low }.to_bits();
+    let fraction = f32::from_bits(bits & 0x7f_ffff | 0x3f80_0000) - 1.0;
+    fraction.mul_add(horner(&LOG2_POLYNOMIAL, fraction), ((bits >> 23) as i32 - 127) as f32)
+}
+
+/// The fixed base-2 exponential, for `x` in [−100, 0].
+pub fn exp2(x: f32) -> f32 {
+    let whole = x.floor();
+    let fraction = x - whole;
+    fraction.mul_add(horner(&EXP2_POLYNOMIAL, fraction), 1.0)
+        * f32::from_bits(((whole as i32 + 127) as u32) << 23)
+}
+
+fn srgb_to_linear(code: f64) -> f64 {
+    let encoded = code / 255.0;
+    if encoded <= 0.04045 { encoded / 12.92 } else { ((encoded + 0.055) / 1.055).powf(2.4) }
+}
+
+/// The linear value of each sRGB code.
+#[inline]
+pub fn srgb_values() -> &'static [f32; 256] {
+    static VALUES: LazyLock<[f32; 256]> =
+        LazyLock::new(|| std::array::from_fn(|c| srgb_to_linear(c as f64) as f32));
+    &VALUES
+}
+
+/// Entry `c` is the least value that encodes to an sRGB code above `c`.
+#[inline]
+pub fn srgb_thresholds() -> &'static [f32; 255] {
+    static THRESHOLDS: LazyLock<[f32; 255]> = LazyLock::new(|| {
+        std::array::from_fn(|c| {
+            let halfway = srgb_to_linear(c as f64 + 0.5);
+            if f64::from(halfway as f32) < halfway { (halfway as f32).next_up() } else { halfway as f32 }
+        })
+    });
+    &THRESHOLDS
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn polynomials_follow_the_real_functions() {
+        for step in 0..10_000 {
+            let x = 1.0 + step as f32 / 10_000.0;
+            assert!((f64::from(log2(x)) - f64::from(x).log2()).abs() < 2e-7, "log2({x})");
+            assert!((f64::from(exp2(x - 2.0)) - f64::from(x - 2.0).exp2()).abs() < 1e-7, "exp2({x} - 2)");
+        }
+        assert_eq!(
+            [log2(0.25), log2(0.0), log2(f32::NAN), log2(f32::INFINITY)],
+            [-2.0, -100.0, -100.0, 100.0]
+        );
+    }
+}

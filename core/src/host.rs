@@ -1,0 +1,152 @@
+//! Host memory on its way to or from a device.
+
+use std::any::{TypeId, type_name};
+
+use bytemuck::Pod;
+
+use crate::error::require;
+use crate::resource::{check_pitches, reach};
+use crate::window::Window;
+use crate::{Element, Encoding, Error, Info, Result};
+
+/// Host data to write: a slice, vector or array if it is tight, else [`HostData::strided`].
+///
+/// Its items are bytes, single channels, or whole texels or elements.
+#[derive(Clone, Copy, Debug)]
+pub struct HostData<'a> {
+    pub(crate) bytes: &'a [u8],
+    pub(crate) layout: HostLayout,
+}
+
+/// Host memory to read into: a slice, vector or array if it is tight, else [`HostDataMut::strided`].
+#[derive(Debug)]
+pub struct HostDataMut<'a> {
+    pub(crate) bytes: &'a mut [u8],
+    pub(crate) layout: HostLayout,
+}
+
+impl<'a> HostData<'a> {
+    /// Data with these bytes from row to row and from slice to slice (or layer to layer). It may be
+    /// longer than needed, and the pitch of an axis of length 1 is ignored.
+    pub fn strided<T: Pod>(data: &'a [T], row_pitch: usize, slice_pitch: usize) -> Self {
+        let mut data = Self::from(data);
+        data.layout.pitches = Some([row_pitch as u64, slice_pitch as u64]);
+        data
+    }
+
+    /// Checks it against a resource before that is allocated.
+    pub(crate) fn checked_for(self, info: &Info) -> Result<Self> {
+        self.layout.check("write", self.bytes.len(), &Window::whole(info)).map(|_| self)
+    }
+}
+
+impl<'a> HostDataMut<'a> {
+    /// As [`HostData::strided`]. The bytes between rows are left as they are.
+    pub fn strided<T: Pod>(data: &'a mut [T], row_pitch: usize, slice_pitch: usize) -> Self {
+        let mut data = Self::from(data);
+        data.layout.pitches = Some([row_pitch as u64, slice_pitch as u64]);
+        data
+    }
+}
+
+macro_rules! tight {
+    ($([$($generics:tt)*] $container:ty;)*) => {$(
+        impl<'a, $($generics)*> From<&'a $container> for HostData<'a> {
+            fn from(data: &'a $container) -> Self {
+                let bytes = bytemuck::try_cast_slice(&data[..]).unwrap_or_default();
+                Self { bytes, layout: HostLayout::of::<T>() }
+            }
+        }
+
+        impl<'a, $($generics)*> From<&'a mut $container> for HostDataMut<'a> {
+            fn from(data: &'a mut $container) -> Self {
+                let bytes = bytemuck::try_cast_slice_mut(&mut data[..]).unwrap_or_default();
+                Self { bytes, layout: HostLayout::of::<T>() }
+            }
+        }
+    )*};
+}
+
+tight! {
+    [T: Pod] [T];
+    [T: Pod] Vec<T>;
+    [T: Pod, const N: usize] [T; N];
+}
+
+/// What is known of host data apart from its bytes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct HostLayout {
+    item: TypeId,
+    item_name: &'static str,
+    item_bytes: usize,
+    pitches: Option<[u64; 2]>,
+}
+
+impl HostLayout {
+    pub fn of<T: Pod>() -> Self {
+        Self {
+            item: TypeId::of::<T>(),
+            item_name: type_name::<T>(),
+            item_bytes: size_of::<T>(),
+            pitches: None,
+        }
+    }
+
+    /// Catches the usual slips: items of the wrong width, and floats for a format of integer codes.
+    pub fn check_item(&self, operation: &str, element: Element) -> Result<()> {
+        let is = |items: &[TypeId]| items.contains(&self.item);
+        let fits = match element {
+            Element::Plain(bytes) => self.item_bytes > 0 && (bytes as usize).is_multiple_of(self.item_bytes),
+            Element::Texel(format) => {
+                let floats = [
+                    TypeId::of::<f32>(),
+                    TypeId::of::<[f32; 2]>(),
+                    TypeId::of::<[f32; 3]>(),
+                    TypeId::of::<[f32; 4]>(),
+                ];
+                let holds_f32 = format.encoding() == Encoding::Float && format.bits() == 32;
+                let channel = !format.is_compressed() && self.item_bytes * 8 == format.bits() as usize;
+                (self.item_bytes == 1 || self.item_bytes == format.bytes() || channel)
+                    && (holds_f32 || !is(&floats))
+                    && !is(&[TypeId::of::<f64>()])
+            }
+        };
+        require!(
+            fits,
+            operation,
+            "item type",
+            self.item_name,
+            "is not a byte, a channel or a whole element of {element}"
+        );
+        Ok(())
+    }
+
+    /// The row and slice pitch of `length` bytes that cover the window.
+    pub fn check(&self, operation: &str, length: usize, window: &Window) -> Result<[usize; 2]> {
+        self.check_item(operation, window.element)?;
+        let span @ [row, rows, _] = window.span();
+        let pitches = check_pitches(operation, span, self.pitches.unwrap_or([row, row * rows]))?;
+        let needed = reach(span, pitches);
+        let enough = if self.pitches.is_some() { length as u64 >= needed } else { length as u64 == needed };
+        let size =
+            crate::Extent::new(window.size, if window.size[2] > 1 { 3 } else { window.shape.dimensions() });
+        require!(
+            enough,
+            operation,
+            "length in bytes",
+            length,
+            "is not the {needed} of {size} {}",
+            window.element
+        );
+        Ok(pitches.map(|pitch| pitch as usize))
+    }
+}
+
+/// A vector of zeros, or an error where `vec!` would abort.
+pub fn zeroed<T: Pod>(count: u64) -> Result<Vec<T>> {
+    let vector =
+        usize::try_from(count).ok().and_then(|count| bytemuck::allocation::try_zeroed_vec(count).ok());
+    vector.ok_or_else(|| {
+        Error::out_of_memory(format_args!("{} bytes on the host", u128::from(count) * size_of::<T>() as u128))
+    })
+}

@@ -1,0 +1,358 @@
+//! Binding a kernel's arguments by name, and checking them before anything is launched.
+
+use std::fmt::{self, Display};
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrayvec::ArrayVec;
+
+use super::{Binding, Kernel, KernelDesc, KernelType};
+use crate::error::require;
+use crate::operation::{check_sampled, check_storable, check_writable};
+use crate::{Device, Encoding, Error, Extent, Result, Sampler, SamplerDesc, Source, Storage, Table, Target};
+
+/// The argument for a [`Binding`], as a backend receives it.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Arg<'a> {
+    /// For a sampled source or a splat target.
+    Sampled(Source<'a>, &'a SamplerDesc),
+    /// For an output or an array.
+    Window(Source<'a>),
+    /// For a table.
+    Table(&'a Table),
+    /// For a scalar, a small array or a constant.
+    Bytes(&'a [u8]),
+}
+
+/// A launch that has passed validation.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Call<'a> {
+    /// The kernel.
+    pub kernel: &'a KernelDesc,
+    /// An argument for each of its bindings, in their order.
+    pub args: &'a [Arg<'a>],
+    /// The threads to run.
+    pub extent: Extent,
+    /// The shape of a group, if the kernel or the launch has chosen one.
+    pub group: Option<[u32; 3]>,
+}
+
+#[derive(Clone)]
+enum Slot<'a> {
+    Unbound,
+    Bound(Arg<'a>),
+    /// A range of [`Launch::values`].
+    Value(Range<usize>),
+    /// A sampler is copied, because a second call of `Sampler::desc` need not agree with the first.
+    Sampled(Source<'a>, SamplerDesc),
+}
+
+/// A kernel with its arguments, from [`Device::launch`]. Binding allocates nothing.
+///
+/// A binding that is unknown, doubled, mistyped or missing is reported when the launch is used.
+#[must_use = "a launch does nothing until it is run"]
+pub struct Launch<'a, D> {
+    device: &'a D,
+    kernel: &'a KernelDesc,
+    slots: ArrayVec<Slot<'a>, { Kernel::MAX_BINDINGS }>,
+    values: ArrayVec<u8, { Kernel::MAX_SCALAR_BYTES }>,
+    group: Option<[u32; 3]>,
+    error: Option<Box<Error>>,
+}
+
+/// The words for a launch in an error, with the binding at fault if there is one.
+#[derive(Clone, Copy)]
+struct Doing<'a>(&'a KernelDesc, Option<&'a str>);
+
+impl Display for Doing<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.1 {
+            Some(binding) => write!(f, "bind {binding:?} of kernel {:?}", self.0.name),
+            None => write!(f, "launch kernel {:?}", self.0.name),
+        }
+    }
+}
+
+impl<'a, D: Device> Launch<'a, D> {
+    #[inline]
+    pub(crate) fn new(device: &'a D, kernel: &'a Kernel) -> Self {
+        let kernel = kernel.desc();
+        let slots = kernel.bindings.iter().map(|_| Slot::Unbound).collect();
+        Self { device, kernel, slots, values: ArrayVec::new(), group: kernel.group, error: None }
+    }
+
+    /// The slot of a binding that is declared as `given`, and is still free.
+    fn find(&self, name: &str, given: Binding) -> Result<usize> {
+        let (doing, quoted) = (Doing(self.kernel, None), format_args!("{name:?}"));
+        let Some(index) = self.kernel.bindings.iter().position(|(declared, _)| declared == name) else {
+            let known: Vec<_> = self.kernel.bindings.iter().map(|(name, _)| name).collect();
+            return Err(Error::invalid(
+                doing,
+                "binding",
+                quoted,
+                format_args!("is unknown; the kernel has {known:?}"),
+            ));
+        };
+        let declared = self.kernel.bindings[index].1;
+        require!(declared == given, doing, "binding", quoted, "is {declared}, but was given {given}");
+        require!(matches!(self.slots[index], Slot::Unbound), doing, "binding", quoted, "is given twice");
+        Ok(index)
+    }
+
+    #[inline]
+    fn bind(mut self, name: &str, given: Binding, slot: impl FnOnce(&mut Self) -> Slot<'a>) -> Self {
+        match self.find(name, given) {
+            Ok(index) => self.slots[index] = slot(&mut self),
+            Err(error) => drop(self.error.get_or_insert(Box::new(error))),
+        }
+        self
+    }
+
+    #[inline]
+    fn bind_value(self, name: &str, given: Binding, bytes: &[u8]) -> Self {
+        self.bind(name, given, |launch| {
+            let start = launch.values.len();
+            // A `KernelType` that lies about its size may not fit; `check` then finds the wrong length.
+            launch.values.try_extend_from_slice(bytes).ok();
+            Slot::Value(start..launch.values.len())
+        })
+    }
+
+    /// Binds a texture, mip chain, spline or view, with its sampler.
+    #[inline]
+    pub fn sampled(self, name: &str, source: impl Into<Source<'a>>, sampler: &impl Sampler) -> Self {
+        self.bind(name, Binding::Sampled, |_| Slot::Sampled(source.into(), *sampler.desc()))
+    }
+
+    /// Binds a texture, level or view to store to.
+    #[inline]
+    pub fn output(self, name: &str, target: impl Into<Target<'a>>) -> Self {
+        self.bind(name, Binding::Output, |_| Slot::Bound(Arg::Window(target.into().first_level())))
+    }
+
+    /// Binds a volume or view of `f32` texels to splat into, with the sampler whose address modes and
+    /// coordinates apply.
+    #[inline]
+    pub fn splat(self, name: &str, target: impl Into<Target<'a>>, sampler: &impl Sampler) -> Self {
+        self.bind(name, Binding::Splat, |_| Slot::Sampled(target.into().0, *sampler.desc()))
+    }
+
+    /// Binds a table.
+    #[inline]
+    pub fn table(self, name: &str, table: &'a Table) -> Self {
+        self.bind(name, Binding::Table, |_| Slot::Bound(Arg::Table(table)))
+    }
+
+    /// The binding of this name if `is_kind` holds of it, and else `otherwise`, for the error to name.
+    fn declared(&self, name: &str, is_kind: fn(&Binding) -> bool, otherwise: Binding) -> Binding {
+        let found =
+            self.kernel.bindings.iter().find(|(declared, binding)| declared == name && is_kind(binding));
+        found.map_or(otherwise, |&(_, binding)| binding)
+    }
+
+    /// Binds a volume or view to read, whose elements have the declared type's size.
+    #[inline]
+    pub fn array(self, name: &str, view: impl Into<Source<'a>>) -> Self {
+        let given = self.declared(name, |b| matches!(b, Binding::Array(_)), Binding::Array(ELEMENTS));
+        self.bind(name, given, |_| Slot::Bound(Arg::Window(view.into())))
+    }
+
+    /// Binds a volume or view to read and write, whose elements have the declared type's size.
+    #[inline]
+    pub fn array_mut(self, name: &str, view: impl Into<Target<'a>>) -> Self {
+        let given = self.declared(name, |b| matches!(b, Binding::ArrayMut(_)), Binding::ArrayMut(ELEMENTS));
+        self.bind(name, given, |_| Slot::Bound(Arg::Window(view.into().0)))
+    }
+
+    /// Binds as many values as the small array was declared with.
+    #[inline]
+    pub fn small_array<T: KernelType>(self, name: &str, values: &'a [T]) -> Self {
+        let bytes = bytemuck::try_cast_slice(values).unwrap_or_default();
+        self.bind(name, Binding::SmallArray(T::TYPE, values.len()), |_| Slot::Bound(Arg::Bytes(bytes)))
+    }
+
+    /// Binds a value of the declared type. Write literals with their type: `0.5f32`.
+    #[inline]
+    pub fn scalar<T: KernelType>(self, name: &str, value: T) -> Self {
+        self.bind_value(name, Binding::Scalar(T::TYPE), bytemuck::bytes_of(&value))
+    }
+
+    /// Binds a compile-time constant of the declared type.
+    #[inline]
+    pub fn constant<T: KernelType>(self, name: &str, value: T) -> Self {
+        self.bind_value(name, Binding::Constant(T::TYPE), bytemuck::bytes_of(&value))
+    }
+
+    /// Sets the shape of a group of threads, for this launch alone.
+    #[inline]
+    pub fn group(mut self, group: [u32; 3]) -> Self {
+        self.group = Some(group);
+        self
+    }
+
+    /// Queues one thread for each position of `extent`. A launch can be run more than once.
+    ///
+    /// # Safety
+    ///
+    /// The kernel's source is C. It must stay within its own arrays and local memory, reach each barrier
+    /// with all threads of a group, and end. The `tx_` functions are safe with any arguments.
+    pub unsafe fn run(&self, extent: Extent) -> Result<()> {
+        // SAFETY: the call is valid, and the caller vouches for the source.
+        self.with_call(extent, |call| unsafe { self.device.launch_unchecked(call) })
+    }
+
+    /// Compiles the variant that [`run`](Self::run) would use, and runs nothing.
+    pub fn prepare(&self, extent: Extent) -> Result<()> {
+        self.with_call(extent, |call| self.device.compile(call))
+    }
+
+    /// The whole source that the device's compiler would be given.
+    pub fn source(&self, extent: Extent) -> Result<String> {
+        self.with_call(extent, |call| self.device.generated_source(call))
+    }
+
+    /// Checks the arguments, and hands them to `then` as a backend would get them.
+    pub fn with_call<R>(&self, extent: Extent, then: impl FnOnce(&Call<'_>) -> Result<R>) -> Result<R> {
+        if let Some(error) = &self.error {
+            return Err(Error::clone(error));
+        }
+        let doing = Doing(self.kernel, None);
+        let mut args = ArrayVec::<Arg<'_>, { Kernel::MAX_BINDINGS }>::new();
+        for (slot, (name, _)) in self.slots.iter().zip(&self.kernel.bindings) {
+            args.push(match slot {
+                Slot::Unbound => {
+                    return Err(Error::invalid(doing, "binding", format_args!("{name:?}"), "is missing"));
+                }
+                Slot::Bound(arg) => *arg,
+                Slot::Value(range) => Arg::Bytes(&self.values[range.clone()]),
+                Slot::Sampled(source, sampler) => Arg::Sampled(*source, sampler),
+            });
+        }
+        let call = Call { kernel: self.kernel, args: &args, extent, group: self.group };
+        call.check(self.device.info())?;
+        then(&call)
+    }
+}
+
+/// Stands for the type of an array that was bound to something that is none.
+const ELEMENTS: super::Type = super::Type::Number("elements", 0);
+
+impl Call<'_> {
+    fn check(&self, device: &Arc<crate::DeviceInfo>) -> Result<()> {
+        let doing = Doing(self.kernel, None);
+        self.extent.check(doing)?;
+        if let Some(group) = self.group {
+            let (threads, most) = (Extent::new(group, 3).count(), device.limits.group);
+            let fits = (1..=most.into()).contains(&threads) && group[2] <= 64;
+            require!(
+                fits,
+                doing,
+                "group",
+                Extent::new(group, 3),
+                "is outside this device's limits of 1 to {most} threads, 64 along z"
+            );
+        }
+        let bound = || self.kernel.bindings.iter().zip(self.args);
+        for ((name, binding), arg) in bound() {
+            check_arg(Doing(self.kernel, Some(name)), binding, arg, device)?;
+        }
+        for (index, ((name, binding), arg)) in bound().enumerate() {
+            let (
+                Binding::Output | Binding::Splat | Binding::ArrayMut(_),
+                Arg::Window(to) | Arg::Sampled(to, _),
+            ) = (binding, arg)
+            else {
+                continue;
+            };
+            check_writable(Doing(self.kernel, Some(name)), to)?;
+            for (_, ((other, _), arg)) in bound().enumerate().filter(|&(other, _)| other != index) {
+                let clash = match arg {
+                    Arg::Window(from) | Arg::Sampled(from, _) => from.conflicts(to),
+                    Arg::Table(table) if to.info().storage == Storage::Opaque => (0..table.slots())
+                        .filter_map(|slot| table.get(slot))
+                        .any(|(entry, _)| entry.conflicts(to)),
+                    _ => false,
+                };
+                let (level, resource) = (to.window.first_level, to.info().named());
+                require!(
+                    !clash,
+                    doing,
+                    "binding",
+                    format_args!("{name:?}"),
+                    "writes level {level} of {resource}, which {other:?} uses too"
+                );
+            }
+        }
+        Ok(())
+    }
+}
+
+fn check_arg(
+    doing: Doing<'_>,
+    binding: &Binding,
+    arg: &Arg<'_>,
+    device: &Arc<crate::DeviceInfo>,
+) -> Result<()> {
+    if let Arg::Window(source) | Arg::Sampled(source, _) = arg {
+        source.check_device(doing, device)?;
+        let linear =
+            source.info().storage != Storage::Opaque || matches!(binding, Binding::Sampled | Binding::Output);
+        require!(
+            linear,
+            doing,
+            "resource",
+            source.info().named(),
+            "is not a volume, which {binding} must be"
+        );
+    }
+    match (binding, arg) {
+        (Binding::Output, Arg::Window(to)) => drop(check_storable(doing, to)?),
+        (Binding::Sampled, Arg::Sampled(from, sampler)) => check_sampled(doing, from, sampler)?,
+        (Binding::Splat, Arg::Sampled(to, sampler)) => {
+            check_sampled(doing, to, sampler)?;
+            let format = to.format(doing)?;
+            require!(
+                format.encoding() == Encoding::Float && format.bits() == 32,
+                doing,
+                "format",
+                format,
+                "does not have f32 channels"
+            );
+        }
+        (Binding::Array(item) | Binding::ArrayMut(item), Arg::Window(view)) => {
+            let element = view.window.element;
+            require!(
+                element.bytes() == item.bytes(),
+                doing,
+                "element",
+                element,
+                "is not the {} bytes of {item}",
+                item.bytes()
+            );
+        }
+        (_, Arg::Table(table)) => {
+            require!(
+                Arc::ptr_eq(table.device(), device),
+                doing,
+                "table on",
+                &table.device().id,
+                "is from another context"
+            );
+        }
+        (_, Arg::Bytes(bytes)) => {
+            let count = if let Binding::SmallArray(_, count) = binding { *count } else { 1 };
+            let wanted = binding.value_type().map_or(0, |item| item.bytes() * count);
+            require!(
+                bytes.len() == wanted,
+                doing,
+                "size in bytes",
+                bytes.len(),
+                "is not the {wanted} of {binding}"
+            );
+        }
+        _ => {}
+    }
+    Ok(())
+}

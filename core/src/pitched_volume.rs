@@ -1,0 +1,124 @@
+//! Pitched volumes: linear device memory in rows and slices.
+
+use bytemuck::Pod;
+
+use crate::error::require;
+use crate::resource::{Named, check_pitches};
+use crate::{Element, Extent, HostData, HostDataMut, Limits, Resource, Result, Storage, View, ViewMut};
+
+/// Linear device memory with a row and a slice pitch, 1D to 3D, of texels or of any [`Pod`] element.
+///
+/// It is also Texelle's plain buffer. A volume is not `Clone`: its views borrow it, nest and split as
+/// slices do, so that the borrow checker refuses aliased writes.
+///
+/// ```
+/// use texelle_core::{Axis, Device, Element, Extent, PitchedVolume, Result};
+///
+/// fn mirror_halves<D: Device>(device: &D) -> Result<Vec<f64>> {
+///     let mut volume = device.volume(Extent::d3(8, 8, 8), Element::of::<f64>())?;
+///     let (mut near, far) = volume.view_mut().split_at(Axis::Z, 4)?;
+///     near.fill(1.5f64)?;
+///     device.copy(&near, far)?;
+///     volume.to_vec()
+/// }
+/// ```
+pub trait PitchedVolume: Resource + Sized {
+    /// Its extent.
+    fn extent(&self) -> Extent {
+        self.info().extent
+    }
+
+    /// Its format or plain element.
+    fn element(&self) -> Element {
+        self.info().element
+    }
+
+    /// A shared view of all of it.
+    fn view(&self) -> View<'_> {
+        View::whole(self)
+    }
+
+    /// A mutable view of all of it.
+    fn view_mut(&mut self) -> ViewMut<'_> {
+        ViewMut::whole(self)
+    }
+
+    /// Replaces all elements. The data may be reused as soon as this returns.
+    fn write<'a>(&mut self, data: impl Into<HostData<'a>>) -> Result<()> {
+        self.view_mut().write(data)
+    }
+
+    /// Waits for earlier work, and copies all elements to the host.
+    fn read<'a>(&self, data: impl Into<HostDataMut<'a>>) -> Result<()> {
+        self.view().read(data)
+    }
+
+    /// Reads all elements into a new, tight vector.
+    fn to_vec<T: Pod>(&self) -> Result<Vec<T>> {
+        self.view().to_vec()
+    }
+
+    /// Sets every element to the bytes of `element`.
+    fn fill<T: Pod>(&mut self, element: T) -> Result<()> {
+        self.view_mut().fill(element)
+    }
+}
+
+/// What to make a [`PitchedVolume`] of, when it needs a label or pitches of its own.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct VolumeDesc {
+    /// Its extent.
+    pub extent: Extent,
+    /// Its format or plain element.
+    pub element: Element,
+    /// Its row and slice pitch in bytes, or `None` for those that suit the device.
+    pub pitches: Option<[u64; 2]>,
+    /// The name it has in errors and logs.
+    pub label: String,
+}
+
+impl VolumeDesc {
+    /// A volume with the pitches that suit the device.
+    pub fn new(extent: Extent, element: impl Into<Element>) -> Self {
+        Self { extent, element: element.into(), pitches: None, label: String::new() }
+    }
+
+    /// Sets the bytes from row to row and from slice to slice. The pitch of an axis of length 1 is ignored.
+    #[must_use]
+    pub fn pitches(self, row_pitch: u64, slice_pitch: u64) -> Self {
+        Self { pitches: Some([row_pitch, slice_pitch]), ..self }
+    }
+
+    /// Leaves no gaps between rows or slices.
+    #[must_use]
+    pub fn tight(self) -> Self {
+        let [row, rows, _] = self.element.span(self.extent.to_array());
+        self.pitches(row, row.saturating_mul(rows))
+    }
+
+    /// Names it for errors and logs.
+    #[must_use]
+    pub fn label(self, label: impl Into<String>) -> Self {
+        Self { label: label.into(), ..self }
+    }
+
+    pub(crate) fn storage(&self, limits: &Limits) -> Result<Storage> {
+        let operation = format_args!("create {}", Named("volume", &self.label));
+        self.extent.check(operation)?;
+        require!(
+            self.element.block() == 1,
+            operation,
+            "format",
+            self.element,
+            "is compressed, which only textures can be"
+        );
+        require!(self.element.bytes() > 0, operation, "element size", 0, "is under the least size of 1");
+        let span @ [row, rows, _] = self.element.span(self.extent.to_array());
+        // Padding short rows would multiply the memory of a thin volume.
+        let padded = if row < 256 { row } else { row.next_multiple_of(limits.pitch_alignment.max(1).into()) };
+        let pitches = self.pitches.unwrap_or([padded, padded.saturating_mul(rows)]);
+        let [row_pitch, slice_pitch] = check_pitches(operation, span, pitches)?;
+        Ok(Storage::Pitched { row_pitch, slice_pitch })
+    }
+}

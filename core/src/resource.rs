@@ -1,0 +1,218 @@
+//! What textures, mip chains and volumes have in common.
+
+use std::any::Any;
+use std::fmt::{self, Display};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use crate::error::require;
+use crate::operation::Op;
+use crate::{DeviceInfo, Element, Extent, Levels, Result, Shape, TextureDesc, VolumeDesc};
+
+/// Storage on a device: a texture, a mip chain or a volume.
+///
+/// # Safety
+///
+/// All validation rests on [`info`](Self::info). It must be true of [`raw`](Self::raw), and neither
+/// may ever change.
+pub unsafe trait Resource: Send + Sync + 'static {
+    /// The device, layout and label.
+    fn info(&self) -> &Info;
+
+    /// The backend's storage, for that backend to downcast.
+    fn raw(&self) -> &dyn Any;
+
+    /// Runs an operation on the queue of the device that made this resource.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Device::run_unchecked`](crate::Device::run_unchecked).
+    unsafe fn run_unchecked(&self, op: Op<'_>) -> Result<()>;
+}
+
+/// How a resource lies in memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Storage {
+    /// Tiled as the device likes: a texture or mip chain.
+    Opaque,
+    /// In rows and slices: a volume.
+    Pitched {
+        /// Bytes from one row to the next.
+        row_pitch: u64,
+        /// Bytes from one slice to the next.
+        slice_pitch: u64,
+    },
+}
+
+/// The description of a resource.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Info {
+    /// The device it lives on.
+    pub device: Arc<DeviceInfo>,
+    /// Names its memory. A chain and its levels share one number; no other resource has it.
+    pub allocation: u64,
+    /// The name it has in errors and logs.
+    pub label: Arc<str>,
+    /// Opaque or pitched.
+    pub storage: Storage,
+    /// Its shape.
+    pub shape: Shape,
+    /// Its format or plain element.
+    pub element: Element,
+    /// The extent of one layer or face of its first level.
+    pub extent: Extent,
+    /// Its layers, where a cube is one; 1 if it is no array.
+    pub layers: u32,
+    /// Which level of the allocation is its first: 0, except for a level taken from a chain.
+    pub first_level: u32,
+    /// How many levels it has.
+    pub levels: u32,
+    /// False for storage that was adopted from elsewhere without the right to store to it.
+    pub writable: bool,
+}
+
+impl Info {
+    /// Describes a new texture or mip chain, checked against the device's limits.
+    pub fn texture(device: &Arc<DeviceInfo>, desc: &TextureDesc, levels: Levels) -> Result<Self> {
+        let levels = levels.count(desc.extent);
+        desc.check(&device.limits, levels)?;
+        let info = Self {
+            shape: desc.shape,
+            layers: desc.layers,
+            levels,
+            ..Self::new(device, &desc.label, Storage::Opaque, desc.format.into(), desc.extent)
+        };
+        info.within_memory_limit()
+    }
+
+    /// Describes a new volume, checked against the device's limits.
+    pub fn volume(device: &Arc<DeviceInfo>, desc: &VolumeDesc) -> Result<Self> {
+        let storage = desc.storage(&device.limits)?;
+        Self::new(device, &desc.label, storage, desc.element, desc.extent).within_memory_limit()
+    }
+
+    fn new(
+        device: &Arc<DeviceInfo>,
+        label: &str,
+        storage: Storage,
+        element: Element,
+        extent: Extent,
+    ) -> Self {
+        static ALLOCATIONS: AtomicU64 = AtomicU64::new(0);
+        Self {
+            device: device.clone(),
+            allocation: ALLOCATIONS.fetch_add(1, Ordering::Relaxed),
+            label: label.into(),
+            storage,
+            shape: Shape::plain(extent.dimensions()),
+            element,
+            extent,
+            layers: 1,
+            first_level: 0,
+            levels: 1,
+            writable: true,
+        }
+    }
+
+    fn within_memory_limit(self) -> Result<Self> {
+        let (bytes, limit) = (self.bytes(), self.device.limits.bytes);
+        let operation = format_args!("create {}", self.named());
+        require!(
+            bytes <= limit,
+            operation,
+            "size in bytes",
+            bytes,
+            "is over this device's limit of {limit} for one resource"
+        );
+        Ok(self)
+    }
+
+    /// The description of one of its levels.
+    pub fn level(&self, level: u32) -> Result<Self> {
+        let operation = format_args!("take a level of {}", self.named());
+        require!(
+            level < self.levels,
+            operation,
+            "level",
+            level,
+            "is past its last level, {}",
+            self.levels - 1
+        );
+        Ok(Self {
+            extent: self.extent.level(level),
+            first_level: self.first_level + level,
+            levels: 1,
+            ..self.clone()
+        })
+    }
+
+    /// One of its levels as a box of texels, whose z counts depth, or else layers and their faces.
+    pub fn grid(&self, level: u32) -> [u32; 3] {
+        let [width, height, depth] = self.extent.level(level).to_array();
+        [width, height, depth * self.layers * self.shape.faces()]
+    }
+
+    /// The bytes that a volume spans, or that a texture's levels hold; `u64::MAX` if that is more.
+    pub fn bytes(&self) -> u64 {
+        let spans = (0..self.levels).map(|level| self.element.span(self.grid(level)));
+        let bytes = spans.map(|[row, rows, slices]| match self.storage {
+            Storage::Opaque => row.saturating_mul(rows).saturating_mul(slices),
+            Storage::Pitched { row_pitch, slice_pitch } => {
+                reach([row, rows, slices], [row_pitch, slice_pitch])
+            }
+        });
+        bytes.fold(0, u64::saturating_add)
+    }
+
+    /// Such as `texture "ct"`.
+    pub(crate) fn named(&self) -> Named<'_> {
+        Named(if self.storage == Storage::Opaque { "texture" } else { "volume" }, &self.label)
+    }
+}
+
+impl Display for Info {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {} of {} {}", self.shape, self.named(), self.extent, self.element)?;
+        if self.shape.is_array() {
+            write!(f, ", {} layers", self.layers)?;
+        }
+        if self.levels > 1 {
+            write!(f, ", {} levels", self.levels)?;
+        }
+        Ok(())
+    }
+}
+
+/// A noun, and the label if there is one.
+pub(crate) struct Named<'a>(pub &'a str, pub &'a str);
+
+impl Display for Named<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.1.is_empty() { f.write_str(self.0) } else { write!(f, "{} {:?}", self.0, self.1) }
+    }
+}
+
+/// Bytes from the start of the first row to the end of the last, or `u64::MAX` if that is more.
+pub(crate) fn reach([row, rows, slices]: [u64; 3], [row_pitch, slice_pitch]: [u64; 2]) -> u64 {
+    let last_row = row_pitch.saturating_mul(rows - 1).saturating_add(slice_pitch.saturating_mul(slices - 1));
+    last_row.saturating_add(row)
+}
+
+/// Checks that rows and slices do not overlap at these pitches, and makes the pitch of an axis of
+/// length 1 tight, whatever was given.
+pub(crate) fn check_pitches(operation: impl Display, span: [u64; 3], given: [u64; 2]) -> Result<[u64; 2]> {
+    let [row, rows, slices] = span;
+    let row_pitch = if rows == 1 { row } else { given[0] };
+    require!(row_pitch >= row, operation, "row pitch", row_pitch, "is under the {row} bytes of a row");
+    let slice = reach([row, rows, 1], [row_pitch, 0]);
+    let slice_pitch = if slices == 1 { row_pitch.saturating_mul(rows) } else { given[1] };
+    require!(
+        slice_pitch >= slice,
+        operation,
+        "slice pitch",
+        slice_pitch,
+        "is under the {slice} bytes of a slice"
+    );
+    Ok([row_pitch, slice_pitch])
+}

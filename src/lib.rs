@@ -1,0 +1,3 @@
+//! One GPU texture API for compute programs.
+
+pub use texelle_core::*;

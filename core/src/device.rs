@@ -211,8 +211,8 @@ pub trait Device: Clone + Send + Sync + 'static {
         let (desc, frame) = Frame::plan_spline(&from, sampler.desc())?;
         let info = traced(Info::texture(self.info(), &desc.label("spline"), Levels::Count(1))?);
         // SAFETY: as in `texture_from`.
-        let spline =
-            Spline { coefficients: unsafe { self.texture_unchecked(info, Contents::Overwritten)? }, frame };
+        let coefficients = unsafe { self.texture_unchecked(info, Contents::Overwritten)? };
+        let spline = Spline { coefficients, frame };
         self.run(Operation::prefilter(from, sampler, &spline)?)?;
         Ok(spline)
     }

@@ -1,0 +1,162 @@
+//! The memory of a resource, and the locks that order its use between threads.
+
+use std::ptr::{self, NonNull};
+use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+
+use arrayvec::ArrayVec;
+use texelle_core::backend::{Op, Window, zeroed};
+use texelle_core::{Element, Error, Info, Result, Source, Storage};
+
+use crate::grid::{Grid, GridMut, Layout};
+
+/// Levels in a chain at the limit of 32768 texels.
+pub const MAX_LEVELS: usize = 16;
+
+/// Which of a resource's two forms is meant. They differ only for compressed formats.
+#[derive(Clone, Copy)]
+pub enum Form {
+    /// What is written and read back: elements, or blocks.
+    Stored,
+    /// What is sampled.
+    Texels,
+}
+
+/// One allocation: a volume, a texture, or all levels of a chain.
+pub struct Memory {
+    stored: Levels,
+    decoded: Option<Levels>,
+    lock: RwLock<()>,
+}
+
+/// Bytes, and the offset and layout of each level in them.
+struct Levels {
+    bytes: NonNull<[u8]>,
+    levels: Vec<(usize, Layout)>,
+}
+
+// SAFETY: it owns its bytes, as the `Box` that they came from did.
+unsafe impl Send for Levels {}
+// SAFETY: through a shared reference, only `Access` reaches the bytes, and it holds their lock.
+unsafe impl Sync for Levels {}
+
+impl Levels {
+    fn zeroed(info: &Info) -> Result<Self> {
+        // Once this has succeeded, every offset is known to fit a `usize`.
+        let bytes = zeroed::<u8>(info.bytes())?.into_boxed_slice();
+        let mut end = 0;
+        let levels = (0..info.levels).map(|level| {
+            let mut layout = Layout::tight(units(info.element, info.grid(level)), info.element.bytes());
+            let start = end;
+            end += layout.strides[2] * layout.size[2];
+            if let Storage::Pitched { row_pitch, slice_pitch } = info.storage {
+                layout.strides = [info.element.bytes(), row_pitch as usize, slice_pitch as usize];
+            }
+            (start, layout)
+        });
+        Ok(Self { levels: levels.collect(), bytes: NonNull::from(Box::leak(bytes)) })
+    }
+}
+
+impl Drop for Levels {
+    fn drop(&mut self) {
+        // SAFETY: the bytes are a leaked `Box`, and nothing borrows them any more.
+        drop(unsafe { Box::from_raw(self.bytes.as_ptr()) });
+    }
+}
+
+/// A position or size in texels as one in units of storage.
+pub fn units(element: Element, [x, y, z]: [u32; 3]) -> [usize; 3] {
+    [x.div_ceil(element.block()), y.div_ceil(element.block()), z].map(|n| n as usize)
+}
+
+impl Memory {
+    pub fn zeroed(info: &Info) -> Result<Self> {
+        let decoded = info.element.format().filter(|format| format.is_compressed()).map(|format| {
+            let mut decoded = info.clone();
+            decoded.element = format.decompressed().into();
+            Levels::zeroed(&decoded)
+        });
+        Ok(Self { decoded: decoded.transpose()?, stored: Levels::zeroed(info)?, lock: RwLock::new(()) })
+    }
+
+    /// The decoded texels of all levels; none unless the format is compressed.
+    pub fn decoded_mut(&mut self) -> &mut [u8] {
+        // SAFETY: `self` owns the bytes, and is borrowed mutably.
+        self.decoded.as_mut().map_or(&mut [], |decoded| unsafe { decoded.bytes.as_mut() })
+    }
+
+    fn of<'a>(source: &Source<'a>) -> Result<&'a Self> {
+        let memory = source.resource().raw().downcast_ref::<Arc<Self>>();
+        memory.map(|memory| &**memory).ok_or_else(|| {
+            Error::invalid("use the CPU backend", "resource", source.info(), "belongs to another backend")
+        })
+    }
+
+    /// The first element and the layout of one level of a window.
+    fn locate(&self, window: &Window, level: u32, form: Form) -> (NonNull<u8>, Layout) {
+        let (origin, size) = (window.origin, window.level_size(level));
+        let (levels, [origin, size]) = match (form, &self.decoded) {
+            (Form::Texels, Some(decoded)) => (decoded, [origin, size].map(|n| n.map(|n| n as usize))),
+            _ => (&self.stored, [origin, size].map(|n| units(window.element, n))),
+        };
+        let (start, whole) = levels.levels[(window.first_level + level) as usize];
+        let (offset, layout) = whole.part(origin, size);
+        // SAFETY: the part lies within its level, and that within the bytes.
+        (unsafe { levels.bytes.cast::<u8>().add(start + offset) }, layout)
+    }
+}
+
+/// The locks of all that one operation uses: shared for its sources, exclusive for its target.
+pub struct Access<'a> {
+    _shared: ArrayVec<RwLockReadGuard<'a, ()>, 2>,
+    _exclusive: Option<RwLockWriteGuard<'a, ()>>,
+}
+
+impl<'a> Access<'a> {
+    /// Takes each lock once, and in the order of their addresses, so that no two operations deadlock.
+    pub fn lock(op: &Op<'a>) -> Result<Self> {
+        let written = op.target().map(|to| Memory::of(to)).transpose()?;
+        let mut used: ArrayVec<&Memory, 3> = written.into_iter().collect();
+        for source in op.sources() {
+            let memory = Memory::of(&source)?;
+            if !used.iter().any(|&other| ptr::eq(other, memory)) {
+                used.push(memory);
+            }
+        }
+        used.sort_unstable_by_key(|&memory| ptr::from_ref(memory));
+
+        // Any bytes are valid texels, so poison means nothing here.
+        let (mut shared, mut exclusive) = (ArrayVec::new(), None);
+        for memory in used {
+            if written.is_some_and(|written| ptr::eq(written, memory)) {
+                exclusive = Some(memory.lock.write().unwrap_or_else(PoisonError::into_inner));
+            } else {
+                shared.push(memory.lock.read().unwrap_or_else(PoisonError::into_inner));
+            }
+        }
+        Ok(Self { _shared: shared, _exclusive: exclusive })
+    }
+
+    /// One level of a window, to read.
+    ///
+    /// # Safety
+    ///
+    /// `source` is a part of the operation, and no live grid from `write` overlaps this one.
+    pub unsafe fn read(&self, source: &Source<'_>, level: u32, form: Form) -> Result<Grid<'_>> {
+        let (first, layout) = Memory::of(source)?.locate(source.window(), level, form);
+        // SAFETY: the lock keeps other operations from writing, and the caller this one.
+        Ok(unsafe { Grid::from_raw(first, layout) })
+    }
+
+    /// One level of a window, to write.
+    ///
+    /// # Safety
+    ///
+    /// `target` is the operation's, and no other live grid overlaps this one.
+    pub unsafe fn write(&self, target: &Source<'_>, level: u32, form: Form) -> Result<GridMut<'_>> {
+        let (first, layout) = Memory::of(target)?.locate(target.window(), level, form);
+        // SAFETY: the lock keeps other operations away, and the caller this one. Core has checked that
+        // rows and slices lie apart.
+        Ok(unsafe { GridMut::from_raw(first, layout) })
+    }
+}

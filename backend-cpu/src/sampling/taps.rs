@@ -1,0 +1,128 @@
+//! Along one axis: which texels a filter takes, and their weights.
+
+use texelle_core::backend::exact::COORDINATE_LIMIT;
+use texelle_core::{Address, Filter};
+
+use crate::codec::{at_least, at_most};
+
+/// Where an address mode takes texel `index` of an axis of `length`; `None` is the border.
+#[inline(always)]
+pub fn address(mode: Address, index: i64, length: i64) -> Option<i64> {
+    match mode {
+        _ if (0..length).contains(&index) => Some(index),
+        Address::ClampToBorder => None,
+        Address::Repeat => Some(index.rem_euclid(length)),
+        Address::MirrorRepeat => {
+            let phase = index.rem_euclid(2 * length);
+            Some(phase.min(2 * length - 1 - phase))
+        }
+        _ => Some(index.clamp(0, length - 1)),
+    }
+}
+
+/// One axis of a level, and how it is stored within its `Frame`.
+#[derive(Clone, Copy)]
+pub struct Ruler {
+    pub mode: Address,
+    /// Texels per unit of the coordinate.
+    pub scale: f32,
+    pub padding: i64,
+    /// Texels of the image, with its padding.
+    pub padded: i64,
+    /// The first texel that is stored, and how many are.
+    pub origin: i64,
+    pub stored: i64,
+}
+
+impl Ruler {
+    /// A coordinate in texels.
+    #[inline(always)]
+    pub fn texels(&self, coordinate: f32) -> f32 {
+        at_most(at_least(coordinate * self.scale, -COORDINATE_LIMIT), COORDINATE_LIMIT)
+    }
+
+    /// Where a tap is stored; `None` is the border.
+    #[inline(always)]
+    pub fn find(&self, tap: i64) -> Option<usize> {
+        let index = address(self.mode, tap + self.padding, self.padded)? - self.origin;
+        Some((if index < 0 { index + self.padded } else { index }).min(self.stored - 1) as usize)
+    }
+}
+
+/// Consecutive texels and their weights.
+#[derive(Clone, Copy)]
+pub struct Taps {
+    pub first: i64,
+    pub count: usize,
+    pub weights: [f32; 4],
+}
+
+impl Taps {
+    /// For an axis that is not filtered. Its ordered sum changes no bit.
+    pub const SINGLE: Self = Self { first: 0, count: 1, weights: [1.0; 4] };
+
+    /// The taps of a filter, or of its derivative, at `x` texels.
+    #[inline(always)]
+    pub fn new(filter: Filter, x: f32, derivative: bool) -> Self {
+        let (whole, t) = split(x);
+        let (before, count, weights) = match (filter, derivative) {
+            (Filter::Linear, false) => (0, 2, [1.0 - t, t, 0.0, 0.0]),
+            (Filter::Linear, true) => (0, 2, [-1.0, 1.0, 0.0, 0.0]),
+            (Filter::BSpline, false) => (1, 4, mirrored(b_spline, t, 1.0)),
+            (Filter::BSpline, true) => (1, 4, mirrored(b_spline_slope, t, -1.0)),
+            (Filter::CatmullRom, false) => (1, 4, mirrored(catmull_rom, t, 1.0)),
+            (Filter::CatmullRom, true) => (1, 4, mirrored(catmull_rom_slope, t, -1.0)),
+            _ => return Self { first: x.floor() as i64, ..Self::SINGLE },
+        };
+        Self { first: whole as i64 - before, count, weights }
+    }
+
+    /// The ordered sum of `value(k)` over its taps.
+    #[inline(always)]
+    pub fn sum(&self, mut value: impl FnMut(usize) -> [f32; 4]) -> [f32; 4] {
+        let mut sum = [-0.0; 4];
+        for (k, &weight) in self.weights[..self.count].iter().enumerate() {
+            if weight != 0.0 {
+                for (sum, value) in sum.iter_mut().zip(value(k)) {
+                    *sum = weight.mul_add(value, *sum);
+                }
+            }
+        }
+        sum
+    }
+}
+
+/// The last texel whose centre is at or before `x`, and how far `x` is past that centre.
+#[inline(always)]
+pub fn split(x: f32) -> (f32, f32) {
+    let whole = (x - 0.5).floor();
+    (whole, (x - 0.5) - whole)
+}
+
+/// A cubic's four weights, from the function for its first two.
+#[inline(always)]
+pub fn mirrored(half: impl Fn(f32, f32) -> [f32; 2], t: f32, sign: f32) -> [f32; 4] {
+    let u = 1.0 - t;
+    let ([first, second], [fourth, third]) = (half(t, u), half(u, t));
+    [first, second, sign * third, sign * fourth]
+}
+
+#[inline(always)]
+pub fn b_spline(t: f32, u: f32) -> [f32; 2] {
+    [((u * u) * u) * (1.0 / 6.0), (t * t).mul_add(0.5f32.mul_add(t, -1.0), 2.0 / 3.0)]
+}
+
+#[inline(always)]
+fn b_spline_slope(t: f32, u: f32) -> [f32; 2] {
+    [-0.5 * (u * u), t * 1.5f32.mul_add(t, -2.0)]
+}
+
+#[inline(always)]
+pub fn catmull_rom(t: f32, u: f32) -> [f32; 2] {
+    [(-0.5 * t) * (u * u), (t * t).mul_add(1.5f32.mul_add(t, -2.5), 1.0)]
+}
+
+#[inline(always)]
+fn catmull_rom_slope(t: f32, u: f32) -> [f32; 2] {
+    [u * 1.5f32.mul_add(t, -0.5), t * 4.5f32.mul_add(t, -5.0)]
+}

@@ -1,3 +1,46 @@
-//! One GPU texture API for compute programs.
+//! One GPU texture API for compute programs, over CUDA, OpenCL and the CPU.
+//!
+//! [`open`] gives a [`Device`], which makes textures, samplers, mip chains and volumes, and runs work on
+//! them. Drivers load at run time, so one binary serves machines with and without them.
+//!
+//! ```no_run
+//! use texelle::prelude::*;
+//!
+//! let device = texelle::open("auto")?;
+//! let image = device.texture_from(&TextureDesc::d2(2, 1, Format::R32Float), &[10.0f32, 20.0])?;
+//! let linear = device.sampler(&SamplerDesc::linear())?;
+//!
+//! let mut wider = device.volume(Extent::d2(4, 1), Format::R32Float)?;
+//! device.warp(&image, &linear, &Transform::resize(image.extent(), wider.extent()), &mut wider)?;
+//! assert_eq!(wider.to_vec::<f32>()?, [10.0, 12.5, 17.5, 20.0]);
+//! # Ok::<(), texelle::Error>(())
+//! ```
+//!
+//! # Features
+//!
+//! They add up: any backend works alone, and all work in one binary.
+//!
+//! | feature | default | gives |
+//! |---|---|---|
+//! | `cpu` | yes | `texelle::cpu`, which needs no driver |
+//! | `ndarray` | no | reads and writes of `ndarray` views |
+
+mod any;
+mod backends;
+mod select;
 
 pub use texelle_core::*;
+#[cfg(feature = "cpu")]
+pub use texelle_cpu as cpu;
+
+pub use any::{AnyDevice, AnyMipChain, AnySampler, AnyTexture, AnyVolume};
+pub use backends::{Backend, devices};
+pub use select::{open, open_for_kernels};
+
+/// The traits, and the types that most programs name.
+pub mod prelude {
+    pub use texelle_core::{
+        Address, Device, Element, Extent, Filter, Format, Kernel, Levels, MipChain, MipFilter, PitchedVolume,
+        Region, Resource, Sampler, SamplerDesc, Texture, TextureDesc, Transform,
+    };
+}

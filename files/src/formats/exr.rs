@@ -1,0 +1,166 @@
+//! OpenEXR: flat images in scan lines or tiles, with their mip levels.
+
+use exr::block::reader::ChunksReader;
+use exr::image::{AnyChannel, AnyChannels, FlatSamples, Image, Layer};
+use exr::meta::BlockDescription;
+use exr::meta::attribute::{LevelMode, SampleType};
+use exr::meta::header::{Header, LayerAttributes};
+use exr::prelude::WritableImage;
+use texelle_core::backend::zeroed;
+use texelle_core::{Encoding, Format, TextureDesc, f16};
+
+use super::ANY_RATIO;
+use crate::array::{Scalar, split_channels};
+use crate::error::{Step, ensure, quoted, unsupported};
+use crate::host_texture::level_bytes;
+use crate::input::{Input, could_hold};
+use crate::read::Job;
+use crate::write::Output;
+use crate::{Cause, HostTexture};
+
+pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
+    let reader = exr::block::read(&mut input.reader, false).map_err(refused)?;
+    for header in reader.headers() {
+        let texels = (header.layer_size.0 as u64).saturating_mul(header.layer_size.1 as u64);
+        could_hold(input.length, texels.saturating_mul(header.channels.bytes_per_pixel as u64), ANY_RATIO)?;
+        // Each block has an entry of 8 bytes in a table.
+        could_hold(input.length, 8 * header.chunk_count as u64, 1)?;
+    }
+    let part = job.pick_frame(reader.headers().len() as u64, "part")? as usize;
+    let header = reader.headers()[part].clone();
+    let chosen = choose_channels(&header, job)?;
+    let types: Vec<Scalar> = header.channels.list.iter().map(|channel| scalar(channel.sample_type)).collect();
+    let scalar =
+        if chosen.iter().all(|&c| types[c] == types[chosen[0]]) { types[chosen[0]] } else { Scalar::F32 };
+    let (channels, extent) =
+        split_channels(&[chosen.len(), header.layer_size.0, header.layer_size.1].map(|n| n as u64), true)?;
+    let format =
+        Format::from_channels(channels, scalar.bits(), scalar.encoding()).unwrap_or(Format::Rgba32Float);
+    let desc = TextureDesc::new(extent, format);
+    if header.shared_attributes.display_window != header.data_window() {
+        job.note("this is its data window, which is not its display window");
+    }
+
+    let count = level_count(&header, &desc, job);
+    let mut missing = job.allow_texture(&desc, count)?;
+    let mut levels =
+        (0..count).map(|level| zeroed::<u8>(level_bytes(&desc, level))).collect::<Result<Vec<_>, _>>()?;
+    let blocks = reader.filter_chunks(false, |_, _, block| {
+        block.layer == part && block.level.0 == block.level.1 && block.level.0 < count as usize
+    });
+    for block in blocks.map_err(refused)?.sequential_decompressor(false) {
+        let block = block.map_err(refused)?;
+        ensure!(block.index.layer == part, "it is damaged: a block is not where its table says");
+        for line in block.lines(&header.channels) {
+            let at = line.location;
+            let Some(channel) = chosen.iter().position(|&c| c == at.channel) else { continue };
+            let width = extent.level(at.level.0 as u32).width() as usize;
+            let start = (at.position.1 * width + at.position.0) * format.bytes();
+            let span = start..start + at.sample_count * format.bytes();
+            let texels = levels.get_mut(at.level.0).and_then(|level| level.get_mut(span));
+            let texels = texels.ok_or_else(|| Cause::damaged("a block lies outside the image"))?;
+            let stored = types[at.channel];
+            for (texel, sample) in texels.chunks_mut(format.bytes()).zip(line.value.chunks(stored.bytes())) {
+                let to = &mut texel[channel * scalar.bytes()..][..scalar.bytes()];
+                match stored == scalar {
+                    true => to.copy_from_slice(sample),
+                    false => to.copy_from_slice(&(stored.value(sample) as f32).to_le_bytes()),
+                }
+            }
+            missing = missing.wrapping_sub((at.sample_count * scalar.bytes()) as u64);
+        }
+    }
+    ensure!(missing == 0, "it is damaged: its blocks do not cover the image");
+    Ok(HostTexture::new(&desc, levels)?)
+}
+
+fn scalar(sample: SampleType) -> Scalar {
+    match sample {
+        SampleType::U32 => Scalar::U32,
+        SampleType::F16 => Scalar::F16,
+        SampleType::F32 => Scalar::F32,
+    }
+}
+
+/// Which of the file's channels, whose order is alphabetical, become the texture's.
+fn choose_channels(header: &Header, job: &mut Job<'_>) -> Step<Vec<usize>> {
+    let names: Vec<String> = header.channels.list.iter().map(|channel| channel.name.to_string()).collect();
+    let find = |wanted: &str| names.iter().position(|name| name.eq_ignore_ascii_case(wanted));
+    let mut chosen: Vec<usize> = ["R", "G", "B", "A"].into_iter().filter_map(find).collect();
+    if chosen.len() < 3 && names.len() <= 4 {
+        // Any names will do: a layer's `diffuse.R`, grey `Y` with `A`, a vector's `X`, `Y` and `Z`.
+        let rank = |name: &str| match name.rsplit('.').next().unwrap_or(name).to_ascii_uppercase().as_str() {
+            "R" => 0,
+            "G" => 1,
+            "B" => 2,
+            "A" => 4,
+            _ => 3,
+        };
+        chosen = (0..names.len()).collect();
+        chosen.sort_by_key(|&channel| rank(&names[channel]));
+    }
+    let others: Vec<&str> = (0..names.len()).filter(|c| !chosen.contains(c)).map(|c| &*names[c]).collect();
+    if chosen.is_empty() {
+        return Err(unsupported!(
+            "it has more than 4 channels, and none is R, G or B: {}",
+            quoted(&others.join(" "))
+        ));
+    } else if !others.is_empty() {
+        job.note(format!("these of its channels are left out: {}", quoted(&others.join(" "))));
+    }
+    Ok(chosen)
+}
+
+/// How many of the file's levels are those of a mip chain.
+fn level_count(header: &Header, desc: &TextureDesc, job: &mut Job<'_>) -> u32 {
+    let BlockDescription::Tiles(tiles) = header.blocks else { return 1 };
+    let sizes = exr::meta::mip_map_levels(tiles.rounding_mode, header.layer_size);
+    let chain = (0..desc.extent.level_count()).map(|level| desc.extent.level(level).to_array());
+    match tiles.level_mode {
+        LevelMode::Singular => 1,
+        LevelMode::MipMap if sizes.map(|(_, size)| [size.0 as u32, size.1 as u32, 1]).eq(chain) => {
+            desc.extent.level_count()
+        }
+        _ => {
+            job.note("its smaller levels are left out, since their sizes are not those of a mip chain");
+            1
+        }
+    }
+}
+
+/// Halves and unsigned integers keep their type. All else is written as its value, in `f32`.
+pub fn write(texture: &HostTexture, out: &mut Output<'_>) -> Step<()> {
+    let plain = texture.decompressed()?;
+    let (format, extent) = (plain.format(), plain.extent());
+    let names: &[&str] =
+        if format.channels() == 1 { &["Y"] } else { &["R", "G", "B", "A"][..format.channels()] };
+    let texels = || plain.bytes().chunks_exact(format.bytes());
+    let mut channels = Vec::new();
+    for (channel, &name) in names.iter().enumerate() {
+        let scalar = Scalar::of(format);
+        let codes = texels().map(|texel| &texel[channel * scalar.bytes()..][..scalar.bytes()]);
+        let samples = match (format.encoding(), scalar) {
+            (_, Scalar::F16) => FlatSamples::F16(codes.map(bytemuck::pod_read_unaligned::<f16>).collect()),
+            (Encoding::Uint, _) => FlatSamples::U32(codes.map(|code| scalar.value(code) as u32).collect()),
+            _ => FlatSamples::F32(
+                texels().map(|texel| Ok(format.decode(texel)?[channel])).collect::<Step<_>>()?,
+            ),
+        };
+        channels.push(AnyChannel::new(name, samples));
+    }
+    let size = (extent.width() as usize, extent.height() as usize);
+    let encoding = exr::image::Encoding::SMALL_LOSSLESS;
+    let layer = Layer::new(size, LayerAttributes::default(), encoding, AnyChannels::sort(channels.into()));
+    Image::from_layer(layer).write().non_parallel().to_buffered(out).map_err(refused)
+}
+
+fn refused(error: exr::error::Error) -> Cause {
+    match error {
+        exr::error::Error::Io(error) => error.into(),
+        exr::error::Error::NotSupported(what) => {
+            unsupported!("Texelle does not read this kind of EXR: {what}")
+        }
+        exr::error::Error::Invalid(what) if what.contains("missing bytes") => Cause::truncated(),
+        other => Cause::damaged(other),
+    }
+}

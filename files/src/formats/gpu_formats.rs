@@ -1,0 +1,144 @@
+//! The formats of KTX2 and DDS. Vulkan's and DXGI's names are derived from Texelle's table, and a few
+//! formats that it lacks are unpacked into ones that it has.
+
+use texelle_core::backend::zeroed;
+use texelle_core::{Encoding, Format, TextureDesc, f16};
+
+use crate::HostTexture;
+use crate::error::Step;
+use crate::input::Bytes;
+use crate::read::Job;
+use crate::write::remap;
+
+/// Vulkan's name, such as `R8G8B8A8_SRGB`.
+pub fn vulkan_name(format: Format) -> String {
+    let numbers = match format.encoding() {
+        _ if format == Format::Bc6hRgbUfloat => "UFLOAT",
+        Encoding::Unorm => "UNORM",
+        Encoding::Snorm => "SNORM",
+        Encoding::Uint => "UINT",
+        Encoding::Sint => "SINT",
+        Encoding::Srgb => "SRGB",
+        _ => "SFLOAT",
+    };
+    match channel_names(format).as_str() {
+        "R10G10B10A10" => "A2B10G10R10_UNORM_PACK32".into(),
+        "BC1" => format!("BC1_RGBA_{numbers}_BLOCK"),
+        channels if format.is_compressed() => format!("{channels}_{numbers}_BLOCK"),
+        channels => format!("{channels}_{numbers}"),
+    }
+}
+
+/// DXGI's name, such as `R8G8B8A8_UNORM_SRGB`.
+pub fn dxgi_name(format: Format) -> String {
+    match format {
+        Format::Rgb10a2Unorm => "R10G10B10A2_UNORM".into(),
+        Format::Bc6hRgbUfloat => "BC6H_UF16".into(),
+        Format::Bc6hRgbFloat => "BC6H_SF16".into(),
+        _ => {
+            let name = vulkan_name(format).replace("_BLOCK", "").replace("_RGBA", "");
+            name.replace("SRGB", "UNORM_SRGB").replace("SFLOAT", "FLOAT")
+        }
+    }
+}
+
+/// `R8G8`, `B8G8R8A8`, `BC6H` and so on.
+fn channel_names(format: Format) -> String {
+    if format.is_compressed() {
+        return format.to_string().to_ascii_uppercase().split('R').take(1).collect();
+    }
+    let order = if format.is_bgra() { "BGRA" } else { "RGBA" };
+    order.chars().take(format.channels()).map(|channel| format!("{channel}{}", format.bits())).collect()
+}
+
+/// How a file stores its texels.
+#[derive(Clone, Copy)]
+pub enum Stored {
+    /// As a texture does.
+    Native(Format),
+    /// In words of some bytes, with a mask of bits for each channel of an 8-bit format.
+    Masks { bytes: usize, masks: [u32; 4], format: Format },
+    /// Unsigned floats of 11, 11 and 10 bits.
+    SmallFloats,
+    /// Three mantissas of 9 bits that share an exponent.
+    SharedExponent,
+}
+
+impl Stored {
+    /// Looks a name up among those that `name_of` gives, and then among the packed formats, which
+    /// Vulkan names from the highest bit and DXGI from the lowest.
+    pub fn named(name: &str, name_of: fn(Format) -> String) -> Option<Self> {
+        const BGR: [u32; 4] = [0xFF_0000, 0xFF00, 0xFF, 0];
+        let masks = |bytes, masks, format| Self::Masks { bytes, masks, format };
+        Some(match name {
+            "B10G11R11_UFLOAT_PACK32" | "R11G11B10_FLOAT" => Self::SmallFloats,
+            "E5B9G9R9_UFLOAT_PACK32" | "R9G9B9E5_SHAREDEXP" => Self::SharedExponent,
+            "B8G8R8_UNORM" => masks(3, BGR, Format::Rgb8Unorm),
+            "B8G8R8_SRGB" => masks(3, BGR, Format::Rgb8UnormSrgb),
+            "B8G8R8X8_UNORM" => masks(4, BGR, Format::Rgb8Unorm),
+            "B8G8R8X8_UNORM_SRGB" => masks(4, BGR, Format::Rgb8UnormSrgb),
+            "R5G6B5_UNORM_PACK16" | "B5G6R5_UNORM" => masks(2, [0xF800, 0x7E0, 0x1F, 0], Format::Rgb8Unorm),
+            "A1R5G5B5_UNORM_PACK16" | "B5G5R5A1_UNORM" => {
+                masks(2, [0x7C00, 0x3E0, 0x1F, 0x8000], Format::Rgba8Unorm)
+            }
+            "A4R4G4B4_UNORM_PACK16" | "B4G4R4A4_UNORM" => {
+                masks(2, [0xF00, 0xF0, 0xF, 0xF000], Format::Rgba8Unorm)
+            }
+            "A8_UNORM" => Self::Native(Format::R8Unorm),
+            _ => Self::Native(Format::ALL.iter().copied().find(|&format| name_of(format) == name)?),
+        })
+    }
+
+    /// The format of the texture. Halves hold both kinds of packed float exactly.
+    pub fn format(self) -> Format {
+        match self {
+            Self::Native(format) | Self::Masks { format, .. } => format,
+            Self::SmallFloats | Self::SharedExponent => Format::Rgb16Float,
+        }
+    }
+
+    /// The bytes in the file for this many in the texture.
+    pub fn stored_bytes(self, unpacked: u64) -> u64 {
+        let word = match self {
+            Self::Native(format) => format.bytes(),
+            Self::Masks { bytes, .. } => bytes,
+            Self::SmallFloats | Self::SharedExponent => 4,
+        };
+        (unpacked / self.format().bytes() as u64).saturating_mul(word as u64)
+    }
+
+    pub fn into_texture(self, desc: TextureDesc, levels: Vec<Bytes>, job: &mut Job<'_>) -> Step<HostTexture> {
+        if !matches!(self, Self::Native(_)) {
+            job.note(format!("its packed texels are unpacked to {}", self.format()));
+        }
+        let levels = levels.into_iter().map(|level| self.unpack(level)).collect::<Step<_>>()?;
+        Ok(HostTexture::from_levels(desc, levels)?)
+    }
+
+    fn unpack(self, level: Bytes) -> Step<Bytes> {
+        let halves = |unpack: fn(u32) -> [u16; 3]| {
+            remap::<4, 6>(&level, |word| bytemuck::cast(unpack(u32::from_le_bytes(word))))
+        };
+        Ok(Bytes::from(match self {
+            Self::Native(_) => return Ok(level),
+            // These are halves without the sign and the lowest bits.
+            Self::SmallFloats => {
+                halves(|w| [(w & 0x7FF) << 4, (w >> 11 & 0x7FF) << 4, w >> 22 << 5].map(|h| h as u16))?
+            }
+            Self::SharedExponent => halves(|w| {
+                let scale = f32::from_bits(((w >> 27) + 127 - 24) << 23);
+                [0, 9, 18].map(|shift| f16::from_f32((w >> shift & 0x1FF) as f32 * scale).to_bits())
+            })?,
+            Self::Masks { bytes, masks, format } => {
+                let mut texels = zeroed::<u8>((level.len() / bytes) as u64 * format.bytes() as u64)?;
+                for (texel, word) in texels.chunks_mut(format.bytes()).zip(level.chunks(bytes)) {
+                    let word = word.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte));
+                    for (code, mask) in texel.iter_mut().zip(masks.map(u64::from)) {
+                        *code = ((word & mask) * 255 + mask / 2).checked_div(mask).unwrap_or(0) as u8;
+                    }
+                }
+                texels
+            }
+        }))
+    }
+}

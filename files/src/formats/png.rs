@@ -1,0 +1,86 @@
+//! PNG. Palettes and depths under 8 bits are expanded; grey with alpha is two channels.
+
+use std::io::Write;
+
+use png::{
+    BitDepth, ColorType, DecodingError, EncodingError, ScaledFloat, SrgbRenderingIntent, Transformations,
+};
+use texelle_core::backend::zeroed;
+use texelle_core::{Encoding, Format, TextureDesc};
+
+use super::{DEFLATE_RATIO, picture_format};
+use crate::array::swap_bytes;
+use crate::error::Step;
+use crate::input::{Input, could_hold};
+use crate::read::Job;
+use crate::write::codes;
+use crate::{Cause, HostTexture};
+
+pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
+    let length = input.length;
+    let mut decoder = png::Decoder::new(&mut input.reader);
+    decoder.set_transformations(Transformations::EXPAND);
+    decoder.set_ignore_text_chunk(true);
+    decoder.set_ignore_iccp_chunk(true);
+    let header = decoder.read_header_info().map_err(refused)?;
+    let bits = u64::from(header.width) * header.bits_per_pixel() as u64;
+    could_hold(length, bits.div_ceil(8).saturating_mul(header.height.into()), DEFLATE_RATIO)?;
+    let mut reader = decoder.read_info().map_err(refused)?;
+
+    let ((color, depth), info) = (reader.output_color_type(), reader.info());
+    let mut format = picture_format(color.samples(), depth as u32)?;
+    let linear = match info.coding_independent_code_points {
+        // 8 is the linear transfer function of ITU-T H.273.
+        Some(points) => points.transfer_function == 8,
+        None => info.srgb.is_none() && info.gama_chunk == Some(ScaledFloat::new(1.0)),
+    };
+    if linear {
+        format = Format::from_channels(format.channels(), format.bits(), Encoding::Unorm).unwrap_or(format);
+    }
+    if info.is_animated() {
+        job.note("it is animated, and this is its first picture");
+    }
+    let desc = TextureDesc::d2(info.width, info.height, format);
+    let mut bytes = zeroed(job.allow_texture(&desc, 1)?)?;
+    reader.next_frame(&mut bytes).map_err(refused)?;
+    reader.finish().map_err(refused)?;
+    swap_bytes(&mut bytes, depth as usize / 8);
+    Ok(HostTexture::new(&desc, vec![bytes])?)
+}
+
+fn refused(error: DecodingError) -> Cause {
+    match error {
+        DecodingError::IoError(error) => error.into(),
+        other => Cause::damaged(other),
+    }
+}
+
+pub fn write(texture: &HostTexture, out: &mut dyn Write) -> Step<()> {
+    let (array, format, extent) = (codes(texture)?, texture.format(), texture.extent());
+    let mut encoder = png::Encoder::new(out, extent.width(), extent.height());
+    let colors = [ColorType::Grayscale, ColorType::GrayscaleAlpha, ColorType::Rgb, ColorType::Rgba];
+    encoder.set_color(colors[format.channels() - 1]);
+    encoder.set_depth(if format.bits() == 8 { BitDepth::Eight } else { BitDepth::Sixteen });
+    encoder.set_compression(png::Compression::Fast);
+    match format.encoding() {
+        Encoding::Srgb => encoder.set_source_srgb(SrgbRenderingIntent::Perceptual),
+        // Unmarked, it would read back as sRGB.
+        Encoding::Unorm if format.channels() >= 3 && format.bits() == 8 => {
+            encoder.set_source_gamma(ScaledFloat::new(1.0));
+        }
+        _ => {}
+    }
+    let failed = |error| match error {
+        EncodingError::IoError(error) => error.into(),
+        other => Cause::Unsupported(other.to_string()),
+    };
+    let mut writer = encoder.write_header().map_err(failed)?;
+    let mut rows = writer.stream_writer_with_size(1 << 16).map_err(failed)?;
+    for part in array.bytes.chunks(1 << 16) {
+        let mut part = part.to_vec();
+        swap_bytes(&mut part, array.scalar.bytes());
+        rows.write_all(&part)?;
+    }
+    rows.finish().map_err(failed)?;
+    writer.finish().map_err(failed)
+}

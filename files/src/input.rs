@@ -1,0 +1,144 @@
+//! An open file, and the ways to take bytes from it without trusting its header.
+
+use std::fs::File;
+use std::io::{self, BufReader, Read, Seek};
+use std::ops::Deref;
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::error::{Step, ensure, invalid};
+use crate::{Cause, ReadOptions};
+
+/// Shared bytes, on the heap or mapped from a file.
+#[derive(Clone)]
+pub struct Bytes(Arc<dyn AsRef<[u8]> + Send + Sync>);
+
+impl From<Vec<u8>> for Bytes {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self(Arc::new(bytes))
+    }
+}
+
+impl Deref for Bytes {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        (*self.0).as_ref()
+    }
+}
+
+/// A regular file of known length.
+pub struct Input {
+    pub reader: BufReader<File>,
+    pub length: u64,
+}
+
+impl Input {
+    pub fn open(path: &Path) -> Step<Self> {
+        // Opening a pipe would block, and a device has no end.
+        let metadata = path.metadata()?;
+        ensure!(metadata.is_file(), "it is not a regular file");
+        Ok(Self { reader: BufReader::with_capacity(1 << 16, File::open(path)?), length: metadata.len() })
+    }
+
+    /// Opens the file that holds the data of a detached header.
+    pub fn open_data(path: &Path) -> Step<Self> {
+        Self::open(path).map_err(|cause| invalid!("its data file {path:?} cannot be read: {cause}"))
+    }
+
+    pub fn remaining(&mut self) -> Step<u64> {
+        Ok(self.length.saturating_sub(self.reader.stream_position()?))
+    }
+
+    /// Fails unless `bytes` more follow.
+    pub fn expect(&mut self, bytes: u64) -> Step<()> {
+        let left = self.remaining()?;
+        ensure!(bytes <= left, "it is truncated: its header promises {bytes} bytes where {left} remain");
+        Ok(())
+    }
+
+    pub fn skip(&mut self, bytes: u64) -> Step<()> {
+        self.expect(bytes)?;
+        Ok(self.reader.seek_relative(bytes as i64)?)
+    }
+
+    pub fn go_to(&mut self, position: u64) -> Step<()> {
+        self.reader.rewind()?;
+        self.skip(position)
+    }
+
+    pub fn array<const N: usize>(&mut self) -> Step<[u8; N]> {
+        let mut bytes = [0; N];
+        self.reader.read_exact(&mut bytes)?;
+        Ok(bytes)
+    }
+
+    pub fn vec(&mut self, length: u64) -> Step<Vec<u8>> {
+        self.expect(length)?;
+        let mut bytes = texelle_core::backend::zeroed(length)?;
+        self.reader.read_exact(&mut bytes)?;
+        Ok(bytes)
+    }
+
+    /// The next bytes, mapped if the options allow it and they are enough to be worth it.
+    pub fn bytes(&mut self, length: u64, options: &ReadOptions) -> Step<Bytes> {
+        if !options.mapped || length < 1 << 26 {
+            return Ok(self.vec(length)?.into());
+        }
+        let start = self.reader.stream_position()?;
+        self.skip(length)?;
+        let length = usize::try_from(length).map_err(|_| Cause::OutOfMemory)?;
+        // SAFETY: the caller of `ReadOptions::mapped` promised that nothing changes the file.
+        let map =
+            unsafe { memmap2::MmapOptions::new().offset(start).len(length).map(self.reader.get_ref())? };
+        Ok(Bytes(Arc::new(map)))
+    }
+}
+
+/// Fails if a codec that packs at most `ratio` to one could not have put `bytes` in a file of `length`.
+/// It guards the decoders that want their whole output allocated before they start.
+pub fn could_hold(length: u64, bytes: u64, ratio: u64) -> Step<()> {
+    ensure!(
+        bytes <= length.saturating_mul(ratio).max(1 << 22),
+        "it is truncated: its header promises {bytes} bytes, more than its {length} can hold"
+    );
+    Ok(())
+}
+
+/// Makes room for `more` bytes on the way to `total`. Memory follows the data that has arrived, and
+/// not the header's promise.
+pub fn grow(bytes: &mut Vec<u8>, more: usize, total: u64) -> Step<()> {
+    if bytes.capacity() - bytes.len() < more {
+        let left = usize::try_from(total).unwrap_or(usize::MAX).saturating_sub(bytes.len());
+        bytes.try_reserve_exact(bytes.len().min(left).max(more)).map_err(|_| Cause::OutOfMemory)?;
+    }
+    Ok(())
+}
+
+/// Fails unless a decoder has nothing left, which also makes it verify its checksum.
+pub fn expect_end(stream: &mut dyn Read) -> Step<()> {
+    ensure!(stream.read(&mut [0])? == 0, "its data is longer than its header says");
+    Ok(())
+}
+
+/// Reads past `bytes` of a stream that cannot seek.
+pub fn discard(stream: &mut dyn Read, bytes: u64) -> Step<()> {
+    if io::copy(&mut stream.take(bytes), &mut io::sink())? == bytes {
+        Ok(())
+    } else {
+        Err(Cause::truncated())
+    }
+}
+
+/// All of a stream that must decode to `length` bytes.
+pub fn inflate(stream: &mut dyn Read, length: u64) -> Step<Vec<u8>> {
+    let mut bytes = Vec::new();
+    while (bytes.len() as u64) < length {
+        let (start, more) = (bytes.len(), (length - bytes.len() as u64).min(1 << 16) as usize);
+        grow(&mut bytes, more, length)?;
+        bytes.resize(start + more, 0);
+        stream.read_exact(&mut bytes[start..])?;
+    }
+    expect_end(stream)?;
+    Ok(bytes)
+}

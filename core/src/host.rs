@@ -1,13 +1,15 @@
 //! Host memory on its way to or from a device.
 
 use std::any::{TypeId, type_name};
+use std::sync::Arc;
 
 use bytemuck::Pod;
 
 use crate::error::require;
+use crate::operation::Host;
 use crate::resource::{check_pitches, reach};
 use crate::window::Window;
-use crate::{Element, Encoding, Error, Info, Result};
+use crate::{DeviceInfo, DeviceKind, Element, Encoding, Error, Info, Levels, Result, TextureDesc};
 
 /// Host data to write: a slice, vector or array if it is tight, else [`HostData::strided`].
 ///
@@ -34,6 +36,11 @@ impl<'a> HostData<'a> {
         data
     }
 
+    /// Checks that it holds all texels of `desc`, which no device need hold, and gives its bytes and pitches.
+    pub fn covering(self, desc: &TextureDesc) -> Result<Host<&'a [u8]>> {
+        self.layout.covering("write", self.bytes, desc)
+    }
+
     /// Checks it against a resource before that is allocated.
     pub(crate) fn checked_for(self, info: &Info) -> Result<Self> {
         self.layout.check("write", self.bytes.len(), &Window::whole(info)).map(|_| self)
@@ -46,6 +53,11 @@ impl<'a> HostDataMut<'a> {
         let mut data = Self::from(data);
         data.layout.pitches = Some([row_pitch as u64, slice_pitch as u64]);
         data
+    }
+
+    /// As [`HostData::covering`].
+    pub fn covering(self, desc: &TextureDesc) -> Result<Host<&'a mut [u8]>> {
+        self.layout.covering("read", self.bytes, desc)
     }
 }
 
@@ -119,6 +131,13 @@ impl HostLayout {
             "is not a byte, a channel or a whole element of {element}"
         );
         Ok(())
+    }
+
+    fn covering<B: AsRef<[u8]>>(&self, operation: &str, bytes: B, desc: &TextureDesc) -> Result<Host<B>> {
+        let host = Arc::new(DeviceInfo::new("host", "", "", DeviceKind::Cpu));
+        let window = Window::whole(&Info::texture(&host, desc, Levels::Count(1))?);
+        let [row_pitch, slice_pitch] = self.check(operation, bytes.as_ref().len(), &window)?;
+        Ok(Host { bytes, row_pitch, slice_pitch, pinned: false })
     }
 
     /// The row and slice pitch of `length` bytes that cover the window.

@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 
 use bytemuck::Pod;
 
+use crate::error::require;
 use crate::{Error, Result};
 
 /// A point in a device's queue, from [`Device::record`](crate::Device::record).
@@ -99,6 +100,7 @@ unsafe impl HostMemory for Vec<u8> {
 /// [`Device::pinned`](crate::Device::pinned). It is used as a slice.
 pub struct Pinned<T> {
     items: NonNull<[T]>,
+    capacity: usize,
     _memory: Box<dyn HostMemory>,
     _owns: PhantomData<T>,
 }
@@ -128,7 +130,28 @@ impl<T: Pod> Pinned<T> {
             first.write_bytes(0, count);
             first
         };
-        Ok(Self { items: NonNull::slice_from_raw_parts(first, count), _memory: memory, _owns: PhantomData })
+        let items = NonNull::slice_from_raw_parts(first, count);
+        Ok(Self { items, capacity: count, _memory: memory, _owns: PhantomData })
+    }
+
+    /// How many items it was made with.
+    pub fn capacity(&self) -> usize {
+        self.capacity
+    }
+
+    /// Makes it a slice of its first `length` items, up to its [`capacity`](Self::capacity), so that one
+    /// buffer serves transfers of several sizes. The other items keep their values.
+    pub fn set_length(&mut self, length: usize) -> Result<()> {
+        let most = self.capacity;
+        require!(
+            length <= most,
+            "resize a pinned buffer",
+            "length",
+            length,
+            "is over its capacity of {most}"
+        );
+        self.items = NonNull::slice_from_raw_parts(self.items.cast(), length);
+        Ok(())
     }
 }
 

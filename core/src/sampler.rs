@@ -60,6 +60,32 @@ pub enum Address {
     MirrorRepeat,
 }
 
+impl Address {
+    /// The texel that stands at `index` on an axis of `length`; `None` is the border.
+    ///
+    /// ```
+    /// # use texelle_core::Address;
+    /// assert_eq!(Address::MirrorRepeat.resolve(5, 4), Some(2));
+    /// assert_eq!(Address::ClampToBorder.resolve(-1, 4), None);
+    /// ```
+    #[inline]
+    pub fn resolve(self, index: i64, length: u32) -> Option<u32> {
+        let length = i64::from(length);
+        let texel = match self {
+            _ if (0..length).contains(&index) => index,
+            _ if length == 0 => return None,
+            Self::ClampToBorder => return None,
+            Self::ClampToEdge => index.clamp(0, length - 1),
+            Self::Repeat => index.rem_euclid(length),
+            Self::MirrorRepeat => {
+                let phase = index.rem_euclid(2 * length);
+                phase.min(2 * length - 1 - phase)
+            }
+        };
+        Some(texel as u32)
+    }
+}
+
 /// Who does the arithmetic of filtering.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]

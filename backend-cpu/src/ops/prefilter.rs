@@ -7,7 +7,6 @@ use texelle_core::{Address, Result, SamplerDesc, Shape};
 
 use crate::codec::Codec;
 use crate::grid::{Grid, GridMut};
-use crate::sampling::taps::address;
 use crate::simd::vectorized;
 use crate::threads::with_scratch;
 
@@ -27,7 +26,7 @@ impl Pass {
     /// The source texel at `index` of the input of coefficient 0, which starts a reach before it.
     fn source(&self, index: usize) -> Option<usize> {
         let texel = index as i64 - (self.padding + REACH) as i64;
-        address(self.mode, texel, self.length as i64).map(|texel| texel as usize)
+        self.mode.resolve(texel, self.length as u32).map(|texel| texel as usize)
     }
 
     fn fill_with_border(&self, values: &mut [f32]) {

@@ -5,21 +5,6 @@ use texelle_core::{Address, Filter};
 
 use crate::codec::{at_least, at_most};
 
-/// Where an address mode takes texel `index` of an axis of `length`; `None` is the border.
-#[inline(always)]
-pub fn address(mode: Address, index: i64, length: i64) -> Option<i64> {
-    match mode {
-        _ if (0..length).contains(&index) => Some(index),
-        Address::ClampToBorder => None,
-        Address::Repeat => Some(index.rem_euclid(length)),
-        Address::MirrorRepeat => {
-            let phase = index.rem_euclid(2 * length);
-            Some(phase.min(2 * length - 1 - phase))
-        }
-        _ => Some(index.clamp(0, length - 1)),
-    }
-}
-
 /// One axis of a level, and how it is stored within its `Frame`.
 #[derive(Clone, Copy)]
 pub struct Ruler {
@@ -44,7 +29,7 @@ impl Ruler {
     /// Where a tap is stored; `None` is the border.
     #[inline(always)]
     pub fn find(&self, tap: i64) -> Option<usize> {
-        let index = address(self.mode, tap + self.padding, self.padded)? - self.origin;
+        let index = i64::from(self.mode.resolve(tap + self.padding, self.padded as u32)?) - self.origin;
         Some((if index < 0 { index + self.padded } else { index }).min(self.stored - 1) as usize)
     }
 }

@@ -25,17 +25,21 @@
 //! | `cpu` | yes | `texelle::cpu`, which needs no driver |
 //! | `ndarray` | no | reads and writes of `ndarray` views |
 
+mod across;
 mod any;
 mod backends;
 mod select;
+mod tiled;
 
 pub use texelle_core::*;
 #[cfg(feature = "cpu")]
 pub use texelle_cpu as cpu;
 
+pub use across::{copy_across, copy_chain_across};
 pub use any::{AnyDevice, AnyMipChain, AnySampler, AnyTexture, AnyVolume};
 pub use backends::{Backend, devices};
 pub use select::{open, open_for_kernels};
+pub use tiled::{HostMap, TiledWarp};
 
 /// The traits, and the types that most programs name.
 pub mod prelude {
@@ -44,3 +48,7 @@ pub mod prelude {
         Region, Resource, Sampler, SamplerDesc, Texture, TextureDesc, Transform,
     };
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../tests/aliasing.md")]
+mod aliasing {}

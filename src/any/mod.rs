@@ -65,6 +65,7 @@ macro_rules! each {
 
 /// Only for its `From` and `TryInto` impls.
 #[enum_dispatch]
+#[allow(dead_code, reason = "only the macro reads it")]
 trait Convertible {}
 
 any! {

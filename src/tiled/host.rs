@@ -1,0 +1,84 @@
+//! Whole images in host memory, and the copies between them and a tile's tight buffer.
+
+use std::ops::Range;
+
+use texelle_core::backend::Host;
+use texelle_core::{Element, Extent, HostData, HostDataMut, Result, TextureDesc};
+
+/// Host memory that covers its descriptor.
+pub struct Image<B> {
+    pub desc: TextureDesc,
+    texels: Host<B>,
+}
+
+/// The size of a texture, where z counts depth, or else layers and their faces.
+pub fn grid(desc: &TextureDesc) -> [u32; 3] {
+    let [width, height, depth] = desc.extent.to_array();
+    [width, height, depth * desc.layers * desc.shape.faces()]
+}
+
+/// The y and z of each row of a box.
+pub fn rows(origin: [u32; 3], size: [u32; 3]) -> impl Iterator<Item = (u32, u32)> {
+    let range = move |axis: usize| origin[axis]..origin[axis] + size[axis];
+    range(2).flat_map(move |z| range(1).map(move |y| (y, z)))
+}
+
+impl<B> Image<B> {
+    pub fn new(desc: TextureDesc, texels: Host<B>) -> Self {
+        Self { desc, texels }
+    }
+
+    /// Where the texels of a row lie, or the blocks that hold them.
+    fn locate(&self, x: Range<u32>, y: u32, z: u32) -> Range<usize> {
+        let (block, bytes) = (Element::from(self.desc.format).block(), self.desc.format.bytes());
+        let row = (y / block) as usize * self.texels.row_pitch + z as usize * self.texels.slice_pitch;
+        row + (x.start / block) as usize * bytes..row + x.end.div_ceil(block) as usize * bytes
+    }
+}
+
+impl Image<&[u8]> {
+    pub fn data(&self) -> HostData<'_> {
+        HostData::strided(self.texels.bytes, self.texels.row_pitch, self.texels.slice_pitch)
+    }
+
+    /// The bytes of some texels of a row, or of the blocks that hold them.
+    pub fn run(&self, x: Range<u32>, y: u32, z: u32) -> &[u8] {
+        &self.texels.bytes[self.locate(x, y, z)]
+    }
+
+    /// Copies the texels at every combination of these x, y and z into `tile`, decompressed.
+    pub fn gather(&self, [xs, ys, zs]: [&[Range<u32>]; 3], mut tile: &mut [u8]) -> Result<()> {
+        let (format, texel) = (self.desc.format, self.desc.format.decompressed().bytes());
+        for z in zs.iter().cloned().flatten() {
+            for y in ys.iter().cloned().flatten() {
+                for x in xs {
+                    let (from, to);
+                    (from, (to, tile)) = (self.run(x.clone(), y, z), tile.split_at_mut(x.len() * texel));
+                    if format.is_compressed() {
+                        let width = x.end - x.start / 4 * 4;
+                        let band = format.decompress(from, Extent::d2(width, y % 4 + 1))?;
+                        to.copy_from_slice(&band[band.len() - to.len()..]);
+                    } else {
+                        to.copy_from_slice(from);
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Image<&mut [u8]> {
+    pub fn data_mut(&mut self) -> HostDataMut<'_> {
+        HostDataMut::strided(self.texels.bytes, self.texels.row_pitch, self.texels.slice_pitch)
+    }
+
+    /// Copies `tile` into the box at `origin`.
+    pub fn scatter(&mut self, origin: [u32; 3], size: [u32; 3], tile: &[u8]) {
+        let tile = tile.chunks(size[0] as usize * self.desc.format.bytes());
+        for ((y, z), row) in rows(origin, size).zip(tile) {
+            let place = self.locate(origin[0]..origin[0] + size[0], y, z);
+            self.texels.bytes[place].copy_from_slice(row);
+        }
+    }
+}

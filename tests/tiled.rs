@@ -1,0 +1,226 @@
+//! A warp in tiles has the bits of the same warp in one piece.
+#![cfg(feature = "cpu")]
+
+mod common;
+
+use std::ops::ControlFlow;
+
+use texelle::Address::*;
+use texelle::cpu::CpuDevice;
+use texelle::prelude::*;
+use texelle::{Error, HostData, HostDataMut, HostMap, Map, Result, Source, TiledWarp};
+
+#[derive(Clone, Debug)]
+struct Case {
+    from: TextureDesc,
+    to: TextureDesc,
+    sampler: SamplerDesc,
+    prefiltered: bool,
+    transform: Transform,
+    /// With a field of displacements up to this long, the transform is not used.
+    field: Option<f32>,
+    memory: u64,
+}
+
+fn grid(desc: &TextureDesc) -> [u32; 3] {
+    let [x, y, z] = desc.extent.to_array();
+    [x, y, z * desc.layers]
+}
+
+impl Case {
+    fn new(from: TextureDesc, filter: Filter, memory: u64) -> Self {
+        let turn = Transform::rotation_about(from.extent, [0.0, 0.0, 1.0], 0.4);
+        Self {
+            to: from.clone(),
+            transform: Transform::scale([1.7, 1.4, 1.3])
+                .then(Transform::translation([-21.3, -9.1, -4.0]))
+                .then(turn),
+            from,
+            sampler: SamplerDesc::new(filter).border([-1000.3, 0.3, 7.0, 0.5]).exact(),
+            prefiltered: false,
+            field: None,
+            memory,
+        }
+    }
+
+    fn address(&self, modes: [Address; 3]) -> Self {
+        Self { sampler: self.sampler.address_per_axis(modes), ..self.clone() }
+    }
+
+    /// Compares the warp within the budget, and with no budget, to a plain one.
+    fn check(&self, device: &impl Device) -> Result<()> {
+        let (texels, size) = (common::texels(self.from.format, grid(&self.from)), grid(&self.to));
+        let mut noise = common::noise(1);
+        let field = self.field.map(|reach| -> Vec<f32> {
+            (0..3 * Extent::new(size, 3).count()).map(|_| reach * (noise() - 0.5)).collect()
+        });
+
+        let (texture, sampler) = (device.texture_from(&self.from, &texels)?, device.sampler(&self.sampler)?);
+        let spline = self.prefiltered.then(|| device.prefilter(&texture, &sampler)).transpose()?;
+        let on_device =
+            field.as_ref().map(|field| device.volume_from(Extent::new(size, 3), Format::Rgb32Float, field));
+        let on_device = on_device.transpose()?;
+        let whole = device.texture(&self.to)?;
+        let map = on_device.as_ref().map_or(Map::from(&self.transform), Map::field);
+        device.warp(spline.as_ref().map_or(Source::from(&texture), Source::from), &sampler, map, &whole)?;
+        let wanted: Vec<u8> = whole.to_vec()?;
+
+        for memory in [self.memory, u64::MAX] {
+            let map = field
+                .as_ref()
+                .map_or((&self.transform).into(), |field| HostMap::field(Format::Rgb32Float, field));
+            let (mut output, mut reports) = (vec![0xAAu8; wanted.len()], Vec::new());
+            let warp = TiledWarp::new(&self.from, &texels, &self.sampler, map).memory(memory).progress(
+                |done, all| {
+                    reports.push((done, all));
+                    ControlFlow::Continue(())
+                },
+            );
+            if self.prefiltered { warp.prefiltered() } else { warp }.run(device, &self.to, &mut output)?;
+
+            let (id, total) = (&device.info().id, Extent::new(size, 3).count());
+            let wrong = output.iter().zip(&wanted).position(|(got, wanted)| got != wanted);
+            assert_eq!(wrong, None, "first wrong byte on {id} in {memory} bytes of {self:#?}");
+            assert_eq!(reports.len() > 2, memory == self.memory, "{} reports of {self:#?}", reports.len());
+            assert!(reports.is_sorted() && reports[0].0 == 0 && reports.ends_with(&[(total, total)]));
+        }
+        Ok(())
+    }
+}
+
+const MODES: [[Address; 3]; 5] = [
+    [ClampToEdge; 3],
+    [ClampToBorder; 3],
+    [Repeat; 3],
+    [MirrorRepeat; 3],
+    [Repeat, ClampToBorder, ClampToEdge],
+];
+
+/// Its w changes sign within the output.
+const HORIZON: Transform =
+    Transform::projective_2d([[1.1, 0.2, -5.0], [-0.1, 0.9, 3.0], [0.002, -0.021, 1.0]]);
+
+#[test]
+fn every_filter_address_mode_and_map_in_2d() -> Result<()> {
+    let device = CpuDevice::new();
+    let filters = [Filter::Nearest, Filter::Linear, Filter::CatmullRom, Filter::BSpline];
+    for (filter, modes) in filters.into_iter().flat_map(|filter| MODES.map(|modes| (filter, modes))) {
+        let prefiltered = filter == Filter::BSpline;
+        let case = Case::new(
+            TextureDesc::d2(93, 61, Format::R16Unorm),
+            filter,
+            if prefiltered { 70_000 } else { 6000 },
+        );
+        let case = Case { prefiltered, to: TextureDesc::d2(80, 70, Format::R32Float), ..case }.address(modes);
+        case.check(&device)?;
+        Case { transform: HORIZON, ..case.clone() }.check(&device)?;
+        Case { field: Some(19.0), ..case }.check(&device)?;
+    }
+    Ok(())
+}
+
+#[test]
+fn every_shape() -> Result<()> {
+    let device = CpuDevice::new();
+    let shapes = [
+        (TextureDesc::d1(2000, Format::Rgb8Snorm), 4000, 20_000),
+        (TextureDesc::d1_array(700, 3, Format::R32Float), 2000, 8000),
+        (TextureDesc::d2_array(40, 30, 3, Format::Rgba8UnormSrgb), 6000, 200_000),
+        (TextureDesc::d3(77, 59, 53, Format::R32Float), 100_000, 3_400_000),
+        (TextureDesc::d2(1, 900, Format::R32Float), 2000, 100_000),
+    ];
+    for ((desc, memory, for_spline), modes) in
+        shapes.iter().flat_map(|shape| MODES.map(|modes| (shape, modes)))
+    {
+        Case::new(desc.clone(), Filter::Linear, *memory).address(modes).check(&device)?;
+        // Without padding along x, the other splines would fit whole.
+        if matches!(modes[0], ClampToEdge | ClampToBorder) || desc.extent.dimensions() == 3 {
+            let case = Case::new(desc.clone(), Filter::BSpline, *for_spline).address(modes);
+            let halved = Transform::scale([0.6; 3]).then(Transform::translation([-3.0; 3]));
+            Case { prefiltered: true, transform: halved, ..case }.check(&device)?;
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn copied_bits_blocks_and_wild_fields() -> Result<()> {
+    let device = CpuDevice::new();
+    Case::new(TextureDesc::d2(50, 40, Format::Rg32Uint), Filter::Nearest, 5000).check(&device)?;
+    let blocks = Case::new(TextureDesc::d2(50, 41, Format::Bc7RgbaUnorm), Filter::Linear, 3000);
+    Case { to: TextureDesc::d2(50, 41, Format::Rgba8Unorm), ..blocks }.address([Repeat; 3]).check(&device)?;
+    for (modes, reach) in
+        MODES.into_iter().flat_map(|modes| [(modes, 1e10), (modes, f32::INFINITY), (modes, 1e3)])
+    {
+        let case =
+            Case::new(TextureDesc::d2(600, 500, Format::R8Unorm), Filter::Linear, 200_000).address(modes);
+        let mut case = Case { to: TextureDesc::d2(20, 20, Format::R8Unorm), field: Some(reach), ..case };
+        case.memory = if reach > 1e3 { 4000 } else { case.memory };
+        case.check(&device)?;
+    }
+    Ok(())
+}
+
+#[test]
+fn on_every_device() -> Result<()> {
+    for device in common::devices() {
+        let case =
+            Case::new(TextureDesc::d2(193, 161, Format::R32Float), Filter::Linear, 100_000).address(MODES[4]);
+        case.check(&device)?;
+        Case { field: Some(9.0), ..case.clone() }.check(&device)?;
+        let sampler = case.sampler.mag_filter(Filter::BSpline).min_filter(Filter::BSpline);
+        Case { sampler, prefiltered: true, memory: 400_000, ..case }.check(&device)?;
+    }
+    Ok(())
+}
+
+#[test]
+fn strided_data_keeps_its_gaps() -> Result<()> {
+    let (desc, source) =
+        (TextureDesc::d2(30, 20, Format::R8Uint), common::texels(Format::R8Uint, [32, 20, 1]));
+    let mut output = vec![0u8; 40 * 20];
+    TiledWarp::new(&desc, HostData::strided(&source, 32, 0), &SamplerDesc::nearest(), &Transform::IDENTITY)
+        .memory(500)
+        .run(&CpuDevice::new(), &desc, HostDataMut::strided(&mut output, 40, 0))?;
+    for (got, source) in output.chunks(40).zip(source.chunks(32)) {
+        assert_eq!(got.split_at(30), (&source[..30], &[0; 10][..]));
+    }
+    Ok(())
+}
+
+#[test]
+fn cancelling_stops_after_the_tile_at_hand() {
+    let (desc, source) = (TextureDesc::d2(64, 64, Format::R8Uint), [1u8; 4096]);
+    let (mut output, mut reported) = ([0u8; 4096], 0);
+    let result = TiledWarp::new(&desc, &source, &SamplerDesc::nearest(), &Transform::IDENTITY)
+        .memory(2000)
+        .progress(|done, all| {
+            reported = done;
+            if done < all / 2 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        })
+        .run(&CpuDevice::new(), &desc, &mut output);
+    assert_eq!(result, Err(Error::Cancelled));
+    assert_eq!((reported, output.iter().filter(|&&texel| texel == 1).count()), (2048, 2048));
+}
+
+#[test]
+fn bad_input_is_refused_before_anything_is_written() {
+    let (desc, source) = (TextureDesc::d2(64, 64, Format::R8Uint), [1u8; 4096]);
+    let (linear, identity) = (SamplerDesc::linear(), HostMap::from(&Transform::IDENTITY));
+    let refusal = |source: &[u8], map, memory| {
+        let mut output = [0u8; 4096];
+        let warp = TiledWarp::new(&desc, source, &linear, map).memory(memory);
+        let error = warp.run(&CpuDevice::new(), &desc, &mut output).unwrap_err();
+        assert_eq!(output, [0; 4096]);
+        error.to_string()
+    };
+    assert_eq!(
+        refusal(&source, identity, 73),
+        "cannot warp: memory budget 73 is under the 74 bytes that the smallest tiles take"
+    );
+    for memory in [2000, u64::MAX] {
+        assert!(refusal(&source[1..], identity, memory).contains("length in bytes 4095"));
+        assert!(refusal(&source, (&Transform::scale([1e300; 3])).into(), memory).contains("not finite"));
+        assert!(refusal(&source, HostMap::field(Format::R8Sint, &source), memory).contains("fewer channels"));
+    }
+}

@@ -23,6 +23,7 @@
 //! | feature | default | gives |
 //! |---|---|---|
 //! | `cpu` | yes | `texelle::cpu`, which needs no driver |
+//! | `files` | no | `texelle::files`, which reads and writes images, texture containers and volumes |
 //! | `ndarray` | no | reads and writes of `ndarray` views |
 
 mod across;
@@ -34,6 +35,8 @@ mod tiled;
 pub use texelle_core::*;
 #[cfg(feature = "cpu")]
 pub use texelle_cpu as cpu;
+#[cfg(feature = "files")]
+pub use texelle_files as files;
 
 pub use across::{copy_across, copy_chain_across};
 pub use any::{AnyDevice, AnyMipChain, AnySampler, AnyTexture, AnyVolume};

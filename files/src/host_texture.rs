@@ -149,6 +149,22 @@ impl HostTexture {
         Ok(Self { desc, levels: vec![bytes.clone()], geometry, notes: self.notes.clone() })
     }
 
+    /// The same bytes in another shape: the slowest axis as layers or faces, or those as an axis.
+    pub fn reshaped(&self, shape: Shape) -> Result<Self> {
+        let (old, stacked) = (self.shape(), |shape: Shape| shape.is_array() || shape.is_cube());
+        let mut axes = self.extent().to_array()[..old.dimensions()].to_vec();
+        axes.extend(stacked(old).then_some(images(&self.desc)));
+        let kept = axes.len() <= shape.dimensions() + usize::from(stacked(shape));
+        axes.resize(4, 1);
+        let mut desc = self.desc.clone();
+        desc.extent = Extent::new([axes[0], axes[1], axes[2]], shape.dimensions());
+        (desc.shape, desc.layers) = (shape, axes[shape.dimensions()] / shape.faces());
+        match Self::from_levels(desc, self.levels.clone()) {
+            Ok(Self { desc, .. }) if kept => Ok(Self { desc, ..self.clone() }),
+            _ => Err(Error::invalid("reshape", "the shape", shape, format_args!("does not fit {self}"))),
+        }
+    }
+
     /// The same texture with BC1 to BC7 decoded. Any other format stays as it is.
     pub fn decompressed(&self) -> Result<Self> {
         let (format, mut plain) = (self.format(), self.clone());

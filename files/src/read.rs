@@ -96,7 +96,7 @@ impl ReadOptions {
         Self { srgb: Some(srgb), ..self }
     }
 
-    /// Takes the slowest axis as layers or faces, or those as an axis. The bytes stay as they are.
+    /// Gives the texture this shape, as [`HostTexture::reshaped`] does.
     pub const fn shape(self, shape: Shape) -> Self {
         Self { shape: Some(shape), ..self }
     }
@@ -159,7 +159,7 @@ impl ReadOptions {
             texture.desc.format = with_srgb(texture.format(), srgb)?;
         }
         if let Some(shape) = self.shape {
-            texture.desc = reshaped(&texture, shape)?;
+            texture = texture.reshaped(shape)?;
         }
         texture.desc.label = path.file_name().unwrap_or_default().to_string_lossy().into();
         texture.notes = job.notes;
@@ -233,24 +233,4 @@ fn with_srgb(format: Format, srgb: bool) -> Step<Format> {
     let name = format.to_string().replace("uint", "unorm");
     let twin = if srgb { name + "srgb" } else { name.replace("srgb", "") };
     twin.parse().map_err(|_| invalid!("its format, {format}, cannot be sRGB: only 8-bit colour can"))
-}
-
-/// The descriptor that gives the same bytes another shape.
-fn reshaped(texture: &HostTexture, shape: Shape) -> Step<TextureDesc> {
-    let (old, extent) = (texture.shape(), texture.extent());
-    if shape == old {
-        return Ok(texture.desc.clone());
-    }
-    let stacked = |shape: Shape| shape.is_array() || shape.is_cube();
-    let mut axes = extent.to_array()[..old.dimensions()].to_vec();
-    axes.extend(stacked(old).then_some(texture.layers() * old.faces()));
-    let misfit = || invalid!("its {texture} cannot be taken as a {shape} texture");
-    if axes.len() > shape.dimensions() + usize::from(stacked(shape)) {
-        return Err(misfit());
-    }
-    axes.resize(4, 1);
-    let extent = Extent::new([axes[0], axes[1], axes[2]], shape.dimensions());
-    let desc =
-        TextureDesc::with_shape(shape, extent, axes[shape.dimensions()] / shape.faces(), texture.format());
-    HostTexture::from_levels(desc, texture.levels.clone()).map(|fit| fit.desc).map_err(|_| misfit())
 }

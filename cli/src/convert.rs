@@ -1,0 +1,105 @@
+//! `texelle convert`.
+
+use anyhow::{Result, ensure};
+use clap::Args;
+use texelle::backend::zeroed;
+use texelle::files::{FileKind, HostTexture};
+use texelle::{AnyDevice, Device, Extent, Format, PitchedVolume, TextureDesc, Transform};
+
+use crate::device::DeviceOption;
+use crate::files::{Input, Output};
+use crate::parse;
+use crate::progress::Progress;
+use crate::terminal::{note, require};
+use crate::values::note_losses;
+
+/// Write a file as another kind, or in another format
+#[derive(Args)]
+#[command(after_help = "Examples:
+  texelle convert head.nii.gz head.npy
+  texelle convert sky.dds sky.ktx2
+  texelle convert sky.dds top.png --slice 2 --level 1
+  texelle convert photo.png photo.exr --format rgba16float")]
+pub struct Arguments {
+    #[command(flatten)]
+    input: Input,
+    #[command(flatten)]
+    output: Output,
+    /// This mip level alone [default: all for KTX2, else 0]
+    #[arg(long, value_name = "N")]
+    level: Option<u32>,
+    /// This slice of a volume, layer of an array or face of a cube alone, from 0
+    #[arg(long, value_name = "N")]
+    slice: Option<u32>,
+    /// Store the values in this format, such as r32float or rgba8unorm
+    #[arg(long, value_parser = parse::format)]
+    format: Option<Format>,
+    #[command(flatten)]
+    device: DeviceOption,
+}
+
+impl Arguments {
+    pub fn run(self) -> Result<()> {
+        let mut texture = self.input.read()?;
+        let whole =
+            self.slice.is_none() && FileKind::from_extension(&self.output.path) == Some(FileKind::Ktx2);
+        if self.level.is_none() && !whole && texture.levels() > 1 {
+            note(format_args!(
+                "this is level 0 of {}; --level picks another, and KTX2 holds all",
+                texture.levels()
+            ));
+        }
+        if self.level.is_some() || !whole {
+            texture = texture.level(self.level.unwrap_or(0))?;
+        }
+        if let Some(index) = self.slice {
+            texture = slice(&texture, index)?;
+        }
+        // Only a change of format needs a device, but one that is named must work.
+        let device = self.device.name.as_ref().map(|_| self.device.open()).transpose()?;
+        if let Some(format) = self.format.filter(|&format| format != texture.format()) {
+            require!(
+                !format.is_compressed(),
+                "--format {format} is compressed, and Texelle only decodes those"
+            );
+            let mut desc = texture.desc().clone();
+            desc.format = format;
+            self.output.check(&desc, texture.levels())?;
+            self.input.check_result(&desc)?;
+            note_losses(&texture, format)?;
+            let (device, plain) = (device.map_or_else(|| self.device.open(), Ok)?, texture.decompressed()?);
+            let levels = (0..plain.levels()).map(|level| convert(&device, &plain.level(level)?, format));
+            texture = HostTexture::new(&desc, levels.collect::<Result<_>>()?)?
+                .with_geometry(plain.geometry().cloned());
+        }
+        self.output.write(&texture)
+    }
+}
+
+fn slice(texture: &HostTexture, index: u32) -> Result<HostTexture> {
+    let (extent, format) = (texture.extent(), texture.format());
+    let desc = TextureDesc::new(Extent::new(extent.to_array(), extent.dimensions().min(2)), format);
+    let mut slices = texture.bytes().chunks(format.size_of(desc.extent) as usize);
+    ensure!((index as usize) < slices.len(), "there is no slice {index}: the last is {}", slices.len() - 1);
+    let shift = Transform::translation([0.0, 0.0, index.into()]);
+    let geometry = texture.geometry().and_then(|geometry| geometry.warped(&shift));
+    Ok(HostTexture::from_texels(&desc, slices.nth(index as usize).unwrap_or_default())?
+        .with_geometry(geometry))
+}
+
+/// Converts level 0 as lines of texels, so that no size is too large for the device.
+fn convert(device: &AnyDevice, texture: &HostTexture, to: Format) -> Result<Vec<u8>> {
+    const BATCH: usize = 1 << 22;
+    let (from, progress) = (texture.format(), Progress::new("converting"));
+    let count = texture.bytes().len() / from.bytes();
+    let mut bytes = zeroed::<u8>(count as u64 * to.bytes() as u64)?;
+    let batches = texture.bytes().chunks(BATCH * from.bytes()).zip(bytes.chunks_mut(BATCH * to.bytes()));
+    for (index, (source, result)) in batches.enumerate() {
+        progress.set((index * BATCH) as u64, count as u64);
+        let line = Extent::d1((source.len() / from.bytes()) as u32);
+        let mut converted = device.volume(line, to)?;
+        device.convert(&device.volume_from(line, from, source)?, &mut converted)?;
+        converted.read(result)?;
+    }
+    Ok(bytes)
+}

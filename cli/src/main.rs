@@ -1,0 +1,78 @@
+//! The `texelle` command: a thin shell over the library.
+
+mod convert;
+mod device;
+mod devices;
+mod files;
+mod info;
+mod mips;
+mod parse;
+mod progress;
+mod sample;
+mod sampler;
+mod source;
+mod terminal;
+mod values;
+mod warp;
+
+use std::process::ExitCode;
+
+use clap::{ArgAction, Parser, Subcommand};
+
+/// Each line registers a subcommand: its arguments, which carry its help and have a `run` method.
+macro_rules! commands {
+    ($($name:ident($arguments:ty),)*) => {
+        #[derive(Subcommand)]
+        enum Command {
+            $($name($arguments),)*
+        }
+
+        impl Command {
+            fn run(self) -> anyhow::Result<()> {
+                match self {
+                    $(Self::$name(arguments) => arguments.run(),)*
+                }
+            }
+        }
+    };
+}
+
+commands! {
+    Devices(devices::Arguments),
+    Info(info::Arguments),
+    Convert(convert::Arguments),
+    Mips(mips::Arguments),
+    Sample(sample::Arguments),
+    Warp(warp::Arguments),
+}
+
+/// Sample, warp and convert images, textures and volumes on a GPU or the CPU
+#[derive(Parser)]
+#[command(
+    name = "texelle",
+    version,
+    after_help = "Examples:
+  texelle devices
+  texelle info head.nii.gz
+  texelle warp photo.jpg turned.png --rotate 30 --filter cubic
+  texelle help warp
+
+Exit status: 0 done, 1 failed, 2 wrong usage."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Tell which device is chosen and why; twice or three times for more
+    #[arg(short, long, global = true, action = ArgAction::Count, display_order = 1000)]
+    verbose: u8,
+}
+
+fn main() -> ExitCode {
+    let Cli { command, verbose } = Cli::parse();
+    let level = log::LevelFilter::iter().nth(2 + usize::from(verbose)).unwrap_or(log::LevelFilter::Trace);
+    env_logger::Builder::new().filter_module("texelle", level).init();
+    match command.run() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => terminal::fail(&error),
+    }
+}

@@ -1,0 +1,57 @@
+//! Results on stdout, messages on stderr, and the exit status.
+
+use std::fmt::{self, Display};
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+
+use crate::progress;
+
+/// Prints a line of results. A reader that has seen enough, as `head` does, is no failure.
+pub fn print(line: impl Display) -> Result<()> {
+    match writeln!(io::stdout(), "{line}") {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot write to stdout"),
+    }
+}
+
+/// Tells the user of something that is no failure.
+pub fn note(message: impl Display) {
+    // With stderr closed there is nobody to tell.
+    writeln!(io::stderr(), "note: {message}").ok();
+}
+
+/// Arguments that do not go together, or with their file. The exit status is 2.
+#[derive(Debug)]
+pub struct Usage(pub String);
+
+impl Display for Usage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Usage {}
+
+/// Returns a [`Usage`] error unless the condition holds.
+macro_rules! require {
+    ($holds:expr, $($message:tt)+) => {
+        let holds: bool = $holds;
+        if !holds {
+            return Err($crate::terminal::Usage(format!($($message)+)).into());
+        }
+    };
+}
+pub(crate) use require;
+
+/// Reports an error, and gives the exit status for it.
+pub fn fail(error: &anyhow::Error) -> ExitCode {
+    writeln!(io::stderr(), "error: {error:#}").ok();
+    match progress::signal() {
+        // Shells give this status to what a signal ended.
+        Some(signal) => ExitCode::from(128 + signal),
+        None if error.is::<Usage>() => ExitCode::from(2),
+        None => ExitCode::FAILURE,
+    }
+}

@@ -1,0 +1,272 @@
+//! `warp/`: maps × sources × filters × targets, copies of bits, and tiles.
+
+use std::array::from_fn;
+use std::fmt::{self, Display};
+
+use itertools::{Itertools, iproduct};
+use texelle_core::backend::Frame;
+use texelle_core::*;
+
+use crate::cover::Traits;
+use crate::failure::Check;
+use crate::fixtures::*;
+use crate::oracle::{self, Oracle, Warp};
+use crate::trial::Trial;
+use crate::{Case, Coverage};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Kind {
+    Affine,
+    Projective,
+    Field,
+}
+
+#[derive(Clone, Copy)]
+struct Spec {
+    kind: Kind,
+    shape: Shape,
+    format: Format,
+    filters: Filters,
+    precision: Precision,
+    from: Place,
+    anisotropic: bool,
+    to: Place,
+}
+
+pub fn cases(coverage: Coverage) -> Vec<Case> {
+    use Place::*;
+    let shapes = Shape::ALL.iter().copied().filter(|shape| !shape.is_cube());
+    let sources = [(Texture, false), (Chain, false), (Chain, true), (Region, false), (View, false)];
+    let kinds = [Kind::Affine, Kind::Projective, Kind::Field];
+    let specs = iproduct!(
+        kinds,
+        shapes,
+        Format::ALL,
+        &Filters::ALL[..4],
+        PRECISIONS,
+        sources,
+        [Texture, Region, Volume, View]
+    )
+    .map(|(kind, shape, &format, &filters, precision, (from, anisotropic), to)| Spec {
+        kind,
+        shape,
+        format,
+        filters,
+        precision,
+        from,
+        anisotropic,
+        to,
+    });
+    let specs = coverage.choose(specs.filter(|spec| spec.from.holds(spec.shape, spec.format)), Spec::traits);
+    let mut cases =
+        specs.into_iter().map(|spec| Case::new(spec.to_string(), move |trial| spec.run(trial))).collect_vec();
+
+    let formats = coverage.choose(storable_formats(), |&format| Traits {
+        paired: [],
+        single: [Some(format_class(format).into())],
+    });
+    cases.extend(
+        formats
+            .into_iter()
+            .map(|format| Case::new(format!("warp/bits/{format}"), move |trial| copies_bits(trial, format))),
+    );
+    cases.push(Case::new("warp/tiles", tiles_agree));
+    cases.push(Case::new("warp/slice", oblique_slice));
+    cases
+}
+
+impl Spec {
+    fn traits(&self) -> Traits<7, 2> {
+        let Self { kind, shape, format, filters, precision, from, anisotropic, to } = *self;
+        let source = from as u8 + 8 * u8::from(anisotropic);
+        let paired =
+            [kind as u8, shape as u8, format_class(format), filters as u8, precision as u8, source, to as u8];
+        // What most programs do, which a backend may have a kernel of its own for.
+        let common = (kind, filters, from) == (Kind::Affine, Filters::Linear, Place::Texture)
+            && matches!((shape, format), (Shape::D2, Format::Rgba8Unorm) | (Shape::D3, Format::R32Float));
+        Traits {
+            paired,
+            single: [common.then_some(2 * shape as u16 + precision as u16), Some(format.channels() as u16)],
+        }
+    }
+
+    fn run(&self, trial: &mut Trial) -> Check {
+        let Self { kind, shape, format, from, to, .. } = *self;
+        let stored = match trial.rng.below(4) {
+            0 => trial.rng.pick(&storable_formats().collect_vec()),
+            1 => Format::Rgba32Float,
+            _ => format.decompressed(),
+        };
+        let field_format = trial.rng.pick(&[
+            [Format::R32Float, Format::Rg32Float, Format::Rgb32Float][shape.dimensions() - 1],
+            Format::Rgba16Float,
+        ]);
+        let field_place = trial.rng.pick(&[Place::Texture, Place::View]);
+
+        // Warps ignore `normalized`, so rounds that differ in it alone are left out.
+        for round in [0, 3, 4, 7, 8, 9, 10, 11] {
+            let content = if trial.rng.one_in(6) { Content::Wild } else { Content::Finite };
+            let levels = random_levels(&mut trial.rng, shape, format, from == Place::Chain, content);
+            let size = output_size(&mut trial.rng, shape);
+            trial.scene = format!(
+                "round {round}: {:?} texels in {} level(s), to {size:?}",
+                levels[0].size,
+                levels.len()
+            );
+            let (image, source) = (trial.image(shape, &levels), Placed::new(trial, from, shape, &levels)?);
+            let mut target = Placed::blank(trial, to, shape, stored, size)?;
+
+            let anisotropy = if self.anisotropic { trial.rng.pick(&[2, 5, 16]) } else { 1 };
+            let mut desc = vary_sampler(
+                &mut trial.rng,
+                self.filters.sampler(self.precision).anisotropy(anisotropy),
+                round,
+            );
+            let (sampler, device) = (trial.device.sampler(&desc)?, trial.device.clone());
+            let warp = if kind == Kind::Field {
+                let shifts = [random_field(&mut trial.rng, field_format, size)?];
+                let field = Placed::new(trial, field_place, shape, &shifts)?;
+                device.warp(source.source()?, &sampler, Map::field(field.source()?), target.target()?)?;
+                Warp::Field(trial.image(shape, &shifts))
+            } else {
+                let matrix = random_matrix(&mut trial.rng, kind, shape.dimensions(), levels[0].size, size);
+                device.warp(source.source()?, &sampler, &matrix, target.target()?)?;
+                Warp::Matrix(matrix)
+            };
+            desc.normalized = false;
+            expect_warp(trial, &target, &Oracle::new(&image, &desc), &warp, self.precision)?;
+        }
+        Ok(())
+    }
+}
+
+impl Display for Spec {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { kind, shape, format, filters, precision, from, anisotropic, to } = *self;
+        let (kind, shape, precision) =
+            (format!("{kind:?}").to_lowercase(), shape.name(), precision_name(precision));
+        let anisotropic = if anisotropic { "-anisotropic" } else { "" };
+        write!(f, "warp/{kind}/{shape}/{format}/{filters}/{precision}/{from}{anisotropic}/to-{to}")
+    }
+}
+
+fn expect_warp(
+    trial: &mut Trial,
+    target: &Placed,
+    oracle: &Oracle<'_>,
+    warp: &Warp,
+    precision: Precision,
+) -> Check {
+    let (got, axes) = (target.read(trial)?, target.source()?.window().shape.dimensions());
+    let allowed =
+        got.positions().map(|at| oracle::store(got.format(), warp.value(oracle, at, axes))).collect_vec();
+    trial.expect(&got, &allowed, precision, &|i| warp.explain(oracle, got.position(i), axes))
+}
+
+/// A few hundred texels, in rows that cross the width of a group of threads or of a vector.
+fn output_size(rng: &mut Rng, shape: Shape) -> [u32; 3] {
+    let [width, height, depth] = match shape.dimensions() {
+        1 => [rng.pick(&[1, 37, 130, 259]), 1, 1],
+        2 => rng.pick(&[[19, 11, 1], [67, 3, 1], [1, 35, 1], [16, 16, 1]]),
+        _ => rng.pick(&[[7, 5, 6], [35, 2, 3], [3, 9, 1], [2, 4, 18]]),
+    };
+    [width, height, if shape.is_array() { 1 + rng.below(3) } else { depth }]
+}
+
+/// A map that takes the output's centre near the source's, and often reaches past the source's edges.
+fn random_matrix(rng: &mut Rng, kind: Kind, axes: usize, from: [u32; 3], to: [u32; 3]) -> Transform {
+    let (on_grid, mut rows) = (rng.one_in(4), Transform::IDENTITY.rows());
+    for (r, a) in iproduct!(0..axes, 0..axes) {
+        let span = from[r] as f32 / to[a] as f32;
+        // Quarters land on texel centres and edges.
+        let entry = if on_grid { rng.below(13) as f32 / 4.0 - 1.0 } else { span * rng.uniform(-1.3..1.3) };
+        rows[r][a] = if on_grid && r != a { 0.0 } else { entry.into() };
+    }
+    if kind == Kind::Projective {
+        // A strong tilt puts the horizon in the picture.
+        let tilt = rng.pick(&[0.5, 0.5, 3.0]);
+        (0..axes).for_each(|a| rows[3][a] = f64::from(rng.uniform(-tilt..tilt) / to[a] as f32));
+    }
+    let centre = |size: [u32; 3], sign: f64| Transform::translation(size.map(|n| sign * f64::from(n) / 2.0));
+    centre(to, -1.0).then(Transform::projective_3d(rows)).then(centre(from, 1.0))
+}
+
+fn random_field(rng: &mut Rng, format: Format, size: [u32; 3]) -> Check<Grid> {
+    let (reach, mut field) = (rng.pick(&[0.4, 2.0, 6.0]), Grid::zeros(format, size));
+    for texel in field.bytes.chunks_mut(format.bytes()) {
+        format.encode(
+            from_fn(|_| {
+                if rng.one_in(4) {
+                    rng.pick(&[0.0, 0.5, -1.0])
+                } else {
+                    rng.sign() * rng.uniform(0.01..reach)
+                }
+            }),
+            texel,
+        )?;
+    }
+    Ok(field)
+}
+
+/// A nearest warp between equal formats keeps NaN payloads, wide integers and snorm's second −1.
+fn copies_bits(trial: &mut Trial, format: Format) -> Check {
+    let texels = [Grid::noise(&mut trial.rng, format, [33, 33, 1])];
+    let source = Placed::new(trial, Place::Texture, Shape::D2, &texels)?;
+    let mut target = Placed::blank(trial, Place::Volume, Shape::D2, format, [33, 33, 1])?;
+    let transpose = Transform::affine_2d([[0.0, 1.0, 0.0], [1.0, 0.0, 0.0]]);
+    trial.device.warp(
+        source.source()?,
+        &trial.device.sampler(&SamplerDesc::nearest())?,
+        &transpose,
+        target.target()?,
+    )?;
+    let right =
+        texels[0].positions().flat_map(|[x, y, z]| texels[0].element_at([y, x, z])).copied().collect();
+    target.read(trial)?.expect("a transposed image", &Grid::new(format, [33, 33, 1], right))
+}
+
+/// A tile of the output, made from a tile of the source, has the bits that it has in the whole.
+fn tiles_agree(trial: &mut Trial) -> Check {
+    let (device, extent) = (trial.device.clone(), Extent::d2(61, 47));
+    let texels = random_texels(&mut trial.rng, Format::R32Float, extent.to_array(), Content::Finite);
+    let warp = |from: Source<'_>, sampler: &SamplerDesc, map: Map<'_>, size: [u32; 3]| {
+        let mut output = device.volume(Extent::new(size, 2), Format::R32Float)?;
+        device.warp(from, &device.sampler(sampler)?, map, &mut output)?;
+        Grid::read(&device, &output)
+    };
+    let whole = device.texture_from(&TextureDesc::new(extent, Format::R32Float), &texels.bytes)?;
+    let matrix = Transform::affine_2d([[0.9, 0.1, 12.3], [-0.1, 0.9, 7.7]]);
+    // The tile's output reaches past the source's right edge, so a repeating tile runs on at the left one.
+    let (at, size, origin) = ([41, 19, 0], [19, 13, 1], [46, 14, 0]);
+    for address in ADDRESSES {
+        trial.scene = format!("{address:?}");
+        let sampler = SamplerDesc::new(Filter::CatmullRom).exact().address(address).border([5.0; 4]);
+        let stored = [if address == Address::Repeat { 29 } else { 15 }, 24, 1];
+        let bytes = positions(stored)
+            .flat_map(|[x, y, z]| texels.element_at([(x + origin[0]) % 61, y + origin[1], z]));
+        let tile = device.texture_from(
+            &texture_desc(Shape::D2, stored, Format::R32Float),
+            &bytes.copied().collect_vec(),
+        )?;
+        let frame = Frame::new(extent).at(origin);
+        let got = warp(Source::from(&tile).in_frame(&frame), &sampler, Map::from(&matrix).at(at), size)?;
+        got.expect(
+            "a tile",
+            &warp((&whole).into(), &sampler, (&matrix).into(), extent.to_array())?.part(at, size),
+        )?;
+    }
+    Ok(())
+}
+
+/// A 2D cut through a 3D chain, whose LOD comes from the two axes of the output alone.
+fn oblique_slice(trial: &mut Trial) -> Check {
+    let levels = [[16, 12, 8], [8, 6, 4], [4, 3, 2]]
+        .map(|size| random_texels(&mut trial.rng, Format::R16Sint, size, Content::Finite));
+    let (image, source) =
+        (trial.image(Shape::D3, &levels), Placed::new(trial, Place::Chain, Shape::D3, &levels)?);
+    let mut target = Placed::blank(trial, Place::Texture, Shape::D2, Format::R32Float, [13, 9, 1])?;
+    let matrix = Transform::affine_3d([[1.2, 0.1, 5.0, -2.0], [0.2, 1.1, 0.0, 0.5], [0.4, 0.3, 3.0, -1.0]]);
+    let sampler = SamplerDesc::linear().exact();
+    trial.device.warp(source.source()?, &trial.device.sampler(&sampler)?, &matrix, target.target()?)?;
+    expect_warp(trial, &target, &Oracle::new(&image, &sampler), &Warp::Matrix(matrix), Precision::Exact)
+}

@@ -1,0 +1,159 @@
+//! One run of one case: its device, its seeded numbers, and the comparisons it makes.
+
+use std::collections::BTreeMap;
+use std::hash::Hasher;
+
+use fnv::FnvHasher;
+use itertools::Itertools;
+use texelle_core::backend::{Fetch, Lod};
+use texelle_core::{
+    Device, DeviceKind, Encoding, Format, Points, Precision, SamplerDesc, Shape, Source, Support, Usage,
+    bytemuck,
+};
+
+use crate::failure::{Check, Failure, Picture};
+use crate::fixtures::{Grid, Rng};
+use crate::oracle::{self, Allowed, Decoder, Image, Interval, Oracle, Probe};
+use crate::subject::Subject;
+
+pub struct Trial {
+    pub device: Subject,
+    pub rng: Rng,
+    /// What the case is doing now, which a failure's message ends with.
+    pub scene: String,
+    pub measures: BTreeMap<String, f64>,
+    digest: Option<FnvHasher>,
+    /// Whether the contract excuses this case from having other devices' bits.
+    excused: bool,
+}
+
+/// Records of [`Points`], and what to fetch at them.
+pub struct Query {
+    pub records: Vec<f32>,
+    pub lod: Lod,
+    pub fetch: Fetch,
+}
+
+impl Query {
+    pub fn values(records: Vec<f32>) -> Self {
+        Self { records, lod: Lod::Fixed(0.0), fetch: Fetch::Value }
+    }
+
+    /// Asks the same of points that hold these records.
+    pub fn ask<'a>(&self, points: impl Into<Points<'a>>) -> Points<'a> {
+        let points = match self.lod {
+            Lod::Fixed(lod) => points.into().lod(lod),
+            Lod::PerPoint => points.into().with_lods(),
+            _ => points.into().with_gradients(),
+        };
+        match self.fetch {
+            Fetch::Derivative(axis) => points.derivative(axis),
+            Fetch::Gather(channel) => points.gather(channel),
+            Fetch::Texel => points.texels(),
+            _ => points,
+        }
+    }
+
+    pub fn probes(&self, shape: Shape) -> Vec<Probe> {
+        let records = self.records.chunks(self.lod.record_length(shape));
+        records.map(|record| Probe::from_record(shape, self.lod, record)).collect()
+    }
+}
+
+impl Trial {
+    pub fn new(device: &Subject, name: &str) -> Self {
+        let (scene, measures) = Default::default();
+        Self { device: device.clone(), rng: Rng::named(name), scene, measures, digest: None, excused: false }
+    }
+
+    /// The digest of all exact results so far.
+    pub fn digest(&self) -> Option<String> {
+        let hash = self.digest.as_ref().filter(|_| !self.excused)?.finish();
+        Some(format!("{:08x}", (hash ^ hash >> 32) as u32))
+    }
+
+    /// What the oracle takes these levels to hold on this device.
+    pub fn image(&mut self, shape: Shape, levels: &[Grid]) -> Image {
+        let format = levels[0].format();
+        let to_the_bit =
+            format.bits() == 16 || matches!(format, Format::Bc7RgbaUnorm | Format::Bc7RgbaUnormSrgb);
+        let native = |&shape: &Shape| self.device.support(shape, format, Usage::Hold) == Support::Native;
+        let on_gpu = self.device.info().kind == DeviceKind::Gpu && Shape::ALL.iter().any(native);
+        let gpu_decodes = format.is_compressed() && !to_the_bit && on_gpu;
+        self.excused |= gpu_decodes;
+        Image::new(shape, levels, if gpu_decodes { Decoder::Gpu } else { Decoder::Library })
+    }
+
+    /// Samples a source that holds `image`, and holds the results to the oracle.
+    pub fn expect_samples(
+        &mut self,
+        source: Source<'_>,
+        image: &Image,
+        sampler: &SamplerDesc,
+        query: &Query,
+    ) -> Check {
+        let got =
+            self.device.sample_to_vec(source, &self.device.sampler(sampler)?, query.ask(&query.records))?;
+        let got =
+            Grid::new(Format::Rgba32Float, [got.len() as u32, 1, 1], bytemuck::cast_slice(&got).to_vec());
+        let (oracle, probes) = (Oracle::new(image, sampler), query.probes(image.shape));
+        let allowed =
+            probes.iter().map(|probe| oracle::store(Format::Rgba32Float, oracle.fetch(probe, query.fetch)));
+        let precision = if query.fetch == Fetch::Texel { Precision::Exact } else { sampler.precision };
+        self.expect(&got, &allowed.collect_vec(), precision, &|i| oracle.explain(&probes[i], query.fetch))
+    }
+
+    /// Holds stored texels to the codes allowed for each. `explain` tells how a texel's came about.
+    pub fn expect(
+        &mut self,
+        got: &Grid,
+        allowed: &[Allowed],
+        precision: Precision,
+        explain: &dyn Fn(usize) -> String,
+    ) -> Check {
+        let (format, width) = (got.format(), got.size[0] as usize);
+        let channels = format.channels();
+        let mut codes = got.positions().map(|at| oracle::codes(format, got.element_at(at))).collect_vec();
+        if precision == Precision::Exact {
+            self.add_to_digest(&codes, allowed, channels);
+        }
+        if format.encoding() == Encoding::Snorm {
+            // A copy of bits may keep the second code for −1, which no store leaves.
+            codes.as_flattened_mut().iter_mut().for_each(|code| *code = code.max(-oracle::unit(format, 0)));
+        }
+
+        let wrong_channel = |i: usize| (0..channels).find(|&c| !allowed[i][c].contains(codes[i][c]));
+        let mut wrong = (0..codes.len()).filter_map(|i| Some((i, wrong_channel(i)?)));
+        let Some((first, channel)) = wrong.next() else { return Ok(()) };
+        let message = format!(
+            "{} of {} results are wrong. At {:?} of the {format} output, channel {channel} is {:?}; allowed: {}\n\
+             got      {}\nallowed  {}\n{}",
+            1 + wrong.count(),
+            codes.len(),
+            got.position(first),
+            codes[first][channel],
+            allowed[first][channel],
+            codes[first][..channels].iter().map(|&code| Interval::of(code)).join("  "),
+            allowed[first][..channels].iter().join("  "),
+            explain(first),
+        );
+        Err(Failure { message, picture: Some(Picture::new(&codes, allowed, channels, width, first)) })
+    }
+
+    fn add_to_digest(&mut self, codes: &[[f64; 4]], allowed: &[Allowed], channels: usize) {
+        let digest = self.digest.get_or_insert_default();
+        let results =
+            codes.iter().zip(allowed).flat_map(|(codes, allowed)| codes.iter().zip(allowed).take(channels));
+        for (&code, _) in results.filter(|(_, allowed)| **allowed != Interval::ANY) {
+            // Devices differ in NaN payloads, and in whether they flush what comes near the denormals.
+            let bits = if code.is_nan() {
+                u64::MAX
+            } else if code.abs() < 1e-30 {
+                0
+            } else {
+                code.to_bits()
+            };
+            digest.write(&bits.to_le_bytes());
+        }
+    }
+}

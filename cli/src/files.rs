@@ -73,16 +73,16 @@ impl Input {
         read(&options, &self.path)
     }
 
-    /// Fails if a result would be over the limit, as a mistyped size makes it.
-    pub fn check_result(&self, desc: &TextureDesc) -> Result<()> {
+    /// The bytes in a result, unless they are over the limit, as a mistyped size makes them.
+    pub fn check_result(&self, desc: &TextureDesc) -> Result<u64> {
         let images = u64::from(desc.layers * desc.shape.faces());
         self.check_result_bytes(desc.format.size_of(desc.extent).saturating_mul(images))
     }
 
-    pub fn check_result_bytes(&self, bytes: u64) -> Result<()> {
+    pub fn check_result_bytes(&self, bytes: u64) -> Result<u64> {
         let (size, limit) = (ByteSize(bytes), ByteSize(self.limit));
         ensure!(size <= limit, "the result would take {size}, over the --limit of {limit}");
-        Ok(())
+        Ok(bytes)
     }
 
     /// The options for this and any other file that the command reads.

@@ -10,7 +10,6 @@ mod parse;
 mod progress;
 mod sample;
 mod sampler;
-mod source;
 mod terminal;
 mod values;
 mod warp;

@@ -98,8 +98,16 @@ impl Arguments {
     }
 }
 
+/// The file's levels, or box mips if it has none.
+pub fn chain_of(device: &AnyDevice, texture: &HostTexture) -> Result<AnyMipChain> {
+    match texture.levels() {
+        1 => generate(device, texture, Levels::Full, MipFilter::Box.into()),
+        _ => Ok(texture.upload_chain(device)?),
+    }
+}
+
 /// A chain that is computed from level 0 of the source.
-pub fn generate(
+fn generate(
     device: &AnyDevice,
     source: &HostTexture,
     levels: Levels,

@@ -5,15 +5,18 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use clap::Args;
 use texelle::backend::{Lod, zeroed};
-use texelle::files::{FileKind, FloatArray};
-use texelle::{Axis, Device, Points, Shape};
+use texelle::files::{FileKind, FloatArray, HostTexture};
+use texelle::{
+    AnyDevice, AnyMipChain, AnySampler, AnyTexture, AnyVolume, Axis, Device, Info, Levels, Points, Shape,
+    Source, Spline,
+};
 
 use crate::device::DeviceOption;
 use crate::files::{Input, report, write_array};
+use crate::mips;
 use crate::parse;
 use crate::progress::Progress;
 use crate::sampler::SamplerOptions;
-use crate::source::Uploaded;
 use crate::terminal::require;
 
 /// Sample a file at points
@@ -85,7 +88,7 @@ impl Arguments {
         let device = self.device.open()?;
         let sampler = device.sampler(&desc)?;
         let uploaded = match mips {
-            true => Uploaded::chain(&device, &texture)?,
+            true => Uploaded::Chain(mips::chain_of(&device, &texture)?),
             false => Uploaded::plain(&device, &texture, &sampler, self.sampler.prefilters())?,
         };
         let (mut values, progress) = (zeroed::<f32>(floats)?, Progress::new("sampling"));
@@ -137,6 +140,44 @@ impl Arguments {
             Some(channel) => points.gather(channel),
             None if self.gradient => points.derivative(axis),
             None => points,
+        }
+    }
+}
+
+/// A file on a device, in the form that its sampler needs.
+enum Uploaded {
+    Texture(AnyTexture),
+    Volume(AnyVolume),
+    Chain(AnyMipChain),
+    Spline(Spline<AnyTexture>),
+}
+
+impl Uploaded {
+    /// Level 0, or its spline.
+    fn plain(
+        device: &AnyDevice,
+        texture: &HostTexture,
+        sampler: &AnySampler,
+        prefilter: bool,
+    ) -> Result<Self> {
+        let _progress = Progress::new("uploading");
+        let flat = !texture.shape().is_array() && !texture.shape().is_cube();
+        // A volume is sampled in place, and has none of a texture's limits on its axes.
+        let uploaded = if flat && Info::texture(device.info(), texture.desc(), Levels::Count(1)).is_err() {
+            let plain = texture.level(0)?.decompressed()?;
+            Self::Volume(device.volume_from(plain.extent(), plain.format(), plain.bytes())?)
+        } else {
+            Self::Texture(texture.upload(device)?)
+        };
+        Ok(if prefilter { Self::Spline(device.prefilter(uploaded.source(), sampler)?) } else { uploaded })
+    }
+
+    fn source(&self) -> Source<'_> {
+        match self {
+            Self::Texture(texture) => texture.into(),
+            Self::Volume(volume) => volume.into(),
+            Self::Chain(chain) => chain.into(),
+            Self::Spline(spline) => spline.into(),
         }
     }
 }

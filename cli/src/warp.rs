@@ -1,20 +1,23 @@
 //! `texelle warp`.
 
+use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::Args;
+use texelle::backend::zeroed;
 use texelle::files::{FileKind, Geometry, HostTexture};
 use texelle::{
-    AnyDevice, Device, Extent, Format, Map, PitchedVolume, SamplerDesc, Shape, TextureDesc, Transform,
+    AnyDevice, Device, Extent, Format, HostMap, Map, PitchedVolume, SamplerDesc, Shape, TextureDesc,
+    TiledWarp, Transform,
 };
 
 use crate::device::DeviceOption;
 use crate::files::{self, Input, Output};
+use crate::mips;
 use crate::parse::{self, Numbers};
-use crate::progress::Progress;
+use crate::progress::{Interruptible, Progress};
 use crate::sampler::SamplerOptions;
-use crate::source::Uploaded;
 use crate::terminal::{Usage, note, require};
 use crate::values::note_losses;
 
@@ -59,7 +62,7 @@ pub struct Arguments {
     /// Keep a scan's grid where it is in the world, and move what it shows
     #[arg(long, requires = "map")]
     keep_grid: bool,
-    /// The most device memory to use; a larger job runs in tiles [default: what is free]
+    /// The most device memory to use; a larger job runs in tiles [default: half of what is free]
     #[arg(long, value_name = "BYTES", value_parser = parse::bytes)]
     memory: Option<u64>,
     #[command(flatten)]
@@ -89,6 +92,7 @@ impl Arguments {
     pub fn run(self) -> Result<()> {
         let source = self.input.read()?;
         let mips = self.mips || self.sampler.needs_mips();
+        require!(!mips || self.memory.is_none(), "--memory needs tiles, and a warp from mip levels has none");
         let layered = as_layers(&source)?;
         let sampler = self.sampler.desc(layered.shape(), mips)?;
         let (mapping, extent) = self.mapping(&layered)?;
@@ -99,23 +103,26 @@ impl Arguments {
         let format = self.format.unwrap_or(source.format().decompressed());
         require!(!format.is_compressed(), "--format {format} is compressed, and Texelle only decodes those");
         let desc = TextureDesc::with_shape(source.shape(), extent, source.layers(), format);
-        self.input.check_result(&desc)?;
+        let bytes = self.input.check_result(&desc)?;
         self.output.check(&desc, 1)?;
         note_losses(&source, format)?;
         if source.levels() > 1 {
             note("the result has one level; `texelle mips` makes the others");
         }
 
-        let job = Job {
-            source: &layered,
-            sampler,
-            prefilter: self.sampler.prefilters(),
-            mips,
-            mapping: &mapping,
-            extent,
-            format,
+        let (device, result) =
+            (self.device.open()?, TextureDesc::with_shape(layered.shape(), extent, layered.layers(), format));
+        let texels = if mips {
+            warp_mips(&device, &layered, &sampler, &mapping, &result)?
+        } else {
+            let map = match &mapping {
+                Mapping::Matrix(transform) => transform.into(),
+                Mapping::Field(field) => HostMap::field(field.format(), field.bytes()),
+            };
+            let warp = TiledWarp::new(layered.desc(), layered.bytes(), &sampler, map);
+            let warp = if self.sampler.prefilters() { warp.prefiltered() } else { warp };
+            warp_tiled(&device, warp, self.memory, &result, bytes)?
         };
-        let texels = job.run(&self.device.open()?, self.memory)?;
         let geometry = source.geometry().map(|geometry| self.place(geometry, &mapping));
         self.output.write(&HostTexture::new(&desc, vec![texels])?.with_geometry(geometry))
     }
@@ -192,34 +199,47 @@ fn as_layers(source: &HostTexture) -> Result<HostTexture> {
     Ok(if source.shape().is_cube() { source.reshaped(Shape::D2Array)? } else { source.clone() })
 }
 
-struct Job<'a> {
-    source: &'a HostTexture,
-    sampler: SamplerDesc,
-    prefilter: bool,
-    mips: bool,
-    mapping: &'a Mapping,
-    extent: Extent,
-    format: Format,
+/// Warps level 0, in tiles if it is too large for the device or the budget.
+fn warp_tiled(
+    device: &AnyDevice,
+    warp: TiledWarp<'_>,
+    memory: Option<u64>,
+    result: &TextureDesc,
+    bytes: u64,
+) -> Result<Vec<u8>> {
+    let (progress, mut interruptible) = (Progress::new("warping"), None);
+    let warp = warp.progress(|done, total| {
+        // A warp in one piece cannot stop midway, so Ctrl-C must stay free to end the process.
+        if done == 0 || done == total {
+            return ControlFlow::Continue(());
+        }
+        progress.set(done, total);
+        interruptible.get_or_insert_with(Interruptible::new).check()
+    });
+    let mut texels = zeroed::<u8>(bytes)?;
+    memory.into_iter().fold(warp, TiledWarp::memory).run(device, result, &mut texels)?;
+    Ok(texels)
 }
 
-impl Job<'_> {
-    fn run(&self, device: &AnyDevice, _memory: Option<u64>) -> Result<Vec<u8>> {
-        let sampler = device.sampler(&self.sampler)?;
-        let source = match self.mips {
-            true => Uploaded::chain(device, self.source)?,
-            false => Uploaded::plain(device, self.source, &sampler, self.prefilter)?,
-        };
-        let _progress = Progress::new("warping");
-        let [width, height, depth] = self.extent.to_array();
-        let size = Extent::d3(width, height, depth * self.source.layers());
-        let mut result = device.volume(size, self.format)?;
-        match self.mapping {
-            Mapping::Matrix(transform) => device.warp(source.source(), &sampler, transform, &mut result)?,
-            Mapping::Field(field) => {
-                let field = device.volume_from(size, field.format(), field.bytes())?;
-                device.warp(source.source(), &sampler, Map::field(&field), &mut result)?;
-            }
+/// Warps from a mip chain, which has to be whole on the device.
+fn warp_mips(
+    device: &AnyDevice,
+    source: &HostTexture,
+    sampler: &SamplerDesc,
+    mapping: &Mapping,
+    result: &TextureDesc,
+) -> Result<Vec<u8>> {
+    let (chain, sampler) = (mips::chain_of(device, source)?, device.sampler(sampler)?);
+    let _progress = Progress::new("warping");
+    let [width, height, depth] = result.extent.to_array();
+    let size = Extent::d3(width, height, depth * result.layers);
+    let mut texels = device.volume(size, result.format)?;
+    match mapping {
+        Mapping::Matrix(transform) => device.warp(&chain, &sampler, transform, &mut texels)?,
+        Mapping::Field(field) => {
+            let field = device.volume_from(size, field.format(), field.bytes())?;
+            device.warp(&chain, &sampler, Map::field(&field), &mut texels)?;
         }
-        Ok(result.to_vec()?)
     }
+    Ok(texels.to_vec()?)
 }

@@ -1,6 +1,7 @@
 //! Reading any file: the options, and what all readers share.
 
 use std::io::BufRead;
+use std::panic::catch_unwind;
 use std::path::Path;
 
 use texelle_core::{Encoding, Extent, Format, Shape, TextureDesc};
@@ -120,7 +121,10 @@ impl ReadOptions {
     /// Reads a file of any [`FileKind`].
     pub fn open(&self, path: impl AsRef<Path>) -> Result<HostTexture> {
         let path = path.as_ref();
-        self.read(path).map_err(|cause| Error::reading(path, cause))
+        // The decoders are other people's, and damaged files make some of them panic.
+        let read =
+            catch_unwind(|| self.read(path)).unwrap_or_else(|_| Err(Cause::damaged("its decoder panicked")));
+        read.map_err(|cause| Error::reading(path, cause))
     }
 
     fn read(&self, path: &Path) -> Step<HostTexture> {

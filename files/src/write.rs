@@ -99,6 +99,9 @@ fn kind_for(desc: &TextureDesc, levels: u32, path: &Path) -> Step<FileKind> {
     let format = desc.format.decompressed();
     let unsigned = matches!(Scalar::of(format), Scalar::U8 | Scalar::U16) && format != Format::Rgb10a2Unorm;
     let (lost, holders) = match kind {
+        Ktx2 if desc.format.is_compressed() && desc.shape.dimensions() == 1 => {
+            ("compressed blocks in 1D".into(), "it can once they are decompressed")
+        }
         Ktx2 => return Ok(kind),
         _ if levels > 1 => (format!("{levels} mip levels"), "KTX2 can"),
         Png | Exr | Nifti | Nrrd if images(desc) > 1 => {

@@ -59,11 +59,11 @@ pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
 fn format_name(header: &Header, input: &mut Input, job: &mut Job<'_>) -> Step<String> {
     // The descriptor's length and its first block's header come before the fields.
     input.go_to(u64::from(header.index.dfd_byte_offset) + 12)?;
-    let descriptor = Basic::parse(&input.array::<{ Basic::FIXED_LENGTH }>()?).map_err(Cause::damaged)?;
-    if descriptor.flags.contains(DataFormatFlags::ALPHA_PREMULTIPLIED) {
+    let [model, _, _, flags] = input.array()?;
+    if DataFormatFlags::from_bits_truncate(flags).contains(DataFormatFlags::ALPHA_PREMULTIPLIED) {
         job.note("its colours are premultiplied by alpha, and stay so");
     }
-    match (header.format, descriptor.color_model) {
+    match (header.format, ColorModel::new(model)) {
         (Some(format), _) => Ok(format!("{format:?}")),
         (None, Some(model @ (ColorModel::UASTC | ColorModel::ETC1S))) => Err(unsupported!(
             "it holds Basis Universal ({model:?}), which Texelle does not read; `ktx transcode` converts it"
@@ -150,8 +150,7 @@ pub fn write(texture: &HostTexture, compress: bool, out: &mut Output<'_>) -> Ste
         format: Some(format),
         type_size,
         pixel_width: size(0),
-        // The specification gives blocks a height, so a compressed line is an image of one row.
-        pixel_height: size(1).max(texture.format().is_compressed().into()),
+        pixel_height: size(1),
         pixel_depth: size(2),
         layer_count: if shape.is_array() { texture.layers() } else { 0 },
         face_count: shape.faces(),

@@ -1,7 +1,7 @@
 //! TIFF. Pages of one size and type make a volume, with ImageJ's spacing where it is given.
 
 use std::fs::File;
-use std::io::BufReader;
+use std::io::{BufReader, Seek};
 
 use texelle_core::Encoding;
 use texelle_core::backend::zeroed;
@@ -12,7 +12,7 @@ use tiff::{ColorType, TiffError};
 
 use super::{ANY_RATIO, picture_format};
 use crate::array::{Narrower, Scalar, product, split_channels};
-use crate::error::{Step, unsupported};
+use crate::error::{Step, ensure, quoted, unsupported};
 use crate::input::{Input, could_hold};
 use crate::read::Job;
 use crate::{Cause, Geometry, HostTexture};
@@ -62,6 +62,7 @@ impl Page {
 }
 
 pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
+    check_first_directory(input)?;
     let length = input.length;
     let mut limits = Limits::default();
     // A strip or a tag's values cannot be longer than the file, though values widen as they are parsed.
@@ -75,7 +76,7 @@ pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
     if job.options.frame.is_some() || pages.iter().any(|(_, page)| *page != pages[0].1) {
         pages = vec![pages[job.pick_frame(pages.len() as u64, "page")? as usize]];
     } else if let Some(images) = imagej(&description, "images").filter(|n| n.parse() != Ok(pages.len())) {
-        let images = crate::error::quoted(images);
+        let images = quoted(images);
         return Err(unsupported!("ImageJ gave it {images} images, but only {} are TIFF pages", pages.len()));
     } else if imagej(&description, "hyperstack").is_some() {
         job.note("it is an ImageJ hyperstack: its channels, slices and frames all lie along z");
@@ -115,6 +116,31 @@ pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
         texture.desc.format = picture_format(channels as usize, scalar.bits())?;
     }
     Ok(texture)
+}
+
+/// The decoder reads the first directory before it takes any limits, and allocates what each tag asks.
+fn check_first_directory(input: &mut Input) -> Step<()> {
+    let start = input.reader.stream_position()?;
+    let [order, _, version @ ..] = input.array::<4>()?;
+    let number = |input: &mut Input, width: u64| -> Step<u64> {
+        let mut bytes = input.vec(width)?;
+        if order == b'I' {
+            bytes.reverse();
+        }
+        Ok(bytes.into_iter().fold(0, |number, byte| number << 8 | u64::from(byte)))
+    };
+    // BigTIFF has wider offsets and counts.
+    let (word, tally) = if version.contains(&43) { (8, 8) } else { (4, 2) };
+    input.go_to(word)?;
+    let directory = number(input, word)?;
+    input.go_to(directory)?;
+    for _ in 0..number(input, tally)? {
+        input.skip(4)?;
+        let values = number(input, word)?;
+        ensure!(values <= input.length, "it is truncated: a tag promises {values} values");
+        input.skip(word)?;
+    }
+    input.go_to(start)
 }
 
 /// The index and layout of each page, leaving out thumbnails and the smaller levels of a pyramid.

@@ -1,0 +1,241 @@
+//! The command from end to end, on the CPU backend unless `TEXELLE_DEVICE` names another.
+
+use std::fs;
+use std::process::{Command, Output};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use texelle::files::{FloatArray, HostTexture, ReadOptions, WriteOptions};
+use texelle::{Extent, Format, Pod, TextureDesc};
+
+/// A scratch folder that holds `ramp.npy`, which is [10, 20, 30, 40], and `image.npy`, which is 4×2.
+struct Folder(TempDir);
+
+impl Folder {
+    fn new() -> Self {
+        let folder = Self(tempfile::tempdir().unwrap());
+        folder.array("ramp.npy", &[4], &[10.0, 20.0, 30.0, 40.0]);
+        folder.array("image.npy", &[2, 4], &[1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0]);
+        folder
+    }
+
+    fn array(&self, name: &str, shape: &[u64], values: &[f32]) {
+        FloatArray::new(shape.into(), values.into())
+            .save(self.0.path().join(name), &WriteOptions::new())
+            .unwrap();
+    }
+
+    fn texture<T: Pod>(&self, name: &str, desc: TextureDesc, texels: &[T]) {
+        HostTexture::from_texels(&desc, texels).unwrap().save(self.0.path().join(name)).unwrap();
+    }
+
+    fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_texelle"));
+        let device = std::env::var("TEXELLE_DEVICE").unwrap_or("cpu".into());
+        command.args(line.split(' ')).current_dir(&self.0).env("TEXELLE_DEVICE", device);
+        command
+    }
+
+    /// Runs a command line that must end with this status, and gives its stdout and stderr.
+    #[track_caller]
+    fn run(&self, line: &str, expected: i32) -> [String; 2] {
+        let Output { status, stdout, stderr } = self.command(line).output().unwrap();
+        let texts = [stdout, stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        assert_eq!(status.code(), Some(expected), "{line}: {}", texts[1]);
+        texts
+    }
+
+    /// The shape and values that a command line writes to `out.npy`, while it leaves stdout empty.
+    #[track_caller]
+    fn result(&self, line: &str) -> (Vec<u64>, Vec<f32>) {
+        assert_eq!(self.run(line, 0)[0], "");
+        let array = FloatArray::open(self.0.path().join("out.npy"), &ReadOptions::new()).unwrap();
+        (array.shape, array.values)
+    }
+
+    #[track_caller]
+    fn sample(&self, arguments: &str, record: usize, points: &[f32]) -> Vec<f32> {
+        self.array("points.npy", &[(points.len() / record) as u64, record as u64], points);
+        self.result(&format!("sample {arguments}").replacen(".npy", ".npy points.npy out.npy", 1)).1
+    }
+
+    fn open(&self, name: &str) -> HostTexture {
+        HostTexture::open(self.0.path().join(name)).unwrap()
+    }
+}
+
+#[test]
+fn devices_lists_ids_that_open() {
+    let folder = Folder::new();
+    let devices: Vec<Value> = serde_json::from_str(&folder.run("devices --json", 0)[0]).unwrap();
+    assert!(devices.iter().any(|device| device["id"] == "cpu"));
+    for id in devices.iter().map(|device| device["id"].as_str().unwrap()) {
+        assert!(folder.run("devices", 0)[0].contains(id));
+        folder.run(&format!("convert ramp.npy out.npy --device {id}"), 0);
+    }
+}
+
+#[test]
+fn info_describes_a_file() {
+    let facts: Value =
+        serde_json::from_str(&Folder::new().run("info image.npy --json --stats", 0)[0]).unwrap();
+    let picked = ["shape", "size", "format", "bytes", "max", "mean"].map(|name| &facts[name]);
+    assert_eq!(json!(picked), json!(["2d", [4, 2], "r32float", 32, [8.0], [4.5]]));
+}
+
+#[test]
+fn sample_takes_every_sampler_option() {
+    let folder = Folder::new();
+    let sample = |options: &str, points: &[f32]| folder.sample(&format!("ramp.npy{options}"), 1, points);
+    assert_eq!(sample("", &[0.5, 1.0, 3.5, -3.0]), [10.0, 15.0, 40.0, 10.0]);
+    assert_eq!(sample("", &[]), [0.0; 0]);
+    assert_eq!(sample(" --address border --border -1000", &[0.0, -3.0]), [-495.0, -1000.0]);
+    assert_eq!(sample(" --address repeat --normalized", &[0.0, 1.0]), [25.0, 25.0]);
+    assert_eq!(sample(" --filter nearest --address mirror", &[4.5, 5.5]), [40.0, 30.0]);
+    assert_eq!(sample(" --filter catmull-rom", &[1.0]), [14.375]);
+    assert_eq!(sample(" --precision hardware", &[1.5]), [20.0]);
+    assert_eq!(sample(" --lod 0.5", &[0.5]), [12.5]);
+    assert_eq!(sample(" --lod 0.5 --mip-filter nearest", &[0.5]), [15.0]);
+    assert_eq!(sample(" --lod -1 --lod-bias 9 --lod-range 0,1", &[0.5]), [15.0]);
+    assert_eq!(folder.sample("ramp.npy --lods", 2, &[0.5, 0.0, 0.5, 2.0]), [10.0, 25.0]);
+    assert_eq!(folder.sample("ramp.npy --footprints", 3, &[0.5, 4.0, 0.0]), [25.0]);
+    assert_eq!(folder.sample("image.npy --address repeat,edge", 2, &[4.5, 2.5]), [5.0]);
+    assert_eq!(folder.sample("image.npy --gradient", 2, &[1.0, 1.0]), [1.0, 4.0]);
+    assert_eq!(folder.sample("image.npy --gather 0", 2, &[1.0, 1.0]), [5.0, 6.0, 2.0, 1.0]);
+    // The B-spline smooths the end to (5 × 10 + 20) / 6, and the prefiltered one passes through it.
+    assert!((sample(" --filter bspline", &[0.5])[0] - 70.0 / 6.0).abs() < 1e-5);
+    assert!((sample(" --filter cubic", &[0.5])[0] - 10.0).abs() < 30.0 * 1e-5);
+}
+
+#[test]
+fn sample_takes_channels_layers_and_directions() {
+    let folder = Folder::new();
+    folder.array("faces.npy", &[6, 1, 1], &[0.0, 1.0, 2.0, 3.0, 4.0, 5.0]);
+    assert_eq!(folder.sample("faces.npy --shape cube", 3, &[0.0, -2.0, 0.0]), [3.0]);
+    assert_eq!(folder.sample("image.npy --shape 1d-array", 2, &[1.0, 1.0]), [5.5]);
+    folder.array("points.npy", &[1], &[1.0]);
+    assert_eq!(
+        folder.result("sample image.npy points.npy out.npy --channels"),
+        (vec![1, 4], vec![3.0, 4.0, 5.0, 6.0])
+    );
+}
+
+#[test]
+fn warp_follows_each_kind_of_map() {
+    let folder = Folder::new();
+    let warp = |options: &str| folder.result(&format!("warp image.npy out.npy {options}"));
+    assert_eq!(warp("--size 2x1"), (vec![1, 2], vec![3.5, 5.5]));
+    assert_eq!(warp("--matrix -1,0,4,0,1,0").1, [4.0, 3.0, 2.0, 1.0, 8.0, 7.0, 6.0, 5.0]);
+    assert_eq!(warp("--matrix 2,0,0,0,2,0,0,0,2 --size 2x1").1, [1.0, 2.0]);
+    assert_eq!(warp("--rotate -90 --size 2x4").1, [5.0, 1.0, 6.0, 2.0, 7.0, 3.0, 8.0, 4.0]);
+    assert_eq!(warp("--shape 1d-array --matrix 2,0 --size 2"), (vec![2, 2], vec![1.5, 3.5, 5.5, 7.5]));
+    folder.array("field.npy", &[1, 2, 2], &[0.5, 0.0, 0.0, 1.0]);
+    assert_eq!(warp("--field field.npy"), (vec![1, 2], vec![1.5, 6.0]));
+}
+
+#[test]
+fn warp_keeps_a_cube_and_shrinks_from_mips() {
+    let folder = Folder::new();
+    let faces: Vec<u8> = (0..6).flat_map(|face| [[16 * face].as_slice(), &[0; 15]].concat()).collect();
+    folder.texture("cube.ktx2", TextureDesc::cube(4, Format::R8Uint), &faces);
+    folder.run("warp cube.ktx2 out.ktx2 --size 1x1", 0);
+    assert_eq!(folder.open("out.ktx2").bytes(), [0; 6]);
+    folder.run("warp cube.ktx2 out.ktx2 --size 1x1 --mips", 0);
+    let shrunk = folder.open("out.ktx2");
+    assert_eq!((&*shrunk.to_string(), shrunk.bytes()), ("cube 1×1 r8uint", &[0, 1, 2, 3, 4, 5][..]));
+}
+
+#[test]
+fn a_warp_within_a_budget_has_the_same_bits() {
+    let folder = Folder::new();
+    let texels: Vec<i16> = (0..300 * 200).map(|index: i32| (index * 7919) as i16).collect();
+    folder.texture("large.npy", TextureDesc::d2(300, 200, Format::R16Sint), &texels);
+    for filter in ["linear", "cubic"] {
+        let line = format!("warp large.npy out.npy --rotate 30 --format r32float --filter {filter}");
+        assert_eq!(folder.result(&format!("{line} --memory 256KiB")), folder.result(&line));
+        assert!(folder.run(&format!("{line} --memory 1"), 1)[1].contains("memory"));
+    }
+}
+
+#[test]
+fn mips_writes_a_chain_or_a_level() {
+    let folder = Folder::new();
+    folder.run("mips image.npy chain.ktx2", 0);
+    assert_eq!(folder.open("chain.ktx2").levels(), 3);
+    assert_eq!(folder.result("convert chain.ktx2 out.npy --level 2").1, [4.5]);
+    assert!(folder.run("convert chain.ktx2 out.npy", 0)[1].contains("level 0 of 3"));
+    assert_eq!(folder.result("mips image.npy out.npy --level 1 --filter min").1, [1.0, 3.0]);
+    assert_eq!(folder.result("mips image.npy out.npy --level 1 --filter max").1, [6.0, 8.0]);
+    let first = |sigma| {
+        folder.result(&format!("mips ramp.npy out.npy --level 1 --filter gaussian --sigma {sigma}")).1[0]
+    };
+    assert!(first(0.25) == 15.0 && first(1.0) > 15.0);
+
+    folder.texture("pair.png", TextureDesc::d2(2, 1, Format::Rgba8UnormSrgb), &[[0u8; 4], [255; 4]]);
+    let mean = |options: &str| folder.result(&format!("mips pair.png out.npy --level 1{options}")).1[0];
+    assert_eq!([mean(""), mean(" --linear"), mean(" --alpha-weighted")], [188.0, 128.0, 255.0]);
+}
+
+#[test]
+fn convert_slices_and_tells_what_a_format_loses() {
+    let folder = Folder::new();
+    assert_eq!(folder.result("convert image.npy out.npy --shape 1d-array --slice 1").1, [5.0, 6.0, 7.0, 8.0]);
+    assert_eq!(folder.run("convert image.npy out.png --format r16uint", 0)[1], "");
+    assert_eq!(folder.open("out.png").to_vec::<u16>().unwrap(), [1, 2, 3, 4, 5, 6, 7, 8]);
+    assert!(folder.run("convert image.npy out.png --format r8unorm", 0)[1].contains("from 1 to 8"));
+    fs::write(folder.0.path().join("bare.bin"), [9, 1, 2]).unwrap();
+    assert_eq!(folder.result("convert bare.bin out.npy --raw 1:r16uint --offset 1 --big-endian").1, [258.0]);
+}
+
+#[test]
+fn failures_name_their_cause_and_leave_the_output_alone() {
+    let folder = Folder::new();
+    fs::write(folder.0.path().join("out.npy"), "old").unwrap();
+    for (line, status, words) in [
+        ("warp image.npy", 2, "<OUT>"),
+        ("warp image.npy out.npy --matrix 1,2,3", 2, "3 numbers"),
+        ("warp image.npy out.npy --matrix 1,0,0,0,1,nan", 2, "finite"),
+        ("warp ramp.npy out.npy --matrix 1,0,0,0,1,0", 2, "1D source"),
+        ("warp image.npy out.npy --rotate 1 --field image.npy", 2, "cannot be used with"),
+        ("warp image.npy out.npy --size 0x4", 2, "640x480"),
+        ("warp image.npy out.npy --size 4x4x4", 2, "2 axes"),
+        ("warp image.npy out.npy --format r9float", 2, "r32float"),
+        ("warp image.npy out.npy --format bc7rgbaunorm", 2, "compressed"),
+        ("warp image.npy out.npy --address edge,edge,edge", 2, "3 modes"),
+        ("warp image.npy out.npy --filter cubic --mips", 2, "catmull-rom"),
+        ("warp image.npy out.npy --device gpu", 2, "cuda[:N]"),
+        ("mips image.npy out.npy", 2, "--level"),
+        ("mips image.npy out.npy --level 1 --sigma 2", 2, "gaussian"),
+        ("warp image.npy out.npy --size 2000000000x2000000000", 1, "--limit"),
+        ("warp image.npy out.npy --device cuda:99", 1, "error"),
+        ("warp image.npy out.png", 1, "EXR"),
+        ("warp image.npy missing/out.npy", 1, "folder"),
+        ("warp missing.npy out.npy", 1, "missing.npy"),
+        ("mips image.npy out.npy --level 4294967295", 1, "the last"),
+        ("convert image.npy out.npy --level 1", 1, "the last"),
+        ("convert image.npy out.npy --limit 31", 1, "32 bytes"),
+        ("sample image.npy image.npy out.npy", 1, "[n, 2]: x, y"),
+    ] {
+        let [results, messages] = folder.run(line, status);
+        assert!(results.is_empty() && messages.contains(words), "{line}: {messages}");
+    }
+    assert_eq!(fs::read(folder.0.path().join("out.npy")).unwrap(), b"old");
+    assert_eq!(fs::read_dir(&folder.0).unwrap().count(), 3);
+}
+
+#[cfg(unix)]
+#[test]
+fn ctrl_c_during_a_write_leaves_nothing_behind() {
+    let folder = Folder::new();
+    // A file with no blocks of its own, which takes seconds to compress.
+    let extent = Extent::d3(1024, 1024, 2048);
+    fs::File::create(folder.0.path().join("zeros.raw")).unwrap().set_len(extent.count()).unwrap();
+    let mut child =
+        folder.command(&format!("convert zeros.raw out.nii.gz --raw {extent}:r8uint")).spawn().unwrap();
+    let files = || fs::read_dir(&folder.0).unwrap().count();
+    while files() == 3 && child.try_wait().unwrap().is_none() {
+        std::thread::sleep(std::time::Duration::from_millis(1));
+    }
+    Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
+    assert_eq!((child.wait().unwrap().code(), files()), (Some(130), 3));
+}

@@ -1,0 +1,96 @@
+//! Seeded fuzzing: no file causes a panic or a large allocation. `PROPTEST_CASES` makes a run longer,
+//! and `PROPTEST_RNG_SEED` makes it another.
+
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+use proptest::test_runner::{Config, RngSeed};
+use texelle_files::{HostTexture, ReadOptions, Result};
+
+use crate::memory::peak;
+use crate::{encode, gzip, open, open_with, specimens};
+
+fn seeded() -> Config {
+    let mut config = Config { failure_persistence: None, ..Config::default() };
+    config.cases *= 8;
+    if config.rng_seed == RngSeed::Random {
+        config.rng_seed = RngSeed::Fixed(1);
+    }
+    config
+}
+
+const FIELDS: &str = "type|dimension|sizes|encoding|endian|kinds|space|space directions|space origin|space units|\
+    spacings|axis mins|centers|units|line skip|byte skip|# comment|key:=value";
+
+const WORDS: &str = "0|1|2|3|4|24|-1|-5|1.5|nan|inf|1e308|65536|2000000000|4294967296|9223372036854775807|\
+    18446744073709551615|uchar|short|int64|float|double|block|raw|gzip|bz2|text|hex|big|little|domain|time|list|\
+    vector|node|none|RAS|(1,0,0)|(0,0,0)|(nan,1)|(1e308,1e308,1)|()|(|\"mm\"|\"|é|";
+
+const HEADERS: [&str; 3] = [
+    "type: short; dimension: 3; sizes: 2 3 2; endian: big; spacings: 1 2 3; axis mins: 0 0 0",
+    "type: uchar; dimension: 4; sizes: 3 2 2 2; kinds: vector domain domain time",
+    "type: double; dimension: 2; sizes: 1 3; endian: little; space directions: none (1,0,0); space: RAS",
+];
+
+/// A valid NRRD file with some words replaced, and some lines added or dropped.
+fn nrrd_file() -> impl Strategy<Value = Vec<u8>> {
+    let word = || select(Vec::from_iter(WORDS.split('|')));
+    let added = vec((select(Vec::from_iter(FIELDS.split('|'))), vec(word(), 0..5)), 0..2);
+    let replaced = vec((any::<Index>(), any::<Index>(), word()), 0..3);
+    (select(&HEADERS), 0..4usize, replaced, added).prop_map(|(header, encoding, replaced, added)| {
+        let header = format!("{header}; encoding: {}", ["raw", "gzip", "hex", "text"][encoding]);
+        let data = [vec![7; 24], gzip(&[7; 24]), b"07".repeat(24), b"7 ".repeat(12)];
+        let fields = header.split("; ").filter_map(|line| line.split_once(": "));
+        let mut lines: Vec<(&str, Vec<&str>)> =
+            fields.map(|(name, text)| (name, text.split(' ').collect())).collect();
+        for (line, place, word) in replaced {
+            *place.get_mut(&mut line.get_mut(&mut lines).1) = word;
+        }
+        lines.extend(added);
+        lines.retain(|(_, words)| words != &[""]);
+        let lines: String =
+            lines.iter().map(|(name, words)| format!("{name}: {}\n", words.join(" "))).collect();
+        [format!("NRRD0005\n{lines}\n").as_bytes(), &data[encoding]].concat()
+    })
+}
+
+/// A valid file of any kind with some bytes overwritten.
+fn damaged_file() -> impl Strategy<Value = (&'static str, Vec<u8>)> {
+    let byte = prop_oneof![any::<u8>(), select(&[0, 1, 0x7F, 0x80, 0xFF, b'9'])];
+    (select(specimens()), vec((any::<Index>(), byte, 1..5usize), 1..4)).prop_map(
+        |((name, mut file), changes)| {
+            for (place, byte, run) in changes {
+                let start = place.index(file.len());
+                file.iter_mut().skip(start).take(run).for_each(|old| *old = byte);
+            }
+            (name, file)
+        },
+    )
+}
+
+fn panicked(read: &Result<HostTexture>) -> bool {
+    read.as_ref().is_err_and(|error| error.to_string().ends_with("panicked"))
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn nrrd_is_refused_or_survives_a_round_trip(file in nrrd_file(), channels: bool) {
+        let (bytes, read) = peak(|| open_with(&ReadOptions::new().channels(channels), "a.nrrd", &file));
+        prop_assert!(bytes < 1 << 20, "{} took {bytes} bytes", file.escape_ascii());
+        prop_assert!(!panicked(&read));
+        if let Ok(texture) = read {
+            let texture = texture.with_geometry(None);
+            let back = open("a.nrrd", &encode(&texture, "a.nrrd", false).unwrap()).unwrap();
+            prop_assert_eq!((back.to_string(), back.bytes()), (texture.to_string(), texture.bytes()));
+        }
+    }
+
+    #[test]
+    fn damage_causes_no_panic_and_allocates_little((name, file) in damaged_file()) {
+        let (bytes, read) = peak(|| open(name, &file));
+        prop_assert!(!panicked(&read));
+        prop_assert!(bytes < 16 << 20, "{name} took {bytes} bytes");
+    }
+}

@@ -1,0 +1,100 @@
+//! NRRD's many ways to say the same thing.
+
+use texelle_core::{Extent, Format};
+use texelle_files::{HostTexture, ReadOptions, Space};
+
+use crate::{gzip, nrrd, open, open_with, refused};
+
+const GRID: &str = "type: short; dimension: 2; sizes: 2 2";
+const TEXELS: [i16; 4] = [1, -2, 300, 10];
+const LITTLE: &[u8] = &[1, 0, 254, 255, 44, 1, 10, 0];
+
+#[test]
+fn encodings_and_skips_give_the_same_texels() {
+    let big: Vec<u8> = TEXELS.iter().flat_map(|texel| texel.to_be_bytes()).collect();
+    let padded = [b"abc", LITTLE].concat();
+    for (fields, data) in [
+        ("encoding: raw; endian: big", big),
+        ("encoding: raw; endian: little; byte skip: 3", padded.clone()),
+        ("encoding: raw; endian: little; byteskip: -1", padded.clone()),
+        ("encoding: raw; endian: little; line skip: 2", [b"one\r\ntwo\n", LITTLE].concat()),
+        ("encoding: gz; endian: little; byte skip: 3", gzip(&padded)),
+        ("encoding: gzip; endian: little; byte skip: -1", gzip(&padded)),
+        ("encoding: gzip; endian: little", [gzip(&LITTLE[..3]), gzip(&LITTLE[3..])].concat()),
+        ("encoding: hex; endian: little", b"0100FEff\n2c0 10a00\n".into()),
+        ("encoding: ASCII", b"1 -2\r\n+300,\t1.0e+01\r\n\r\n".into()),
+    ] {
+        let texture = open("a.nrrd", &nrrd(&format!("{GRID}; {fields}"), &data)).expect(fields);
+        assert_eq!(
+            (texture.extent(), texture.to_vec().unwrap()),
+            (Extent::d2(2, 2), TEXELS.into()),
+            "{fields}"
+        );
+    }
+}
+
+#[test]
+fn a_header_may_come_from_any_editor() {
+    let header = "\u{FEFF}NRRD0005\r\n# µ: a comment\r\nSizes:  2\t2 \r\nspace directions: ( 0, 2 , 0 ) (3,0,0)\r\n\
+                  time: of day:=noon\r\nENDIAN: Little\r\nencoding:raw\r\nspace: LPS\r\ntype: signed  short\r\n\
+                  dimension: 2\r\n\r\n";
+    let texture = open("A.NRRD", &[header.as_bytes(), LITTLE].concat()).unwrap();
+    assert_eq!(texture.to_vec::<i16>().unwrap(), TEXELS);
+    let geometry = texture.geometry().unwrap();
+    assert_eq!((geometry.space, geometry.spacing()), (Space::Lps, [2.0, 3.0, 1.0]));
+}
+
+#[test]
+fn detached_data_is_found_beside_its_header() {
+    let folder = tempfile::tempdir().unwrap();
+    let header = folder.path().join("a.nhdr");
+    let fields = format!("{GRID}; encoding: raw; endian: little; data file: my data.raw");
+    std::fs::write(&header, nrrd(&fields, b"").trim_ascii_end()).unwrap();
+    assert!(HostTexture::open(&header).unwrap_err().to_string().contains("my data.raw"));
+    std::fs::write(folder.path().join("my data.raw"), LITTLE).unwrap();
+    assert_eq!(HostTexture::open(&header).unwrap().to_vec::<i16>().unwrap(), TEXELS);
+}
+
+#[test]
+fn kinds_tell_channels_and_frames_from_space() {
+    let read = |axes: &str, options: ReadOptions| {
+        let file = nrrd(&format!("type: uint8; encoding: raw; {axes}"), &Vec::from_iter(0..12));
+        let texture = open_with(&options, "a.nrrd", &file).unwrap();
+        (texture.extent(), texture.format(), texture.bytes().to_vec())
+    };
+    let plain = ReadOptions::new;
+    let planar = read("dimension: 2; sizes: 4 3; kinds: space 3-vector", plain());
+    assert_eq!(planar, (Extent::d1(4), Format::Rgb8Uint, vec![0, 4, 8, 1, 5, 9, 2, 6, 10, 3, 7, 11]));
+    let told = read("dimension: 2; sizes: 2 6", plain().channels(true));
+    assert_eq!(told, (Extent::d1(6), Format::Rg8Uint, Vec::from_iter(0..12)));
+    let gradients = read("dimension: 2; sizes: 6 2; kinds: list domain", plain().frame(4));
+    assert_eq!(gradients, (Extent::d1(2), Format::R8Uint, vec![4, 10]));
+    let series = read("dimension: 4; sizes: 2 1 2 3; kinds: space space space time", plain().frame(1));
+    assert_eq!(series, (Extent::d3(2, 1, 2), Format::R8Uint, vec![4, 5, 6, 7]));
+}
+
+#[test]
+fn an_axis_starts_at_a_node_or_at_a_cell() {
+    let fields = "encoding: raw; endian: little; spacings: 2 4; axis mins: 10 10; centers: node cell";
+    let texture = open("a.nrrd", &nrrd(&format!("{GRID}; {fields}"), LITTLE)).unwrap();
+    assert_eq!(texture.geometry().unwrap().origin, [10.0, 12.0, 0.0]);
+}
+
+#[test]
+fn errors_name_the_line_or_the_value() {
+    for (fields, data, words) in [
+        ("encoding: raw", "", "lacks the field `endian`"),
+        ("encoding: zip", "", "line 5, \"encoding: zip\""),
+        ("encoding: text; sizes: 4", "", "lines 4 and 6"),
+        ("encoding: text; spacings: 1,5 2", "", "bad entry \"1,5\""),
+        ("encoding: text; kinds: domain", "", "1 entries for 2 axes"),
+        ("encoding: text; byte skp: 2", "", "unknown field \"byte skp\""),
+        ("encoding: text; data file: slice%03d.raw 1 9 1", "", "many files"),
+        ("encoding: text", "1 2 40000 4", "value 3 of its data, \"40000\", is not int16"),
+        ("encoding: text", "1 2 3.5 4", "\"3.5\""),
+        ("encoding: text", "1 2 3", "truncated"),
+        ("encoding: text", "1 2 3 4 5", "longer"),
+    ] {
+        refused("a.nrrd", &nrrd(&format!("{GRID}; {fields}"), data.as_bytes()), words);
+    }
+}

@@ -1,0 +1,147 @@
+//! Ordinary variations of a file give the same texels.
+
+use png::{BitDepth, ColorType};
+use texelle_core::{Extent, Format, Shape, f16};
+use texelle_files::{HostTexture, ReadOptions};
+
+use crate::{dds, npy, open, open_with, tiff_stack};
+
+#[track_caller]
+fn assert_holds<T: bytemuck::Pod + PartialEq + std::fmt::Debug>(
+    texture: &HostTexture,
+    format: Format,
+    texels: &[T],
+) {
+    assert_eq!((texture.format(), &texture.to_vec::<T>().unwrap()[..]), (format, texels));
+}
+
+/// A PNG of two texels. If it is indexed, its palette has two colours, and these alphas.
+fn png(color: ColorType, depth: BitDepth, alphas: &[u8], row: &[u8]) -> Vec<u8> {
+    let mut file = Vec::new();
+    let mut encoder = png::Encoder::new(&mut file, 2, 1);
+    encoder.set_color(color);
+    encoder.set_depth(depth);
+    if color == ColorType::Indexed {
+        encoder.set_palette(&[4, 5, 6, 1, 2, 3]);
+    }
+    if !alphas.is_empty() {
+        encoder.set_trns(alphas);
+    }
+    encoder.write_header().unwrap().write_image_data(row).unwrap();
+    file
+}
+
+#[test]
+fn png_expands_palettes_and_small_depths() {
+    use {BitDepth::*, ColorType::*};
+    let read = |color, depth, alphas, row| open("A.PNG", &png(color, depth, alphas, row)).unwrap();
+    assert_holds::<u8>(
+        &read(Rgb, Eight, &[], &[1, 2, 3, 4, 5, 6]),
+        Format::Rgb8UnormSrgb,
+        &[1, 2, 3, 4, 5, 6],
+    );
+    assert_holds::<u8>(&read(Indexed, One, &[], &[0x80]), Format::Rgb8UnormSrgb, &[1, 2, 3, 4, 5, 6]);
+    assert_holds::<u8>(
+        &read(Indexed, Eight, &[9], &[1, 0]),
+        Format::Rgba8UnormSrgb,
+        &[1, 2, 3, 255, 4, 5, 6, 9],
+    );
+    assert_holds::<u8>(&read(Grayscale, Two, &[], &[0x70]), Format::R8Unorm, &[85, 255]);
+    assert_holds::<u8>(&read(GrayscaleAlpha, Eight, &[], &[1, 2, 3, 4]), Format::Rg8Unorm, &[1, 2, 3, 4]);
+    assert_holds::<u16>(&read(Grayscale, Sixteen, &[], &[1, 2, 3, 4]), Format::R16Unorm, &[0x102, 0x304]);
+}
+
+#[test]
+fn colour_is_linear_when_told_and_grey_is_never_srgb() {
+    let read =
+        |srgb, file: &[u8]| open_with(&ReadOptions::new().srgb(srgb), "a.pnm", file).map(|t| t.format());
+    assert_eq!(read(false, b"P6 1 1 255\nabc").unwrap(), Format::Rgb8Unorm);
+    assert_eq!(read(false, b"P5 1 1 255\na").unwrap(), Format::R8Unorm);
+    assert!(read(true, b"P5 1 1 255\na").unwrap_err().to_string().contains("cannot be sRGB"));
+}
+
+#[test]
+fn pnm_takes_comments_text_and_any_maximum() {
+    for file in [
+        &b"P5\n# made by hand\n2 1\n# 8 bits\n255\n\0\xFF"[..],
+        b"P2\r\n2 1\r\n15\r\n0 15\r\n",
+        b"P1 2 1 1 0",
+    ] {
+        assert_holds::<u8>(&open("a.pnm", file).unwrap(), Format::R8Unorm, &[0, 255]);
+    }
+    assert_holds::<u16>(&open("a.pgm", b"P5 1 1 65535\n\x01\x02").unwrap(), Format::R16Unorm, &[0x102]);
+}
+
+#[test]
+fn hdr_takes_either_signature() {
+    for header in ["#?RADIANCE\n# note\nFORMAT=32-bit_rle_rgbe\n\n", "#?RGBE\n\n"] {
+        let file = [header.as_bytes(), b"-Y 1 +X 1\n\x80\x40\x20\x82"].concat();
+        assert_holds(&open("a.hdr", &file).unwrap(), Format::Rgb32Float, &[2.0f32, 1.0, 0.5]);
+    }
+}
+
+#[test]
+fn npy_takes_either_order_and_endianness() {
+    let columns: Vec<u8> = [1i16, 4, 2, 5, 3, 6].iter().flat_map(|n| n.to_be_bytes()).collect();
+    let texture = open("a.npy", &npy(">i2", "True", "(2L, 3L)", &columns)).unwrap();
+    assert_eq!(texture.extent(), Extent::d2(3, 2));
+    assert_holds::<i16>(&texture, Format::R16Sint, &[1, 2, 3, 4, 5, 6]);
+}
+
+#[test]
+fn wide_numbers_are_narrowed_with_a_note() {
+    let read = |dtype, numbers: &[u8]| open("a.npy", &npy(dtype, "False", "(2,)", numbers)).unwrap();
+    let small = read("<i8", bytemuck::bytes_of(&[-(1i64 << 31), (1 << 24) + 1]));
+    assert_holds(&small, Format::R32Sint, &[i32::MIN, (1 << 24) + 1]);
+    let large = read("<i8", bytemuck::bytes_of(&[-3i64, 1 << 31]));
+    assert_holds(&large, Format::R32Float, &[-3.0f32, 2147483648.0]);
+    let doubles = read("<f8", bytemuck::bytes_of(&[0.1f64, 1e300]));
+    assert_holds(&doubles, Format::R32Float, &[0.1f32, f32::INFINITY]);
+    assert!(small.notes()[0].contains("int32") && large.notes()[0].contains("float32"));
+    assert!(doubles.notes()[0].contains("float64") && doubles.notes()[1].contains("infinite"));
+}
+
+#[test]
+fn tiff_pages_make_a_volume_or_are_picked() {
+    let file = tiff_stack(2, 1, &[&[1, 2], &[3, 4], &[5, 6]]);
+    let stack = open("a.TIFF", &file).unwrap();
+    assert_eq!(stack.extent(), Extent::d3(2, 1, 3));
+    assert_holds::<u16>(&stack, Format::R16Unorm, &[1, 2, 3, 4, 5, 6]);
+    assert_holds::<u16>(
+        &open_with(&ReadOptions::new().frame(2), "a.tif", &file).unwrap(),
+        Format::R16Unorm,
+        &[5, 6],
+    );
+}
+
+/// A DDS file of 2×1 texels with two levels, and DX10's header.
+fn dx10(format: u32, layers: u32, data: &[u8]) -> HostTexture {
+    let words = [(8, 0x2_0000), (12, 1), (16, 2), (28, 2), (80, 4), (84, u32::from_le_bytes(*b"DX10"))];
+    open("a.dds", &dds(&words, &[bytemuck::bytes_of(&[format, 3, 0, layers, 0]), data].concat())).unwrap()
+}
+
+#[test]
+fn a_dds_array_has_each_layer_with_its_levels() {
+    let array = dx10(61, 2, &[1, 2, 3, 4, 5, 6]);
+    assert_eq!(array.shape(), Shape::D2Array);
+    assert_holds::<u8>(&array, Format::R8Unorm, &[1, 2, 4, 5]);
+    assert_holds::<u8>(&array.level(1).unwrap(), Format::R8Unorm, &[3, 6]);
+}
+
+#[test]
+fn packed_texels_unpack_to_their_values() {
+    let last = |format, word: &[u8]| dx10(format, 1, &word.repeat(3)).level(1).unwrap();
+    assert_holds::<u8>(&last(85, &0xFC00u16.to_le_bytes()), Format::Rgb8Unorm, &[255, 130, 0]);
+    let small_floats: u32 = 15 << 6 | (16 << 6 | 32) << 11 | (14 << 5 | 8) << 22;
+    assert_holds(
+        &last(26, &small_floats.to_le_bytes()),
+        Format::Rgb16Float,
+        &[1.0, 3.0, 0.625].map(f16::from_f32),
+    );
+    let shared: u32 = 256 | 511 << 9 | 1 << 18 | 31 << 27;
+    assert_holds(
+        &last(67, &shared.to_le_bytes()),
+        Format::Rgb16Float,
+        &[32768.0, 65408.0, 128.0].map(f16::from_f32),
+    );
+}

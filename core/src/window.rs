@@ -241,6 +241,12 @@ impl<'a> Target<'a> {
         self.0.level(level).map(Target)
     }
 
+    /// Each of its levels, to write at the same time.
+    pub fn levels(&mut self) -> impl Iterator<Item = Target<'_>> {
+        let whole = self.0;
+        (0..whole.window.levels).filter_map(move |level| whole.level(level).ok().map(Target))
+    }
+
     /// A box of it; see [`Source::part`].
     pub fn part(&mut self, origin: [u32; 3], size: [u32; 3]) -> Result<Target<'_>> {
         self.0.part(origin, size).map(Target)

@@ -53,6 +53,15 @@ pub struct KernelDesc {
     pub body: String,
     /// The shape of its groups, if it has chosen one.
     pub group: Option<[u32; 3]>,
+    /// Whether its source mentions `tx_load_run` or `tx_store_run`, whose speed depends on alignment.
+    pub moves_runs: bool,
+}
+
+impl KernelDesc {
+    /// Whether the helpers or the body contain this text.
+    pub fn mentions(&self, text: &str) -> bool {
+        self.helpers.contains(text) || self.body.contains(text)
+    }
 }
 
 /// The kind of a kernel's binding; [`KernelBuilder`] explains each.
@@ -113,7 +122,15 @@ impl Kernel {
     pub fn builder(name: impl Into<String>) -> KernelBuilder {
         let (helpers, body) = Default::default();
         KernelBuilder {
-            desc: KernelDesc { id: 0, name: name.into(), bindings: Vec::new(), helpers, body, group: None },
+            desc: KernelDesc {
+                id: 0,
+                name: name.into(),
+                bindings: Vec::new(),
+                helpers,
+                body,
+                group: None,
+                moves_runs: false,
+            },
             mismatch: None,
         }
     }
@@ -275,7 +292,8 @@ impl KernelBuilder {
             small_arrays,
             "is over the limit of {most}: use an array"
         );
-        Ok(Kernel(Arc::new(KernelDesc { id: KERNELS.fetch_add(1, Ordering::Relaxed), ..desc })))
+        let moves_runs = desc.mentions("tx_load_run") || desc.mentions("tx_store_run");
+        Ok(Kernel(Arc::new(KernelDesc { id: KERNELS.fetch_add(1, Ordering::Relaxed), moves_runs, ..desc })))
     }
 }
 

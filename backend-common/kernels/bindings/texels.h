@@ -1,0 +1,102 @@
+// How the texels of source `$` are reached. `src/generate` instantiates this for each source, with
+// `$` replaced by its slot and its traits defined as macros. In a table, some traits read `s`.
+
+TX_FN tx_level tx_level_$(SOURCE, int index) {
+    tx_level level;
+    level.index = index;
+    level.size = TX_INT3(s->place.size);
+    level.offset = s->place.offset;
+    level.row_pitch = s->place.row_pitch;
+    level.slice_pitch = s->place.slice_pitch;
+#if MIPS
+    const int3 full = level.size;
+    // In a buffer, levels are tight and follow one another.
+    for (int l = IN_IMAGE ? index : 0; l <= index; ++l) {
+        if (l > 0) level.offset += level.slice_pitch * (uint)level.size.z;
+        level.size = make_int3(max(full.x >> l, 1), max(full.y >> l, 1), DIMENSIONS == 3 ? max(full.z >> l, 1) : full.z);
+        level.row_pitch = (tx_u64)level.size.x * TX_BYTES(FORMAT);
+        level.slice_pitch = level.row_pitch * (uint)level.size.y;
+    }
+#endif
+    level.extent = FRAMED ? TX_INT3(s->extent) : level.size;
+    return level;
+}
+
+#if !IN_IMAGE
+TX_FN TX_GLOBAL const uchar* tx_at_$(SOURCE, tx_level level, int3 p) {
+    return tx_memory_$ + level.offset + tx_byte_offset(p, TX_BYTES(FORMAT), level.row_pitch, level.slice_pitch, FAR);
+}
+#endif
+
+// The code at a position that is known to be inside.
+TX_FN uint4 tx_code_$(SOURCE, tx_level level, int3 p) {
+#if !IN_IMAGE
+    return tx_unpack(FORMAT, tx_read_bytes(tx_at_$(source, level, p), TX_BYTES(FORMAT), ALIGNMENT));
+#else
+    if (PARTIAL) p += TX_INT3(s->place.origin);
+    uint4 c;
+#if TX_CUDA
+    c = tx_texture_load(IMAGE_SHAPE, s->loads, p, level.index, max(s->side >> level.index, 1));
+#else
+#if TX_ENCODING(STORED) == TX_UINT
+#define READ(image) c = read_imageui(image, tx_texels, ON_IMAGE(int, p))
+#elif TX_ENCODING(STORED) == TX_SINT
+#define READ(image) c = as_uint4(read_imagei(image, tx_texels, ON_IMAGE(int, p)))
+#else
+#define READ(image) c = as_uint4(read_imagef(image, tx_texels, ON_IMAGE(int, p)))
+#endif
+    ON_LEVEL(level.index, READ);
+#undef READ
+#endif
+    if (READS_VALUES) c = tx_encode(tx_srgb, STORED, make_float4(as_float(c.x), as_float(c.y), as_float(c.z), as_float(c.w)));
+    return tx_from_stored(FORMAT, STORED, c);
+#endif
+}
+
+#if HARDWARE
+// The hardware's linear sample, in its own coordinates. `lod` has a fraction on CUDA alone.
+TX_FN float4 tx_filtered_$(SOURCE, float3 p, int layer, float lod) {
+    if (PARTIAL) layer += s->place.origin[2] / FACES;
+    // A line of a volume is an image of one row.
+    if (DIMENSIONS < 2) p.y = 0.5f;
+    float4 v;
+#if TX_CUDA
+    v = tx_texture_filter(IMAGE_SHAPE, s->filter, p, layer, lod);
+    if (TX_IS_INTEGER(FORMAT)) v *= s->gain;
+#else
+    // Runtimes on CPUs convert a position to an integer before they clamp it.
+    if (TX_CLAMP_POSITIONS) p = fmin(fmax(p, -2.0f), s->hardware_normalized ? 3.0f : 1e6f);
+    if (DIMENSIONS < 3) p.z = (float)layer;
+#define READ(image) v = read_imagef(image, tx_sampler_$, ON_IMAGE(float, p))
+    ON_LEVEL((int)lod, READ);
+#undef READ
+#endif
+    return TX_IS_BGRA(FORMAT) ? make_float4(v.z, v.y, v.x, v.w) : v;
+}
+#endif
+
+TX_FN uint4 tx_load_code_$(SOURCE, int3 p, int index) {
+    const bool has_level = (uint)index < (uint)(MIPS || TABLE ? s->levels : 1);
+    const tx_level level = tx_level_$(source, has_level ? index : 0);
+    return has_level && tx_within(p, level.size) ? tx_code_$(source, level, p) : make_uint4(0, 0, 0, 0);
+}
+
+TX_FN uint4 tx_load_run_$(SOURCE, int3 run) {
+    const int3 p = make_int3(run.x * TX_RUN(FORMAT), run.y, run.z);
+#if RUNS
+    if (tx_within(run, TX_INT3(s->place.size) / make_int3(TX_RUN(FORMAT), 1, 1))) {
+#if IN_IMAGE
+        return tx_surface_load_run(IMAGE_SHAPE, s->place.surface, p + TX_INT3(s->place.origin), TX_BYTES(FORMAT));
+#else
+        return tx_read_bytes(tx_at_$(source, tx_level_$(source, 0), p), 16, 16);
+#endif
+    }
+#endif
+    uint4 bytes = make_uint4(0, 0, 0, 0);
+    UNROLL_RUN
+    for (int i = 0; i < TX_RUN(FORMAT); ++i) {
+        const uint4 code = tx_load_code_$(source, p + make_int3(i, 0, 0), 0);
+        bytes |= tx_into_run(FORMAT, tx_pack(FORMAT, code), i);
+    }
+    return bytes;
+}

@@ -1,0 +1,1 @@
+transfer(from, tx_id, 0, to, tx_id);

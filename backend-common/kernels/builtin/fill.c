@@ -1,0 +1,1 @@
+tx_store_bytes(to, tx_id, bytes);

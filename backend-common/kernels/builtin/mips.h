@@ -1,0 +1,163 @@
+// Box, minimum and maximum mips, several levels to a launch. A group makes a tile of the first level from
+// the source, and keeps it in local memory to make the tiles of the next ones. Where a size is odd, tiles
+// overlap, and two groups store the same texel. With EVEN, no size is odd, or 1.
+
+#define WORDS ((TX_BYTES(FORMAT) + 3) / 4)
+#define EXACT_MEAN (FILTER == BOX && !ALPHA_WEIGHTED && TX_IS_INTEGER(FORMAT) && !(EVEN && TX_BITS(FORMAT) <= 16))
+#define MOST_TAPS (EVEN ? 2 : 3)
+
+// The taps of an output texel along one axis. Their weights are `parts` over `whole`.
+typedef struct {
+    int first, count;
+    int3 parts;
+    int whole;
+    float step;
+} span;
+
+TX_FN span span_of(int i, int n, float reciprocal, bool shrinks) {
+    const bool single = !shrinks || (!EVEN && n == 1), even = EVEN || n % 2 == 0;
+    span s;
+    s.first = shrinks ? 2 * i : i;
+    s.count = single ? 1 : even ? 2 : 3;
+    s.parts = single || even ? make_int3(1, 1, 0) : make_int3(n / 2 - i, n / 2, i + 1);
+    s.whole = single ? 1 : even ? 2 : n;
+    s.step = single ? 1.0f : even ? 0.5f : reciprocal;
+    return s;
+}
+
+TX_FN float weight(span s, int i) { return (float)tx_component(s.parts, i) * s.step; }
+
+TX_FN uint extreme(uint best, uint code, bool is_first) {
+    if (TX_ENCODING(FORMAT) == TX_SNORM) code = max((int)code, -(int)tx_top_code(FORMAT));
+    const uint a = FILTER == MINIMUM ? code : best, b = FILTER == MINIMUM ? best : code;
+    const bool replaces = TX_ENCODING(FORMAT) == TX_FLOAT ? as_float(a) < as_float(b) || as_float(best) != as_float(best)
+                          : TX_IS_SIGNED(FORMAT)          ? (int)a < (int)b
+                                                          : a < b;
+    return is_first || replaces ? code : best;
+}
+
+// An integer sum in two halves, because 32-bit codes times three weights overflow 64 bits.
+#define BIAS (TX_IS_SIGNED(FORMAT) ? tx_top_code(FORMAT) + 1 : 0u)
+typedef struct {
+    tx_u64 high[4], low[4];
+} exact_sums;
+
+TX_FN uint exact_mean(tx_u64 high, tx_u64 low, tx_u64 whole) {
+    const tx_u64 rest = (high % whole << 16) + low, twice = 2 * (rest % whole);
+    const uint below = (uint)((high / whole << 16) + rest / whole);
+    return below + (twice > whole || (twice == whole && below % 2 == 1)) - BIAS;
+}
+
+// Sets `bytes` to texel `p` of the level after one of size `n`, whose codes are CODE(position, step from the first tap).
+// clang-format off
+#define REDUCE(bytes, p, n, reciprocals, CODE) { \
+    const span across = span_of((p).x, (n).x, (reciprocals).x, true); \
+    const span down = span_of((p).y, (n).y, (reciprocals).y, DIMENSIONS > 1); \
+    const span deep = span_of((p).z, (n).z, (reciprocals).z, DIMENSIONS > 2); \
+    sums box = no_sums(); \
+    exact_sums exact = {{0, 0, 0, 0}, {0, 0, 0, 0}}; \
+    uint4 best = make_uint4(0, 0, 0, 0); \
+    UNROLL_TAPS for (int k = 0; k < (DIMENSIONS > 2 ? MOST_TAPS : 1); ++k) if (k < deep.count) { \
+        sums plane = no_sums(); \
+        UNROLL_TAPS for (int j = 0; j < (DIMENSIONS > 1 ? MOST_TAPS : 1); ++j) if (j < down.count) { \
+            sums line = no_sums(); \
+            UNROLL_TAPS for (int i = 0; i < MOST_TAPS; ++i) if (i < across.count) { \
+                const uint4 code = CODE(make_int3(across.first + i, down.first + j, deep.first + k), make_int3(i, j, k)); \
+                line = add(weight(across, i), sums_of(tx_srgb, code), line); \
+                best = extremes(best, code, i + j + k == 0); \
+                if (EXACT_MEAN) add_exactly(&exact, code, (tx_u64)tx_component(across.parts, i) * \
+                    (uint)(tx_component(down.parts, j) * tx_component(deep.parts, k))); \
+            } \
+            plane = add(weight(down, j), line, plane); \
+        } \
+        box = add(weight(deep, k), plane, box); \
+    } \
+    bytes = FILTER != BOX ? tx_pack(FORMAT, best) \
+          : EXACT_MEAN    ? exact_bytes(&exact, (tx_u64)across.whole * (uint)(down.whole * deep.whole)) \
+                          : bytes_of(tx_srgb, box); \
+}
+// clang-format on
+
+#if UNROLLED
+#define UNROLL_TAPS TX_UNROLL
+#else
+#define UNROLL_TAPS TX_ROLLED
+#endif
+
+TX_FN uint4 extremes(uint4 best, uint4 code, bool is_first) {
+    return make_uint4(extreme(best.x, code.x, is_first), extreme(best.y, code.y, is_first),
+                      extreme(best.z, code.z, is_first), extreme(best.w, code.w, is_first));
+}
+
+TX_FN void add_exactly(exact_sums* total, uint4 code, tx_u64 weight) {
+    TX_UNROLL
+    for (int c = 0; c < TX_CHANNELS(FORMAT); ++c) {
+        const uint biased = tx_component(code, c) + BIAS;
+        if (TX_BITS(FORMAT) > 16) total->high[c] += weight * (biased >> 16);
+        total->low[c] += weight * (biased & 0xffff);
+    }
+}
+
+TX_FN uint4 exact_bytes(const exact_sums* total, tx_u64 whole) {
+    uint4 code = make_uint4(0, 0, 0, 0);
+    TX_UNROLL
+    for (int c = 0; c < TX_CHANNELS(FORMAT); ++c) code |= tx_in_word(c, exact_mean(total->high[c], total->low[c], whole));
+    return tx_pack(FORMAT, code);
+}
+
+// A group's part of one level, in local memory. Its rows have the pitch of `size`.
+typedef struct {
+    TX_IN_LOCAL uint* words;
+    int3 origin, size;
+} tile;
+
+TX_FN int word_at(tile t, int3 p) {
+    p -= t.origin;
+    return WORDS * (p.x + t.size.x * (p.y + t.size.y * p.z));
+}
+
+TX_FN void keep(tile t, int3 p, uint4 bytes) {
+    TX_UNROLL
+    for (int w = 0; w < WORDS; ++w) t.words[word_at(t, p) + w] = tx_component(bytes, w);
+}
+
+TX_FN uint4 kept_code(tile t, int3 p) {
+    uint4 bytes = make_uint4(0, 0, 0, 0);
+    TX_UNROLL
+    for (int w = 0; w < WORDS; ++w) bytes |= tx_in_word(w, t.words[word_at(t, p) + w]);
+    return tx_unpack(FORMAT, bytes);
+}
+
+// The `i`th position in a box. A float reciprocal is exact enough for a tile, and faster than dividing.
+TX_FN int3 nth(int i, int3 size) {
+    const int row = (int)tx_fast_divide((float)i + 0.5f, (float)size.x);
+    const int slice = DIMENSIONS > 2 ? (int)tx_fast_divide((float)row + 0.5f, (float)size.y) : 0;
+    return make_int3(i - row * size.x, row - slice * size.y, slice);
+}
+
+TX_FN float3 reciprocals_of(int3 n) {
+    return make_float3(tx_divide(1.0f, (float)n.x), tx_divide(1.0f, (float)n.y), tx_divide(1.0f, (float)n.z));
+}
+
+// The tile of a level that a group makes: `stride` texels apart from its neighbours', `size` at most.
+TX_FN tile tile_of(TX_IN_LOCAL uint* words, int3 group, int3 stride, int3 size, int3 level_size) {
+    tile t;
+    t.words = words;
+    t.origin = group * stride;
+    t.size = min(size, level_size - t.origin);
+    return t;
+}
+
+// Makes a tile of `level` from the tile `before` of the level before it, whose size is `n`.
+TX_FN void reduce_tile(TX_ENV, tile before, int3 n, tx_output level, tile made, bool keeps) {
+    const float3 reciprocals = reciprocals_of(n);
+    tx_barrier();
+    for (int index = tx_local_id.x; index < made.size.x * made.size.y * made.size.z; index += tx_group_size.x) {
+        const int3 p = made.origin + nth(index, made.size);
+        uint4 bytes;
+#define KEPT(position, step) kept_code(before, position)
+        REDUCE(bytes, p, n, reciprocals, KEPT)
+        tx_store_bytes(level, p, bytes);
+        if (keeps) keep(made, p, bytes);
+    }
+}

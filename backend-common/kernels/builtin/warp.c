@@ -1,0 +1,46 @@
+// Each thread takes SPAN texels along the axis ALONG, and has all their fetches in flight before it
+// stores the first.
+const int3 unit = make_int3(0, ALONG == 1, ALONG == 2);
+const int3 first = tx_id + tx_id * unit * (SPAN - 1);
+#if BITS
+uint4 results[SPAN];
+#else
+float4 results[SPAN];
+#endif
+bool behind[SPAN];
+
+TX_UNROLL
+for (int i = 0; i < SPAN; ++i) {
+    const int3 id = first + i * unit;
+    const float3 centre = convert_float3(id + origin) + 0.5f;
+    const float layer = (float)(id.z + origin.z);
+#if MAP == FIELD
+    const float3 p = centre + tx_xyz(tx_load(field, id));
+    behind[i] = false;
+#else
+    const float w = MAP == PROJECTIVE ? apply(matrix.row[3], centre) : 1.0f;
+    float3 p = make_float3(apply(matrix.row[0], centre), apply(matrix.row[1], centre), apply(matrix.row[2], centre));
+    if (MAP == PROJECTIVE) p = over(p, w);
+    behind[i] = !(w > 0.0f);
+#endif
+
+#if BITS && GRADIENTS
+    results[i] = tx_nearest_bytes(from, tx_point(from, p, layer), tx_lod3(from, tx_point(from, p, layer), STEP(0), STEP(1), STEP(2)));
+#elif BITS
+    results[i] = tx_nearest_bytes(from, tx_point(from, p, layer), 0.0f);
+#elif GRADIENTS
+    results[i] = tx_sample_grad3(from, tx_point(from, p, layer), STEP(0), STEP(1), STEP(2));
+#else
+    results[i] = tx_sample(from, tx_point(from, p, layer));
+#endif
+}
+
+TX_UNROLL
+for (int i = 0; i < SPAN; ++i) {
+    const int3 id = first + i * unit;
+#if BITS
+    tx_store_bytes(to, id, behind[i] ? tx_pack(BITS, tx_encode(tx_srgb, BITS, tx_border(from))) : results[i]);
+#else
+    tx_store(to, id, behind[i] ? tx_border(from) : results[i]);
+#endif
+}

@@ -1,0 +1,63 @@
+// The part of the dialect that is the same on every backend.
+
+#define TX_MATRICES(C) \
+    typedef struct { float##C row[2]; } float2x##C; \
+    typedef struct { float##C row[3]; } float3x##C; \
+    typedef struct { float##C row[4]; } float4x##C; \
+    TX_FN float2 tx_mul(float2x##C m, float##C v) { return make_float2(dot(m.row[0], v), dot(m.row[1], v)); } \
+    TX_FN float3 tx_mul(float3x##C m, float##C v) { \
+        return make_float3(dot(m.row[0], v), dot(m.row[1], v), dot(m.row[2], v)); \
+    } \
+    TX_FN float4 tx_mul(float4x##C m, float##C v) { \
+        return make_float4(dot(m.row[0], v), dot(m.row[1], v), dot(m.row[2], v), dot(m.row[3], v)); \
+    }
+
+// clang-format off
+TX_MATRICES(2) TX_MATRICES(3) TX_MATRICES(4)
+// clang-format on
+
+TX_FN float3 tx_xyz(float4 v) { return make_float3(v.x, v.y, v.z); }
+TX_FN float4 tx_xyzw(float3 v, float w) { return make_float4(v.x, v.y, v.z, w); }
+TX_FN float4 tx_all(float v) { return make_float4(v, v, v, v); }
+TX_FN float tx_component(float3 v, int i) { return i == 0 ? v.x : i == 1 ? v.y : v.z; }
+TX_FN float tx_component(float4 v, int i) { return i == 0 ? v.x : i == 1 ? v.y : i == 2 ? v.z : v.w; }
+TX_FN int tx_component(int3 v, int i) { return i == 0 ? v.x : i == 1 ? v.y : v.z; }
+TX_FN uint tx_component(uint4 v, int i) { return i == 0 ? v.x : i == 1 ? v.y : i == 2 ? v.z : v.w; }
+
+// Positions and colours may leave out their last components.
+TX_FN int3 tx_position(int x) { return make_int3(x, 0, 0); }
+TX_FN int3 tx_position(int2 p) { return make_int3(p.x, p.y, 0); }
+TX_FN int3 tx_position(int3 p) { return p; }
+TX_FN float4 tx_color(float r) { return make_float4(r, 0.0f, 0.0f, 1.0f); }
+TX_FN float4 tx_color(float2 c) { return make_float4(c.x, c.y, 0.0f, 1.0f); }
+TX_FN float4 tx_color(float3 c) { return tx_xyzw(c, 1.0f); }
+TX_FN float4 tx_color(float4 c) { return c; }
+
+TX_FN bool tx_within(int3 p, int3 size) {
+    return (uint)p.x < (uint)size.x && (uint)p.y < (uint)size.y && (uint)p.z < (uint)size.z;
+}
+
+#define tx_local_index (tx_local_id.x + tx_group_size.x * (tx_local_id.y + tx_group_size.y * tx_local_id.z))
+#define tx_group_threads (tx_group_size.x * tx_group_size.y * tx_group_size.z)
+
+// Adds in a fixed tree, so that the sum has the same bits for the same group shape.
+#define TX_GROUP_SUM(T) \
+    TX_FN T tx_sum_in(TX_IN_LOCAL uint* room, bool inside, T value) { \
+        TX_IN_LOCAL T* sums = (TX_IN_LOCAL T*)room; \
+        const int thread = tx_local_index, threads = tx_group_threads; \
+        tx_barrier(); \
+        sums[thread] = inside ? value : (T)0; \
+        tx_barrier(); \
+        for (int span = 1; span < threads; span *= 2) { \
+            const int left = 2 * span * thread; \
+            if (left + span < threads) sums[left] += sums[left + span]; \
+            tx_barrier(); \
+        } \
+        return sums[0]; \
+    }
+
+// clang-format off
+TX_GROUP_SUM(float) TX_GROUP_SUM(int) TX_GROUP_SUM(uint)
+// clang-format on
+
+#define tx_group_sum(value) tx_sum_in(tx_sum_room, tx_inside, value)

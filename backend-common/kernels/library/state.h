@@ -1,0 +1,56 @@
+// What a kernel learns about its bindings at run time. `src/state.rs` has the Rust twin of each struct.
+
+typedef struct {
+    int extent[3];
+    int first_group[3];
+} tx_grid;
+
+// Where a window's texels are.
+typedef struct {
+    tx_u64 offset, row_pitch, slice_pitch; // In a buffer, in bytes.
+    tx_u64 surface;                        // A CUDA surface object.
+    int size[3];
+    int origin[3]; // In an image.
+} tx_place;
+
+// A place with its sampler.
+typedef struct {
+    tx_place place;
+    tx_u64 loads, filter;    // CUDA texture objects.
+    int extent[3];           // What coordinates count: the frame's extent, or else the window's size.
+    int padding[3], tile[3]; // The frame's padding and origin.
+    int address[3];
+    float scale[3];       // From coordinates to level-0 texels.
+    float to_hardware[3]; // From coordinates to those of the hardware's sampler.
+    float border[4];
+    float lod_bias, min_lod, max_lod;
+    float gain; // From what the hardware's filter returns to values.
+    int levels; // 0 in an empty slot of a table.
+    int anisotropy, normalized, hardware_normalized;
+    // These are constants of the kernel's variant, except where the entries of a table differ.
+    int format, stored, reads_values, filtering, mag_filter, min_filter, mip_linear, side;
+} tx_state;
+
+// One level of a source.
+typedef struct {
+    int index;
+    int3 size;
+    int3 extent;
+    tx_u64 offset, row_pitch, slice_pitch;
+} tx_level;
+
+#define TX_INT3(array) make_int3((array)[0], (array)[1], (array)[2])
+#define TX_FLOAT3(array) make_float3((array)[0], (array)[1], (array)[2])
+#define TX_FLOAT4(array) make_float4((array)[0], (array)[1], (array)[2], (array)[3])
+
+// Handles name a binding by its slot, because OpenCL allows no image in a struct. Each function on a
+// handle switches on the slot, which is a constant once the function is inlined.
+#define TX_HANDLES(shape) \
+    typedef struct { int slot, entry; } tx_sampled##shape; \
+    typedef struct { int slot, slots; } tx_table##shape;
+
+// clang-format off
+TX_HANDLES(1d) TX_HANDLES(2d) TX_HANDLES(3d) TX_HANDLES(1d_array) TX_HANDLES(2d_array)
+TX_HANDLES(_cube) TX_HANDLES(_cube_array)
+typedef struct { int slot; } tx_output;
+// clang-format on

@@ -1,0 +1,71 @@
+//! The built-in operations. Each is an ordinary kernel from `kernels/builtin/`, launched through the same
+//! API as a user's.
+
+mod copy;
+mod mips;
+mod prefilter;
+mod sample;
+mod warp;
+
+use texelle_core::{Device, Extent, Kernel, KernelBuilder, Launch, Result, Sampler, SamplerDesc};
+
+use crate::{Driver, Gpu, Mode};
+
+/// A device as the backend shows it and as it is inside, and whether to run or only prepare.
+pub(crate) struct Builtins<'a, D: Driver, Outer> {
+    pub gpu: &'a Gpu<D>,
+    pub device: &'a Outer,
+    pub mode: Mode,
+}
+
+impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
+    fn go(&self, launch: Launch<'_, Outer>, threads: [u32; 3]) -> Result<()> {
+        match self.mode {
+            // SAFETY: the built-in kernels reach device memory through `tx_` functions alone, size their local
+            // memory from their plan, and meet their barriers with whole groups.
+            Mode::Run => unsafe { launch.run(Extent::new(threads, 3)) },
+            Mode::Prepare => launch.prepare(Extent::new(threads, 3)),
+        }
+    }
+
+    /// As [`go`](Self::go), in groups that lie along rows, for kernels that stream through memory.
+    fn stream(&self, launch: Launch<'_, Outer>, threads: [u32; 3]) -> Result<()> {
+        self.go(launch.group(self.gpu.default_group(Extent::new(threads, 3), 32)), threads)
+    }
+
+    /// Does what needs no compiling, unless only preparing.
+    fn when_running(&self, work: impl FnOnce() -> Result<()>) -> Result<()> {
+        if self.mode == Mode::Run { work() } else { Ok(()) }
+    }
+}
+
+/// A descriptor as a sampler.
+#[derive(Clone)]
+struct With(SamplerDesc);
+
+impl Sampler for With {
+    fn desc(&self) -> &SamplerDesc {
+        &self.0
+    }
+}
+
+/// For sources that are only loaded from.
+const LOADS: &With = &With(SamplerDesc::nearest().exact());
+
+/// A kernel from `from` to `to`, with these `i32` constants.
+fn builder(name: &str, constants: &[&str]) -> KernelBuilder {
+    constants
+        .iter()
+        .fold(Kernel::builder(name).sampled("from"), |builder, name| builder.constant::<i32>(name))
+}
+
+fn built(builder: KernelBuilder) -> Kernel {
+    builder.build().unwrap_or_else(|error| unreachable!("a built-in kernel is declared wrongly: {error}"))
+}
+
+macro_rules! source {
+    ($file:literal) => {
+        include_str!(concat!("../../kernels/builtin/", $file))
+    };
+}
+use source;

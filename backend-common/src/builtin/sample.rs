@@ -1,0 +1,67 @@
+//! `sample`: a thread for each point.
+
+use std::sync::LazyLock;
+
+use texelle_core::backend::{Fetch, Lod};
+use texelle_core::{Device, Error, Extent, Format, Kernel, Result, SamplerDesc, Source, Target};
+
+use super::copy::integers;
+use super::{Builtins, LOADS, With, builder, built, source};
+use crate::Driver;
+use crate::storage::Part;
+
+static SAMPLE: LazyLock<Kernel> = LazyLock::new(|| {
+    let kernel = builder("sample", &["COORDINATES", "LAYERED", "RECORD", "LOD", "FETCH", "INTEGERS"]);
+    let kernel = kernel.array::<f32>("points").output("to").scalar::<f32>("lod").scalar::<i32>("which");
+    built(kernel.helpers(source!("transfer.h")).helpers(source!("sample.h")).body(source!("sample.c")))
+});
+
+impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
+    pub fn sample(
+        &self,
+        from: Source<'_>,
+        sampler: SamplerDesc,
+        points: Source<'_>,
+        lod: Lod,
+        fetch: Fetch,
+        to: &mut Target<'_>,
+    ) -> Result<()> {
+        let unknown = || Error::unsupported("sample", "this backend is older than the query");
+        let (shape, [width, height, depth]) = (from.window().shape, to.window().size);
+        let record = lod.record_length(shape) as u32;
+        let (lod_kind, fixed_lod) = match lod {
+            Lod::Fixed(lod) => (0, lod),
+            Lod::PerPoint => (1, 0.0),
+            Lod::Gradients => (2, 0.0),
+            _ => return Err(unknown()),
+        };
+        // Only values are filtered by the hardware, so the other fetches share the exact variant.
+        let (fetch_kind, which, sampler) = match fetch {
+            Fetch::Value => (0, 0, sampler),
+            Fetch::Derivative(axis) => (1, axis as i32, sampler.exact()),
+            Fetch::Gather(channel) => (2, channel as i32, sampler.exact()),
+            Fetch::Texel => (3, 0, LOADS.0),
+            _ => return Err(unknown()),
+        };
+        // The kernel sees the records as floats, and a row of those must be countable.
+        let most = Extent::MAX_AXIS / record;
+        for x in (0..width).step_by(most as usize) {
+            let (origin, size) = ([x, 0, 0], [most.min(width - x), height, depth]);
+            let floats =
+                Part::<D>::of(&points)?.sub(origin, size).alias(Format::R32Float, 0).ok_or_else(unknown)?;
+            let launch =
+                self.device.launch(&SAMPLE).sampled("from", from, &With(sampler)).array("points", &floats);
+            let launch = launch
+                .constant("COORDINATES", shape.coordinates() as i32)
+                .constant("LAYERED", i32::from(shape.is_array()))
+                .constant("RECORD", record as i32)
+                .constant("LOD", lod_kind)
+                .constant("FETCH", fetch_kind)
+                .constant("INTEGERS", if fetch == Fetch::Texel { integers(&from, to) } else { -1 })
+                .scalar("lod", fixed_lod)
+                .scalar("which", which);
+            self.go(launch.output("to", to.part(origin, size)?), size)?;
+        }
+        Ok(())
+    }
+}

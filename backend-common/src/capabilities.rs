@@ -1,0 +1,294 @@
+//! What a device can do, and the pure planners that decide from it what is native and what is emulated.
+
+use texelle_core::{Address, Encoding, Filter, Format, Precision, SamplerDesc, Shape, Support, Usage};
+
+use crate::{HardwareAddress, HardwareSampler};
+
+/// The C that a driver compiles.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Language {
+    /// CUDA C++. Images hold bits, have levels and cubes, and are reached through objects.
+    Cuda,
+    /// OpenCL C. Images convert as they are read and written, and each level is a parameter.
+    OpenCl,
+}
+
+/// A set of formats.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct FormatSet(u128);
+
+impl FormatSet {
+    /// The formats for which `holds` does.
+    pub fn of(holds: impl Fn(Format) -> bool) -> Self {
+        Self(Format::ALL.iter().filter(|&&format| holds(format)).map(|&format| 1 << format as u32).sum())
+    }
+
+    /// Whether the format is in it.
+    pub fn contains(self, format: Format) -> bool {
+        self.0 >> format as u32 & 1 == 1
+    }
+}
+
+/// What [`Driver::image_on_buffer`](crate::Driver::image_on_buffer) asks.
+#[derive(Clone, Copy, Debug)]
+pub struct BufferImages {
+    /// Divides the address of the first texel: so many bytes, and so many texels.
+    pub base: [u64; 2],
+    /// Divides the row pitch: so many bytes, and so many texels.
+    pub pitch: [u64; 2],
+    /// The greatest width and height.
+    pub size: [u32; 2],
+    /// The greatest row pitch.
+    pub max_pitch: u64,
+}
+
+/// What a device can do. [`new`](Self::new) describes one with buffers alone.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Capabilities {
+    /// The C that it compiles.
+    pub language: Language,
+    /// Everything besides the source that a binary depends on: device, driver, compiler and options.
+    /// `None` if there is no compiler.
+    pub compiler: Option<String>,
+    /// The formats that it has images of, for each of [`Shape::ALL`].
+    pub formats: [FormatSet; 7],
+    /// The formats whose linear filter keeps to the contract's bound.
+    pub filtered: FormatSet,
+    /// Whether kernels move floats and halves through images without changing a bit, NaNs included.
+    pub float_images_keep_bits: bool,
+    /// Whether it samples a buffer as a 2D image, and on what terms.
+    pub buffer_images: Option<BufferImages>,
+    /// Whether a buffer must be tight to be copied to or from an image.
+    pub tight_image_copies: bool,
+    /// Whether `/` rounds correctly.
+    pub rounds_division: bool,
+    /// Whether its compiler takes PTX.
+    pub inline_ptx: bool,
+    /// Whether it is a GPU. For a CPU, kernels favour a quick compile, and transfers are not staged.
+    pub gpu: bool,
+    /// The most threads in a group.
+    pub max_group: u32,
+}
+
+/// Where the texels of a texture live.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Plan {
+    /// The texture's format, or what that decodes to if the device has no such blocks.
+    pub held: Format,
+    /// The image's shape and format; `None` for a buffer.
+    pub image: Option<(Shape, Format)>,
+}
+
+/// Who filters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Filtering {
+    /// The kernel, from loads.
+    ByLoads,
+    /// The hardware alone.
+    Direct,
+    /// The hardware, at positions that the kernel has addressed.
+    Adjusted,
+}
+
+impl Capabilities {
+    /// A device with a compiler and no images.
+    pub fn new(language: Language, compiler: Option<String>) -> Self {
+        Self {
+            language,
+            compiler,
+            formats: Default::default(),
+            filtered: FormatSet::default(),
+            float_images_keep_bits: false,
+            buffer_images: None,
+            tight_image_copies: false,
+            rounds_division: false,
+            inline_ptx: false,
+            gpu: true,
+            max_group: 256,
+        }
+    }
+
+    /// Heeds `TEXELLE_NO_IMAGES=1`, which makes every texture a buffer, as on a device without images.
+    #[must_use]
+    pub fn with_environment(self) -> Self {
+        if std::env::var_os("TEXELLE_NO_IMAGES").is_some_and(|value| value == "1") {
+            return Self { formats: Default::default(), buffer_images: None, ..self };
+        }
+        self
+    }
+
+    pub(crate) fn plan(&self, shape: Shape, format: Format) -> Plan {
+        let shape = if shape.is_cube() && self.language == Language::OpenCl { Shape::D2Array } else { shape };
+        let formats = self.formats[shape as usize];
+        if formats.contains(format) {
+            return Plan { held: format, image: Some((shape, format)) };
+        }
+        let held = format.decompressed();
+        Plan {
+            held,
+            image: stand_ins(held).find(|&stored| formats.contains(stored)).map(|stored| (shape, stored)),
+        }
+    }
+
+    /// The hardware sampler for a whole texture, or why its filter is done by loads.
+    pub(crate) fn filtering(
+        &self,
+        plan: Plan,
+        shape: Shape,
+        mips: bool,
+        sampler: &SamplerDesc,
+    ) -> Result<(Filtering, HardwareSampler), &'static str> {
+        let by_hardware = |filter| filter == Filter::Linear || filter == Filter::BSpline && !shape.is_cube();
+        let Some((image_shape, stored)) = plan.image else { return Err(NO_IMAGES) };
+        if sampler.precision == Precision::Exact
+            || !by_hardware(sampler.mag_filter) && !by_hardware(sampler.min_filter)
+        {
+            return Err("the hardware has no such filter");
+        }
+        if stored.encoding() != plan.held.encoding() || !self.filtered.contains(stored) {
+            return Err("the hardware does not filter this format within the contract's bound");
+        }
+        if shape.is_cube() != image_shape.is_cube() {
+            return Err("the hardware does not filter cubes");
+        }
+        let modes = if shape.is_cube() { &[] } else { &sampler.address[..shape.dimensions()] };
+        let all = |mode| modes.iter().all(|&m| m == mode);
+        let (filtering, address) = if all(Address::ClampToEdge) {
+            (Filtering::Direct, HardwareAddress::Edge)
+        } else if all(Address::ClampToBorder)
+            && sampler.border[..plan.held.channels()].iter().all(|&c| c == 0.0)
+        {
+            (Filtering::Direct, HardwareAddress::Zero)
+        } else if modes.contains(&Address::Repeat) {
+            (Filtering::Adjusted, HardwareAddress::Repeat)
+        } else {
+            (Filtering::Adjusted, HardwareAddress::Edge)
+        };
+        let normalized = mips || shape.is_cube() || address == HardwareAddress::Repeat;
+        Ok((filtering, HardwareSampler { address, normalized }))
+    }
+
+    /// The plan by which the hardware could filter a volume in place.
+    pub(crate) fn plan_in_place(&self, shape: Shape, format: Format) -> Plan {
+        let plan = self.plan(Shape::D2, format);
+        let fits = self.buffer_images.is_some() && matches!(shape, Shape::D1 | Shape::D2);
+        Plan { image: plan.image.filter(|(_, stored)| fits && stored.bytes() == format.bytes()), ..plan }
+    }
+
+    /// Whether a valid use is native.
+    pub fn support(&self, shape: Shape, format: Format, usage: Usage) -> Support {
+        self.emulation(shape, format, usage).map_or(Support::Native, Support::Emulated)
+    }
+
+    fn emulation(&self, shape: Shape, format: Format, usage: Usage) -> Option<&'static str> {
+        let (plan, sampler) = match usage {
+            Usage::SampleVolume(sampler) => (self.plan_in_place(shape, format), Some(sampler)),
+            Usage::Sample(sampler) | Usage::SampleMips(sampler) => (self.plan(shape, format), Some(sampler)),
+            _ => (self.plan(shape, format), None),
+        };
+        let mips = matches!(usage, Usage::SampleMips(_));
+        let storage = match plan.image {
+            _ if plan.held != format => Some("the blocks are decoded on the host"),
+            None if matches!(usage, Usage::SampleVolume(_)) => {
+                Some("the hardware cannot sample such a volume in place")
+            }
+            None => Some(NO_IMAGES),
+            Some((_, stored)) if stored.channels() > format.channels() => {
+                Some("it is stored with more channels")
+            }
+            Some((_, stored)) if stored != format => {
+                Some("it is stored as another format with the same bits")
+            }
+            Some((image_shape, _)) if image_shape != shape && shape.is_cube() => {
+                Some("the faces are layers of a 2D array")
+            }
+            Some(_) if mips && self.language == Language::OpenCl => Some("each level is an image of its own"),
+            Some(_) => None,
+        };
+        // Exact and nearest samples are loads everywhere, so they are as native as their storage.
+        let blends = |s: &SamplerDesc| {
+            s.precision == Precision::Hardware && [s.mag_filter, s.min_filter] != [Filter::Nearest; 2]
+        };
+        let filter =
+            sampler.filter(blends).and_then(|sampler| match self.filtering(plan, shape, mips, &sampler) {
+                Err(reason) => plan.image.map(|_| reason),
+                Ok((Filtering::Adjusted, _)) => {
+                    Some("the kernel applies the address modes, and the hardware filters")
+                }
+                Ok(_) if sampler.anisotropy > 1 => {
+                    Some("the kernel takes the anisotropic samples one by one")
+                }
+                Ok(_) if [sampler.mag_filter, sampler.min_filter].contains(&Filter::CatmullRom) => {
+                    Some("the hardware has no such filter")
+                }
+                Ok(_) if [sampler.mag_filter, sampler.min_filter].contains(&Filter::BSpline) => {
+                    Some("a B-spline is several linear fetches")
+                }
+                Ok(_) => None,
+            });
+        filter.or(storage)
+    }
+}
+
+const NO_IMAGES: &str = "the device has no images for it, so it lives in a buffer";
+
+/// The formats that can hold a format's bits, best first: no wider than needed, and then filterable.
+fn stand_ins(format: Format) -> impl Iterator<Item = Format> {
+    let (channels, bits) =
+        if format == Format::Rgb10a2Unorm { (1, 32) } else { (format.channels(), format.bits()) };
+    let encodings: &[Encoding] = match format.encoding() {
+        _ if format == Format::Rgb10a2Unorm => &[Encoding::Uint],
+        Encoding::Srgb => &[Encoding::Srgb, Encoding::Unorm, Encoding::Uint],
+        Encoding::Unorm => &[Encoding::Unorm, Encoding::Uint],
+        Encoding::Snorm => &[Encoding::Snorm, Encoding::Sint],
+        Encoding::Sint => &[Encoding::Sint],
+        Encoding::Float => &[Encoding::Float, Encoding::Uint],
+        _ => &[Encoding::Uint],
+    };
+    (channels..=4).flat_map(move |channels| {
+        encodings.iter().filter_map(move |&e| Format::from_channels(channels, bits, e))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn four_channel_device() -> Capabilities {
+        let mut device = Capabilities::new(Language::OpenCl, None);
+        let plain = |f: Format| !f.is_compressed() && !f.is_bgra() && f.bits() != 10;
+        device.formats = [FormatSet::of(|f| {
+            plain(f) && f.channels() == 4 && !matches!(f.encoding(), Encoding::Snorm | Encoding::Srgb)
+        }); 7];
+        device.filtered = FormatSet::of(|f| !f.is_integer());
+        device
+    }
+
+    #[test]
+    fn the_formats_that_opencl_guarantees_hold_every_other() {
+        let device = four_channel_device();
+        for &format in Format::ALL {
+            let plan = device.plan(Shape::Cube, format);
+            let (shape, stored) = plan.image.unwrap();
+            assert_eq!(shape, Shape::D2Array);
+            assert!(stored.bytes() >= plan.held.bytes(), "{format} in {stored}");
+        }
+        assert_eq!(device.plan(Shape::D2, Format::Rg8Snorm).image, Some((Shape::D2, Format::Rgba8Sint)));
+    }
+
+    #[test]
+    fn support_says_what_is_emulated() {
+        let (device, linear) = (four_channel_device(), SamplerDesc::linear());
+        let support = |format, sampler| device.support(Shape::D2, format, Usage::Sample(sampler));
+        assert_eq!(support(Format::Rgba8Unorm, linear), Support::Native);
+        assert_eq!(support(Format::Rgba8Unorm, linear.address(Address::ClampToBorder)), Support::Native);
+        assert_ne!(
+            support(Format::Rgba8Unorm, linear.address(Address::ClampToBorder).border([1.0; 4])),
+            Support::Native
+        );
+        assert_ne!(support(Format::Rgba8UnormSrgb, linear), Support::Native);
+        assert_ne!(support(Format::R8Unorm, linear), Support::Native);
+    }
+}

@@ -1,0 +1,166 @@
+//! Writes the whole source of one variant of a kernel: the dialect, the library, an instance of the
+//! binding templates for each binding, and an entry point around the user's body.
+
+mod bindings;
+mod types;
+
+use std::fmt::Display;
+
+use texelle_core::backend::{Arg, Call, KernelDesc, exact};
+
+use crate::state::ENUMS;
+use crate::variant::{Site, Variant, describe_entry, merge_entries, tables_hold_images};
+use crate::{Capabilities, Language};
+
+/// Images that OpenCL binds for a chain of any length, so that its length is no part of the variant.
+pub(crate) const CHAIN_IMAGES: u32 = 16;
+
+/// A file of `kernels/`, with its name for the compiler's messages.
+#[derive(Clone, Copy)]
+struct File(&'static str, &'static str);
+
+macro_rules! file {
+    ($path:literal) => {
+        $crate::generate::File(concat!("texelle/", $path), include_str!(concat!("../../kernels/", $path)))
+    };
+}
+use file;
+
+/// Source as it is written.
+#[derive(Default)]
+struct Text(String);
+
+impl Text {
+    fn line(&mut self, line: impl Display) {
+        self.0 += &format!("{line}\n");
+    }
+
+    fn define(&mut self, name: &str, value: impl Display) {
+        self.line(format_args!("#define {name} {value}"));
+    }
+
+    fn include(&mut self, File(name, source): File) {
+        self.numbered(name, source);
+    }
+
+    /// Text whose lines count from 1 in the compiler's messages.
+    fn numbered(&mut self, name: &str, source: &str) {
+        // The blank line ends a `\` that the text may end in.
+        self.line(format_args!("#line 1 \"{name}\"\n{source}\n\n#line 1 \"texelle/generated\""));
+    }
+
+    /// Templates with `$` replaced by `name`, and with macros that last as long as they do.
+    fn instantiate(&mut self, templates: &[File], name: impl Display, macros: &[(&str, String)]) {
+        let name = name.to_string();
+        macros.iter().for_each(|(signature, value)| self.define(signature, value.replace('$', &name)));
+        templates.iter().for_each(|File(path, source)| self.numbered(path, &source.replace('$', &name)));
+        macros
+            .iter()
+            .filter_map(|(signature, _)| signature.split('(').next())
+            .for_each(|name| self.line(format_args!("#undef {name}")));
+    }
+}
+
+/// The entry point has a prefix, so that a kernel may be called `step` or `main`.
+pub(crate) fn entry_name(kernel: &KernelDesc) -> String {
+    format!("tx_kernel_{}", kernel.name)
+}
+
+/// The name of the entry point, and the source, that a device with these capabilities would compile for a
+/// call. The call's resources may be on any device, so a kernel can be checked where there is no GPU.
+pub fn source_for(capabilities: &Capabilities, call: &Call<'_>) -> (String, String) {
+    let variant = |((_, binding), arg): (&(String, _), &Arg<'_>)| match arg {
+        Arg::Table(table) => {
+            let entries = (0..table.slots()).filter_map(|slot| table.get(slot));
+            let described = entries.map(|(entry, sampler)| {
+                describe_entry(capabilities, &entry, sampler, Site::planned(capabilities, &entry))
+            });
+            merge_entries(
+                table.shape(),
+                tables_hold_images(capabilities),
+                described.map(|(texels, sampling, _)| (texels, sampling)),
+            )
+        }
+        Arg::Window(source) | Arg::Sampled(source, _) => {
+            Variant::of(capabilities, binding, arg, Some(Site::planned(capabilities, source))).0
+        }
+        _ => Variant::of(capabilities, binding, arg, None).0,
+    };
+    let variants: Vec<_> = call.kernel.bindings.iter().zip(call.args).map(variant).collect();
+    (entry_name(call.kernel), source(capabilities, call.kernel, &variants))
+}
+
+pub(crate) fn source(capabilities: &Capabilities, kernel: &KernelDesc, variants: &[Variant]) -> String {
+    let mut text = Text::default();
+    library(&mut text, capabilities);
+    let sums = kernel.mentions("tx_group_sum");
+    let glue = bindings::Glue::new(capabilities, kernel, variants, sums);
+    glue.declare(&mut text);
+    text.numbered("helpers", &kernel.helpers);
+
+    text.line(format_args!(
+        "TX_KERNEL void {}(\n    {}) {{",
+        entry_name(kernel),
+        glue.parameters().join(",\n    ")
+    ));
+    text.line("    const int3 tx_extent = TX_INT3(tx_launch.extent);");
+    text.line("    const int3 tx_group_id = TX_GROUP_IN_LAUNCH + TX_INT3(tx_launch.first_group);");
+    text.line("    const int3 tx_id = tx_group_id * tx_group_size + tx_local_id;");
+    if sums {
+        text.line(format_args!("    TX_LOCAL uint tx_sum_room[{}];", capabilities.max_group));
+    }
+    if sums || kernel.mentions("tx_barrier") {
+        // Every thread must reach a barrier, so those outside the extent run too, and their stores are dropped.
+        text.line("    const bool tx_inside = tx_within(tx_id, tx_extent);");
+    } else {
+        text.line("    if (!tx_within(tx_id, tx_extent)) return;\n    const bool tx_inside = true;");
+    }
+    glue.variables(&mut text);
+    text.numbered("body", &kernel.body);
+    text.line("}");
+    text.0
+}
+
+fn library(text: &mut Text, capabilities: &Capabilities) {
+    let cuda = capabilities.language == Language::Cuda;
+    let switches = [
+        ("TX_CUDA", cuda),
+        ("TX_OPENCL", !cuda),
+        ("TX_ROUNDS_DIVISION", capabilities.rounds_division),
+        ("TX_INLINE_PTX", capabilities.inline_ptx),
+        ("TX_CLAMP_POSITIONS", !capabilities.inline_ptx),
+    ];
+    switches.into_iter().for_each(|(name, on)| text.define(name, i32::from(on)));
+    ENUMS.iter().for_each(|(name, value)| text.define(name, value));
+
+    let horner = |polynomial: &[f32]| {
+        polynomial[1..].iter().fold(float(polynomial[0]), |sum, &c| format!("fma({sum}, x, {})", float(c)))
+    };
+    text.define("TX_COORDINATE_LIMIT", float(exact::COORDINATE_LIMIT));
+    text.define("TX_LOG2_POLYNOMIAL(x)", horner(&exact::LOG2_POLYNOMIAL));
+    text.define("TX_EXP2_POLYNOMIAL(x)", horner(&exact::EXP2_POLYNOMIAL));
+    text.define("TX_PREFILTER_REACH", exact::PREFILTER_REACH);
+    text.define("TX_PREFILTER_TAPS", format_args!("{{{}}}", exact::PREFILTER_TAPS.map(float).join(", ")));
+
+    let files = [
+        if cuda { file!("dialect/cuda.h") } else { file!("dialect/opencl.h") },
+        file!("dialect/shared.h"),
+        file!("library/state.h"),
+        file!("library/format.h"),
+        file!("library/memory.h"),
+        file!("library/filter.h"),
+        file!("library/cube.h"),
+        file!("library/functions.h"),
+    ];
+    files.into_iter().for_each(|file| text.include(file));
+    if cuda {
+        text.include(file!("library/images_cuda.h"));
+    } else if capabilities.formats != <[crate::FormatSet; 7]>::default() {
+        text.include(file!("library/images_opencl.h"));
+    }
+}
+
+/// A literal that reads back as the same float.
+fn float(value: f32) -> String {
+    if value.is_finite() { format!("({value:e}f)") } else { format!("as_float({:#x}u)", value.to_bits()) }
+}

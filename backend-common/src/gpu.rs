@@ -1,0 +1,320 @@
+//! A device, on any driver: its context, its queue, and the making of storage.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+
+use parking_lot::{Mutex, MutexGuard};
+use texelle_core::backend::{Contents, HostMemory, Op, exact, zeroed};
+use texelle_core::{
+    Device, DeviceInfo, Element, Error, Event, Extent, Format, Info, Result, Source, VolumeDesc,
+};
+
+use crate::order::{Connection, Mark, Timeline, Use};
+use crate::programs::Programs;
+use crate::storage::Part;
+use crate::transfer::Rings;
+use crate::{Capabilities, Driver, Handle, ImageDesc, Memory, Place};
+
+/// What the queues of one device share.
+pub(crate) struct Context<D: Driver> {
+    pub info: Arc<DeviceInfo>,
+    pub programs: Programs<D>,
+    pub rings: Rings<D>,
+    /// The tables of `TX_SRGB_TABLE`.
+    pub srgb: D::Buffer,
+    /// What new images are copied from.
+    zeros: Mutex<Option<Handle<D>>>,
+    /// Counts writes to all textures, so that a table need not look at its entries when there were none.
+    pub texture_writes: AtomicU64,
+    pub connection: Arc<Connection<D>>,
+}
+
+struct Queue<D: Driver> {
+    timeline: Arc<Timeline<D>>,
+    scratch: Mutex<Option<Handle<D>>>,
+    context: Arc<Context<D>>,
+}
+
+impl<D: Driver> Drop for Queue<D> {
+    fn drop(&mut self) {
+        self.timeline.retire();
+    }
+}
+
+/// Whether an operation runs, or only gets ready to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// Queue it.
+    Run,
+    /// Compile and allocate what it needs.
+    Prepare,
+}
+
+/// A context and one of its queues: all that a [`Device`] does, for any [`Driver`].
+pub struct Gpu<D: Driver>(Arc<Queue<D>>);
+
+impl<D: Driver> Clone for Gpu<D> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<D: Driver> Gpu<D> {
+    /// A device on one of the driver's queues.
+    pub fn new(driver: D, queue: D::Queue, info: DeviceInfo) -> Result<Self> {
+        let mut tables: Vec<f32> =
+            [&exact::srgb_values()[..], exact::srgb_thresholds(), &[f32::INFINITY]].concat();
+        let (bytes, start) = (size_of_val(&tables[..]) as u64, tables.as_mut_ptr().cast());
+        let srgb = driver.buffer(bytes)?;
+        let connection = Arc::new(Connection::new(driver));
+        let timeline = Timeline::new(connection.clone(), queue);
+        let (from, to) = (
+            Place::Host { start, pitches: [bytes; 2] },
+            Place::Buffer { buffer: &srgb, offset: 0, pitches: [bytes; 2] },
+        );
+        // SAFETY: both ends have `bytes`, and the queue is drained before either is dropped.
+        let queued = timeline.submit([], |driver, queue| unsafe {
+            driver.copy(queue, from, to, [bytes as u32, 1, 1], Element::Plain(1))
+        });
+        queued.and_then(|()| timeline.finish()).inspect_err(|_| timeline.drain())?;
+
+        let (programs, rings, zeros, texture_writes) = Default::default();
+        let context = Arc::new(Context {
+            info: Arc::new(info),
+            programs,
+            rings,
+            srgb,
+            zeros,
+            texture_writes,
+            connection,
+        });
+        Ok(Self(Arc::new(Queue { timeline, scratch: Mutex::default(), context })))
+    }
+
+    /// The driver.
+    pub fn driver(&self) -> &D {
+        &self.context().connection.driver
+    }
+
+    /// The driver's queue.
+    pub fn queue(&self) -> &D::Queue {
+        &self.timeline().queue
+    }
+
+    /// What the device can do.
+    pub fn capabilities(&self) -> &Capabilities {
+        self.driver().capabilities()
+    }
+
+    /// [`Device::info`].
+    pub fn info(&self) -> &Arc<DeviceInfo> {
+        &self.context().info
+    }
+
+    pub(crate) fn context(&self) -> &Context<D> {
+        &self.0.context
+    }
+
+    pub(crate) fn timeline(&self) -> &Arc<Timeline<D>> {
+        &self.0.timeline
+    }
+
+    /// Calls the driver, unless the context is lost, and notes if it is afterwards.
+    pub fn call<R>(&self, call: impl FnOnce(&D) -> Result<R>) -> Result<R> {
+        self.context().connection.call(call)
+    }
+
+    /// [`Device::fork`].
+    pub fn fork(&self) -> Result<Self> {
+        Ok(self.with_queue(self.call(D::queue)?))
+    }
+
+    /// The same context on another of the driver's queues.
+    pub fn with_queue(&self, queue: D::Queue) -> Self {
+        let context = self.0.context.clone();
+        let timeline = Timeline::new(context.connection.clone(), queue);
+        Self(Arc::new(Queue { timeline, scratch: Mutex::default(), context }))
+    }
+
+    /// [`Device::record`].
+    pub fn record(&self) -> Result<Event> {
+        self.timeline().mark().map(Event::new)
+    }
+
+    /// [`Device::wait_for`].
+    pub fn wait_for(&self, event: &Event) -> Result<()> {
+        match event.raw().downcast_ref::<Mark<D>>().filter(|mark| self.timeline().can_follow(mark)) {
+            Some(mark) => self.timeline().follow(mark),
+            None => event.wait(),
+        }
+    }
+
+    /// [`Device::finish`].
+    pub fn finish(&self) -> Result<()> {
+        self.timeline().finish()
+    }
+
+    /// [`Device::pinned_memory`].
+    pub fn pinned_memory(&self, bytes: usize) -> Result<Box<dyn HostMemory>> {
+        self.call(|driver| driver.pinned(bytes))
+    }
+
+    /// Queues driver calls in order with all other work on the storage that they read and write, which
+    /// then outlives them. `enqueue` runs under the context's lock, and must not call Texelle.
+    pub fn submit<R>(
+        &self,
+        reads: &[&Handle<D>],
+        writes: &[&Handle<D>],
+        enqueue: impl FnOnce(&D, &D::Queue) -> Result<R>,
+    ) -> Result<R> {
+        let uses = reads.iter().map(|handle| (&handle.storage.uses, Use::Read));
+        let uses = uses.chain(writes.iter().map(|handle| (&handle.storage.uses, Use::Write)));
+        self.timeline().submit(uses, |driver, queue| {
+            reads.iter().chain(writes).try_for_each(|handle| handle.check_mapped())?;
+            for handle in writes {
+                handle.storage.writes.fetch_add(1, SeqCst);
+                if handle.plan().is_some() {
+                    self.context().texture_writes.fetch_add(1, SeqCst);
+                }
+            }
+            enqueue(driver, queue)
+        })
+    }
+
+    /// Ends all use of storage that is about to be unmapped: `enqueue` is ordered after all work on it,
+    /// and any later use is [`Error::NotMapped`].
+    pub fn revoke(
+        &self,
+        handle: &Handle<D>,
+        enqueue: impl FnOnce(&D, &D::Queue) -> Result<()>,
+    ) -> Result<()> {
+        self.timeline().submit([(&handle.storage.uses, Use::Write)], |driver, queue| {
+            handle.storage.revoked.store(true, SeqCst);
+            self.context().texture_writes.fetch_add(1, SeqCst);
+            enqueue(driver, queue)
+        })
+    }
+
+    /// Allocates a texture, mip chain or volume.
+    pub fn allocate(&self, info: &Info, contents: Contents) -> Result<Handle<D>> {
+        let named =
+            |error| if let Error::OutOfMemory { .. } = error { Error::out_of_memory(info) } else { error };
+        let handle = self.allocate_uninitialised(info).map_err(named)?;
+        if contents == Contents::Zeros {
+            self.clear(&handle, info).map_err(named)?;
+        }
+        Ok(handle)
+    }
+
+    fn allocate_uninitialised(&self, info: &Info) -> Result<Handle<D>> {
+        let format = info.element.format().filter(|_| info.storage == texelle_core::Storage::Opaque);
+        let plan = format.map(|format| self.capabilities().plan(info.shape, format));
+        let mut held = info.clone();
+        held.element = plan.map_or(info.element, |plan| plan.held.into());
+        let memory = self.call(|driver| match plan.and_then(|plan| plan.image) {
+            Some((shape, format)) => {
+                let desc =
+                    ImageDesc::new(shape, info.extent, info.layers * info.shape.faces(), info.levels, format);
+                Ok(Memory::Image(driver.image(&desc)?, desc))
+            }
+            None => driver.buffer(held.bytes()).map(Memory::Buffer),
+        })?;
+        let level_blocks = |level| zeroed(info.element.span(info.grid(level)).iter().product());
+        let blocks = (held.element != info.element)
+            .then(|| (0..info.levels).map(level_blocks).collect())
+            .transpose()?;
+        Ok(Handle::with_blocks(held, memory, 0, blocks))
+    }
+
+    /// Zeroes new storage by driver calls, so that it needs no compiler.
+    fn clear(&self, handle: &Handle<D>, info: &Info) -> Result<()> {
+        const ZEROS: u32 = 4 << 20;
+        let levels = (0..info.levels).map(|level| handle.level(level));
+        if let (Some(format), Some(_)) = (info.element.format(), &handle.storage.blocks) {
+            let texel = format.decompress(&[0; 16][..format.bytes()], Extent::d1(1))?;
+            return levels.into_iter().try_for_each(|level| self.fill_from_host(&level, &texel));
+        }
+        if let Memory::Buffer(buffer) = handle.memory() {
+            // SAFETY: the buffer was allocated with this size.
+            return self
+                .submit(&[], &[handle], |driver, queue| unsafe { driver.zero(queue, buffer, info.bytes()) });
+        }
+        let zeros = {
+            let mut zeros = self.context().zeros.lock();
+            match &*zeros {
+                Some(zeros) => zeros.clone(),
+                None => zeros.insert(self.bytes(ZEROS.into(), Contents::Zeros)?).clone(),
+            }
+        };
+        for level in levels {
+            for (origin, size) in crate::transfer::chunks(level.size, level.stored(), ZEROS as usize) {
+                let (from, to) = (tight_part(&zeros, 0, size, level.stored()), level.sub(origin, size));
+                // SAFETY: the chunk fits the zeros, and has the image's own element.
+                unsafe {
+                    self.copy_by_driver(from.place, to.place, size, level.stored(), &[&zeros], &[handle])?
+                };
+            }
+        }
+        Ok(())
+    }
+
+    /// A buffer for Texelle's own use.
+    pub(crate) fn bytes(&self, bytes: u64, contents: Contents) -> Result<Handle<D>> {
+        let blocks = u32::try_from(bytes.div_ceil(256)).unwrap_or(u32::MAX);
+        let desc = VolumeDesc::new(Extent::d1(blocks.max(1)), Element::Plain(256)).label("Texelle's own");
+        self.allocate(&Info::volume(self.info(), &desc)?, contents)
+    }
+
+    /// This queue's scratch buffer, with at least so many bytes. It is kept for the next operation.
+    pub(crate) fn scratch(&self, bytes: u64) -> Result<parking_lot::MappedMutexGuard<'_, Handle<D>>> {
+        let mut scratch = self.0.scratch.lock();
+        let handle = match scratch.take().filter(|handle| handle.storage.info.bytes() >= bytes) {
+            Some(handle) => handle,
+            None => self.bytes(bytes, Contents::Overwritten)?,
+        };
+        Ok(MutexGuard::map(scratch, |scratch| scratch.insert(handle)))
+    }
+
+    /// [`Device::run_unchecked`] or [`Device::prepare_unchecked`], where `device` is the one that wraps `self`.
+    ///
+    /// # Safety
+    ///
+    /// As for those methods.
+    pub unsafe fn run(&self, device: &impl Device, mut op: Op<'_>, mode: Mode) -> Result<()> {
+        let ops = crate::builtin::Builtins { gpu: self, device, mode };
+        match &mut op {
+            Op::Write { .. } | Op::Read { .. } if mode == Mode::Prepare => Ok(()),
+            Op::Write { from, to } => self.write(from, to),
+            Op::Read { from, to } => self.read(from, to),
+            Op::Copy { from, to } => ops.copy(*from, to),
+            Op::Fill { to, element } => ops.fill(to, element),
+            Op::Convert { from, to } => ops.convert(*from, to),
+            Op::Sample { from, sampler, points, lod, fetch, to } => {
+                ops.sample(*from, *sampler, *points, *lod, *fetch, to)
+            }
+            Op::Warp { from, sampler, mapping, origin, to } => {
+                ops.warp(*from, *sampler, *mapping, *origin, to)
+            }
+            Op::Generate { chain, filter, alpha_weighted } => ops.generate(chain, *filter, *alpha_weighted),
+            Op::Prefilter { from, sampler, to } => ops.prefilter(*from, *sampler, to),
+            op => Err(Error::unsupported(op.name(), "this backend is older than the operation")),
+        }
+    }
+}
+
+/// A tight box in a buffer. The caller has made sure that it fits.
+pub(crate) fn tight_part<D: Driver>(
+    handle: &Handle<D>,
+    offset: u64,
+    size: [u32; 3],
+    element: Element,
+) -> Part<'_, D> {
+    let Memory::Buffer(buffer) = handle.memory() else { unreachable!("Texelle's own storage is a buffer") };
+    let [row, rows, _] = element.span(size);
+    Part { handle, place: Place::Buffer { buffer, offset, pitches: [row, row * rows] }, size, element }
+}
+
+/// The format of a source that validation has shown to have one.
+pub(crate) fn format_of(source: &Source<'_>) -> Format {
+    source.window().element.format().unwrap_or_else(|| unreachable!("core refuses plain elements here"))
+}

@@ -1,0 +1,213 @@
+//! Order between queues, and the loss of a context.
+//!
+//! Each piece of storage remembers how far into each queue it was last used and written. Work from
+//! another queue first waits for an event there; with one queue, that never happens.
+
+use std::any::Any;
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use arrayvec::ArrayVec;
+use parking_lot::Mutex;
+use texelle_core::backend::RawEvent;
+use texelle_core::{Error, Result};
+
+use crate::Driver;
+
+/// A driver, and whether its context is lost.
+pub(crate) struct Connection<D> {
+    pub driver: D,
+    lost: OnceLock<Error>,
+    /// Held from ordering a piece of work until it is queued.
+    queueing: Mutex<()>,
+}
+
+impl<D> Connection<D> {
+    pub fn new(driver: D) -> Self {
+        Self { driver, lost: OnceLock::new(), queueing: Mutex::new(()) }
+    }
+
+    /// Calls the driver, unless the context is lost.
+    pub fn call<R>(&self, call: impl FnOnce(&D) -> Result<R>) -> Result<R> {
+        if let Some(lost) = self.lost.get() {
+            return Err(lost.clone());
+        }
+        call(&self.driver).map_err(|error| match error {
+            Error::DeviceLost { .. } => self.lost.get_or_init(|| error).clone(),
+            error => error,
+        })
+    }
+}
+
+/// A queue, and how much work it has been given and has done.
+pub(crate) struct Timeline<D: Driver> {
+    pub id: u64,
+    pub queue: D::Queue,
+    connection: Arc<Connection<D>>,
+    issued: AtomicU64,
+    completed: AtomicU64,
+    /// The points of other timelines that this one most recently waited for.
+    waited: Mutex<ArrayVec<(u64, u64), 16>>,
+}
+
+/// What a piece of work does with storage.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Use {
+    Read,
+    Write,
+    /// It and any later work of this queue may read it, unannounced: a table's entry.
+    ReadFromNowOn,
+}
+
+/// The queues that have used a piece of storage, each with its last use and its last write.
+pub(crate) struct Uses<D: Driver>(Mutex<Vec<LastUse<D>>>);
+
+type LastUse<D> = (Arc<Timeline<D>>, [u64; 2]);
+
+impl<D: Driver> Uses<D> {
+    pub fn new() -> Self {
+        Self(Mutex::default())
+    }
+
+    /// Blocks until no queued work uses the storage.
+    pub fn drain(&self) {
+        let uses = self.0.lock().clone();
+        uses.iter()
+            .filter(|(timeline, [used, _])| !timeline.has_completed(*used))
+            .for_each(|(timeline, _)| timeline.drain());
+    }
+}
+
+impl<D: Driver> Timeline<D> {
+    pub fn new(connection: Arc<Connection<D>>, queue: D::Queue) -> Arc<Self> {
+        static TIMELINES: AtomicU64 = AtomicU64::new(0);
+        let (issued, completed, waited) = Default::default();
+        Arc::new(Self { id: TIMELINES.fetch_add(1, SeqCst), queue, connection, issued, completed, waited })
+    }
+
+    fn has_completed(&self, point: u64) -> bool {
+        self.completed.load(SeqCst) >= point.min(self.issued.load(SeqCst))
+    }
+
+    /// Queues work behind all that other queues do with its storage.
+    pub fn submit<'a, R>(
+        self: &Arc<Self>,
+        storage: impl IntoIterator<Item = (&'a Uses<D>, Use)>,
+        enqueue: impl FnOnce(&D, &D::Queue) -> Result<R>,
+    ) -> Result<R> {
+        self.connection.call(|driver| {
+            let _queueing = self.connection.queueing.lock();
+            let point = self.issued.load(SeqCst) + 1;
+            let queued = storage
+                .into_iter()
+                .try_for_each(|(uses, how)| self.order(uses, how, point))
+                .and_then(|()| enqueue(driver, &self.queue));
+            // Counted last, so that a concurrent `finish` never claims work that is not yet queued.
+            self.issued.store(point, SeqCst);
+            queued
+        })
+    }
+
+    fn order(self: &Arc<Self>, uses: &Uses<D>, how: Use, point: u64) -> Result<()> {
+        let mut uses = uses.0.lock();
+        if uses.len() > 1 {
+            uses.retain(|(other, _)| other.completed.load(SeqCst) != u64::MAX);
+        }
+        for (other, [used, written]) in uses.iter().filter(|(other, _)| other.id != self.id) {
+            let needed = if how == Use::Write { (*used).min(other.issued.load(SeqCst)) } else { *written };
+            let waited = self.waited.lock().iter().any(|&(id, reached)| id == other.id && reached >= needed);
+            if !waited && !other.has_completed(needed) {
+                self.follow(&other.mark()?)?;
+            }
+        }
+        let mine = uses.iter().position(|(timeline, _)| timeline.id == self.id).unwrap_or_else(|| {
+            uses.push((self.clone(), [0; 2]));
+            uses.len() - 1
+        });
+        let [used, written] = &mut uses[mine].1;
+        *used = if how == Use::ReadFromNowOn { u64::MAX } else { point.max(*used) };
+        if how == Use::Write {
+            *written = point;
+        }
+        Ok(())
+    }
+
+    /// An event after all work that has been queued so far.
+    pub fn mark(self: &Arc<Self>) -> Result<Mark<D>> {
+        let point = self.issued.load(SeqCst);
+        let event = self.connection.call(|driver| driver.record(&self.queue))?;
+        Ok(Mark { event, timeline: self.clone(), point })
+    }
+
+    /// Whether the mark is of this context.
+    pub fn can_follow(&self, mark: &Mark<D>) -> bool {
+        Arc::ptr_eq(&self.connection, &mark.timeline.connection)
+    }
+
+    /// Holds later work back until the mark.
+    pub fn follow(&self, mark: &Mark<D>) -> Result<()> {
+        self.connection.call(|driver| driver.wait_for(&self.queue, &mark.event))?;
+        let mut waited = self.waited.lock();
+        waited.retain(|&mut (id, point)| id != mark.timeline.id || point > mark.point);
+        if waited.is_full() {
+            waited.remove(0);
+        }
+        waited.push((mark.timeline.id, mark.point));
+        Ok(())
+    }
+
+    /// Blocks until all work that has been queued so far is done.
+    pub fn finish(&self) -> Result<()> {
+        let point = self.issued.load(SeqCst);
+        self.connection.call(|driver| driver.finish(&self.queue))?;
+        self.completed.fetch_max(point, SeqCst);
+        Ok(())
+    }
+
+    /// As [`finish`](Self::finish), where memory is about to be freed or handed back whatever happens.
+    /// A wait that fails on a live context is tried once more.
+    pub fn drain(&self) {
+        if let Err(error) = self.finish().or_else(|_| self.finish()) {
+            log::debug!("could not wait for a queue: {error}");
+        }
+    }
+
+    /// Drains a queue that will get no more work, so that storage can forget it.
+    pub fn retire(&self) {
+        self.drain();
+        self.completed.store(u64::MAX, SeqCst);
+    }
+}
+
+/// An event, and the point of its timeline.
+pub(crate) struct Mark<D: Driver> {
+    event: D::Event,
+    timeline: Arc<Timeline<D>>,
+    point: u64,
+}
+
+impl<D: Driver> RawEvent for Mark<D> {
+    fn wait(&self) -> Result<()> {
+        // Callers free memory after a wait, so one that fails must still not return early.
+        self.timeline
+            .connection
+            .call(|driver| driver.wait(&self.event))
+            .inspect_err(|_| self.timeline.drain())?;
+        self.timeline.completed.fetch_max(self.point, SeqCst);
+        Ok(())
+    }
+
+    fn is_done(&self) -> Result<bool> {
+        self.timeline.connection.call(|driver| driver.is_done(&self.event))
+    }
+
+    fn since(&self, earlier: &dyn Any) -> Result<Option<Duration>> {
+        let earlier = earlier.downcast_ref::<Self>().filter(|earlier| self.timeline.can_follow(earlier));
+        earlier
+            .map(|earlier| {
+                self.timeline.connection.call(|driver| driver.elapsed(&earlier.event, &self.event))
+            })
+            .transpose()
+    }
+}

@@ -1,0 +1,231 @@
+//! The memory behind a resource, and parts of it.
+
+use std::any::Any;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+
+use parking_lot::Mutex;
+use texelle_core::backend::{Op, Window};
+use texelle_core::{Element, Error, Extent, Format, Info, PitchedVolume, Resource, Result, Shape, Source};
+
+use crate::capabilities::Plan;
+use crate::order::Uses;
+use crate::{Driver, ImageDesc, Place};
+
+/// A driver's allocation.
+pub enum Memory<D: Driver> {
+    /// A volume, or a texture for which the device has no image. Its levels are then tight, in order.
+    Buffer(D::Buffer),
+    /// A texture or mip chain.
+    Image(D::Image, ImageDesc),
+}
+
+/// An image on a buffer: its offset, its row pitch, and itself.
+type BufferImage<D> = ((u64, u64, ImageDesc), Arc<<D as Driver>::Image>);
+
+pub(crate) struct Storage<D: Driver> {
+    /// The whole allocation, with the element that the device holds.
+    pub info: Info,
+    // These images are dropped before the memory that they lie on.
+    pub buffer_images: Mutex<Vec<BufferImage<D>>>,
+    pub memory: Memory<D>,
+    /// The blocks of each level, if the device holds them decoded.
+    pub blocks: Option<Mutex<Vec<Vec<u8>>>>,
+    pub uses: Uses<D>,
+    /// Counts writes, for the tables that hold a copy.
+    pub writes: AtomicU64,
+    pub revoked: AtomicBool,
+}
+
+impl<D: Driver> Drop for Storage<D> {
+    fn drop(&mut self) {
+        self.uses.drain();
+    }
+}
+
+/// A share in a driver's allocation: what a GPU backend's resources give as [`Resource::raw`]. Dropping
+/// the last waits for the work that uses it.
+pub struct Handle<D: Driver> {
+    pub(crate) storage: Arc<Storage<D>>,
+    /// Where the resource starts in a buffer.
+    pub(crate) offset: u64,
+}
+
+impl<D: Driver> Clone for Handle<D> {
+    fn clone(&self) -> Self {
+        Self { storage: self.storage.clone(), offset: self.offset }
+    }
+}
+
+impl<D: Driver> Handle<D> {
+    /// Wraps memory that holds what `info` describes, from `offset` on if it is a buffer.
+    pub fn new(info: Info, memory: Memory<D>, offset: u64) -> Self {
+        Self::with_blocks(info, memory, offset, None)
+    }
+
+    pub(crate) fn with_blocks(
+        info: Info,
+        memory: Memory<D>,
+        offset: u64,
+        blocks: Option<Vec<Vec<u8>>>,
+    ) -> Self {
+        let (buffer_images, writes, revoked) = Default::default();
+        let storage = Storage {
+            info,
+            buffer_images,
+            memory,
+            blocks: blocks.map(Mutex::new),
+            uses: Uses::new(),
+            writes,
+            revoked,
+        };
+        Self { storage: Arc::new(storage), offset }
+    }
+
+    /// The handle of a source, which is an error if another backend made it.
+    pub fn of<'a>(source: &Source<'a>) -> Result<&'a Self> {
+        let foreign =
+            || Error::invalid("use a resource", "resource", source.info(), "is from another backend");
+        source.resource().raw().downcast_ref().ok_or_else(foreign)
+    }
+
+    /// The allocation.
+    pub fn memory(&self) -> &Memory<D> {
+        &self.storage.memory
+    }
+
+    /// Where the resource starts in a buffer.
+    pub fn offset(&self) -> u64 {
+        self.offset
+    }
+
+    pub(crate) fn check_mapped(&self) -> Result<()> {
+        if self.storage.revoked.load(SeqCst) { Err(Error::NotMapped) } else { Ok(()) }
+    }
+
+    /// The part that a source means. Its element is the one that the device holds.
+    pub(crate) fn part(&self, source: &Source<'_>) -> Part<'_, D> {
+        let (storage, window) = (&*self.storage, source.window());
+        let element = if storage.blocks.is_some() { storage.info.element } else { window.element };
+        let place = match &storage.memory {
+            Memory::Buffer(buffer) if source.info().storage != texelle_core::Storage::Opaque => {
+                Place::Buffer { buffer, offset: self.offset + source.start(), pitches: source.pitches() }
+            }
+            _ => self.level(window.first_level).place.moved(window.origin, element),
+        };
+        Part { handle: self, place, size: window.size, element }
+    }
+
+    /// A whole level of a texture.
+    pub(crate) fn level(&self, level: u32) -> Part<'_, D> {
+        let Storage { info, memory, .. } = &*self.storage;
+        let place = match memory {
+            Memory::Image(image, desc) => Place::Image { image, shape: desc.shape, level, origin: [0; 3] },
+            Memory::Buffer(buffer) => {
+                let (offset, pitches) = tight_level(info, level);
+                Place::Buffer { buffer, offset: self.offset + offset, pitches }
+            }
+        };
+        Part { handle: self, place, size: info.grid(level), element: info.element }
+    }
+
+    /// The plan that a texture follows; `None` for a volume.
+    pub(crate) fn plan(&self) -> Option<Plan> {
+        let info = &self.storage.info;
+        let held = info.element.format().filter(|_| info.storage == texelle_core::Storage::Opaque)?;
+        let image =
+            if let Memory::Image(_, desc) = self.memory() { Some((desc.shape, desc.format)) } else { None };
+        Some(Plan { held, image })
+    }
+}
+
+/// The offset and pitches of a level in a buffer of tight levels.
+pub(crate) fn tight_level(info: &Info, level: u32) -> (u64, [u64; 2]) {
+    let span = |level| info.element.span(info.grid(level));
+    let [row, rows, _] = span(level);
+    ((0..level).map(|earlier| span(earlier).iter().product::<u64>()).sum(), [row, row * rows])
+}
+
+/// Whether a window covers every texel of each of its layers, or of its volume.
+pub(crate) fn covers_layers(info: &Info, window: &Window) -> bool {
+    let axes = info.shape.dimensions();
+    window.size[..axes] == info.grid(window.first_level - info.first_level)[..axes]
+}
+
+/// A box of one level of storage.
+pub(crate) struct Part<'a, D: Driver> {
+    pub handle: &'a Handle<D>,
+    pub place: Place<'a, D>,
+    pub size: [u32; 3],
+    pub element: Element,
+}
+
+impl<'a, D: Driver> Part<'a, D> {
+    pub fn of(source: &Source<'a>) -> Result<Self> {
+        Ok(Handle::of(source)?.part(source))
+    }
+
+    pub fn sub(&self, origin: [u32; 3], size: [u32; 3]) -> Self {
+        Self { place: self.place.moved(origin, self.element), size, ..*self }
+    }
+
+    pub fn span(&self) -> [u64; 3] {
+        self.element.span(self.size)
+    }
+
+    /// The element as the driver knows it, which can be wider.
+    pub fn stored(&self) -> Element {
+        if let Memory::Image(_, desc) = self.handle.memory() { desc.format.into() } else { self.element }
+    }
+
+    pub fn is_widened(&self) -> bool {
+        self.stored().bytes() != self.element.bytes()
+    }
+
+    /// The greatest power of two, up to 16, that divides the address of every row of a buffer.
+    pub fn alignment(&self) -> u64 {
+        let Place::Buffer { offset, pitches, .. } = self.place.for_span(self.span()) else { return 1 };
+        let [_, rows, slices] = self.span();
+        1 << (offset | if rows > 1 { pitches[0] } else { 0 } | if slices > 1 { pitches[1] } else { 0 } | 16)
+            .trailing_zeros()
+    }
+
+    /// The same bytes of a buffer as a volume of `format`, for a built-in kernel. `None` for an image, or
+    /// where rows would be too long. Aliases with different `name`s pass for different allocations.
+    pub fn alias(&self, format: Format, name: u64) -> Option<Alias<D>> {
+        let Place::Buffer { offset, pitches: [row_pitch, slice_pitch], .. } = self.place else { return None };
+        let width = u32::try_from(self.span()[0] / format.bytes() as u64)
+            .ok()
+            .filter(|&width| width <= Extent::MAX_AXIS)?;
+        let mut info = self.handle.storage.info.clone();
+        (info.allocation, info.storage) =
+            (u64::MAX - name, texelle_core::Storage::Pitched { row_pitch, slice_pitch });
+        (info.shape, info.element, info.extent) =
+            (Shape::D3, format.into(), Extent::d3(width, self.size[1], self.size[2]));
+        (info.layers, info.levels) = (1, 1);
+        Some(Alias { info, handle: Handle { storage: self.handle.storage.clone(), offset } })
+    }
+}
+
+/// Linear memory under another description. Making one allocates nothing.
+pub(crate) struct Alias<D: Driver> {
+    info: Info,
+    handle: Handle<D>,
+}
+
+// SAFETY: `Part::alias` describes the bytes of the part, which are within the storage.
+unsafe impl<D: Driver> Resource for Alias<D> {
+    fn info(&self) -> &Info {
+        &self.info
+    }
+
+    fn raw(&self) -> &dyn Any {
+        &self.handle
+    }
+
+    unsafe fn run_unchecked(&self, op: Op<'_>) -> Result<()> {
+        Err(Error::unsupported(op.name(), "an alias is only an argument of kernels, and has no queue"))
+    }
+}
+
+impl<D: Driver> PitchedVolume for Alias<D> {}

@@ -1,0 +1,185 @@
+//! A bindless table on the device: an array of states, which name texture objects (CUDA) or copies of
+//! the entries that are packed into one buffer (OpenCL, which allows no array of images).
+
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, PoisonError};
+
+use bytemuck::Zeroable;
+use texelle_core::backend::{Contents, table_state};
+use texelle_core::{Device, Element, Result, Source, Table};
+
+use crate::builtin::Builtins;
+use crate::gpu::{format_of, tight_part};
+use crate::order::Use;
+use crate::state::State;
+use crate::variant::{Variant, describe_entry, merge_entries, tables_hold_images};
+use crate::{Driver, Gpu, Handle, Mode};
+
+/// What a launch needs of a table.
+pub(crate) struct DeviceTable<D: Driver> {
+    pub variant: Variant,
+    pub slots: u32,
+    states: Handle<D>,
+    packed: Option<Handle<D>>,
+}
+
+impl<D: Driver> DeviceTable<D> {
+    pub fn buffers(&self) -> impl Iterator<Item = &Handle<D>> {
+        std::iter::once(&self.states).chain(&self.packed)
+    }
+}
+
+/// A slot's room in the packed buffer, and what was copied there.
+#[derive(Clone, Copy, Default)]
+struct Room {
+    offset: u64,
+    bytes: u64,
+    /// The allocation, its first level, the count of levels, and its count of writes.
+    holds: Option<(u64, u32, u32, u64)>,
+}
+
+/// A table's form on the device, and what that was last brought up to date with.
+struct Cached<D: Driver> {
+    table: Arc<DeviceTable<D>>,
+    version: u64,
+    /// The context's count of texture writes, and the queue.
+    checked: Option<(u64, u64)>,
+    rooms: Vec<Room>,
+}
+
+fn entries(table: &Table) -> impl Iterator<Item = (usize, Source<'_>, &texelle_core::SamplerDesc)> {
+    (0..table.slots())
+        .filter_map(|slot| table.get(slot).map(|(source, sampler)| (slot as usize, source, sampler)))
+}
+
+/// The bytes of each level of an entry, once packed.
+fn level_bytes(source: &Source<'_>) -> impl Iterator<Item = u64> {
+    let (window, element) = (*source.window(), Element::from(format_of(source).decompressed()));
+    (0..window.levels).map(move |level| element.span(window.level_size(level)).iter().product())
+}
+
+impl<D: Driver> Gpu<D> {
+    /// Brings a table up to date for a launch on this queue. That takes no time unless a slot has changed
+    /// or some texture has been written; then it takes a look at every slot.
+    pub(crate) fn device_table(&self, device: &impl Device, table: &Table) -> Result<Arc<DeviceTable<D>>> {
+        let (version, state) = table_state(table);
+        let mut state = state.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut cached = match state.take().and_then(|state| state.downcast::<Cached<D>>().ok()) {
+            Some(cached) if cached.version == version => cached,
+            stale => Box::new(self.lay_out(table, version, stale.map(|cached| *cached))?),
+        };
+        let now = Some((self.context().texture_writes.load(SeqCst), self.timeline().id));
+        if cached.checked != now {
+            self.refresh(device, table, &mut cached)?;
+            cached.checked = now;
+        }
+        let current = cached.table.clone();
+        *state = Some(cached);
+        Ok(current)
+    }
+
+    fn lay_out(&self, table: &Table, version: u64, stale: Option<Cached<D>>) -> Result<Cached<D>> {
+        let (capabilities, slots) = (self.capabilities(), table.slots());
+        let in_image = tables_hold_images(capabilities);
+        let (mut rooms, mut packed, states) = match stale {
+            Some(stale) => (stale.rooms, stale.table.packed.clone(), Some(stale.table.states.clone())),
+            None => (vec![Room::default(); slots as usize], None, None),
+        };
+        if !in_image {
+            let end = assign_rooms(table, &mut rooms);
+            if packed.as_ref().is_none_or(|packed| packed.storage.info.bytes() < end) {
+                // Start afresh. A table that has outgrown its buffer once will do so again, so leave it room.
+                rooms.fill(Room::default());
+                let end = assign_rooms(table, &mut rooms);
+                let spare = if packed.take().is_some() { end / 2 } else { 0 };
+                packed = Some(self.bytes(
+                    (end + spare).min(self.info().limits.bytes.max(end) & !255).max(end),
+                    Contents::Overwritten,
+                )?);
+            }
+        }
+
+        // One more state than slots, for every index outside.
+        let (mut host, mut described) = (vec![State::zeroed(); slots as usize + 1], Vec::new());
+        for (slot, source, sampler) in entries(table) {
+            let handle = Handle::of(&source)?;
+            let (mut texels, sampling, hardware) =
+                describe_entry(capabilities, &source, sampler, handle.site(&source));
+            let [row, rows, _] = Element::from(format_of(&source).decompressed()).span(source.window().size);
+            host[slot] = State::new(&source, Some((rooms[slot].offset, [row, row * rows])));
+            host[slot].set_sampler(&source, sampler);
+            texels.runs = false;
+            if in_image {
+                self.set_objects(
+                    &mut host[slot],
+                    handle,
+                    &source,
+                    &Variant::Source(texels, sampling),
+                    hardware,
+                )?;
+            } else {
+                host[slot].set_variant(&texels, &sampling, None);
+            }
+            described.push((texels, sampling));
+        }
+        let bytes: &[u8] = bytemuck::cast_slice(&host);
+        let states = states.map_or_else(|| self.bytes(bytes.len() as u64, Contents::Overwritten), Ok)?;
+        let to = tight_part(&states, 0, [bytes.len() as u32, 1, 1], Element::Plain(1));
+        self.upload(bytes, [bytes.len(); 2], &to, false)?;
+
+        let variant = merge_entries(table.shape(), in_image, described);
+        Ok(Cached {
+            table: Arc::new(DeviceTable { variant, slots, states, packed }),
+            version,
+            checked: None,
+            rooms,
+        })
+    }
+
+    /// Orders this queue after all writes to the entries, and packs those that have changed.
+    fn refresh(&self, device: &impl Device, table: &Table, cached: &mut Cached<D>) -> Result<()> {
+        for (slot, source, _) in entries(table) {
+            let (handle, window) = (Handle::<D>::of(&source)?, source.window());
+            handle.check_mapped()?;
+            let Some(packed) = &cached.table.packed else {
+                self.timeline().submit([(&handle.storage.uses, Use::ReadFromNowOn)], |_, _| Ok(()))?;
+                continue;
+            };
+            let room = &mut cached.rooms[slot];
+            let holds = Some((
+                source.info().allocation,
+                window.first_level,
+                window.levels,
+                handle.storage.writes.load(SeqCst),
+            ));
+            if room.holds != holds {
+                let mut offset = room.offset;
+                for (level, bytes) in (0..).zip(level_bytes(&source)) {
+                    let to = tight_part(
+                        packed,
+                        offset,
+                        window.level_size(level),
+                        format_of(&source).decompressed().into(),
+                    );
+                    Builtins { gpu: self, device, mode: Mode::Run }.pack(source.level(level)?, &to)?;
+                    offset += bytes;
+                }
+                room.holds = holds;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Moves each entry that has outgrown its room to the end, and returns where the last room ends.
+fn assign_rooms(table: &Table, rooms: &mut [Room]) -> u64 {
+    let mut end = rooms.iter().map(|room| room.offset + room.bytes).max().unwrap_or(0);
+    for (slot, source, _) in entries(table) {
+        let bytes = level_bytes(&source).sum::<u64>().next_multiple_of(16);
+        if rooms[slot].bytes < bytes {
+            rooms[slot] = Room { offset: end, bytes, holds: None };
+            end += bytes;
+        }
+    }
+    end
+}

@@ -77,9 +77,11 @@ fn facts(texture: &HostTexture) -> Result<Vec<(&'static str, Value)>> {
 fn plain(value: &Value) -> String {
     match value {
         Value::String(text) => text.escape_debug().to_string(),
-        Value::Number(number) if number.is_f64() => {
-            (number.as_f64().unwrap_or_default() as f32 + 0.0).to_string()
-        }
+        Value::Number(number) if number.is_f64() => match number.as_f64().unwrap_or_default() as f32 {
+            0.0 => "0".into(),
+            usual if (1e-5..1e10).contains(&usual.abs()) => usual.to_string(),
+            extreme => format!("{extreme:e}"),
+        },
         Value::Array(items) => {
             let item =
                 |item: &Value| if item.is_array() { format!("({})", plain(item)) } else { plain(item) };

@@ -9,9 +9,10 @@ import numpy as np
 import OpenEXR
 import pytest
 import tifffile
-from conftest import Array, noise, outside, read, texelle
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
+
+from .conftest import Array, noise, outside, read, texelle
 
 
 def exr(path: object) -> Array:
@@ -45,9 +46,10 @@ def radiance(path: Path) -> Array:
 
 @outside("**/*.png", "**/*.pgm", "**/*.ppm")
 def test_outside_pictures(path: Path) -> None:
-    image, values = Image.open(path), read(path)
+    image: Image.Image = Image.open(path)
+    values = read(path)
     if image.mode == "P":
-        image = image.convert("RGBA" if "transparency" in image.info else "RGB")  # type: ignore[assignment]
+        image = image.convert("RGBA" if "transparency" in image.info else "RGB")
     # Pillow keeps the high byte of 16-bit colour.
     assert_array_equal(values >> 8 if values.dtype == "u2" and values.ndim == 3 else values, image)
 
@@ -83,7 +85,9 @@ def test_jpeg_is_read_whole_or_refused(mode: str, progressive: bool) -> None:
     picture = Image.fromarray(noise("u1", 5, 6, 3)).resize((75, 61)).convert(mode)
     picture.save("a.JPG", progressive=progressive, subsampling=0)
     # Each decoder's inverse DCT is within 1 code, and turning YCbCr into RGB spreads that.
-    assert_allclose(read("a.JPG"), Image.open("a.JPG").convert("L" if mode == "L" else "RGB"), atol=4)
+    assert_allclose(
+        read("a.JPG"), np.asarray(Image.open("a.JPG").convert("L" if mode == "L" else "RGB")), atol=4
+    )
     whole = Path("a.JPG").read_bytes()
     for length in [100, len(whole) * 2 // 3, len(whole) - 40, len(whole) - 5]:
         Path("cut.jpg").write_bytes(whole[:length])
@@ -91,7 +95,9 @@ def test_jpeg_is_read_whole_or_refused(mode: str, progressive: bool) -> None:
 
 
 @pytest.mark.parametrize("dtype", ["u1", "u2", "i2", "u4", "f2", "f4", "f8"])
-@pytest.mark.parametrize("options", [{}, {"compression": "zlib", "tile": (16, 16)}, {"bigtiff": True, "byteorder": ">"}])
+@pytest.mark.parametrize(
+    "options", [{}, {"compression": "zlib", "tile": (16, 16)}, {"bigtiff": True, "byteorder": ">"}]
+)
 def test_tiff_stacks(dtype: str, options: dict[str, Any]) -> None:
     tifffile.imwrite("a.tif", stack := noise(dtype, 5, 20, 18), **options)
     assert_array_equal(read("a.tif"), stack.astype("f4" if dtype == "f8" else dtype), strict=True)
@@ -99,7 +105,9 @@ def test_tiff_stacks(dtype: str, options: dict[str, Any]) -> None:
 
 def test_tiff_planes_bits_and_lzw() -> None:
     picture = Image.fromarray(noise("u1", 6, 11, 3))
-    tifffile.imwrite("a.tif", np.moveaxis(np.asarray(picture), 2, 0), photometric="rgb", planarconfig="separate")
+    tifffile.imwrite(
+        "a.tif", np.moveaxis(np.asarray(picture), 2, 0), photometric="rgb", planarconfig="separate"
+    )
     assert_array_equal(read("a.tif"), picture)
     for mode, compression in [("RGBA", "tiff_lzw"), ("LA", "packbits"), ("1", "raw"), ("1", "group4")]:
         converted = picture.convert(mode)

@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-from conftest import Array, noise, output
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage
+
+from .conftest import Array, noise, output
 
 MODES = {"edge": "nearest", "border": "grid-constant", "repeat": "grid-wrap", "mirror": "reflect"}
 FILTERS = {"nearest": (0, False), "linear": (1, False), "bspline": (3, False), "cubic": (3, True)}
@@ -45,8 +46,12 @@ def test_sample(name: str, address: str) -> None:
 
 def test_gradients_follow_the_channels() -> None:
     np.save("pair.npy", np.stack([VOLUME, -2 * VOLUME], axis=-1))
-    slopes = output(*"sample pair.npy points.npy out.npy --channels --filter cubic --gradient".split())
-    ahead, behind = (scipy_sample(VOLUME, POINTS[:, None] + step * np.eye(3), "cubic") for step in (1e-4, -1e-4))
+    slopes = output(
+        *["sample", "pair.npy", "points.npy", "out.npy", "--channels", "--filter", "cubic", "--gradient"]
+    )
+    ahead, behind = (
+        scipy_sample(VOLUME, POINTS[:, None] + step * np.eye(3), "cubic") for step in (1e-4, -1e-4)
+    )
     assert_allclose(slopes, (ahead - behind)[:, None] / 2e-4 * [[1], [-2]], atol=4 * TOLERANCE)
 
 
@@ -60,7 +65,9 @@ def test_warp_through_a_field(name: str) -> None:
 def test_warp_through_a_homography() -> None:
     np.save("image.npy", VOLUME[0])
     matrix = np.array([[-1, 0.25, 11], [0.125, 1, -1], [0.015625, 0.03125, 1]])
-    values = output("warp", "image.npy", "out.npy", "--matrix", ",".join(map(str, matrix.flat)), "--size", "7x8")
+    values = output(
+        "warp", "image.npy", "out.npy", "--matrix", ",".join(map(str, matrix.flat)), "--size", "7x8"
+    )
     mapped = centres(8, 7) @ matrix[:, :2].T + matrix[:, 2]
     assert_allclose(values, scipy_sample(VOLUME[0], mapped[..., :2] / mapped[..., 2:]), atol=TOLERANCE)
 

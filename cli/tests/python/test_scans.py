@@ -7,9 +7,10 @@ import nibabel
 import nrrd
 import numpy as np
 import pytest
-from conftest import Array, noise, outside, read, texelle
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.transform import Rotation
+
+from .conftest import Array, noise, outside, read, texelle
 
 TYPES = ["u1", "i1", "u2", "i2", "u4", "i4", "f4"]
 
@@ -86,7 +87,11 @@ def test_a_resampled_scan_stays_where_it_was(command: str) -> None:
         return result
 
     volume = measure(OBLIQUE, (16, 12, 8)).astype("f4")
-    nrrd.write("a.nrrd", volume, {"space": "RAS", "space directions": OBLIQUE[:3, :3].T, "space origin": OBLIQUE[:3, 3]})
+    nrrd.write(
+        "a.nrrd",
+        volume,
+        {"space": "RAS", "space directions": OBLIQUE[:3, :3].T, "space origin": OBLIQUE[:3, 3]},
+    )
     verb, *options = command.split()
     texelle(verb, "a.nrrd", "b.nii", *options)
     texelle(verb, "a.nrrd", "b.nrrd", *options)
@@ -137,7 +142,7 @@ def test_a_warp_matches_spm(path: Path) -> None:
         ]
     )
     rows[:, 3] += 0.5 - rows[:, :3].sum(axis=1) / 2
-    options = "--size 17x21x3 --format r32float --address border --border nan".split()
+    options = ["--size", "17x21x3", "--format", "r32float", "--address", "border", "--border", "nan"]
     texelle("warp", path, "a.nii", "--matrix", ",".join(map(str, rows.flat)), *options)
     difference = nifti("a.nii").get_fdata() - nifti(path.with_name("resampled_anat_moved.nii")).get_fdata()
     # Weights in f64 come within 0.014. Positions in f32 add 4e-6 texels, on slopes of up to 1e4 a texel.

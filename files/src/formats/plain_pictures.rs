@@ -1,5 +1,7 @@
 //! PNM and Radiance HDR: a text header, and rows.
 
+use std::io::{BufRead, Read};
+
 use image::codecs::hdr::HdrDecoder;
 use image::codecs::pnm::PnmDecoder;
 use image::{ImageDecoder, ImageError};
@@ -13,7 +15,9 @@ use crate::read::Job;
 use crate::{Cause, HostTexture};
 
 pub fn read_pnm(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
-    let decoder = PnmDecoder::new(&mut input.reader).map_err(refused)?;
+    let (header, length) = tidy_pnm_header(input.reader.fill_buf()?).unwrap_or_default();
+    input.reader.consume(length);
+    let decoder = PnmDecoder::new(header.chain(&mut input.reader)).map_err(refused)?;
     let (color, top) = (decoder.color_type(), decoder.header().maximal_sample());
     let channels = color.channel_count();
     let format = picture_format(channels.into(), (color.bits_per_pixel() / u16::from(channels)).into())?;
@@ -25,14 +29,46 @@ pub fn read_pnm(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
     decode(decoder, format, job)
 }
 
-pub fn read_hdr(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
-    // Strictness would refuse the `#?RGBE` signature, which many programs write.
-    let decoder = HdrDecoder::new_nonstrict(&mut input.reader).map_err(refused)?;
-    let metadata = decoder.metadata();
-    if metadata.custom_attributes.iter().any(|(key, value)| key == "FORMAT" && value.contains("xyze")) {
-        job.note("its channels are X, Y and Z, not R, G and B");
+/// The header of P1 to P6 on one line, and its length in the file. The decoder refuses a comment that
+/// touches a number, and takes the LF of a last CRLF for the first texel.
+fn tidy_pnm_header(start: &[u8]) -> Option<(Vec<u8>, usize)> {
+    let words = match start.get(1)? {
+        b'1' | b'4' => 3,
+        b'7' => return None,
+        _ => 4,
+    };
+    let span = |at: usize, ends: fn(&u8) -> bool| start[at..].iter().position(ends);
+    let (mut header, mut at) = (Vec::new(), 0);
+    for _ in 0..words {
+        at += span(at, |byte| !byte.is_ascii_whitespace())?;
+        while start[at] == b'#' {
+            at += span(at, |byte| b"\r\n".contains(byte))?;
+            at += span(at, |byte| !byte.is_ascii_whitespace())?;
+        }
+        let length = span(at, |byte| byte.is_ascii_whitespace() || *byte == b'#')?;
+        header.extend([&start[at..at + length], b" "].concat());
+        at += length;
     }
-    if let Some(exposure) = metadata.exposure.filter(|&exposure| exposure != 1.0) {
+    if start[at] == b'#' {
+        at += span(at, |byte| b"\r\n".contains(byte))?;
+    }
+    let lines_end_in_cr = start[..=at].windows(2).any(|pair| pair[0] == b'\r' && pair[1] != b'\n');
+    Some((header, at + 1 + usize::from(start[at..].starts_with(b"\r\n") && !lines_end_in_cr)))
+}
+
+pub fn read_hdr(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
+    // The decoder wants lines that end in LF alone, up to the empty one and the size after it.
+    let mut header = Vec::new();
+    for line in (&mut input.reader).take(1 << 20).split(b'\n') {
+        let last = header.ends_with(b"\n\n");
+        header.extend([line?.trim_ascii_end(), b"\n"].concat());
+        if last {
+            break;
+        }
+    }
+    // Strictness would refuse the `#?RGBE` signature, which many programs write.
+    let decoder = HdrDecoder::new_nonstrict(header.chain(&mut input.reader)).map_err(refused)?;
+    if let Some(exposure) = decoder.metadata().exposure.filter(|&exposure| exposure != 1.0) {
         job.note(format!("its values are as stored, not divided by its exposure of {exposure}"));
     }
     could_hold(input.length, decoder.total_bytes(), ANY_RATIO)?;

@@ -69,12 +69,15 @@ fn pnm_takes_comments_text_and_any_maximum() {
     ] {
         assert_holds::<u8>(&open("a.pnm", file).unwrap(), Format::R8Unorm, &[0, 255]);
     }
+    for header in ["P5\r\n2 1\r\n255\r\n", "P5\r2 1\r255\r", "P5 2 1# wide\n255# deep\n"] {
+        assert_holds(&open("a.pgm", format!("{header}\n#").as_bytes()).unwrap(), Format::R8Unorm, b"\n#");
+    }
     assert_holds::<u16>(&open("a.pgm", b"P5 1 1 65535\n\x01\x02").unwrap(), Format::R16Unorm, &[0x102]);
 }
 
 #[test]
-fn hdr_takes_either_signature() {
-    for header in ["#?RADIANCE\n# note\nFORMAT=32-bit_rle_rgbe\n\n", "#?RGBE\n\n"] {
+fn hdr_takes_either_signature_and_line_ending() {
+    for header in ["#?RADIANCE\n# note\nFORMAT=32-bit_rle_rgbe\n\n", "#?RGBE\r\n\r\n"] {
         let file = [header.as_bytes(), b"-Y 1 +X 1\n\x80\x40\x20\x82"].concat();
         assert_holds(&open("a.hdr", &file).unwrap(), Format::Rgb32Float, &[2.0f32, 1.0, 0.5]);
     }

@@ -1,0 +1,1 @@
+"""Compares the command with other libraries."""

@@ -12,7 +12,7 @@ import tifffile
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
-from .conftest import Array, noise, outside, read, texelle
+from .conftest import Array, noise, output, outside, read, texelle
 
 
 def exr(path: object) -> Array:
@@ -121,3 +121,13 @@ def test_imagej_spacing() -> None:
     texelle("convert", "a.tif", "a.nrrd")
     header = nrrd.read_header("a.nrrd")
     assert (list(header["spacings"]), header["units"]) == ([0.25, 0.5, 2.5], ["um"] * 3)
+
+
+@outside("image-dds/bc/*.dds", "image-dds/other/*.dds", "image-dds/uncompressed/*.dds")
+def test_outside_dds_samples_as_its_decoding(path: Path) -> None:
+    expected = np.atleast_3d(np.asarray(Image.open(path.with_suffix(".png"))))
+    np.save("centres.npy", np.dstack(np.indices(expected.shape[:2])[::-1]) + 0.5)
+    values = np.atleast_3d(output("sample", path, "centres.npy", "out.npy", "--linear"))
+    codes = (values + 1) * 127.5 if "SNORM" in path.name else values.clip(0, 1) * 255
+    channels = min(codes.shape[2], expected.shape[2])
+    assert_allclose(codes.round()[..., :channels], expected[..., :channels], atol=1)

@@ -55,11 +55,13 @@ pub fn gaussian_exponent(sigma: f32) -> f32 {
     (-0.5 * std::f64::consts::LOG2_E / f64::from(sigma).powi(2)) as f32
 }
 
+#[inline]
 fn horner(polynomial: &[f32], x: f32) -> f32 {
     polynomial[1..].iter().fold(polynomial[0], |sum, &c| sum.mul_add(x, c))
 }
 
 /// The fixed base-2 logarithm. `x` is clamped to [2⁻¹⁰⁰, 2¹⁰⁰]; NaN counts as the low end.
+#[inline]
 pub fn log2(x: f32) -> f32 {
     let (low, high) = (f32::from_bits(27 << 23), f32::from_bits(227 << 23));
     let bits = if x >= low { x.min(high) } else { low }.to_bits();
@@ -68,6 +70,7 @@ pub fn log2(x: f32) -> f32 {
 }
 
 /// The fixed base-2 exponential, for `x` in [−100, 0].
+#[inline]
 pub fn exp2(x: f32) -> f32 {
     let whole = x.floor();
     let fraction = x - whole;

@@ -14,7 +14,7 @@ use texelle_core::{Encoding, Format};
 use crate::simd::vectorized;
 
 /// What the missing channels of a format read as.
-pub const MISSING: [f32; 4] = [0.0, 0.0, 0.0, 1.0];
+const MISSING: [f32; 4] = [0.0, 0.0, 0.0, 1.0];
 
 /// How the bits of a channel are read.
 #[derive(Clone, Copy, PartialEq)]
@@ -43,7 +43,7 @@ pub struct Codec {
     pub per_unit: [f32; 4],
     code: Code,
     /// The least code of a signed format of 8 or 16 bits.
-    least: f32,
+    pub least: f32,
 }
 
 impl Codec {
@@ -71,7 +71,7 @@ impl Codec {
 
     /// Reads texels as taps.
     pub fn load_taps(&self, texels: &[u8], taps: &mut [f32]) {
-        vectorized!(self.load_inline(texels, taps));
+        vectorized!(Self::load_inline, self, texels, taps);
     }
 
     #[inline(always)]
@@ -112,7 +112,7 @@ impl Codec {
 
     /// Writes taps as texels: rounded to nearest even, and saturated.
     pub fn store_taps(&self, taps: &[f32], texels: &mut [u8]) {
-        vectorized!(self.store_inline(taps, texels));
+        vectorized!(Self::store_inline, self, taps, texels);
     }
 
     #[inline(always)]
@@ -167,19 +167,22 @@ impl Codec {
 
     /// Multiplies each channel by its factor. Only alpha's can differ from the others.
     pub fn scale(&self, run: &mut [f32], factors: [f32; 4]) {
-        if self.channels == 4 && factors[3] != factors[0] {
-            let texels = run.as_chunks_mut::<4>().0.iter_mut();
-            texels.for_each(|texel| *texel = array::from_fn(|channel| texel[channel] * factors[channel]));
-        } else if factors[0] != 1.0 {
-            vectorized!(run.iter_mut().for_each(|channel| *channel *= factors[0]));
+        if factors[..self.channels].iter().any(|&factor| factor != 1.0) {
+            vectorized!(scale, run, if self.channels == 4 { factors } else { [factors[0]; 4] });
         }
     }
 
     /// The tap of one texel. Missing channels are zero.
-    #[inline(always)]
     pub fn tap(&self, texel: &[u8]) -> [f32; 4] {
+        // Each arm is the loop over a run, cut down to one texel.
         let mut tap = [0.0; 4];
-        self.load_taps(texel, &mut tap[..self.channels]);
+        match self.channels {
+            _ if self.code == Code::F16 => load(texel, &mut tap, |code| f16::from_le_bytes(code).to_f32()),
+            1 => self.load_inline(texel, &mut tap[..1]),
+            2 => self.load_inline(texel, &mut tap[..2]),
+            3 => self.load_inline(texel, &mut tap[..3]),
+            _ => self.load_inline(texel, &mut tap),
+        }
         tap
     }
 
@@ -209,25 +212,70 @@ impl Codec {
         matches!(self.code, Code::U32 | Code::I32)
     }
 
-    /// The tap of one texel, with 32-bit integers unrounded and missing channels set.
-    pub fn exact_tap(&self, texel: &[u8]) -> [f64; 4] {
-        let mut tap = self.complete(self.tap(texel)).map(f64::from);
+    /// Reads texels of an integer format exactly.
+    pub fn load_integers(&self, texels: &[u8], codes: &mut [i64]) {
         match self.code {
-            Code::U32 => load(texel, &mut tap, |code| u32::from_le_bytes(code).into()),
-            Code::I32 => load(texel, &mut tap, |code| i32::from_le_bytes(code).into()),
-            _ => {}
+            Code::U8 => load(texels, codes, |[code]| code.into()),
+            Code::I8 => load(texels, codes, |code| i8::from_le_bytes(code).into()),
+            Code::U16 => load(texels, codes, |code| u16::from_le_bytes(code).into()),
+            Code::I16 => load(texels, codes, |code| i16::from_le_bytes(code).into()),
+            Code::U32 => load(texels, codes, |code| u32::from_le_bytes(code).into()),
+            _ => load(texels, codes, |code| i32::from_le_bytes(code).into()),
         }
-        tap
     }
 
-    /// Writes what [`exact_tap`](Self::exact_tap) reads, saturated.
-    pub fn store_exact_tap(&self, tap: [f64; 4], texel: &mut [u8]) {
-        match self.code {
-            Code::U32 => store(&tap, texel, |code| (code as u32).to_le_bytes()),
-            Code::I32 => store(&tap, texel, |code| (code as i32).to_le_bytes()),
-            _ => self.store_taps(&tap.map(|code| code as f32)[..self.channels], texel),
+    /// Writes texels of an integer format, saturated.
+    pub fn store_integers(&self, codes: &[i64], texels: &mut [u8]) {
+        let count = 1i64 << self.format.bits();
+        let least = if self.format.encoding() == Encoding::Sint { -count / 2 } else { 0 };
+        let saturate = |code: i64| code.clamp(least, least + count - 1);
+        match self.format.bits() {
+            8 => store(codes, texels, |code| [saturate(code) as u8]),
+            16 => store(codes, texels, |code| (saturate(code) as u16).to_le_bytes()),
+            _ => store(codes, texels, |code| (saturate(code) as u32).to_le_bytes()),
         }
     }
+
+    /// Converts one texel between integer formats, with no rounding.
+    pub fn convert_integers(&self, from: &[u8], target: &Self, to: &mut [u8]) {
+        let mut codes = MISSING.map(|value| value as i64);
+        self.load_integers(from, &mut codes);
+        target.store_integers(&codes, to);
+    }
+}
+
+/// Values of `have` channels as values of `want`, in `spare` if the two differ.
+pub fn with_channels<'a>(
+    values: &'a mut [f32],
+    have: usize,
+    spare: &'a mut [f32],
+    want: usize,
+    missing_alpha: f32,
+) -> &'a mut [f32] {
+    if have == want {
+        return values;
+    }
+    let spare = &mut spare[..values.len() / have * want];
+    for channel in 0..want {
+        let to = spare.chunks_exact_mut(want).map(|value| &mut value[channel]);
+        if channel < have {
+            to.zip(values.chunks_exact(have)).for_each(|(to, from)| *to = from[channel]);
+        } else {
+            to.for_each(|to| *to = if channel == 3 { missing_alpha } else { 0.0 });
+        }
+    }
+    spare
+}
+
+#[inline(always)]
+fn scale(run: &mut [f32], factors: [f32; 4]) {
+    let (groups, rest) = run.as_chunks_mut::<32>();
+    for group in groups {
+        for (i, channel) in group.iter_mut().enumerate() {
+            *channel *= factors[i % 4];
+        }
+    }
+    rest.iter_mut().enumerate().for_each(|(i, channel)| *channel *= factors[i % 4]);
 }
 
 #[inline(always)]

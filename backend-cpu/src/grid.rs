@@ -8,6 +8,7 @@ use std::ops::Range;
 use std::ptr::NonNull;
 use std::{array, slice};
 
+use bytemuck::Pod;
 use texelle_core::Result;
 
 use crate::threads;
@@ -21,17 +22,13 @@ pub struct Layout {
 }
 
 impl Layout {
-    pub fn tight(size: [usize; 3], element: usize) -> Self {
-        Self { size, strides: [element, element * size[0], element * size[0] * size[1]] }
-    }
-
     #[inline(always)]
-    pub fn offset(&self, [x, y, z]: [usize; 3]) -> usize {
+    fn offset(&self, [x, y, z]: [usize; 3]) -> usize {
         x * self.strides[0] + y * self.strides[1] + z * self.strides[2]
     }
 
     /// Bytes from the start of the first element to the end of the last.
-    fn reach(&self) -> usize {
+    pub fn reach(&self) -> usize {
         self.offset(self.size.map(|n| n - 1)) + self.strides[0]
     }
 
@@ -82,6 +79,19 @@ impl<'a> Grid<'a> {
     #[inline(always)]
     pub fn size(&self) -> [usize; 3] {
         self.layout.size
+    }
+
+    pub fn strides(&self) -> [usize; 3] {
+        self.layout.strides
+    }
+
+    /// # Safety
+    ///
+    /// Elements of one row, as many as fill a `T`, start `offset` bytes after the first.
+    #[inline(always)]
+    pub unsafe fn read_at<T: Pod>(&self, offset: usize) -> T {
+        // SAFETY: the caller promises that the bytes are this grid's, and any bytes are a `T`.
+        unsafe { self.first.add(offset).cast().read_unaligned() }
     }
 
     pub fn part(&self, origin: [usize; 3], size: [usize; 3]) -> Self {
@@ -147,8 +157,13 @@ impl<'a> GridMut<'a> {
 
     #[inline(always)]
     pub fn row(&mut self, y: usize, z: usize) -> &mut [u8] {
-        let (offset, length) = self.0.layout.run(0..self.size()[0], y, z);
-        // SAFETY: the row lies within this grid, which is borrowed for as long as the row is.
+        self.run(0..self.size()[0], y, z)
+    }
+
+    #[inline(always)]
+    pub fn run(&mut self, x: Range<usize>, y: usize, z: usize) -> &mut [u8] {
+        let (offset, length) = self.0.layout.run(x, y, z);
+        // SAFETY: the run lies within this grid, which is borrowed for as long as the run is.
         unsafe { slice::from_raw_parts_mut(self.0.first.add(offset).as_ptr(), length) }
     }
 

@@ -41,19 +41,46 @@ unsafe impl Sync for Levels {}
 
 impl Levels {
     fn zeroed(info: &Info) -> Result<Self> {
-        // Once this has succeeded, every offset is known to fit a `usize`.
-        let bytes = zeroed::<u8>(info.bytes())?.into_boxed_slice();
-        let mut end = 0;
-        let levels = (0..info.levels).map(|level| {
-            let mut layout = Layout::tight(units(info.element, info.grid(level)), info.element.bytes());
-            let start = end;
-            end += layout.strides[2] * layout.size[2];
-            if let Storage::Pitched { row_pitch, slice_pitch } = info.storage {
-                layout.strides = [info.element.bytes(), row_pitch as usize, slice_pitch as usize];
-            }
-            (start, layout)
-        });
-        Ok(Self { levels: levels.collect(), bytes: NonNull::from(Box::leak(bytes)) })
+        let (element, mut end, mut levels) = (info.element.bytes(), 0usize, Vec::new());
+        // After this, no sum below overflows: padding adds less than half.
+        isize::try_from(info.bytes()).map_err(|_| Error::out_of_memory(info))?;
+        for level in 0..info.levels {
+            let size = units(info.element, info.grid(level));
+            let [row_pitch, slice_pitch] = match info.storage {
+                Storage::Pitched { row_pitch, slice_pitch } => [row_pitch as usize, slice_pitch as usize],
+                Storage::Opaque => {
+                    let row_pitch = staggered(size[0] * element);
+                    [row_pitch, staggered(row_pitch * size[1])]
+                }
+            };
+            let layout = Layout { size, strides: [element, row_pitch, slice_pitch] };
+            levels.push((end, layout));
+            end += layout.reach();
+        }
+        let mut bytes = zeroed::<u8>(end as u64)?.into_boxed_slice();
+        ask_for_huge_pages(&mut bytes);
+        Ok(Self { levels, bytes: NonNull::from(Box::leak(bytes)) })
+    }
+}
+
+/// A pitch of at most 1/32 more. Where a pitch is a multiple of a large power of two, a walk across rows
+/// uses only a few of a cache's sets.
+fn staggered(pitch: usize) -> usize {
+    const CACHE_LINE: usize = 64;
+    if pitch >= 32 * CACHE_LINE && pitch.is_multiple_of(8 * CACHE_LINE) { pitch + CACHE_LINE } else { pitch }
+}
+
+/// Sampling jumps between rows, and with small pages most jumps miss the TLB.
+fn ask_for_huge_pages(bytes: &mut [u8]) {
+    const HUGE_PAGE: usize = 2 << 20;
+    let start = bytes.as_ptr().align_offset(HUGE_PAGE).min(bytes.len());
+    let pages = bytes[start..].as_chunks_mut::<HUGE_PAGE>().0;
+    if !pages.is_empty() {
+        // SAFETY: the pages are borrowed, and this advice changes no byte. It may be refused.
+        #[cfg(target_os = "linux")]
+        unsafe {
+            libc::madvise(pages.as_mut_ptr().cast(), size_of_val(pages), libc::MADV_HUGEPAGE);
+        }
     }
 }
 

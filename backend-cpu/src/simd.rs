@@ -4,38 +4,51 @@
 //! twice, because the baseline there has neither wide vectors nor a fused multiply-add. Rust never
 //! reorders or contracts float arithmetic, so both copies give the same bits.
 
-/// Evaluates an expression with the best instructions of this CPU. They reach only what is inlined
-/// into it, hence `#[inline(always)]` on the functions that it calls.
+/// Calls a function with the best instructions of this CPU, as in `vectorized!(work, from, to)`.
+///
+/// They reach only what is inlined, so the function and those it calls are `#[inline(always)]`. The
+/// arguments stay parameters, because only of those does the compiler know that they do not alias.
 macro_rules! vectorized {
-    ($work:expr) => {
-        $crate::simd::dispatch(
-            #[inline(always)]
-            || $work,
-        )
+    ($function:expr, $($argument:expr),+ $(,)?) => {
+        $crate::simd::vectorized!(@named $function, [a A b B c C d D e E f F], [], $($argument),+)
+    };
+    (@named $function:expr, [$name:ident $type:ident $($free:ident)*], [$($named:tt)*], $first:expr $(, $rest:expr)*) => {
+        $crate::simd::vectorized!(@named $function, [$($free)*], [$($named)* ($name $type $first)] $(, $rest)*)
+    };
+    (@named $function:expr, $free:tt, [$(($name:ident $type:ident $argument:expr))+]) => {
+        match ($($argument,)+) {
+            #[cfg(target_arch = "x86_64")]
+            ($($name,)+) if $crate::simd::has_avx2() => {
+                #[target_feature(enable = "avx2,fma")]
+                fn avx2<$($type,)+ R>(function: impl FnOnce($($type),+) -> R, $($name: $type),+) -> R {
+                    function($($name),+)
+                }
+                // SAFETY: this CPU has both features.
+                unsafe { avx2(#[inline(always)] |$($name),+| $function($($name),+), $($name),+) }
+            }
+            ($($name,)+) => $function($($name),+),
+        }
     };
 }
 pub(crate) use vectorized;
 
+#[cfg(test)]
+thread_local! {
+    /// Makes this thread act as on a CPU without AVX2.
+    pub static BASELINE: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
+}
+
 #[cfg(target_arch = "x86_64")]
-fn has_avx2() -> bool {
+#[inline(always)]
+pub fn has_avx2() -> bool {
+    #[cfg(test)]
+    if BASELINE.get() {
+        return false;
+    }
     is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma")
 }
 
-#[inline(always)]
-pub fn dispatch<R>(work: impl FnOnce() -> R) -> R {
-    #[cfg(target_arch = "x86_64")]
-    if has_avx2() {
-        #[target_feature(enable = "avx2,fma")]
-        fn with_avx2<R>(work: impl FnOnce() -> R) -> R {
-            work()
-        }
-        // SAFETY: this CPU has both features.
-        return unsafe { with_avx2(work) };
-    }
-    work()
-}
-
-/// The instructions that [`dispatch`] picks.
+/// The instructions that `vectorized!` picks.
 pub fn name() -> &'static str {
     #[cfg(target_arch = "x86_64")]
     if has_avx2() {

@@ -108,3 +108,75 @@ fn the_prefilter_convolves_an_endless_source() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn integer_means_and_extremes_are_exact() -> Result<()> {
+    use Format::*;
+    let device = CpuDevice::new();
+    let extents =
+        [Extent::d2(1030, 34), Extent::d2(1029, 5), Extent::d3(6, 1, 10), Extent::d3(5, 6, 7), Extent::d1(2)];
+    for format in [R8Uint, Rgb8Uint, Rgba8Uint, Rg8Sint, Rg16Uint, R16Sint, R32Uint, Rg32Sint] {
+        for (extent, filter) in
+            extents.into_iter().flat_map(|e| [MipFilter::Box, MipFilter::Min, MipFilter::Max].map(|f| (e, f)))
+        {
+            let (size, bits, channels) = (extent.to_array().map(i64::from), format.bits(), format.channels());
+            let codes = |bytes: &[u8]| -> Vec<i64> {
+                let code =
+                    |bytes: &[u8]| bytes.iter().rev().fold(0, |code, &byte| code << 8 | i64::from(byte));
+                let sign = if format.encoding() == Encoding::Sint { 1 << (bits - 1) } else { 0 };
+                bytes.chunks(bits as usize / 8).map(|bytes| (code(bytes) ^ sign) - sign).collect()
+            };
+            let bytes: Vec<u8> = (0..format.size_of(extent))
+                .map(|i| ((i * i).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as u8)
+                .collect();
+            let chain = device.mip_chain(&TextureDesc::new(extent, format), Levels::Count(2))?;
+            chain.level(0)?.write(&bytes)?;
+            chain.generate(filter)?;
+            let (source, made) = (codes(&bytes), codes(&chain.level(1)?.to_vec()?));
+
+            // In units of 1/(n·m), source texel k covers k·m..(k+1)·m, and output i covers i·n..(i+1)·n.
+            let cover = |axis: usize, i: i64| {
+                let (n, m) = (size[axis], (size[axis] / 2).max(1));
+                let shares = (i * n / m..n)
+                    .take(4)
+                    .map(move |k| (k, ((k + 1) * m).min((i + 1) * n) - (k * m).max(i * n)));
+                shares.filter(|&(_, share)| share > 0)
+            };
+            for (index, at) in positions(extent.level(1)).flat_map(|at| vec![at; channels]).enumerate() {
+                let mut taps = Vec::new();
+                for ((z, a), (y, b)) in cover(2, at[2]).flat_map(|z| cover(1, at[1]).map(move |y| (z, y))) {
+                    let code =
+                        |x| source[((z * size[1] + y) * size[0] + x) as usize * channels + index % channels];
+                    taps.extend(cover(0, at[0]).map(|(x, c)| (code(x), a * b * c)));
+                }
+                let wanted = match filter {
+                    MipFilter::Min => taps.iter().min().unwrap().0,
+                    MipFilter::Max => taps.iter().max().unwrap().0,
+                    _ => {
+                        let sum: i64 = taps.iter().map(|(code, share)| code * share).sum();
+                        (sum as f64 / extent.count() as f64).round_ties_even() as i64
+                    }
+                };
+                assert_eq!(made[index], wanted, "{format} {extent} {filter:?} at {at:?}");
+            }
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn unorm_means_round_to_even_and_weighted_colours_ignore_clear_texels() -> Result<()> {
+    let halve = |texels: [[u8; 4]; 2], options: MipOptions| {
+        let chain = CpuDevice::new().mip_chain(&TextureDesc::d1(2, Format::Bgra8Unorm), Levels::Full)?;
+        chain.level(0)?.write(&texels)?;
+        chain.generate(options)?;
+        chain.level(1)?.to_vec::<u8>()
+    };
+    assert_eq!(halve([[0, 1, 254, 255], [1, 2, 255, 255]], MipFilter::Box.into())?, [0, 2, 254, 255]);
+    assert_eq!(
+        halve([[10, 20, 30, 200], [99, 99, 99, 0]], MipFilter::Box.alpha_weighted())?,
+        [10, 20, 30, 100]
+    );
+    assert_eq!(halve([[10, 20, 30, 0], [30, 40, 50, 0]], MipFilter::Box.alpha_weighted())?, [20, 30, 40, 0]);
+    Ok(())
+}

@@ -2,7 +2,7 @@
 
 use texelle_core::Result;
 
-use crate::codec::{Codec, MISSING};
+use crate::codec::{Codec, with_channels};
 use crate::grid::{Grid, GridMut};
 
 /// Texels converted at a time.
@@ -17,38 +17,19 @@ pub fn convert((from, source): (Grid<'_>, Codec), (mut to, target): (GridMut<'_>
             let (from, to) = (from.row(y, z), tile.row(y, z));
             if needs_exact {
                 for (from, to) in from.chunks(source.bytes).zip(to.chunks_mut(target.bytes)) {
-                    target.store_exact_tap(source.exact_tap(from), to);
+                    source.convert_integers(from, &target, to);
                 }
                 continue;
             }
             for (from, to) in from.chunks(RUN * source.bytes).zip(to.chunks_mut(RUN * target.bytes)) {
                 let loaded = &mut loaded[..from.len() / source.bytes * source.channels];
                 source.load_values(from, loaded);
-                target.store_values(with_channels(loaded, source.channels, &mut stored, target.channels), to);
+                target.store_values(
+                    with_channels(loaded, source.channels, &mut stored, target.channels, 1.0),
+                    to,
+                );
             }
         }
         Ok(())
     })
-}
-
-/// Values of `have` channels as values of `want`, in `spare` if the two differ.
-pub fn with_channels<'a>(
-    values: &'a mut [f32],
-    have: usize,
-    spare: &'a mut [f32],
-    want: usize,
-) -> &'a mut [f32] {
-    if have == want {
-        return values;
-    }
-    let spare = &mut spare[..values.len() / have * want];
-    for channel in 0..want {
-        let to = spare.chunks_exact_mut(want).map(|value| &mut value[channel]);
-        if channel < have {
-            to.zip(values.chunks_exact(have)).for_each(|(to, from)| *to = from[channel]);
-        } else {
-            to.for_each(|to| *to = MISSING[channel]);
-        }
-    }
-    spare
 }

@@ -1,10 +1,13 @@
 //! The operations. This module borrows their memory, and the ones below it are given grids.
 
+mod batches;
 mod convert;
 mod copy;
 mod mips;
 mod points;
 mod prefilter;
+#[cfg(test)]
+mod tests;
 mod warp;
 
 use texelle_core::backend::{Host, Mapping, Op};

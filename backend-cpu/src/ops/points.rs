@@ -2,12 +2,15 @@
 
 use std::array;
 
+use arrayvec::ArrayVec;
 use texelle_core::Result;
 use texelle_core::backend::{Fetch, Lod};
 
+use super::batches::{Run, fill_in_batches};
 use crate::codec::Codec;
 use crate::grid::{Grid, GridMut};
-use crate::sampling::{Image, Point};
+use crate::sampling::{Batch, Footprint, Image, LANES, Point};
+use crate::simd::vectorized;
 
 pub fn sample(
     image: &Image<'_>,
@@ -16,17 +19,62 @@ pub fn sample(
     fetch: Fetch,
     (mut to, target): (GridMut<'_>, Codec),
 ) -> Result<()> {
-    let record_bytes = 4 * lod.record_length(image.shape);
-    to.for_tiles(to.strip(2048), 256, &|origin, mut tile| {
-        let points = points.part(origin, tile.size());
-        for (y, z) in tile.rows() {
-            let records = points.row(y, z).chunks(record_bytes);
-            for (record, texel) in records.zip(tile.row(y, z).chunks_mut(target.bytes)) {
-                Record::parse(image, lod, record).fetch(image, fetch, &target, texel);
+    to.for_tiles(to.strip(4096), 256, &|corner, tile| {
+        match (lod, fetch) {
+            (Lod::Fixed(lod), Fetch::Value | Fetch::Derivative(_)) if Batch::suits(image) => {
+                let detail = image.detail(lod);
+                fill_in_batches(corner, tile, &|batch, runs| {
+                    runs.iter().for_each(|run| unpack(image, &points, run, batch));
+                    match fetch {
+                        Fetch::Derivative(axis) => batch.derivative(image, detail, axis as usize, &target),
+                        _ => batch.sample(image, &detail.into(), 0, &target),
+                    }
+                });
             }
+            (_, Fetch::Value) if Batch::suits(image) => fill_in_batches(corner, tile, &|batch, runs| {
+                let mut footprints = ArrayVec::<_, LANES>::new();
+                for run in runs {
+                    unpack(image, &points, run, batch);
+                    let records = run.of(&points).chunks(points.strides()[0]);
+                    footprints
+                        .extend(records.map(|record| Record::parse(image, lod, record).footprint(image)));
+                }
+                batch.sample_each(image, &footprints, 0, &target)
+            }),
+            _ => fill_one_by_one(image, points.part(corner, tile.size()), lod, fetch, (tile, target)),
         }
         Ok(())
     })
+}
+
+pub(super) fn fill_one_by_one(
+    image: &Image<'_>,
+    points: Grid<'_>,
+    lod: Lod,
+    fetch: Fetch,
+    (mut to, target): (GridMut<'_>, Codec),
+) {
+    for (y, z) in to.rows() {
+        let records = points.row(y, z).chunks(points.strides()[0]);
+        for (record, texel) in records.zip(to.row(y, z).chunks_mut(target.bytes)) {
+            Record::parse(image, lod, record).fetch(image, fetch, &target, texel);
+        }
+    }
+}
+
+/// Sets a run's lanes from records that hold a position, and a layer if the image has them.
+fn unpack(image: &Image<'_>, points: &Grid<'_>, run: &Run, batch: &mut Batch) {
+    let (floats, length) = (run.of(points).as_chunks().0, points.strides()[0] / 4);
+    let column =
+        |index: usize| floats.chunks_exact(length).map(move |record| f32::from_ne_bytes(record[index]));
+    let axes = image.shape.dimensions();
+    for (axis, positions) in batch.positions[..axes].iter_mut().enumerate() {
+        positions[run.lanes.clone()].iter_mut().zip(column(axis)).for_each(|(to, position)| *to = position);
+    }
+    if image.shape.is_array() {
+        let layers = batch.layers[run.lanes.clone()].iter_mut().zip(column(axes));
+        layers.for_each(|(to, layer)| *to = layer.round_ties_even() as u32);
+    }
 }
 
 /// One point. What its bytes do not give is 0.
@@ -50,21 +98,27 @@ impl Record {
         Self { position, layer, lod, gradients }
     }
 
+    fn footprint(&self, image: &Image<'_>) -> Footprint {
+        match &self.gradients {
+            Some(gradients) => vectorized!(Image::footprint, image, self.position, &gradients[..]),
+            None => image.detail(self.lod).into(),
+        }
+    }
+
     fn fetch(self, image: &Image<'_>, fetch: Fetch, target: &Codec, texel: &mut [u8]) {
-        let Self { position, layer, lod, gradients } = self;
+        let Self { position, layer, lod, .. } = self;
         let at = Point { position, layer: (layer.round_ties_even() as usize).min(image.layers - 1) };
-        let value = match (fetch, gradients) {
-            (Fetch::Derivative(axis), _) => image.derivative(at, image.detail(lod), axis as usize),
-            (Fetch::Gather(channel), _) => image.gather(at, channel as usize),
-            (Fetch::Texel, _) => match image.texel(position, layer, lod) {
+        let value = match fetch {
+            Fetch::Derivative(axis) => image.derivative(at, image.detail(lod), axis as usize),
+            Fetch::Gather(channel) => image.gather(at, channel as usize),
+            Fetch::Texel => match image.texel(position, layer, lod) {
                 Some(found) if image.format.is_integer() && target.format.is_integer() => {
-                    return target.store_exact_tap(image.codec.exact_tap(found), texel);
+                    return image.codec.convert_integers(found, target, texel);
                 }
                 Some(found) => image.codec.value(found),
                 None => image.codec.complete([0.0; 4]),
             },
-            (_, Some(gradients)) => image.sample_footprint(at, &image.footprint(position, &gradients)),
-            (_, None) => image.sample(at, image.detail(lod)),
+            _ => image.sample(at, &self.footprint(image)),
         };
         target.store_value(value, texel);
     }

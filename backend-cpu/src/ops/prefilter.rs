@@ -120,14 +120,12 @@ const LANES: usize = 64;
 
 /// Filters `values`, whose taps are `stride` apart, into the bytes of `f32`s.
 fn convolve(values: &[f32], stride: usize, to: &mut [u8]) {
-    vectorized!({
-        let to = to.as_chunks_mut().0;
-        match to.len() {
-            LANES.. => convolve_by::<LANES>(values, stride, to),
-            8.. => convolve_by::<8>(values, stride, to),
-            _ => convolve_by::<1>(values, stride, to),
-        }
-    });
+    let to = to.as_chunks_mut().0;
+    match to.len() {
+        LANES.. => vectorized!(convolve_by::<LANES>, values, stride, to),
+        8.. => vectorized!(convolve_by::<8>, values, stride, to),
+        _ => vectorized!(convolve_by::<1>, values, stride, to),
+    }
 }
 
 #[inline(always)]

@@ -2,11 +2,14 @@
 
 use std::array;
 
+use arrayvec::ArrayVec;
 use texelle_core::{Filter, LevelFilter, Result};
 
+use super::batches::{Run, fill_in_batches};
 use crate::codec::Codec;
 use crate::grid::{Grid, GridMut};
-use crate::sampling::{Image, Point};
+use crate::sampling::{Batch, Footprint, Image, LANES, Point};
+use crate::simd::vectorized;
 
 pub enum Map<'a> {
     Affine([[f32; 4]; 3]),
@@ -30,15 +33,116 @@ fn apply(row: [f32; 4], [x, y, z]: [f32; 3]) -> f32 {
 
 impl Warp<'_> {
     pub fn run(&self, (mut to, target): (GridMut<'_>, Codec)) -> Result<()> {
-        let copies_bits = self.copies_bits(&target);
-        to.for_tiles([64, 16, 8], 256, &|[left, top, front], mut tile| {
-            for (y, z) in tile.rows() {
-                for (x, texel) in tile.row(y, z).chunks_mut(target.bytes).enumerate() {
-                    self.texel([left + x, top + y, front + z], copies_bits, &target, texel);
-                }
-            }
+        // A compact tile keeps its part of the source in the cache, whichever way the map turns.
+        let shape = match to.size() {
+            [_, 1, 1] => [4096, 1, 1],
+            [_, _, depth] if depth == 1 || self.image.shape.dimensions() < 3 => [128, 32, to.strip(4096)[2]],
+            _ => [32, 16, 16],
+        };
+        let in_batches = Batch::suits(self.image) && (self.is_uniform() || !self.copies_bits(&target));
+        let fill = if in_batches { Self::fill_in_batches } else { Self::fill_one_by_one };
+        to.for_tiles(shape, 128, &|corner, tile| {
+            fill(self, corner, tile, &target);
             Ok(())
         })
+    }
+
+    pub(super) fn fill_one_by_one(
+        &self,
+        [left, top, front]: [usize; 3],
+        mut tile: GridMut<'_>,
+        target: &Codec,
+    ) {
+        let copies_bits = self.copies_bits(target);
+        for (y, z) in tile.rows() {
+            for (x, texel) in tile.row(y, z).chunks_mut(target.bytes).enumerate() {
+                vectorized!(
+                    Self::texel,
+                    self,
+                    [left + x, top + y, front + z],
+                    copies_bits,
+                    target,
+                    &mut *texel
+                );
+            }
+        }
+    }
+
+    /// Whether the footprint is the same everywhere.
+    fn is_uniform(&self) -> bool {
+        self.image.levels.len() == 1 || matches!(self.map, Map::Affine(_))
+    }
+
+    fn fill_in_batches(&self, corner: [usize; 3], tile: GridMut<'_>, target: &Codec) {
+        let (image, footprint) = (self.image, self.footprint([0; 3], [0.0; 3], 1.0));
+        let (copies_bits, level) = (self.copies_bits(target), footprint.detail.levels.first as usize);
+        fill_in_batches(corner, tile, &|batch, runs| {
+            let behind = runs
+                .iter()
+                .fold(0, |behind, run| behind | vectorized!(Self::positions, self, run, &mut *batch));
+            if copies_bits {
+                batch.copy_nearest(image, level, behind)
+            } else if self.is_uniform() {
+                batch.sample(image, &footprint, behind, target)
+            } else {
+                let mut footprints = ArrayVec::new();
+                runs.iter()
+                    .for_each(|run| vectorized!(Self::footprints, self, run, footprint, &mut footprints));
+                batch.sample_each(image, &footprints, behind, target)
+            }
+        });
+    }
+
+    /// [`position`](Self::position) for a run's lanes. It gives a bit for each whose w is not positive.
+    #[inline(always)]
+    fn positions(&self, run: &Run, batch: &mut Batch) -> u64 {
+        let [x, y, z] = array::from_fn(|axis| run.start[axis] + self.origin[axis]);
+        let centre = |i: usize| [(x + i) as i32 as f32 + 0.5, y as f32 + 0.5, z as f32 + 0.5];
+        let (lanes, mut behind) = (run.lanes.clone(), 0);
+        batch.layers[lanes.clone()].fill(z as u32);
+        let axes = batch.positions.iter_mut().take(self.image.shape.dimensions());
+        let axes = axes.map(|positions| positions[lanes.clone()].iter_mut().enumerate());
+        match self.map {
+            Map::Affine(rows) => {
+                for (positions, row) in axes.zip(rows) {
+                    positions.for_each(|(i, position)| *position = apply(row, centre(i)));
+                }
+            }
+            Map::Projective(rows) => {
+                for (positions, row) in axes.zip(rows) {
+                    positions.for_each(|(i, position)| {
+                        *position = apply(row, centre(i)) / apply(rows[3], centre(i))
+                    });
+                }
+                // Rounding keeps order, so w is positive all along a run if it is at both ends.
+                let in_front = |i: usize| apply(rows[3], centre(i)) > 0.0;
+                if !(in_front(0) && in_front(lanes.len() - 1)) {
+                    lanes.clone().enumerate().for_each(|(i, lane)| behind |= u64::from(!in_front(i)) << lane);
+                }
+            }
+            Map::Field(field, codec) => {
+                let displacements = &mut [0.0; 4 * LANES][..lanes.len() * codec.channels];
+                codec.load_values(run.of(&field), displacements);
+                for (axis, positions) in axes.enumerate() {
+                    positions.for_each(|(i, position)| {
+                        *position = centre(i)[axis] + displacements[i * codec.channels + axis]
+                    });
+                }
+            }
+        }
+        behind
+    }
+
+    /// Adds the footprint of each texel of a run, or `behind` where its w is not positive.
+    #[inline(always)]
+    fn footprints(&self, run: &Run, behind: Footprint, footprints: &mut ArrayVec<Footprint, LANES>) {
+        let [left, y, z] = run.start;
+        for x in left..left + run.lanes.len() {
+            footprints.push(match self.position([x, y, z]) {
+                Some((position, w)) => self.footprint([x, y, z], position, w),
+                None => behind,
+            });
+        }
     }
 
     fn copies_bits(&self, target: &Codec) -> bool {
@@ -48,29 +152,37 @@ impl Warp<'_> {
             && (levels.len() == 1 || (sampler.mip_filter == LevelFilter::Nearest && sampler.anisotropy == 1))
     }
 
+    #[inline(always)]
     fn texel(&self, index: [usize; 3], copies_bits: bool, target: &Codec, texel: &mut [u8]) {
         let image = self.image;
         let Some((position, w)) = self.position(index) else {
             return target.store_value(image.border(), texel);
         };
         let at = Point { position, layer: (index[2] + self.origin[2]).min(image.layers - 1) };
-        let footprint = (image.levels.len() > 1).then(|| {
-            let gradients: [_; 3] = array::from_fn(|axis| self.gradient(index, position, w, axis));
-            image.footprint(position, &gradients[..self.axes])
-        });
-        let detail = footprint.map_or_else(|| image.detail(0.0), |footprint| footprint.detail);
-        let value = match footprint {
-            _ if copies_bits => match image.nearest(detail.levels.first as usize, at) {
-                Some(found) => return texel.copy_from_slice(found),
-                None => image.border(),
-            },
-            Some(footprint) => image.sample_footprint(at, &footprint),
-            None => image.sample(at, detail),
-        };
-        target.store_value(value, texel);
+        let footprint = self.footprint(index, position, w);
+        if !copies_bits {
+            return target.store_value(image.sample(at, &footprint), texel);
+        }
+        match image.nearest(footprint.detail.levels.first as usize, at) {
+            Some(found) => texel.copy_from_slice(found),
+            None => target.store_value(image.border(), texel),
+        }
+    }
+
+    #[inline(always)]
+    fn footprint(&self, index: [usize; 3], position: [f32; 3], w: f32) -> Footprint {
+        if self.image.levels.len() == 1 {
+            return self.image.detail(0.0).into();
+        }
+        let mut gradients = [[0.0; 3]; 3];
+        for (axis, gradient) in gradients[..self.axes].iter_mut().enumerate() {
+            *gradient = self.gradient(index, position, w, axis);
+        }
+        self.image.footprint(position, &gradients[..self.axes])
     }
 
     /// The source position of an output texel, and its w; `None` unless that is positive.
+    #[inline(always)]
     fn position(&self, index: [usize; 3]) -> Option<([f32; 3], f32)> {
         let centre = array::from_fn(|axis| (index[axis] + self.origin[axis]) as f32 + 0.5);
         match self.map {
@@ -87,6 +199,7 @@ impl Warp<'_> {
     }
 
     /// How the source position changes along an axis of the output.
+    #[inline(always)]
     fn gradient(&self, index: [usize; 3], position: [f32; 3], w: f32, axis: usize) -> [f32; 3] {
         match self.map {
             Map::Affine(rows) => rows.map(|row| row[axis]),

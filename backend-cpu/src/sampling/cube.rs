@@ -49,8 +49,10 @@ impl Hit {
     }
 
     /// Its position in texels on a face of `size`.
+    #[inline(always)]
     pub fn texels(&self, size: f32) -> [f32; 2] {
-        self.place.map(|q| (q.mul_add(0.5, 0.5) * size).max(0.0).min(size))
+        let along = |q: f32| (q.mul_add(0.5, 0.5) * size).max(0.0).min(size);
+        [along(self.place[0]), along(self.place[1])]
     }
 
     /// A gradient of the direction, in texels on a face of `size`.
@@ -64,6 +66,9 @@ impl Hit {
 /// The tap at (x, y) of a face or beyond its edges. `load` takes an x, a y and a face.
 pub fn tap(face: usize, [x, y]: [i64; 2], size: i64, load: impl Fn([usize; 3]) -> [f32; 4]) -> [f32; 4] {
     let [near_x, near_y] = [x, y].map(|i| i.clamp(0, size - 1));
+    if [x, y] == [near_x, near_y] {
+        return load([x as usize, y as usize, face]);
+    }
     let load = |texel| load(fold(face, texel, size));
     if x == near_x || y == near_y {
         return load([x, y]);

@@ -8,7 +8,6 @@ use super::cube::{self, Hit};
 use super::taps::{Ruler, Taps};
 use super::{Image, Point};
 use crate::grid::Grid;
-use crate::simd::vectorized;
 
 /// The texels of one level, and how its axes are addressed.
 pub struct Level<'a> {
@@ -18,6 +17,7 @@ pub struct Level<'a> {
 
 impl<'a> Image<'a> {
     /// The filtered value at a point of a level, or its derivative along an axis.
+    #[inline(always)]
     pub(super) fn filter(&self, level: usize, filter: Filter, at: Point, slope: Option<usize>) -> [f32; 4] {
         let level = &self.levels[level];
         if self.shape.is_cube() {
@@ -26,7 +26,7 @@ impl<'a> Image<'a> {
         if slope.is_some() && filter == Filter::Nearest {
             return [0.0; 4];
         }
-        match (vectorized!(self.sum(level, filter, at, slope)), slope) {
+        match (self.sum(level, filter, at, slope), slope) {
             (None, None) => self.sampler.border,
             (None, Some(_)) => [0.0; 4],
             (Some(sum), None) => self.codec.tap_to_value(sum),
@@ -63,12 +63,17 @@ impl<'a> Image<'a> {
         ))
     }
 
+    #[inline(always)]
     fn filter_cube(&self, level: &Level<'_>, filter: Filter, at: Point) -> [f32; 4] {
         let ([x, y], tap) = self.cube_taps(level, filter, at);
-        self.codec.tap_to_value(y.sum(|j| x.sum(|i| tap(i, j))))
+        self.codec.tap_to_value(y.sum(
+            #[inline(always)]
+            |j| x.sum(|i| tap(i, j)),
+        ))
     }
 
     /// The taps along x and y of the face that a point is on, and a function that loads one of them.
+    #[inline(always)]
     fn cube_taps(
         &self,
         level: &Level<'_>,
@@ -76,10 +81,9 @@ impl<'a> Image<'a> {
         at: Point,
     ) -> ([Taps; 2], impl Fn(usize, usize) -> [f32; 4]) {
         let (hit, size) = (Hit::new(at.position), level.rulers[0].stored);
-        let taps = hit.texels(size as f32).map(|x| {
-            let taps = Taps::new(filter, x, false);
-            Taps { first: taps.first.min(size - 1), ..taps }
-        });
+        let [x, y] = hit.texels(size as f32);
+        let mut taps = [Taps::new(filter, x, false), Taps::new(filter, y, false)];
+        taps.iter_mut().for_each(|taps| taps.first = taps.first.min(size - 1));
         let load =
             move |[x, y, face]: [usize; 3]| self.codec.tap(level.grid.element([x, y, 6 * at.layer + face]));
         let tap = move |i: usize, j: usize| {

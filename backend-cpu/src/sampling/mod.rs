@@ -1,21 +1,29 @@
-//! Sampling one point at a time, step by step as `docs/exact-arithmetic.md` has it.
+//! Sampling one point at a time, step by step as `docs/exact-arithmetic.md` has it, or a [`Batch`]
+//! at a time.
 
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+mod batch;
 mod cube;
+mod lanes;
 mod level;
-pub mod taps;
+mod stages;
+mod taps;
 
 use std::array;
 
 use arrayvec::ArrayVec;
 use texelle_core::backend::{Frame, exact};
-use texelle_core::{Filter, Format, LevelFilter, Result, SamplerDesc, Shape, Source};
+use texelle_core::{Address, Filter, Format, LevelFilter, Result, SamplerDesc, Shape, Source};
 
+pub use self::batch::{Batch, LANES};
 use self::cube::Hit;
 use self::level::Level;
 use self::taps::{Ruler, Taps};
 use crate::codec::Codec;
 use crate::grid::Grid;
 use crate::memory::MAX_LEVELS;
+use crate::simd::vectorized;
 
 /// A source and its sampler.
 pub struct Image<'a> {
@@ -52,6 +60,12 @@ pub struct Footprint {
     long: [f32; 3],
 }
 
+impl From<Detail> for Footprint {
+    fn from(detail: Detail) -> Self {
+        Self { detail, count: 1, long: [0.0; 3] }
+    }
+}
+
 impl Footprint {
     /// The position of sample `k` of several, on one axis.
     #[inline(always)]
@@ -76,14 +90,21 @@ impl<'a> Image<'a> {
         for level in 0..window.levels {
             let (grid, frame) = (grid(level)?, frame_of(level));
             let rulers = array::from_fn(|axis| {
-                let size = frame.extent.to_array()[axis] as f32;
-                Ruler {
-                    mode: sampler.address[axis],
-                    scale: if sampler.normalized { size } else { size / full[axis] as f32 },
-                    padding: frame.padding[axis].into(),
-                    padded: frame.padded()[axis].into(),
-                    origin: frame.origin[axis].into(),
-                    stored: grid.size()[axis] as i64,
+                let (size, stored) = (frame.extent.to_array()[axis] as f32, grid.size()[axis] as i64);
+                let (padding, origin) = (frame.padding[axis].into(), frame.origin[axis].into());
+                let scale = if sampler.normalized { size } else { size / full[axis] as f32 };
+                if axis < window.shape.dimensions() {
+                    Ruler {
+                        mode: sampler.address[axis],
+                        scale,
+                        padding,
+                        padded: frame.padded()[axis].into(),
+                        origin,
+                        stored,
+                    }
+                } else {
+                    // What is left of the grid counts layers, or nothing.
+                    Ruler { mode: Address::ClampToEdge, scale, padding: 0, padded: stored, origin: 0, stored }
                 }
             });
             levels.push(Level { grid, rulers });
@@ -99,6 +120,7 @@ impl<'a> Image<'a> {
         self.codec.complete(self.sampler.border)
     }
 
+    #[inline(always)]
     pub fn detail(&self, lod: f32) -> Detail {
         let SamplerDesc { lod_bias, min_lod, max_lod, mag_filter, min_filter, mip_filter, .. } = self.sampler;
         let lod = (lod + lod_bias).max(min_lod).min(max_lod);
@@ -113,21 +135,30 @@ impl<'a> Image<'a> {
         Detail { filter, levels }
     }
 
-    /// What one or more gradients at a position call for.
-    pub fn footprint(&self, position: [f32; 3], gradients: &[[f32; 3]]) -> Footprint {
+    /// The squared length of a gradient, in texels of level 0.
+    #[inline(always)]
+    fn length(&self, position: [f32; 3], gradient: [f32; 3]) -> f32 {
         let rulers = &self.levels[0].rulers;
-        let length = |gradient: [f32; 3]| {
-            let texels = if self.shape.is_cube() {
-                Hit::new(position).gradient(gradient, rulers[0].stored as f32)
-            } else {
-                array::from_fn(|axis| gradient[axis] * rulers[axis].scale)
-            };
-            texels[1..self.shape.dimensions()].iter().fold(texels[0] * texels[0], |sum, &g| g.mul_add(g, sum))
+        let [x, y, z] = if self.shape.is_cube() {
+            Hit::new(position).gradient(gradient, rulers[0].stored as f32)
+        } else {
+            array::from_fn(|axis| gradient[axis] * rulers[axis].scale)
         };
+        match self.shape.dimensions() {
+            1 => x * x,
+            2 => y.mul_add(y, x * x),
+            _ => z.mul_add(z, y.mul_add(y, x * x)),
+        }
+    }
+
+    /// What one or more gradients at a position call for.
+    #[inline(always)]
+    pub fn footprint(&self, position: [f32; 3], gradients: &[[f32; 3]]) -> Footprint {
         // Lengths are squared.
-        let (mut long, mut long_length, mut short_length) = (gradients[0], length(gradients[0]), 0f32);
+        let (mut long, mut long_length, mut short_length) =
+            (gradients[0], self.length(position, gradients[0]), 0f32);
         for &gradient in &gradients[1..] {
-            let length = length(gradient);
+            let length = self.length(position, gradient);
             if length > long_length {
                 (long, long_length, short_length) = (gradient, length, long_length);
             } else {
@@ -136,13 +167,9 @@ impl<'a> Image<'a> {
         }
         let limit = if gradients.len() == 1 { 1 } else { self.sampler.anisotropy };
         let count = (1..limit).find(|n| (n * n) as f32 * short_length >= long_length).unwrap_or(limit);
-        let lod = 0.5 * (exact::log2(long_length) - exact::log2((count * count) as f32));
+        let shared = if count == 1 { 0.0 } else { exact::log2((count * count) as f32) };
+        let lod = 0.5 * (exact::log2(long_length) - shared);
         Footprint { detail: self.detail(lod), count, long }
-    }
-
-    /// The value at a point.
-    pub fn sample(&self, at: Point, detail: Detail) -> [f32; 4] {
-        self.codec.complete(self.blend_levels(at, detail, None))
     }
 
     /// The derivative of the value along an axis.
@@ -153,9 +180,9 @@ impl<'a> Image<'a> {
     }
 
     /// The mean of the samples of a footprint.
-    pub fn sample_footprint(&self, at: Point, footprint: &Footprint) -> [f32; 4] {
+    pub fn sample(&self, at: Point, footprint: &Footprint) -> [f32; 4] {
         if footprint.count == 1 {
-            return self.sample(at, footprint.detail);
+            return self.codec.complete(self.blend_levels(at, footprint.detail, None));
         }
         let sum = (0..footprint.count).fold([-0.0; 4], |sum, k| {
             let position = array::from_fn(|axis| footprint.shifted(k, axis, at.position[axis]));
@@ -166,6 +193,7 @@ impl<'a> Image<'a> {
     }
 
     fn blend_levels(&self, at: Point, Detail { filter, levels }: Detail, slope: Option<usize>) -> [f32; 4] {
-        levels.sum(|k| self.filter(levels.first as usize + k, filter, at, slope))
+        let value = |k| vectorized!(Self::filter, self, levels.first as usize + k, filter, at, slope);
+        if levels.weights[0] == 1.0 && levels.weights[1] == 0.0 { value(0) } else { levels.sum(value) }
     }
 }

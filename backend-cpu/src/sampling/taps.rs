@@ -44,22 +44,12 @@ pub struct Taps {
 
 impl Taps {
     /// For an axis that is not filtered. Its ordered sum changes no bit.
-    pub const SINGLE: Self = Self { first: 0, count: 1, weights: [1.0; 4] };
+    pub const SINGLE: Self = Self { first: 0, count: 1, weights: [1.0, 0.0, 0.0, 0.0] };
 
     /// The taps of a filter, or of its derivative, at `x` texels.
     #[inline(always)]
     pub fn new(filter: Filter, x: f32, derivative: bool) -> Self {
-        let (whole, t) = split(x);
-        let (before, count, weights) = match (filter, derivative) {
-            (Filter::Linear, false) => (0, 2, [1.0 - t, t, 0.0, 0.0]),
-            (Filter::Linear, true) => (0, 2, [-1.0, 1.0, 0.0, 0.0]),
-            (Filter::BSpline, false) => (1, 4, mirrored(b_spline, t, 1.0)),
-            (Filter::BSpline, true) => (1, 4, mirrored(b_spline_slope, t, -1.0)),
-            (Filter::CatmullRom, false) => (1, 4, mirrored(catmull_rom, t, 1.0)),
-            (Filter::CatmullRom, true) => (1, 4, mirrored(catmull_rom_slope, t, -1.0)),
-            _ => return Self { first: x.floor() as i64, ..Self::SINGLE },
-        };
-        Self { first: whole as i64 - before, count, weights }
+        weigh(filter, derivative, At(x))
     }
 
     /// The ordered sum of `value(k)` over its taps.
@@ -77,23 +67,62 @@ impl Taps {
     }
 }
 
-/// The last texel whose centre is at or before `x`, and how far `x` is past that centre.
+struct At(f32);
+
+impl Weigh for At {
+    type Output = Taps;
+
+    #[inline(always)]
+    fn with<const K: usize>(self, weights: impl Fn(f32) -> [f32; K]) -> Taps {
+        let (whole, fraction) = split::<K>(self.0);
+        let mut taps = Taps { first: whole as i64 - (K as i64 - 1) / 2, count: K, weights: [0.0; 4] };
+        taps.weights[..K].copy_from_slice(&weights(fraction));
+        taps
+    }
+}
+
+/// Work that is compiled for each filter, and given its `K` weights as a function of [`split`]'s fraction.
+pub trait Weigh {
+    type Output;
+
+    fn with<const K: usize>(self, weights: impl Fn(f32) -> [f32; K]) -> Self::Output;
+}
+
+/// Runs `work` with the weights of a filter, or of its derivative.
 #[inline(always)]
-pub fn split(x: f32) -> (f32, f32) {
-    let whole = (x - 0.5).floor();
-    (whole, (x - 0.5) - whole)
+pub fn weigh<W: Weigh>(filter: Filter, derivative: bool, work: W) -> W::Output {
+    match (filter, derivative) {
+        (Filter::Linear, false) => work.with(|t| [1.0 - t, t]),
+        (Filter::Linear, true) => work.with(|_| [-1.0, 1.0]),
+        (Filter::BSpline, false) => work.with(mirrored(b_spline, 1.0)),
+        (Filter::BSpline, true) => work.with(mirrored(b_spline_slope, -1.0)),
+        (Filter::CatmullRom, false) => work.with(mirrored(catmull_rom, 1.0)),
+        (Filter::CatmullRom, true) => work.with(mirrored(catmull_rom_slope, -1.0)),
+        _ => work.with(|_| [1.0]),
+    }
+}
+
+/// For one tap, the texel that holds `x`. For more, the last texel whose centre is at or before `x`, and
+/// how far `x` is past that centre.
+#[inline(always)]
+pub fn split<const K: usize>(x: f32) -> (f32, f32) {
+    let x = if K == 1 { x } else { x - 0.5 };
+    (x.floor(), x - x.floor())
 }
 
 /// A cubic's four weights, from the function for its first two.
 #[inline(always)]
-pub fn mirrored(half: impl Fn(f32, f32) -> [f32; 2], t: f32, sign: f32) -> [f32; 4] {
-    let u = 1.0 - t;
-    let ([first, second], [fourth, third]) = (half(t, u), half(u, t));
-    [first, second, sign * third, sign * fourth]
+fn mirrored(half: impl Fn(f32, f32) -> [f32; 2], sign: f32) -> impl Fn(f32) -> [f32; 4] {
+    #[inline(always)]
+    move |t| {
+        let u = 1.0 - t;
+        let ([first, second], [fourth, third]) = (half(t, u), half(u, t));
+        [first, second, sign * third, sign * fourth]
+    }
 }
 
 #[inline(always)]
-pub fn b_spline(t: f32, u: f32) -> [f32; 2] {
+fn b_spline(t: f32, u: f32) -> [f32; 2] {
     [((u * u) * u) * (1.0 / 6.0), (t * t).mul_add(0.5f32.mul_add(t, -1.0), 2.0 / 3.0)]
 }
 
@@ -103,7 +132,7 @@ fn b_spline_slope(t: f32, u: f32) -> [f32; 2] {
 }
 
 #[inline(always)]
-pub fn catmull_rom(t: f32, u: f32) -> [f32; 2] {
+fn catmull_rom(t: f32, u: f32) -> [f32; 2] {
     [(-0.5 * t) * (u * u), (t * t).mul_add(1.5f32.mul_add(t, -2.5), 1.0)]
 }
 

@@ -1,0 +1,217 @@
+//! Batches, with AVX2 and without, give the bits of the plain path that takes one point at a time.
+
+use std::array;
+
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::RngSeed;
+use texelle_core::backend::{Fetch, Frame, Lod};
+use texelle_core::*;
+
+use super::points;
+use super::warp::{Map, Warp};
+use crate::CpuDevice;
+use crate::codec::Codec;
+use crate::grid::{Grid, GridMut, Layout};
+use crate::sampling::Image;
+use crate::simd::BASELINE;
+
+/// Rows of the target straddle batches, and it is too small to leave this thread.
+const TARGET: [usize; 3] = [37, 3, 2];
+
+#[derive(Debug)]
+struct Case {
+    desc: TextureDesc,
+    levels: u32,
+    /// The padding and origin of a frame.
+    frame: Option<(u32, u32)>,
+    sampler: SamplerDesc,
+    target: Format,
+    /// How far positions stray from the source's centre, in its sizes.
+    spread: f32,
+    seed: u64,
+}
+
+fn sampler() -> impl Strategy<Value = SamplerDesc> {
+    use {Address::*, Filter::*};
+    let filter = || select(&[Nearest, Linear, Linear, BSpline, CatmullRom][..]);
+    let mode = || select(&[ClampToEdge, ClampToEdge, ClampToBorder, Repeat, MirrorRepeat][..]);
+    let lods = (
+        select(&[LevelFilter::Nearest, LevelFilter::Linear][..]),
+        select(&[0.0f32, 0.6][..]),
+        select(&[1, 1, 5][..]),
+    );
+    let parts = (filter(), prop::option::weighted(0.3, filter()), [mode(), mode(), mode()], lods);
+    parts.prop_map(|(mag, min, modes, (mip, bias, anisotropy))| {
+        let desc =
+            SamplerDesc::new(mag).min_filter(min.unwrap_or(mag)).mip_filter(mip).address_per_axis(modes);
+        desc.lod_bias(bias).anisotropy(anisotropy).border([-1000.3, 0.7, f32::INFINITY, -0.0])
+    })
+}
+
+fn case() -> impl Strategy<Value = Case> {
+    let format =
+        || select(Format::ALL.iter().copied().filter(|format| !format.is_compressed()).collect::<Vec<_>>());
+    let shape = select(&[Shape::D1, Shape::D2, Shape::D3, Shape::D1Array, Shape::D2Array][..]);
+    let source = (
+        shape,
+        [1..20u32, 1..12, 1..9],
+        format(),
+        select(&[1, 1, 9][..]),
+        prop::option::weighted(0.3, (0..3u32, 0..6u32)),
+    );
+    let target = prop_oneof![Just(None), Just(Some(Format::Rgba32Float)), format().prop_map(Some)];
+    (source, sampler(), target, select(&[0.15f32, 0.7, 3.0, 1e9][..]), any::<u64>()).prop_map(
+        |((shape, size, format, levels, frame), sampler, target, spread, seed)| {
+            let (extent, layers) =
+                (Extent::new(size, shape.dimensions()), if shape.is_array() { 3 } else { 1 });
+            let desc = TextureDesc::with_shape(shape, extent, layers, format);
+            Case { desc, levels, frame, sampler, target: target.unwrap_or(format), spread, seed }
+        },
+    )
+}
+
+fn tight(size: [usize; 3], element: usize) -> Layout {
+    Layout { size, strides: [element, element * size[0], element * size[0] * size[1]] }
+}
+
+struct Noise(u64);
+
+impl Noise {
+    fn byte(&mut self) -> u8 {
+        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        (self.0 >> 56) as u8
+    }
+
+    /// From −1 to 1.
+    fn signed(&mut self) -> f32 {
+        f32::from(i16::from_le_bytes([self.byte(), self.byte()])) / 32768.0
+    }
+
+    /// Rich in zeros, −0, NaN and the extreme codes.
+    fn bytes(&mut self, count: usize) -> Vec<u8> {
+        (0..count)
+            .map(|_| *[0, 0, 0x80, 0x7f, 0xff].get(usize::from(self.byte() % 12)).unwrap_or(&self.byte()))
+            .collect()
+    }
+
+    /// Around `centre`, and often a texel's centre or edge, where weights are zero.
+    fn around(&mut self, centre: f32, spread: f32) -> f32 {
+        let x = centre + 2.0 * centre * spread * self.signed();
+        match self.byte() {
+            0 if spread > 1.0 => f32::NAN,
+            ..80 => (2.0 * x).round() / 2.0,
+            _ => x,
+        }
+    }
+}
+
+impl Case {
+    /// `fill` writes the target by the plain path if its last argument says so, and else as a device does.
+    fn compare(&self, normalized: bool, fill: impl Fn(&Image<'_>, &mut Noise, (GridMut<'_>, Codec), bool)) {
+        let chain = CpuDevice::new().mip_chain(&self.desc, Levels::Count(self.levels)).unwrap();
+        let (format, extent) = (self.desc.format, self.desc.extent);
+        let frame = self.frame.map(|(padding, origin)| {
+            let on_axes = |n| array::from_fn(|axis| if axis < extent.dimensions() { n } else { 0 });
+            let mut frame = Frame::new(Extent::new(extent.to_array().map(|n| n + 5), extent.dimensions()));
+            (frame.padding, frame.origin) = (on_axes(padding), on_axes(origin));
+            frame
+        });
+        let source =
+            frame.as_ref().map_or(Source::from(&chain), |frame| Source::from(&chain).in_frame(frame));
+        let texels = Noise(self.seed).bytes(chain.info().bytes() as usize);
+        let grid = |level| {
+            Ok(Grid::new(&texels, tight(chain.info().grid(level).map(|n| n as usize), format.bytes())))
+        };
+        let mut sampler = self.sampler;
+        sampler.normalized = normalized;
+        let (image, target) = (Image::new(&source, format, sampler, grid).unwrap(), Codec::new(self.target));
+
+        let results =
+            [(true, true), (true, false), (false, true), (false, false)].map(|(plain, baseline)| {
+                BASELINE.set(baseline);
+                let mut bytes = vec![0xAA; TARGET.iter().product::<usize>() * target.bytes];
+                fill(
+                    &image,
+                    &mut Noise(!self.seed),
+                    (GridMut::new(&mut bytes, tight(TARGET, target.bytes)), target),
+                    plain,
+                );
+                // The payload of a NaN is not part of the contract.
+                let nan_free = |value: [f32; 4]| value.map(|v| (!v.is_nan()).then_some(v.to_bits()));
+                let texel = |texel: &[u8]| match self.target.encoding() {
+                    Encoding::Float => Ok(nan_free(self.target.decode(texel).unwrap())),
+                    _ => Err(texel.to_vec()),
+                };
+                bytes.chunks(target.bytes).map(texel).collect::<Vec<_>>()
+            });
+        for (path, result) in
+            ["plain with AVX2", "batch without AVX2", "batch with AVX2"].iter().zip(&results[1..])
+        {
+            for (index, (got, wanted)) in result.iter().zip(&results[0]).enumerate() {
+                assert_eq!(got, wanted, "texel {index}, {path}");
+            }
+        }
+    }
+
+    fn centre(&self, axis: usize) -> f32 {
+        self.desc.extent.to_array()[axis] as f32 / 2.0
+            + self.frame.map_or(0.0, |(p, origin)| origin as f32 - p as f32)
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 2500,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn warps(case in case(), kind in 0..3, axes in 1..=3usize) {
+        case.compare(false, |image, noise, (to, target), plain| {
+            let mut row = |r: usize| -> [f32; 4] {
+                let steps = TARGET.map(|n| 2.0 * case.centre(r) * case.spread * noise.signed() / n as f32);
+                [steps[0], steps[1], steps[2], case.centre(r)].map(|m| if case.seed % 3 == 0 { (4.0 * m).round() / 4.0 } else { m })
+            };
+            let [x, y, z] = array::from_fn(&mut row);
+            let w = [0.04 * noise.signed(), 0.3 * noise.signed(), 0.1 * noise.signed(), 1.0];
+            let field: Vec<[f32; 3]> = (0..TARGET.iter().product()).map(|i: usize| {
+                let own = [i % TARGET[0], i / TARGET[0] % TARGET[1], i / TARGET[0] / TARGET[1]];
+                array::from_fn(|axis| noise.around(case.centre(axis), case.spread) - own[axis] as f32 - 0.5)
+            }).collect();
+            let map = match kind {
+                0 => Map::Affine([x, y, z]),
+                1 => Map::Projective([x, y, z, w]),
+                _ => Map::Field(Grid::new(bytemuck::cast_slice(&field), tight(TARGET, 12)), Codec::new(Format::Rgb32Float)),
+            };
+            let warp = Warp { image, map, origin: [case.seed as usize % 2; 3], axes };
+            if plain { warp.fill_one_by_one([0; 3], to, &target) } else { warp.run((to, target)).unwrap() }
+        });
+    }
+
+    #[test]
+    fn points(
+        case in case(),
+        lod in select(&[Lod::Fixed(0.0), Lod::Fixed(1.3), Lod::PerPoint, Lod::Gradients][..]),
+        slope in prop::option::weighted(0.3, 0..3usize),
+        normalized: bool,
+    ) {
+        let (shape, slope) = (case.desc.shape, slope.filter(|_| lod != Lod::Gradients));
+        let fetch = slope.map_or(Fetch::Value, |axis| Fetch::Derivative(Axis::ALL[axis % shape.dimensions()]));
+        case.compare(normalized, |image, noise, to, plain| {
+            let length = lod.record_length(shape);
+            let records: Vec<f32> = (0..length * TARGET.iter().product::<usize>()).map(|i| match i % length {
+                axis if axis >= shape.dimensions() => noise.around(1.0, 1.5),
+                axis => noise.around(if normalized { 0.5 } else { case.centre(axis) }, case.spread),
+            }).collect();
+            let records = Grid::new(bytemuck::cast_slice(&records), tight(TARGET, 4 * length));
+            if plain {
+                points::fill_one_by_one(image, records, lod, fetch, to);
+            } else {
+                points::sample(image, records, lod, fetch, to).unwrap();
+            }
+        });
+    }
+}

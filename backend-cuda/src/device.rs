@@ -1,0 +1,191 @@
+//! Finding devices, and learning what each can do.
+
+use std::ffi::CStr;
+use std::sync::Arc;
+
+use cudarc::driver::CudaContext;
+use cudarc::driver::sys::CUdevice_attribute::{self, *};
+use texelle_common::{BufferImages, Capabilities, Driver, FormatSet, Gpu, Language};
+use texelle_core::{DeviceInfo, DeviceKind, Error, Result, Shape};
+
+use crate::api::{Api, api, call};
+use crate::compiler::{OPTIONS, nvrtc};
+use crate::context::{Context, Foreign};
+use crate::conv;
+use crate::driver::Cuda;
+
+/// An NVIDIA GPU through CUDA: its primary context, and a stream.
+///
+/// Each call leaves the thread's current context as it found it.
+#[derive(Clone)]
+pub struct CudaDevice(pub(crate) Gpu<Cuda>);
+
+texelle_common::gpu_device! {
+    device: CudaDevice, driver: Cuda,
+    texture: CudaTexture, mip_chain: CudaMipChain, volume: CudaVolume, sampler: CudaSampler,
+}
+
+impl CudaDevice {
+    /// Opens the device with this index. It is [`Error::Unavailable`] if there is no driver or no such device.
+    pub fn new(index: usize) -> Result<Self> {
+        let (api, count) = (api()?, count()?);
+        if index >= count {
+            return Err(Error::unavailable(
+                format_args!("there is no device cuda:{index}"),
+                format_args!("this machine has {count}, counted from 0"),
+            ));
+        }
+        let (driver, info) =
+            connect(api, Foreign::new(api, "cuDevicePrimaryCtxRetain", || CudaContext::new(index))?)?;
+        let queue = driver.queue()?;
+        Gpu::new(driver, queue, info).map(Self)
+    }
+
+    /// Describes every device, in the order of their indices, without opening any.
+    pub fn list() -> Result<Vec<DeviceInfo>> {
+        (0..count()?).map(|index| Properties::new(api()?, index)?.info()).collect()
+    }
+}
+
+fn count() -> Result<usize> {
+    let (api, mut count) = (api()?, 0);
+    // SAFETY: the pointer is to a local.
+    unsafe { call!(api, cuDeviceGetCount(&mut count))? };
+    Ok(count as usize)
+}
+
+/// The driver for a context, and its device's description.
+pub(crate) fn connect(api: &'static Api, cudarc: Foreign<Arc<CudaContext>>) -> Result<(Cuda, DeviceInfo)> {
+    let device = Properties::new(api, cudarc.ordinal())?;
+    let info = device.info()?;
+    let architecture = 10 * device.get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?
+        + device.get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+    let mut capabilities = typical_capabilities();
+    capabilities.compiler =
+        info.kernels.then(|| format!("{} sm_{architecture} {} {OPTIONS:?}", info.name, info.driver));
+    capabilities.max_group = info.limits.group;
+    capabilities.buffer_images = Some(BufferImages {
+        base: [device.get(CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT)?.into(), 1],
+        pitch: [info.limits.pitch_alignment.into(), 1],
+        size: [
+            device.get(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_WIDTH)?,
+            device.get(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_HEIGHT)?,
+        ],
+        max_pitch: device.get(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_PITCH)?.into(),
+    });
+    let driver = Cuda {
+        context: Arc::new(Context { api, cudarc }),
+        capabilities: capabilities.with_environment(),
+        architecture: architecture as i32,
+        reads_pageable_memory: device
+            .get(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES)?
+            != 0,
+    };
+    Ok((driver, info))
+}
+
+/// What every CUDA device can do.
+pub(crate) fn typical_capabilities() -> Capabilities {
+    let mut capabilities = Capabilities::new(Language::Cuda, None);
+    for (formats, shape) in capabilities.formats.iter_mut().zip(Shape::ALL) {
+        *formats = FormatSet::of(|format| {
+            conv::array_format(format).is_some() && (!format.is_compressed() || shape.dimensions() > 1)
+        });
+    }
+    capabilities.filtered = FormatSet::of(|format| !format.is_integer() || format.bits() < 32);
+    (capabilities.float_images_keep_bits, capabilities.rounds_division, capabilities.inline_ptx) =
+        (true, true, true);
+    capabilities.max_group = 1024;
+    capabilities
+}
+
+struct Properties {
+    api: &'static Api,
+    index: usize,
+    device: i32,
+}
+
+impl Properties {
+    fn new(api: &'static Api, index: usize) -> Result<Self> {
+        let mut device = 0;
+        // SAFETY: the pointer is to a local.
+        unsafe { call!(api, cuDeviceGet(&mut device, index as i32))? };
+        Ok(Self { api, index, device })
+    }
+
+    fn get(&self, attribute: CUdevice_attribute) -> Result<u32> {
+        let mut value = 0;
+        // SAFETY: the pointer is to a local.
+        unsafe { call!(self.api, cuDeviceGetAttribute(&mut value, attribute as i32, self.device))? };
+        Ok(value as u32)
+    }
+
+    fn least(&self, attributes: &[CUdevice_attribute]) -> Result<u32> {
+        attributes.iter().try_fold(u32::MAX, |least, &attribute| Ok(least.min(self.get(attribute)?)))
+    }
+
+    fn info(&self) -> Result<DeviceInfo> {
+        let (api, mut name, mut version, mut memory) = (self.api, [0u8; 256], 0, 0);
+        // SAFETY: the pointers are to locals, and the name's has the length given.
+        unsafe {
+            call!(api, cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as i32, self.device))?;
+            call!(api, cuDriverGetVersion(&mut version))?;
+            call!(api, cuDeviceTotalMem_v2(&mut memory, self.device))?;
+        }
+        let compiler = nvrtc()
+            .map_or("no NVRTC".into(), |nvrtc| format!("NVRTC {}.{}", nvrtc.version[0], nvrtc.version[1]));
+        let name = CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy();
+        let driver = format!("CUDA {}.{}, {compiler}", version / 1000, version % 1000 / 10);
+        let mut info = DeviceInfo::new(format!("cuda:{}", self.index), name, driver, DeviceKind::Gpu);
+        (info.memory, info.kernels) = (memory as u64, nvrtc().is_ok());
+
+        // Every array is a surface too, so it must be within the limits of both.
+        let limits = &mut info.limits;
+        limits.d1 = self.least(&[
+            CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_WIDTH,
+            CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE1D_WIDTH,
+        ])?;
+        limits.d2 = [
+            self.least(&[
+                CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_WIDTH,
+                CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE2D_WIDTH,
+            ])?,
+            self.least(&[
+                CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_HEIGHT,
+                CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE2D_HEIGHT,
+            ])?,
+        ];
+        limits.d3 = [
+            self.least(&[
+                CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_WIDTH,
+                CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE3D_WIDTH,
+            ])?,
+            self.least(&[
+                CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_HEIGHT,
+                CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE3D_HEIGHT,
+            ])?,
+            self.least(&[
+                CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_DEPTH,
+                CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE3D_DEPTH,
+            ])?,
+        ];
+        limits.layer = self.least(&[
+            CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_LAYERED_WIDTH,
+            CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LAYERED_WIDTH,
+            CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURECUBEMAP_LAYERED_WIDTH,
+            CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE2D_LAYERED_WIDTH,
+        ])?;
+        limits.layers = self.least(&[
+            CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_LAYERED_LAYERS,
+            CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LAYERED_LAYERS,
+        ])?;
+        let mipmapped = [
+            CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_MIPMAPPED_WIDTH,
+            CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_MIPMAPPED_WIDTH,
+        ];
+        limits.mip_chain = limits.mip_chain.min(self.least(&mipmapped)?);
+        limits.group = self.get(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?;
+        limits.pitch_alignment = self.get(CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT)?;
+        Ok(info)
+    }
+}

@@ -1,0 +1,63 @@
+//! Building programs.
+
+use std::ffi::{CStr, CString};
+use std::ptr::null_mut;
+
+use cl3::error_codes::CL_BUILD_PROGRAM_FAILURE;
+use cl3::program::{self, CL_PROGRAM_BUILD_LOG};
+use parking_lot::Mutex;
+use texelle_common::Driver;
+use texelle_core::backend::Call;
+use texelle_core::{Error, Result};
+
+use crate::api::{During, Owned};
+use crate::device::{connect, devices, new_context};
+use crate::driver::OpenCl;
+
+pub(crate) struct Program {
+    /// Locked from its first argument to its launch.
+    pub kernel: Mutex<Owned>,
+    pub program: Owned,
+}
+
+/// No `-cl-std`: with 1.2, PoCL 7 has no image functions.
+pub(crate) fn options(rounds_division: bool) -> &'static CStr {
+    if rounds_division { c"-w -cl-fp32-correctly-rounded-divide-sqrt" } else { c"-w" }
+}
+
+impl OpenCl {
+    /// Builds a program that was made from source or from a binary.
+    pub fn build(&self, kernel: &str, entry: &str, program: Owned) -> Result<Program> {
+        let device = self.device();
+        match program::build_program(
+            program.raw,
+            &[device],
+            options(self.capabilities.rounds_division),
+            None,
+            null_mut(),
+        ) {
+            Err(CL_BUILD_PROGRAM_FAILURE) => {
+                let log = program::get_program_build_info(program.raw, device, CL_PROGRAM_BUILD_LOG)
+                    .during("clGetProgramBuildInfo")?;
+                return Err(Error::compile(kernel, String::from(log).trim_end()));
+            }
+            built => built.during("clBuildProgram")?,
+        }
+        let made = cl3::kernel::create_kernel(program.raw, &CString::new(entry).unwrap_or_default());
+        Ok(Program {
+            kernel: Mutex::new(Owned::new(made, "clCreateKernel", cl3::kernel::release_kernel)?),
+            program,
+        })
+    }
+}
+
+/// Compiles a launch with every OpenCL device's compiler; the launch's resources may be on any device.
+///
+/// It is [`Error::Unavailable`] if there is no OpenCL device. A CPU runtime will do.
+pub fn check(call: &Call<'_>) -> Result<()> {
+    devices()?.into_iter().enumerate().try_for_each(|(index, device)| {
+        let (driver, _) = connect(new_context(device)?, device, index)?;
+        let (entry, source) = texelle_common::source_for(&driver.capabilities, call);
+        driver.compile(&call.kernel.name, &entry, &source).map(drop)
+    })
+}

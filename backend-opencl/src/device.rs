@@ -1,0 +1,219 @@
+//! Finding devices, and learning what each can do.
+
+use std::ptr::{null, null_mut};
+
+use cl3::device::*;
+use cl3::info_type::InfoType;
+use cl3::memory::{CL_MEM_READ_WRITE, get_supported_image_formats};
+use cl3::platform::{CL_PLATFORM_NAME, get_platform_ids, get_platform_info};
+use parking_lot::Mutex;
+use texelle_common::{BufferImages, Capabilities, Driver, FormatSet, Gpu, Language};
+use texelle_core::{DeviceInfo, DeviceKind, Error, Result, Shape};
+
+use crate::api::{During, INSTALL, Owned};
+use crate::driver::OpenCl;
+use crate::quirks::{QUIRKS, Runtime};
+use crate::{compiler, conv};
+
+/// A device through OpenCL: a context, and an in-order command queue.
+#[derive(Clone)]
+pub struct OpenClDevice(pub(crate) Gpu<OpenCl>);
+
+texelle_common::gpu_device! {
+    device: OpenClDevice, driver: OpenCl,
+    texture: OpenClTexture, mip_chain: OpenClMipChain, volume: OpenClVolume, sampler: OpenClSampler,
+}
+
+impl OpenClDevice {
+    /// Opens the device with this index, counted across all platforms. It is [`Error::Unavailable`] if there is
+    /// no loader or no such device.
+    pub fn new(index: usize) -> Result<Self> {
+        let devices = devices()?;
+        let missing = || {
+            Error::unavailable(
+                format_args!("there is no device opencl:{index}"),
+                format_args!("this machine has {}, counted from 0", devices.len()),
+            )
+        };
+        let device = *devices.get(index).ok_or_else(missing)?;
+        let (driver, info) = connect(new_context(device)?, device, index)?;
+        let queue = driver.queue()?;
+        Gpu::new(driver, queue, info).map(Self)
+    }
+
+    /// Describes every device, in the order of their indices, without opening any.
+    pub fn list() -> Result<Vec<DeviceInfo>> {
+        devices()?.into_iter().enumerate().map(|(index, device)| Properties(device).info(index)).collect()
+    }
+}
+
+/// Every device of every platform. There is at least one.
+pub(crate) fn devices() -> Result<Vec<cl_device_id>> {
+    const PLATFORM_NOT_FOUND: i32 = -1001;
+    // PoCL's first enumeration fails if two threads race through it.
+    static ENUMERATING: Mutex<()> = Mutex::new(());
+    let _alone = ENUMERATING.lock();
+    let platforms = get_platform_ids()
+        .or_else(|code| if code == PLATFORM_NOT_FOUND { Ok(Vec::new()) } else { Err(code) });
+    let mut devices = Vec::new();
+    for platform in platforms.during("clGetPlatformIDs")? {
+        // One broken runtime must not hide the others.
+        match get_device_ids(platform, CL_DEVICE_TYPE_ALL).during("clGetDeviceIDs") {
+            Ok(found) => devices.extend(found),
+            Err(error) => log::warn!("passing over an OpenCL platform: {error}"),
+        }
+    }
+    if devices.is_empty() {
+        Err(Error::unavailable("the OpenCL loader has no platform with a device", INSTALL))
+    } else {
+        Ok(devices)
+    }
+}
+
+pub(crate) fn new_context(device: cl_device_id) -> Result<Owned> {
+    Owned::new(
+        cl3::context::create_context(&[device], null(), None, null_mut()),
+        "clCreateContext",
+        cl3::context::release_context,
+    )
+}
+
+/// The driver for a device of a context, and its description.
+pub(crate) fn connect(context: Owned, device: cl_device_id, index: usize) -> Result<(OpenCl, DeviceInfo)> {
+    let properties = Properties(device);
+    let (info, runtime) = (properties.info(index)?, properties.runtime()?);
+    let rounds_division =
+        properties.get::<u64>(CL_DEVICE_SINGLE_FP_CONFIG)? & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0;
+    let compiler = format!("{} {} {:?}", info.name, info.driver, compiler::options(rounds_division));
+    let mut capabilities = Capabilities::new(Language::OpenCl, info.kernels.then_some(compiler));
+    (capabilities.rounds_division, capabilities.inline_ptx, capabilities.tight_image_copies) =
+        (rounds_division, runtime.is_nvidia(), true);
+    (capabilities.gpu, capabilities.max_group) = (info.kind == DeviceKind::Gpu, info.limits.group);
+
+    if properties.has_images()? {
+        let writes_3d = properties.has_extension("cl_khr_3d_image_writes")?;
+        for (formats, &shape) in capabilities
+            .formats
+            .iter_mut()
+            .zip(Shape::ALL)
+            .filter(|&(_, &shape)| !shape.is_cube() && (writes_3d || shape != Shape::D3))
+        {
+            let listed = get_supported_image_formats(context.raw, CL_MEM_READ_WRITE, conv::image_type(shape))
+                .during("clGetSupportedImageFormats")?;
+            let key = |format: &cl3::types::cl_image_format| {
+                (format.image_channel_order, format.image_channel_data_type)
+            };
+            *formats = FormatSet::of(|format| {
+                conv::image_format(format)
+                    .is_some_and(|format| listed.iter().any(|other| key(other) == key(&format)))
+            });
+        }
+        capabilities.filtered = FormatSet::of(|format| !format.is_integer());
+        capabilities.buffer_images = properties.buffer_images()?;
+    }
+    QUIRKS
+        .iter()
+        .filter(|quirk| (quirk.applies)(&runtime))
+        .for_each(|quirk| (quirk.work_around)(&mut capabilities));
+
+    // PoCL has a cache of its own, and compiles once more when it is asked for a binary.
+    let (samplers, mapping_queue, caches_binaries) = (Mutex::default(), Mutex::default(), !runtime.is_pocl());
+    Ok((
+        OpenCl {
+            samplers,
+            mapping_queue,
+            context,
+            device: device as usize,
+            capabilities: capabilities.with_environment(),
+            caches_binaries,
+        },
+        info,
+    ))
+}
+
+struct Properties(cl_device_id);
+
+impl Properties {
+    fn get<T: From<InfoType>>(&self, name: cl_device_info) -> Result<T> {
+        get_device_info(self.0, name).during("clGetDeviceInfo").map(T::from)
+    }
+
+    fn size(&self, name: cl_device_info) -> Result<u32> {
+        Ok(self.get::<usize>(name)?.min(texelle_core::Extent::MAX_AXIS as usize) as u32)
+    }
+
+    fn has_images(&self) -> Result<bool> {
+        Ok(self.get::<u32>(CL_DEVICE_IMAGE_SUPPORT)? != 0)
+    }
+
+    fn has_extension(&self, extension: &str) -> Result<bool> {
+        Ok(self.get::<String>(CL_DEVICE_EXTENSIONS)?.split_whitespace().any(|name| name == extension))
+    }
+
+    fn runtime(&self) -> Result<Runtime> {
+        let platform = self.get::<isize>(CL_DEVICE_PLATFORM)?;
+        let platform = get_platform_info(platform as _, CL_PLATFORM_NAME).during("clGetPlatformInfo")?.into();
+        let version = self.get::<String>(CL_DRIVER_VERSION)?;
+        let mut numbers =
+            version.split(|c: char| !c.is_ascii_digit()).filter_map(|number| number.parse().ok());
+        Ok(Runtime { platform, version: (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0)) })
+    }
+
+    fn buffer_images(&self) -> Result<Option<BufferImages>> {
+        if !self.has_images()? || !self.has_extension("cl_khr_image2d_from_buffer")? {
+            return Ok(None);
+        }
+        // Images count their alignments in texels, and sub-buffers in bits.
+        let at_least_one = |name| self.get::<u32>(name).map(|n| u64::from(n.max(1)));
+        Ok(Some(BufferImages {
+            base: [
+                at_least_one(CL_DEVICE_MEM_BASE_ADDR_ALIGN)?.div_ceil(8),
+                at_least_one(CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT)?,
+            ],
+            pitch: [1, at_least_one(CL_DEVICE_IMAGE_PITCH_ALIGNMENT)?],
+            size: [self.size(CL_DEVICE_IMAGE2D_MAX_WIDTH)?, self.size(CL_DEVICE_IMAGE2D_MAX_HEIGHT)?],
+            max_pitch: i32::MAX as u64,
+        }))
+    }
+
+    fn info(&self, index: usize) -> Result<DeviceInfo> {
+        let runtime = self.runtime()?;
+        let kind = if self.get::<u64>(CL_DEVICE_TYPE)? & CL_DEVICE_TYPE_CPU != 0 {
+            DeviceKind::Cpu
+        } else {
+            DeviceKind::Gpu
+        };
+        let driver = format!("{} {}", runtime.platform, self.get::<String>(CL_DRIVER_VERSION)?);
+        let mut info = DeviceInfo::new(
+            format!("opencl:{index}"),
+            self.get::<String>(CL_DEVICE_NAME)?.trim(),
+            driver,
+            kind,
+        );
+        info.memory = self.get(CL_DEVICE_GLOBAL_MEM_SIZE)?;
+        info.kernels = self.get::<u32>(CL_DEVICE_COMPILER_AVAILABLE)? != 0;
+        info.denormals = self.get::<u64>(CL_DEVICE_SINGLE_FP_CONFIG)? & CL_FP_DENORM != 0;
+        info.workarounds = QUIRKS
+            .iter()
+            .filter(|quirk| (quirk.applies)(&runtime))
+            .map(|quirk| quirk.evidence.into())
+            .collect();
+
+        let limits = &mut info.limits;
+        limits.bytes = self.get(CL_DEVICE_MAX_MEM_ALLOC_SIZE)?;
+        limits.group = self.size(CL_DEVICE_MAX_WORK_GROUP_SIZE)?.min(limits.group);
+        if self.has_images()? {
+            limits.d2 = [self.size(CL_DEVICE_IMAGE2D_MAX_WIDTH)?, self.size(CL_DEVICE_IMAGE2D_MAX_HEIGHT)?];
+            limits.d3 = [
+                self.size(CL_DEVICE_IMAGE3D_MAX_WIDTH)?,
+                self.size(CL_DEVICE_IMAGE3D_MAX_HEIGHT)?,
+                self.size(CL_DEVICE_IMAGE3D_MAX_DEPTH)?,
+            ];
+            (limits.d1, limits.layer, limits.layers) =
+                (limits.d2[0], limits.d2[0].min(limits.d2[1]), self.size(CL_DEVICE_IMAGE_MAX_ARRAY_SIZE)?);
+        }
+        // Enough for texels of four bytes; wider ones are sampled in place when their rows happen to suit.
+        limits.pitch_alignment = self.buffer_images()?.map_or(1, |terms| 4 * terms.pitch[1].min(64) as u32);
+        Ok(info)
+    }
+}

@@ -1,0 +1,62 @@
+//! The faults of OpenCL runtimes, the evidence for each, and how Texelle works around it.
+
+use texelle_common::{Capabilities, FormatSet};
+use texelle_core::{Encoding, Format, Shape};
+
+/// What identifies a runtime.
+pub(crate) struct Runtime {
+    pub platform: String,
+    /// The first two numbers of the driver's version.
+    pub version: (u32, u32),
+}
+
+pub(crate) struct Quirk {
+    /// What was seen, and what is done about it. Users see this.
+    pub evidence: &'static str,
+    pub applies: fn(&Runtime) -> bool,
+    pub work_around: fn(&mut Capabilities),
+}
+
+impl Runtime {
+    pub fn is_pocl(&self) -> bool {
+        self.platform == "Portable Computing Language"
+    }
+
+    pub fn is_nvidia(&self) -> bool {
+        self.platform.starts_with("NVIDIA")
+    }
+
+    fn is_rusticl(&self) -> bool {
+        self.platform == "rusticl"
+    }
+}
+
+fn drop_formats(capabilities: &mut Capabilities, faulty: impl Fn(Shape, Format) -> bool) {
+    for (formats, &shape) in capabilities.formats.iter_mut().zip(Shape::ALL) {
+        *formats = FormatSet::of(|format| formats.contains(format) && !faulty(shape, format));
+    }
+}
+
+fn drop_filters(capabilities: &mut Capabilities, faulty: impl Fn(Format) -> bool) {
+    capabilities.filtered = FormatSet::of(|format| capabilities.filtered.contains(format) && !faulty(format));
+}
+
+pub(crate) const QUIRKS: &[Quirk] = &[
+    Quirk {
+        evidence: "PoCL 3.1 reads garbage from half images, so halves are stored as integers",
+        applies: |runtime| runtime.is_pocl() && runtime.version < (7, 0),
+        work_around: |device| {
+            drop_formats(device, |_, format| format.encoding() == Encoding::Float && format.bits() == 16)
+        },
+    },
+    Quirk {
+        evidence: "PoCL 3.1 samples the wrong layer of an array, so arrays and cubes live in buffers",
+        applies: |runtime| runtime.is_pocl() && runtime.version < (7, 0),
+        work_around: |device| drop_formats(device, |shape, _| shape.is_array()),
+    },
+    Quirk {
+        evidence: "rusticl 22.3 filters unorm8 in 8-bit arithmetic, 0.0064 off, so it is filtered by loads",
+        applies: Runtime::is_rusticl,
+        work_around: |device| drop_filters(device, |format| format.bits() == 8),
+    },
+];

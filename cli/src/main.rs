@@ -1,5 +1,6 @@
 //! The `texelle` command: a thin shell over the library.
 
+mod conform;
 mod convert;
 mod device;
 mod devices;
@@ -38,6 +39,7 @@ macro_rules! commands {
 
 commands! {
     Devices(devices::Arguments),
+    Conform(conform::Arguments),
     Info(info::Arguments),
     Convert(convert::Arguments),
     Mips(mips::Arguments),

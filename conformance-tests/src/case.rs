@@ -1,7 +1,7 @@
 //! A case, and what comes of running it.
 
 use std::collections::BTreeMap;
-use std::fmt::{self, Debug};
+use std::fmt::{self, Debug, Display};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::time::Instant;
@@ -9,6 +9,7 @@ use std::time::Instant;
 use serde::{Deserialize, Serialize};
 use texelle_core::{Device, DeviceInfo};
 
+use crate::deviations::{self, DEVIATIONS};
 use crate::digests;
 use crate::failure::{Check, Failure, Picture};
 use crate::subject::Subject;
@@ -49,6 +50,19 @@ pub enum Status {
     TimedOut,
 }
 
+impl Status {
+    /// Whether it fails the run.
+    pub fn is_failure(self) -> bool {
+        matches!(self, Self::Failed | Self::Crashed | Self::TimedOut)
+    }
+}
+
+impl Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(["passed", "skipped", "known to deviate", "failed", "crashed", "timed out"][*self as usize])
+    }
+}
+
 /// What came of running a case.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -76,6 +90,11 @@ impl Outcome {
     pub(crate) fn new(name: &str, status: Status, message: impl Into<String>) -> Self {
         let (name, message) = (name.into(), message.into());
         Self { name, status, message, seconds: 0.0, digest: None, measures: BTreeMap::new(), picture: None }
+    }
+
+    /// The first part of its name.
+    pub(crate) fn subject(&self) -> &str {
+        self.name.split('/').next().unwrap_or_default()
     }
 }
 
@@ -115,7 +134,8 @@ impl Case {
     }
 
     pub(crate) fn run_on(&self, device: &Subject) -> Outcome {
-        digests::hold_to_committed(self.run_against_oracle(device))
+        let outcome = digests::hold_to_committed(self.run_against_oracle(device));
+        deviations::apply(DEVIATIONS, &device.info().driver, outcome)
     }
 
     pub(crate) fn run_against_oracle(&self, device: &Subject) -> Outcome {

@@ -1,8 +1,6 @@
 //! The choice of a few combinations that hold every pair of values.
 
-use std::collections::BinaryHeap;
-
-use fnv::FnvHashSet;
+use std::cmp::Reverse;
 
 use crate::fixtures::Rng;
 
@@ -16,6 +14,7 @@ pub enum Coverage {
 }
 
 /// What a combination contributes to a cover.
+#[derive(Clone)]
 pub struct Traits<const N: usize, const M: usize> {
     /// Its value of each factor. Every pair of them is covered.
     pub paired: [u8; N],
@@ -24,12 +23,27 @@ pub struct Traits<const N: usize, const M: usize> {
 }
 
 impl<const N: usize, const M: usize> Traits<N, M> {
-    fn keys(&self) -> impl Iterator<Item = [u8; 4]> {
-        let pairs = (0..N).flat_map(|a| (0..a).map(move |b| (a, b)));
-        let pairs = pairs.map(|(a, b)| [a as u8, b as u8, self.paired[a], self.paired[b]]);
-        let singles =
-            self.single.iter().zip(0..).filter_map(|(key, kind)| Some((kind, (*key)?.to_le_bytes())));
-        pairs.chain(singles.map(|(kind, [low, high])| [kind, kind, low, high]))
+    /// A single key forces a combination in whatever else it holds, so it weighs as much as this many pairs.
+    const SINGLE: usize = 8;
+    const KEYS: usize = (N * N + M) << 16;
+    const GREATEST_GAIN: usize = N * N / 2 + M * Self::SINGLE;
+
+    /// Marks its keys as covered or leaves them, and returns the weight of those that were not.
+    fn gain(&self, covered: &mut [bool], mark: bool) -> usize {
+        let mut is_new = |kind: usize, value: u16| {
+            let seen = &mut covered[kind << 16 | usize::from(value)];
+            usize::from(!std::mem::replace(seen, *seen || mark))
+        };
+        let mut gain = 0;
+        for a in 0..N {
+            for b in 0..a {
+                gain += is_new(a * N + b, u16::from_le_bytes([self.paired[a], self.paired[b]]));
+            }
+        }
+        for (kind, key) in self.single.into_iter().enumerate() {
+            gain += key.map_or(0, |key| Self::SINGLE * is_new(N * N + kind, key));
+        }
+        gain
     }
 }
 
@@ -44,19 +58,18 @@ impl Coverage {
         if self == Self::Full {
             return all;
         }
-        // Greedy set cover. A gain only ever falls, so a stale one is an upper bound, checked when it is on top.
-        // Single keys weigh most, since they force a combination in whatever else it holds.
-        let (mut rng, mut covered, mut chosen) =
-            (Rng::named("cover"), FnvHashSet::default(), vec![false; all.len()]);
-        let mut heap: BinaryHeap<_> = (0..all.len()).map(|i| (u32::MAX, rng.next(), i)).collect();
-        while let Some((bound, order, i)) = heap.pop() {
-            let traits = traits(&all[i]);
-            let new = traits.keys().filter(|key| !covered.contains(&u32::from_le_bytes(*key)));
-            match new.map(|key| if key[0] == key[1] { 8 } else { 1 }).sum() {
-                0 => {}
-                gain if gain < bound => heap.push((gain, order, i)),
-                _ => {
-                    covered.extend(traits.keys().map(u32::from_le_bytes));
+        // Greedy set cover. A gain only ever falls, so combinations wait in a list for the gain they last had.
+        let (mut rng, mut chosen) = (Rng::named("cover"), vec![false; all.len()]);
+        let mut covered = vec![false; Traits::<N, M>::KEYS];
+        let mut waiting = vec![Vec::new(); Traits::<N, M>::GREATEST_GAIN];
+        waiting.push(all.iter().map(traits).enumerate().map(|(i, traits)| (rng.next(), i, traits)).collect());
+        while let Some(mut best) = waiting.pop().filter(|_| !waiting.is_empty()) {
+            best.sort_by_key(|&(order, ..)| Reverse(order));
+            for (order, i, traits) in best {
+                if let Some(later) = waiting.get_mut(traits.gain(&mut covered, false)) {
+                    later.push((order, i, traits));
+                } else {
+                    traits.gain(&mut covered, true);
                     chosen[i] = true;
                 }
             }

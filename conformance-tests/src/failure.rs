@@ -2,6 +2,8 @@
 
 use std::any::Any;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+use itertools::iproduct;
 use serde::{Deserialize, Serialize};
 
 use crate::oracle::{Allowed, Interval};
@@ -53,12 +55,9 @@ macro_rules! ensure_eq {
 
 pub(crate) use {ensure, ensure_eq};
 
-/// Three panels of one size, as RGB bytes: the results, the right results, and where they differ.
+/// A PNG in base64, of three panels: the results, the right results, and where they differ.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Picture {
-    pub width: u32,
-    pub panels: [Vec<u8>; 3],
-}
+pub struct Picture(pub String);
 
 impl Picture {
     /// The most texels along each side of a panel.
@@ -76,15 +75,25 @@ impl Picture {
         let right = shown.iter().filter_map(|&i| allowed.get(i)).flat_map(|texel| colours.map(|c| texel[c]));
         let range = right.filter(|value| value.is_finite()).fold(Interval::EMPTY, Interval::union);
         let shade = |value: f64| (255.0 * (value - range.lo) / range.width()) as u8;
-        let panel = |pixel: &dyn Fn(usize) -> [u8; 3]| {
-            shown.iter().flat_map(|&i| if i < got.len() { pixel(i) } else { [0; 3] }).collect()
-        };
         let is_right = |i: usize| (0..channels).all(|c| allowed[i][c].contains(got[i][c]));
-        let panels = [
-            panel(&|i| colours.map(|c| shade(got[i][c]))),
-            panel(&|i| colours.map(|c| shade(allowed[i][c].middle()))),
-            panel(&|i| if is_right(i) { [225; 3] } else { [200, 30, 30] }),
-        ];
-        Self { width: columns.count() as u32, panels }
+        let pixel = |panel: usize, i: usize| match panel {
+            _ if i >= got.len() => [0; 3],
+            0 => colours.map(|c| shade(got[i][c])),
+            1 => colours.map(|c| shade(allowed[i][c].middle())),
+            _ if is_right(i) => [225; 3],
+            _ => [200, 30, 30],
+        };
+        let width = columns.count();
+        let pixels = iproduct!(shown.chunks(width), 0..3)
+            .flat_map(|(row, panel)| row.iter().flat_map(move |&i| pixel(panel, i)));
+        Self::encode(3 * width, &pixels.collect::<Vec<u8>>()).expect("a small picture encodes into memory")
+    }
+
+    fn encode(width: usize, rgb: &[u8]) -> Result<Self, png::EncodingError> {
+        let mut file = Vec::new();
+        let mut encoder = png::Encoder::new(&mut file, width as u32, (rgb.len() / 3 / width) as u32);
+        encoder.set_color(png::ColorType::Rgb);
+        encoder.write_header()?.write_image_data(rgb)?;
+        Ok(Self(BASE64_STANDARD.encode(file)))
     }
 }

@@ -4,7 +4,7 @@
 //! also to committed digests. A case's name seeds its data, so the name reruns it.
 //!
 //! A backend runs all of it from one line of a test with `harness = false`: see [`test_main`]. A program
-//! can also run cases itself:
+//! can run cases in worker processes with a [`Runner`], as `texelle conform` does, or in its own:
 //!
 //! ```
 //! use texelle_conformance::{Coverage, Status, select};
@@ -19,11 +19,16 @@
 mod case;
 mod cases;
 mod cover;
+mod deviations;
 mod digests;
 mod failure;
+#[cfg(test)]
+mod faults;
 mod fixtures;
 mod harness;
 mod oracle;
+mod report;
+mod runner;
 mod subject;
 mod trial;
 
@@ -31,3 +36,5 @@ pub use case::{Case, Outcome, Status};
 pub use cases::select;
 pub use cover::Coverage;
 pub use harness::test_main;
+pub use report::{DeviceReport, Report};
+pub use runner::{Runner, serve};

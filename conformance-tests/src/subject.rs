@@ -10,8 +10,8 @@ use texelle_core::*;
 #[derive(Clone)]
 pub struct Subject(pub Arc<dyn Backend>);
 
-type Erased = Arc<dyn Resource>;
-type LevelOf = Arc<dyn Fn(u32) -> Result<Erased> + Send + Sync>;
+pub type Erased = Arc<dyn Resource>;
+pub type LevelOf = Arc<dyn Fn(u32) -> Result<Erased> + Send + Sync>;
 
 /// [`Device`] without its associated types. Each method has the contract of its namesake there.
 pub trait Backend: Send + Sync {
@@ -43,6 +43,8 @@ macro_rules! forward {
         }
     )*};
 }
+#[cfg(test)]
+pub(crate) use forward;
 
 struct Concrete<D>(D);
 
@@ -137,7 +139,7 @@ impl Device for Subject {
 }
 
 #[derive(Clone)]
-pub struct SubjectTexture(Erased, Subject);
+pub struct SubjectTexture(pub Erased, pub Subject);
 
 #[derive(Clone)]
 pub struct SubjectChain(Erased, Subject, LevelOf);

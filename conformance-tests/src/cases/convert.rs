@@ -45,6 +45,7 @@ fn hard_value(rng: &mut Rng, format: Format, channel: usize) -> f32 {
             let below = rng.below(0x7bff) as u16;
             (f16::from_bits(below).to_f32() + f16::from_bits(below + 1).to_f32()) / 2.0
         }
+        Encoding::Srgb if channel < 3 => rng.pick(backend::exact::srgb_thresholds()),
         _ if format.is_integer() => rng.below(1 << format.bits().min(22)) as f32 + 0.5,
         _ => (rng.below(unit as u32) as f32 + 0.5) / unit,
     };
@@ -73,9 +74,10 @@ fn hard_value(rng: &mut Rng, format: Format, channel: usize) -> f32 {
 fn store(trial: &mut Trial, format: Format, place: Place) -> Check {
     let shapes = Shape::ALL.iter().copied().filter(|&shape| place.holds(shape, format)).collect_vec();
     let shape = trial.rng.pick(&shapes);
-    for _ in 0..4 {
-        let size =
-            awkward_size(&mut trial.rng, shape).map(|n| if n == 1 && shape == Shape::D3 { 6 } else { n });
+    let mut stored = 0;
+    while stored < 1000 {
+        let size = awkward_size(&mut trial.rng, shape);
+        stored += size.iter().product::<u32>();
         let values =
             (0..4 * size.iter().product::<u32>() as usize).map(|i| hard_value(&mut trial.rng, format, i % 4));
         let values = Grid::new(Format::Rgba32Float, size, values.flat_map(f32::to_le_bytes).collect());

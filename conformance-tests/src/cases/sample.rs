@@ -215,15 +215,7 @@ fn integer_loads(trial: &mut Trial) -> Check {
 
 /// The modes of BC6H and BC7 that the oracle does not decode, against the library decoder in core.
 fn every_block_mode(trial: &mut Trial, format: Format) -> Check {
-    const BC6H_MODES: [u8; 14] = [0, 1, 2, 6, 10, 14, 18, 22, 26, 30, 3, 7, 11, 15];
-    let mut blocks = Grid::noise(&mut trial.rng, format, [62, 31, 1]);
-    for (index, block) in blocks.bytes.chunks_mut(16).enumerate() {
-        block[0] = if format.bits() == 16 {
-            block[0] & !31 | BC6H_MODES[index % 14]
-        } else {
-            (block[0] | 1) << (index % 8)
-        };
-    }
+    let blocks = blocks_of_every_mode(&mut trial.rng, format, [62, 31, 1]);
     let texels =
         Grid::new(format.decompressed(), blocks.size, format.decompress(&blocks.bytes, Extent::d2(62, 31))?);
     let (image, placed) =

@@ -33,6 +33,10 @@ struct Spec {
     to: Place,
 }
 
+/// What most programs warp, which a backend may have paths of its own for, at sizes that fill many groups of threads.
+const COMMON: [(Shape, Format, [u32; 3]); 2] =
+    [(Shape::D2, Format::Rgba8Unorm, [261, 131, 1]), (Shape::D3, Format::R32Float, [70, 19, 18])];
+
 pub fn cases(coverage: Coverage) -> Vec<Case> {
     use Place::*;
     let shapes = Shape::ALL.iter().copied().filter(|shape| !shape.is_cube());
@@ -70,24 +74,22 @@ pub fn cases(coverage: Coverage) -> Vec<Case> {
             .into_iter()
             .map(|format| Case::new(format!("warp/bits/{format}"), move |trial| copies_bits(trial, format))),
     );
+    for ((shape, format, size), precision) in iproduct!(COMMON, PRECISIONS) {
+        let name = format!("warp/large/{}/{format}/{}", shape.name(), precision_name(precision));
+        cases.push(Case::new(name, move |trial| large(trial, shape, format, size, precision)));
+    }
     cases.push(Case::new("warp/tiles", tiles_agree));
     cases.push(Case::new("warp/slice", oblique_slice));
     cases
 }
 
 impl Spec {
-    fn traits(&self) -> Traits<7, 2> {
+    fn traits(&self) -> Traits<7, 1> {
         let Self { kind, shape, format, filters, precision, from, anisotropic, to } = *self;
         let source = from as u8 + 8 * u8::from(anisotropic);
         let paired =
             [kind as u8, shape as u8, format_class(format), filters as u8, precision as u8, source, to as u8];
-        // What most programs do, which a backend may have a kernel of its own for.
-        let common = (kind, filters, from) == (Kind::Affine, Filters::Linear, Place::Texture)
-            && matches!((shape, format), (Shape::D2, Format::Rgba8Unorm) | (Shape::D3, Format::R32Float));
-        Traits {
-            paired,
-            single: [common.then_some(2 * shape as u16 + precision as u16), Some(format.channels() as u16)],
-        }
+        Traits { paired, single: [Some(format.channels() as u16)] }
     }
 
     fn run(&self, trial: &mut Trial) -> Check {
@@ -103,7 +105,7 @@ impl Spec {
         ]);
         let field_place = trial.rng.pick(&[Place::Texture, Place::View]);
 
-        // Warps ignore `normalized`, so rounds that differ in it alone are left out.
+        // Warps ignore `normalized`, so one round of each address mode is enough.
         for round in [0, 3, 4, 7, 8, 9, 10, 11] {
             let content = if trial.rng.one_in(6) { Content::Wild } else { Content::Finite };
             let levels = random_levels(&mut trial.rng, shape, format, from == Place::Chain, content);
@@ -206,6 +208,21 @@ fn random_field(rng: &mut Rng, format: Format, size: [u32; 3]) -> Check<Grid> {
         )?;
     }
     Ok(field)
+}
+
+/// A general map into a volume, and a resize, whose axes are apart, into a texture.
+fn large(trial: &mut Trial, shape: Shape, format: Format, size: [u32; 3], precision: Precision) -> Check {
+    let levels = [random_texels(&mut trial.rng, format, size.map(|n| n * 3 / 2), Content::Finite)];
+    let (image, source) = (trial.image(shape, &levels), Placed::new(trial, Place::Texture, shape, &levels)?);
+    let general = random_matrix(&mut trial.rng, Kind::Affine, shape.dimensions(), levels[0].size, size);
+    let resize = Transform::resize(Extent::new(levels[0].size, 3), Extent::new(size, 3));
+    let sampler = SamplerDesc::linear().precision(precision);
+    for (matrix, place) in [(general, Place::Volume), (resize, Place::Texture)] {
+        let mut target = Placed::blank(trial, place, shape, format, size)?;
+        trial.device.warp(source.source()?, &trial.device.sampler(&sampler)?, &matrix, target.target()?)?;
+        expect_warp(trial, &target, &Oracle::new(&image, &sampler), &Warp::Matrix(matrix), precision)?;
+    }
+    Ok(())
 }
 
 /// A nearest warp between equal formats keeps NaN payloads, wide integers and snorm's second −1.

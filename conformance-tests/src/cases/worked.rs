@@ -14,9 +14,11 @@ use crate::{Case, Coverage};
 const NEAREST: SamplerDesc = SamplerDesc::nearest();
 const LINEAR: SamplerDesc = SamplerDesc::linear();
 
+type Answers = &'static [(f32, f32)];
+
 /// Samplers, positions in [10, 20, 30, 40], and the values there. All weights are halves, so a texture unit
 /// has no more excuse than exact mode.
-const RAMP: &[(&str, SamplerDesc, &[(f32, f32)])] = &[
+const RAMP: &[(&str, SamplerDesc, Answers)] = &[
     ("centres", LINEAR, &[(0.5, 10.0), (1.0, 15.0), (1.5, 20.0), (3.5, 40.0)]),
     ("repeat-in-texels", NEAREST.address(Repeat), &[(4.5, 10.0)]),
     ("edge", LINEAR, &[(0.0, 10.0), (-3.0, 10.0)]),

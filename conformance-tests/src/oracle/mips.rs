@@ -8,6 +8,9 @@ use texelle_core::{Encoding, Format, MipFilter};
 use super::{Allowed, Interval, ROUNDING, texel};
 use crate::fixtures::{Grid, positions};
 
+/// An area, and the codes that cover it.
+type Tap = (u64, [f64; 4]);
+
 /// The codes that each texel of a level of `size` may hold, given the stored level before it.
 pub fn next_level(source: &Grid, size: [u32; 3], filter: MipFilter, alpha_weighted: bool) -> Vec<Allowed> {
     let format = source.format();
@@ -19,7 +22,7 @@ pub fn next_level(source: &Grid, size: [u32; 3], filter: MipFilter, alpha_weight
         let [x, y, z] = from_fn(|a| areas(source.size[a], size[a], at[a]));
         iproduct!(z, y, x).map(|((k, wz), (j, wy), (i, wx))| (wx * wy * wz, code([i, j, k]))).collect_vec()
     };
-    let each = |reduce: &dyn Fn(&[(u64, [f64; 4])], usize) -> f64| {
+    let each = |reduce: &dyn Fn(&[Tap], usize) -> f64| {
         positions(size).map(under_box).map(|taps| from_fn(|c| Interval::of(reduce(&taps, c)))).collect()
     };
     match filter {
@@ -51,7 +54,7 @@ fn areas(n: u32, m: u32, i: u32) -> Vec<(u32, u64)> {
     (i * n / m..((i + 1) * n).div_ceil(m)).map(overlap).collect()
 }
 
-fn integer_mean(taps: &[(u64, [f64; 4])], channel: usize) -> f64 {
+fn integer_mean(taps: &[Tap], channel: usize) -> f64 {
     let area: i128 = taps.iter().map(|tap| i128::from(tap.0)).sum();
     let sum: i128 = taps.iter().map(|tap| i128::from(tap.0) * tap.1[channel] as i128).sum();
     let (whole, rest) = (sum.div_euclid(area), sum.rem_euclid(area));

@@ -14,6 +14,8 @@ mod prefilter;
 mod sample;
 mod texel;
 mod warp;
+#[cfg(test)]
+mod witnesses;
 
 pub use image::{Decoder, Image};
 pub use interval::Interval;

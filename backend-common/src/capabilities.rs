@@ -120,7 +120,9 @@ impl Capabilities {
     }
 
     pub(crate) fn plan(&self, shape: Shape, format: Format) -> Plan {
-        let shape = if shape.is_cube() && self.language == Language::OpenCl { Shape::D2Array } else { shape };
+        let as_layers = shape.is_cube()
+            || shape == Shape::D1Array && self.formats[shape as usize] == FormatSet::default();
+        let shape = if as_layers && self.language == Language::OpenCl { Shape::D2Array } else { shape };
         let formats = self.formats[shape as usize];
         if formats.contains(format) {
             return Plan { held: format, image: Some((shape, format)) };
@@ -201,8 +203,8 @@ impl Capabilities {
             Some((_, stored)) if stored != format => {
                 Some("it is stored as another format with the same bits")
             }
-            Some((image_shape, _)) if image_shape != shape && shape.is_cube() => {
-                Some("the faces are layers of a 2D array")
+            Some((image_shape, _)) if image_shape == Shape::D2Array && shape != image_shape => {
+                Some("it is stored as a 2D array")
             }
             Some(_) if mips && self.language == Language::OpenCl => Some("each level is an image of its own"),
             Some(_) => None,

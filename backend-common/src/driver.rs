@@ -242,7 +242,7 @@ impl<D: Driver> Place<'_, D> {
     }
 
     /// The place `by` elements further on.
-    pub(crate) fn moved(mut self, by: [u32; 3], element: Element) -> Self {
+    pub fn moved(mut self, by: [u32; 3], element: Element) -> Self {
         let [x, y, z] = element.span(by);
         let bytes = self.pitches().map_or(0, |[row_pitch, slice_pitch]| x + y * row_pitch + z * slice_pitch);
         match &mut self {
@@ -254,7 +254,7 @@ impl<D: Driver> Place<'_, D> {
     }
 
     /// The same place with tight pitches on the axes where a box of this span has none to speak of.
-    pub(crate) fn for_span(mut self, [row, rows, slices]: [u64; 3]) -> Self {
+    pub fn for_span(mut self, [row, rows, slices]: [u64; 3]) -> Self {
         if let Self::Host { pitches, .. } | Self::Buffer { pitches, .. } = &mut self {
             if rows == 1 {
                 pitches[0] = if slices == 1 { row } else { pitches[1] };

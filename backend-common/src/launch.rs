@@ -29,13 +29,21 @@ struct Bound<'a, D: Driver> {
 }
 
 impl<D: Driver> Handle<D> {
-    pub(crate) fn site(&self, source: &Source<'_>) -> Site {
+    /// Whether kernels reach its levels through objects of the whole chain. On CUDA, an object made from one
+    /// level of a layered chain steps from layer to layer as if there were no other levels.
+    fn is_sampled_whole(&self, language: Language) -> bool {
+        let layered = |desc: &ImageDesc| desc.levels > 1 && desc.slices > 1;
+        language == Language::Cuda && matches!(self.memory(), Memory::Image(_, desc) if layered(desc))
+    }
+
+    pub(crate) fn site(&self, language: Language, source: &Source<'_>) -> Site {
         let linear = if let Place::Buffer { offset, pitches, .. } = self.part(source).place {
             Some((offset, pitches))
         } else {
             None
         };
-        Site { plan: self.plan(), linear, buffer_bytes: self.offset + self.storage.info.bytes() }
+        let in_chain = self.is_sampled_whole(language) && source.window().levels == 1;
+        Site { plan: self.plan(), linear, buffer_bytes: self.offset + self.storage.info.bytes(), in_chain }
     }
 }
 
@@ -126,7 +134,7 @@ impl<D: Driver> Gpu<D> {
                 Arg::Table(table) => this.table.insert(self.device_table(device, table)?).variant,
                 Arg::Window(source) | Arg::Sampled(source, _) => {
                     let handle = *this.handle.insert(Handle::of(source)?);
-                    let site = handle.site(source);
+                    let site = handle.site(self.capabilities().language, source);
                     let (variant, hardware) = Variant::of(self.capabilities(), binding, arg, Some(site));
                     let variant = if moves_runs { variant } else { variant.without_runs() };
                     (this.state, this.hardware) = (State::new(source, site.linear), hardware);
@@ -156,7 +164,7 @@ impl<D: Driver> Gpu<D> {
     ) -> Result<Option<Arc<D::Image>>> {
         handle.check_mapped()?;
         let window = source.window();
-        let levels = window.first_level..window.first_level + window.levels;
+        let mut levels = window.first_level..window.first_level + window.levels;
         let object = |image, levels, access| self.call(|driver| driver.object(image, levels, access));
         let surface = match variant {
             Variant::Source(texels, sampling) => {
@@ -167,9 +175,12 @@ impl<D: Driver> Gpu<D> {
             _ => return Ok(None),
         };
         match (handle.memory(), variant, hardware) {
-            (Memory::Image(image, _), ..) => {
+            (Memory::Image(image, desc), ..) => {
                 if surface {
                     state.place.surface = object(image, levels.start..levels.start + 1, Access::Surface)?;
+                }
+                if handle.is_sampled_whole(self.capabilities().language) {
+                    (state.first_level, levels) = (levels.start, 0..desc.levels);
                 }
                 if let Variant::Source(..) = variant {
                     state.loads = object(image, levels.clone(), Access::Load)?;

@@ -88,6 +88,8 @@ pub(crate) struct State {
     min_filter: i32,
     mip_linear: i32,
     side: u32,
+    pub first_level: u32,
+    spare: u32,
 }
 
 impl State {

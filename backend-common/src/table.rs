@@ -104,7 +104,7 @@ impl<D: Driver> Gpu<D> {
         for (slot, source, sampler) in entries(table) {
             let handle = Handle::of(&source)?;
             let (mut texels, sampling, hardware) =
-                describe_entry(capabilities, &source, sampler, handle.site(&source));
+                describe_entry(capabilities, &source, sampler, handle.site(capabilities.language, &source));
             let [row, rows, _] = Element::from(format_of(&source).decompressed()).span(source.window().size);
             host[slot] = State::new(&source, Some((rooms[slot].offset, [row, row * rows])));
             host[slot].set_sampler(&source, sampler);

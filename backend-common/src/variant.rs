@@ -30,7 +30,7 @@ pub(crate) struct Texels {
     /// `None` where the entries of a table differ.
     pub formats: Option<Formats>,
     pub in_image: bool,
-    /// Whether the window starts inside its image.
+    /// Whether the window starts inside its image, or among its object's levels.
     pub partial: bool,
     /// Divides a texel's address and size, in a buffer.
     pub alignment: u8,
@@ -74,6 +74,8 @@ pub(crate) struct Site {
     pub linear: Option<(u64, [u64; 2])>,
     /// Bytes in that buffer from its start.
     pub buffer_bytes: u64,
+    /// Whether its texture objects span a whole chain, though the window has one level of it.
+    pub in_chain: bool,
 }
 
 impl Site {
@@ -86,7 +88,7 @@ impl Site {
             .filter(|_| info.storage == Storage::Opaque)
             .map(|f| capabilities.plan(info.shape, f));
         let linear = plan.is_none_or(|plan| plan.image.is_none()).then(|| (source.start(), source.pitches()));
-        Self { plan, linear, buffer_bytes: info.bytes() }
+        Self { plan, linear, buffer_bytes: info.bytes(), in_chain: false }
     }
 }
 
@@ -104,7 +106,8 @@ impl Variant {
                 return (Self::Source(texels, sampling), hardware);
             }
             (Binding::Output, Arg::Window(target), Some(site)) => {
-                Self::Output(Texels::of(capabilities, target, site, site.plan))
+                // Stores add the origin whether there is one or not.
+                Self::Output(Texels { partial: false, ..Texels::of(capabilities, target, site, site.plan) })
             }
             (Binding::Splat, Arg::Sampled(target, _), _) => {
                 Self::Splat(target.window().shape.dimensions() as u8, format_of(target).channels() as u8)
@@ -143,7 +146,7 @@ pub(crate) fn describe_source(
     };
     let hardware = plan
         .filter(|_| unframed)
-        .and_then(|plan| capabilities.filtering(plan, window.shape, mips, sampler).ok());
+        .and_then(|plan| capabilities.filtering(plan, window.shape, mips || site.in_chain, sampler).ok());
 
     let modes = if window.shape.is_cube() { &[] } else { &sampler.address[..window.shape.dimensions()] };
     // On a CPU a compile costs more than these branches ever will.
@@ -225,7 +228,7 @@ impl Texels {
             image_shape,
             formats: Some(formats),
             in_image,
-            partial: in_image && window.origin != [0; 3],
+            partial: in_image && (window.origin != [0; 3] || site.in_chain),
             alignment: if in_image { 0 } else { 1 << (offset | pitches | bytes).trailing_zeros() },
             far: pitches > u32::MAX.into(),
             runs: runs && bytes.is_power_of_two(),
@@ -242,6 +245,8 @@ pub(crate) fn merge_entries(
     fn common<T: PartialEq>(a: Option<T>, b: Option<T>) -> Option<T> {
         if a == b { a } else { None }
     }
+    let mut partial = false;
+    let entries = entries.into_iter().inspect(|(texels, _)| partial |= texels.partial);
     let merged = entries.into_iter().map(|(texels, sampling)| (texels.formats, sampling)).reduce(
         |(formats, a), (other, b)| {
             let sampling = Sampling {
@@ -274,7 +279,7 @@ pub(crate) fn merge_entries(
         image_shape: shape,
         formats,
         in_image,
-        partial: false,
+        partial,
         alignment: 0,
         far: true,
         runs: false,
@@ -291,7 +296,7 @@ pub(crate) fn describe_entry(
 ) -> (Texels, Sampling, Option<HardwareSampler>) {
     if !tables_hold_images(capabilities) {
         let plan = Plan { held: format_of(source).decompressed(), image: None };
-        site = Site { plan: Some(plan), linear: Some((0, [0; 2])), buffer_bytes: 0 };
+        site = Site { plan: Some(plan), linear: Some((0, [0; 2])), buffer_bytes: 0, in_chain: false };
     }
     describe_source(capabilities, source, sampler, site)
 }

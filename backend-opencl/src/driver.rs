@@ -244,6 +244,18 @@ impl Driver for OpenCl {
         size: [u32; 3],
         element: Element,
     ) -> Result<()> {
+        let span = element.span(size);
+        if memory::overhangs(from, span)? || memory::overhangs(to, span)? {
+            // Cut off the last slice, or else the last row, which is tight.
+            let (axis, mut rest, mut last, mut skip) = (if size[2] > 1 { 2 } else { 1 }, size, size, [0; 3]);
+            (rest[axis], last[axis], skip[axis]) = (size[axis] - 1, 1, size[axis] - 1);
+            return [([0; 3], rest), (skip, last)].into_iter().try_for_each(|(origin, size)| {
+                let [from, to] =
+                    [from, to].map(|place| place.moved(origin, element).for_span(element.span(size)));
+                // SAFETY: it is a part of the caller's box.
+                unsafe { self.copy(queue, from, to, size, element) }
+            });
+        }
         // SAFETY: the two functions have one contract.
         queue.queued(unsafe { memory::copy(&queue.queue, from, to, size, element)? })
     }

@@ -4,12 +4,15 @@ use std::ptr::{NonNull, null, null_mut};
 use std::sync::Arc;
 
 use cl3::command_queue::*;
-use cl3::memory::{CL_MAP_READ, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_WRITE, create_buffer};
+use cl3::memory::{
+    CL_MAP_READ, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_WRITE, CL_MEM_SIZE, create_buffer,
+    get_mem_object_info,
+};
 use texelle_common::Place;
 use texelle_core::backend::HostMemory;
 use texelle_core::{Element, Error, Result, Shape};
 
-use crate::api::Owned;
+use crate::api::{During, Owned};
 use crate::conv::in_image;
 use crate::driver::OpenCl;
 
@@ -80,6 +83,14 @@ fn host_pitches(shape: Shape, [row, slice]: [u64; 2]) -> [usize; 2] {
     .map(|pitch| pitch as usize)
 }
 
+/// Whether a box that is not tight would run off its buffer if its last slice had all of its pitch.
+/// NVIDIA's driver 580 refuses such a rectangle, though it touches nothing outside.
+pub(crate) fn overhangs(place: Place<'_, OpenCl>, span: [u64; 3]) -> Result<bool> {
+    let Place::Buffer { buffer, offset, pitches: [_, slice_pitch] } = place else { return Ok(false) };
+    let size = || get_mem_object_info(buffer.raw, CL_MEM_SIZE).during("clGetMemObjectInfo").map(usize::from);
+    Ok(!place.is_tight(span) && offset + span[2] * slice_pitch > size()? as u64)
+}
+
 /// # Safety
 ///
 /// As for `Driver::copy`.
@@ -97,9 +108,7 @@ pub(crate) unsafe fn copy(
         [from, to].map(|place| place.pitches().unwrap_or_default().map(|pitch| pitch as usize));
     let corner = |place: Place<'_, OpenCl>| match place {
         Host { .. } => [0; 3],
-        Buffer { offset, pitches: [row, slice], .. } => {
-            [offset % row, offset % slice / row, offset / slice].map(|n| n as usize)
-        }
+        Buffer { offset, .. } => [offset as usize, 0, 0],
         Image { shape, origin, .. } => in_image(shape, origin),
     };
     let region = match (from, to) {

@@ -42,8 +42,10 @@ TX_FN float4 tx_linear_$(SOURCE, tx_level level, float3 x, int layer) {
         x = make_float3(across.x, down.x, deep.x);
         inside = across.y * down.y * deep.y;
     }
-    if ((MIPS || FILTERING == TX_ADJUSTED) && s->hardware_normalized)
-        x = make_float3(tx_fast_divide(x.x, n.x), tx_fast_divide(x.y, n.y), tx_fast_divide(x.z, n.z));
+    if (MIPS || PARTIAL || FILTERING == TX_ADJUSTED) {
+        const float3 whole = s->hardware_normalized ? n : tx_xyz(tx_all(1.0f));
+        x = make_float3(tx_fast_divide(x.x, whole.x), tx_fast_divide(x.y, whole.y), tx_fast_divide(x.z, whole.z));
+    }
     const float4 value = tx_filtered_$(source, x, layer, (float)level.index);
     if (!BORDERS || inside == 1.0f) return value;
     return tx_blend(inside, value, (1.0f - inside) * TX_FLOAT4(s->border));
@@ -205,7 +207,7 @@ TX_FN float4 tx_fetch_$(ENTRY, int3 p) {
     const tx_level level = tx_level_$(source, 0);
     p = clamp(p, -2100000000, 2100000000);
     if (DIMENSIONS < 3) p.z = clamp(p.z, 0, level.size.z - 1);
-    if (CUBE) p = make_int3(clamp(p.x, -level.size.x, 2 * level.size.x), clamp(p.y, -level.size.x, 2 * level.size.x), p.z);
+    if (CUBE) p = make_int3(clamp(p.x, -2, level.size.x + 1), clamp(p.y, -2, level.size.x + 1), p.z);
     return tx_value_$(source, level, p);
 }
 

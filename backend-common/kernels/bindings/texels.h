@@ -36,7 +36,7 @@ TX_FN uint4 tx_code_$(SOURCE, tx_level level, int3 p) {
     if (PARTIAL) p += TX_INT3(s->place.origin);
     uint4 c;
 #if TX_CUDA
-    c = tx_texture_load(IMAGE_SHAPE, s->loads, p, level.index, max(s->side >> level.index, 1));
+    c = tx_texture_load(IMAGE_SHAPE, s->loads, p, level.index + (PARTIAL ? s->first_level : 0), max(s->side >> level.index, 1));
 #else
 #if TX_ENCODING(STORED) == TX_UINT
 #define READ(image) c = read_imageui(image, tx_texels, ON_IMAGE(int, p))
@@ -56,7 +56,7 @@ TX_FN uint4 tx_code_$(SOURCE, tx_level level, int3 p) {
 #if HARDWARE
 // The hardware's linear sample, in its own coordinates. `lod` has a fraction on CUDA alone.
 TX_FN float4 tx_filtered_$(SOURCE, float3 p, int layer, float lod) {
-    if (PARTIAL) layer += s->place.origin[2] / FACES;
+    if (PARTIAL) layer += s->place.origin[2] / FACES, lod += (float)s->first_level;
     // A line of a volume is an image of one row.
     if (DIMENSIONS < 2) p.y = 0.5f;
     float4 v;

@@ -47,7 +47,8 @@ TX_FN float tx_divide(float a, float b) {
 #endif
 }
 
-TX_FN float tx_fast_divide(float a, float b) { return native_divide(a, b); }
+// On NVIDIA `native_divide` is 2 ulp off; on a CPU it can have 12 bits.
+TX_FN float tx_fast_divide(float a, float b) { return TX_INLINE_PTX ? native_divide(a, b) : a / b; }
 TX_FN float tx_fast_pow(float x, float y) { return native_exp2(y * native_log2(x)); }
 
 // Runtimes disagree on saturating conversions, so these spell them out.

@@ -26,14 +26,14 @@ TX_FN float4 tx_texture_filter(int shape, tx_u64 object, float3 p, int layer, fl
 // `side` is that of a cube's level, which can only be reached by direction.
 TX_FN uint4 tx_texture_load(int shape, tx_u64 object, int3 p, int level, int side) {
     uint4 v;
-    if (shape == TX_1D) TX_TEX_LOAD("1d", "{%6}");
-    if (shape == TX_2D) TX_TEX_LOAD("2d", "{%6, %7}");
+    // A 1D load at an integer is for linear memory alone; a 1D array is a row of a 2D one.
+    if (shape == TX_1D || shape == TX_2D) TX_TEX_LOAD("2d", "{%6, %7}");
     if (shape == TX_3D) TX_TEX_LOAD("3d", "{%6, %7, %8, %8}");
     if (shape == TX_1D_ARRAY) TX_TEX_LOAD("a1d", "{%8, %6}");
     if (shape == TX_2D_ARRAY) TX_TEX_LOAD("a2d", "{%8, %6, %7, %7}");
     if (shape == TX_CUBE || shape == TX_CUBE_ARRAY) {
-        const int3 centre = make_int3(2 * p.x + 1 - side, 2 * p.y + 1 - side, side);
-        const float4 bits = tx_texture_filter(shape, object, convert_float3(tx_off_face(p.z % 6, centre)), p.z / 6, level);
+        const float3 direction = tx_off_face(p.z % 6, tx_centre_on_face(p.x, p.y, side));
+        const float4 bits = tx_texture_filter(shape, object, direction, p.z / 6, level);
         v = make_uint4(as_uint(bits.x), as_uint(bits.y), as_uint(bits.z), as_uint(bits.w));
     }
     return v;

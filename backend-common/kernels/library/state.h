@@ -28,7 +28,8 @@ typedef struct {
     int levels; // 0 in an empty slot of a table.
     int anisotropy, normalized, hardware_normalized;
     // These are constants of the kernel's variant, except where the entries of a table differ.
-    int format, stored, reads_values, filtering, mag_filter, min_filter, mip_linear, side;
+    int format, stored, reads_values, filtering, mag_filter, min_filter, mip_linear;
+    int side, first_level, spare; // A cube's side, and where the window starts among its object's levels.
 } tx_state;
 
 // One level of a source.

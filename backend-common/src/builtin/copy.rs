@@ -2,11 +2,12 @@
 
 use std::sync::LazyLock;
 
-use texelle_core::{Device, Encoding, Format, Kernel, Result, Source, Target};
+use texelle_core::{Device, Element, Encoding, Format, Kernel, Result, Source, Target};
 
 use super::{Builtins, LOADS, builder, built, source};
-use crate::gpu::format_of;
-use crate::storage::Part;
+use crate::gpu::{format_of, tight_part};
+use crate::storage::{Alias, Part};
+use crate::transfer::chunks;
 use crate::{Driver, Memory, Place};
 
 static COPY: LazyLock<Kernel> =
@@ -38,6 +39,17 @@ fn bits_format(bytes: u64) -> Option<Format> {
     Format::from_channels(usize::try_from(bytes * 8 / bits).ok()?, bits as u32, Encoding::Uint)
 }
 
+/// Texels in a buffer as plain integers.
+fn as_bits<D: Driver>(part: &Part<'_, D>, name: u64) -> Alias<D> {
+    let alias = bits_format(part.element.bytes() as u64).and_then(|format| part.alias(format, name));
+    alias.unwrap_or_else(|| unreachable!("every texel has the size of some integer format"))
+}
+
+/// The scratch memory that a box passes through, in chunks if it is large.
+fn scratch_bytes(size: [u32; 3], element: Element) -> u64 {
+    element.span(size).iter().product::<u64>().clamp(64 << 10, 16 << 20).next_power_of_two()
+}
+
 /// The constant `INTEGERS` of `transfer.h`.
 pub(super) fn integers(from: &Source<'_>, to: &Source<'_>) -> i32 {
     if format_of(from).is_integer() && format_of(to).is_integer() {
@@ -47,74 +59,116 @@ pub(super) fn integers(from: &Source<'_>, to: &Source<'_>) -> i32 {
     }
 }
 
+fn is_linear<D: Driver>(part: &Part<'_, D>) -> bool {
+    matches!(part.place, Place::Buffer { .. })
+}
+
 impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
-    /// Whether a kernel can move this part's elements with no change.
-    fn kernel_keeps_bits(&self, part: &Part<'_, D>) -> bool {
-        let capabilities = self.gpu.capabilities();
-        let image_keeps_bits = |format: Format| {
-            !format.is_compressed()
-                && (format.encoding() != Encoding::Float || capabilities.float_images_keep_bits)
-        };
-        capabilities.compiler.is_some()
+    /// Whether kernels can be used on a part at all.
+    fn can_compile_for(&self, part: &Part<'_, D>) -> bool {
+        self.gpu.capabilities().compiler.is_some()
             && part.handle.storage.blocks.is_none()
-            && !matches!(part.handle.memory(), Memory::Image(_, desc) if !image_keeps_bits(desc.format))
+            && part.element.block() == 1
+    }
+
+    /// Whether a kernel should reach a part in place. For an image that takes a variant of its own, so it
+    /// must be large, and the kernel must keep its bits.
+    fn suits_a_kernel(&self, part: &Part<'_, D>) -> bool {
+        let capabilities = self.gpu.capabilities();
+        let Memory::Image(_, desc) = part.handle.memory() else { return self.can_compile_for(part) };
+        let keeps_bits = desc.format.encoding() != Encoding::Float || capabilities.float_images_keep_bits;
+        self.can_compile_for(part)
+            && keeps_bits
+            && capabilities.gpu
+            && part.span().iter().product::<u64>() >= KERNEL_FROM
     }
 
     pub fn copy(&self, from: Source<'_>, to: &mut Target<'_>) -> Result<()> {
         let (a, b) = (Part::<D>::of(&from)?, Part::<D>::of(to)?);
-        let (span, images) =
-            (a.span(), [&a, &b].iter().filter(|part| matches!(part.place, Place::Image { .. })).count());
+        let (span, buffers, images) =
+            (a.span(), is_linear(&a) && is_linear(&b), !is_linear(&a) && !is_linear(&b));
         let on_host = a.handle.storage.blocks.is_some() || b.handle.storage.blocks.is_some();
-        let by_driver = !on_host
-            && if images == 2 { a.stored() == b.stored() } else { !a.is_widened() && !b.is_widened() };
-        let same_image = images == 2 && from.info().allocation == to.info().allocation;
-        let by_kernel = !same_image && self.kernel_keeps_bits(&a) && self.kernel_keeps_bits(&b);
+        let alike =
+            !on_host && if images { a.stored() == b.stored() } else { !a.is_widened() && !b.is_widened() };
 
-        let driver_is_quick = match images {
-            0 => a.place.is_tight(span) && b.place.is_tight(span),
-            _ => {
-                self.gpu.is_one_call(a.place, b.place, span)
-                    && (span.iter().product::<u64>() < KERNEL_FROM || !self.gpu.capabilities().gpu)
-            }
-        };
-        if by_kernel && !(by_driver && driver_is_quick) && self.copy_by_kernel(from, &a, to, &b)? {
+        let one_run = buffers && a.place.is_tight(span) && b.place.is_tight(span);
+        let same_image = images && from.info().allocation == to.info().allocation;
+        if !one_run
+            && !same_image
+            && self.suits_a_kernel(&a)
+            && self.suits_a_kernel(&b)
+            && self.copy_in_place(from, &a, to, &b)?
+        {
             return Ok(());
         }
-        self.when_running(|| match by_driver {
-            // SAFETY: core has checked the windows, and both ends store elements alike.
-            true => unsafe {
-                self.gpu.copy_by_driver(a.place, b.place, a.size, a.stored(), &[a.handle], &[b.handle])
-            },
-            false => self.gpu.copy_through_host(&from, to),
+        let one_call = alike && self.gpu.is_one_call(a.place, b.place, span);
+        if !buffers && !one_call && self.can_compile_for(&a) && self.can_compile_for(&b) {
+            return self.copy_through_scratch(&a, &b);
+        }
+        if alike {
+            self.copy_by_driver(&a, &b)
+        } else {
+            self.when_running(|| self.gpu.copy_through_host(&from, to))
+        }
+    }
+
+    /// Between parts of one size that store their elements alike.
+    fn copy_by_driver(&self, a: &Part<'_, D>, b: &Part<'_, D>) -> Result<()> {
+        // SAFETY: parts lie within their storage, and core has refused any overlap.
+        self.when_running(|| unsafe {
+            self.gpu.copy_by_driver(a.place, b.place, a.size, a.stored(), &[a.handle], &[b.handle])
         })
     }
 
     /// Says whether it could: a row may have too many units for a kernel to count.
-    fn copy_by_kernel(
+    fn copy_in_place(
         &self,
         from: Source<'_>,
         a: &Part<'_, D>,
         to: &mut Target<'_>,
         b: &Part<'_, D>,
     ) -> Result<bool> {
-        let linear = |part: &Part<'_, D>| matches!(part.place, Place::Buffer { .. });
         // Between buffers, the widest unit that divides every row will do, whatever the element.
-        let widest = 1 << (a.alignment() | b.alignment() | a.span()[0]).trailing_zeros();
-        let Some(unit) = bits_format(if linear(a) && linear(b) { widest } else { a.element.bytes() as u64 })
-        else {
+        let (buffers, widest) = (
+            is_linear(a) && is_linear(b),
+            1 << (a.alignment() | b.alignment() | a.span()[0]).trailing_zeros(),
+        );
+        let Some(unit) = bits_format(if buffers { widest } else { a.element.bytes() as u64 }) else {
             return Ok(false);
         };
         let (from_alias, mut to_alias) = (a.alias(unit, 0), b.alias(unit, 1));
-        if linear(a) != from_alias.is_some() || linear(b) != to_alias.is_some() {
+        if is_linear(a) != from_alias.is_some() || is_linear(b) != to_alias.is_some() {
             return Ok(false);
         }
         let from = from_alias.as_ref().map_or_else(|| from.part([0; 3], a.size), |alias| Ok(alias.into()))?;
-        self.launch_copy(
-            from,
-            to_alias.as_mut().map_or_else(|| to.reborrow(), Target::from),
-            !(linear(a) && linear(b)),
-        )?;
+        self.launch_copy(from, to_alias.as_mut().map_or_else(|| to.reborrow(), Target::from), !buffers)?;
         Ok(true)
+    }
+
+    /// The driver moves images to and from tight scratch memory, and a kernel on buffers changes pitches and
+    /// widths. That keeps every bit, and takes few variants.
+    fn copy_through_scratch(&self, a: &Part<'_, D>, b: &Part<'_, D>) -> Result<()> {
+        let widest = if a.stored().bytes() > b.stored().bytes() { a.stored() } else { b.stored() };
+        let half = scratch_bytes(a.size, widest);
+        let scratch = self.gpu.scratch(2 * half)?;
+        for (origin, size) in chunks(a.size, widest, half as usize) {
+            let (a, b) = (a.sub(origin, size), b.sub(origin, size));
+            let (out, back) =
+                (tight_part(&scratch, 0, size, a.stored()), tight_part(&scratch, half, size, b.stored()));
+            if !is_linear(&a) {
+                self.copy_by_driver(&a, &out)?;
+            }
+            let from = as_bits(if is_linear(&a) { &a } else { &out }, 0);
+            self.launch_copy(
+                (&from).into(),
+                (&mut as_bits(if is_linear(&b) { &b } else { &back }, 1)).into(),
+                false,
+            )?;
+            if !is_linear(&b) {
+                self.copy_by_driver(&back, &b)?;
+            }
+        }
+        Ok(())
     }
 
     fn launch_copy(&self, from: Source<'_>, to: Target<'_>, try_runs: bool) -> Result<()> {
@@ -131,22 +185,43 @@ impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
 
     /// Copies a level's texels, decoded if compressed, into a buffer.
     pub fn pack(&self, from: Source<'_>, to: &Part<'_, D>) -> Result<()> {
-        let alias = bits_format(to.element.bytes() as u64).and_then(|format| to.alias(format, 0));
-        let mut alias =
-            alias.unwrap_or_else(|| unreachable!("every texel has the size of some integer format"));
-        self.launch_copy(from, (&mut alias).into(), false)
+        let part = Part::<D>::of(&from)?;
+        if is_linear(&part) {
+            self.launch_copy((&as_bits(&part, 0)).into(), (&mut as_bits(to, 1)).into(), false)
+        } else if part.is_widened() {
+            self.copy_through_scratch(&part, to)
+        } else {
+            self.copy_by_driver(&part, to)
+        }
     }
 
     pub fn fill(&self, to: &mut Target<'_>, element: &[u8]) -> Result<()> {
         let part = Part::<D>::of(to)?;
         let size = element.len() as u64;
         let widest = 1 << (part.alignment() | part.span()[0]).trailing_zeros();
-        let mut alias = bits_format(if 16 % size == 0 { size.max(widest) } else { size })
+        let alias = bits_format(if 16 % size == 0 { size.max(widest) } else { size })
             .and_then(|unit| part.alias(unit, 0));
-        if !self.kernel_keeps_bits(&part) || alias.is_none() && matches!(part.place, Place::Buffer { .. }) {
+        if !self.can_compile_for(&part) || is_linear(&part) && alias.is_none() {
             return self.when_running(|| self.gpu.fill_window_from_host(to, element));
         }
-        let to = alias.as_mut().map_or_else(|| to.reborrow(), Target::from);
+        if let Some(mut alias) = alias {
+            return self.launch_fill((&mut alias).into(), element);
+        }
+        if self.suits_a_kernel(&part) {
+            return self.launch_fill(to.reborrow(), element);
+        }
+        let (stored, bytes) = (part.stored(), scratch_bytes(part.size, part.stored()));
+        let widened: [u8; 16] = std::array::from_fn(|i| element.get(i).copied().unwrap_or(0));
+        let scratch = self.gpu.scratch(bytes)?;
+        let line = tight_part(&scratch, 0, [(bytes / 16) as u32, 1, 1], Element::Plain(16));
+        self.launch_fill((&mut as_bits(&line, 0)).into(), &widened[..stored.bytes()])?;
+        chunks(part.size, stored, bytes as usize).try_for_each(|(origin, size)| {
+            self.copy_by_driver(&tight_part(&scratch, 0, size, stored), &part.sub(origin, size))
+        })
+    }
+
+    /// Fills each of the target's texels with as many `element`s as it holds.
+    fn launch_fill(&self, to: Target<'_>, element: &[u8]) -> Result<()> {
         let (threads, unit) = (to.window().size, to.window().element.bytes());
         let bytes: [u8; 16] = std::array::from_fn(|i| if i < unit { element[i % element.len()] } else { 0 });
         self.stream(

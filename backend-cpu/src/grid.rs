@@ -28,11 +28,13 @@ impl Layout {
     }
 
     /// Bytes from the start of the first element to the end of the last.
+    #[inline]
     pub fn reach(&self) -> usize {
         self.offset(self.size.map(|n| n - 1)) + self.strides[0]
     }
 
     /// The offset and layout of a box within this one.
+    #[inline]
     pub fn part(&self, origin: [usize; 3], size: [usize; 3]) -> (usize, Self) {
         assert!((0..3).all(|axis| size[axis] > 0 && origin[axis] + size[axis] <= self.size[axis]));
         (self.offset(origin), Self { size, ..*self })
@@ -81,6 +83,10 @@ impl<'a> Grid<'a> {
         self.layout.size
     }
 
+    pub fn reach(&self) -> usize {
+        self.layout.reach()
+    }
+
     pub fn strides(&self) -> [usize; 3] {
         self.layout.strides
     }
@@ -94,6 +100,7 @@ impl<'a> Grid<'a> {
         unsafe { self.first.add(offset).cast().read_unaligned() }
     }
 
+    #[inline]
     pub fn part(&self, origin: [usize; 3], size: [usize; 3]) -> Self {
         let (offset, layout) = self.layout.part(origin, size);
         // SAFETY: the part lies within this grid.

@@ -6,6 +6,7 @@ use arrayvec::ArrayVec;
 
 use crate::grid::{Grid, GridMut};
 use crate::sampling::{Batch, LANES};
+use crate::simd::prefetch;
 
 /// Texels that follow each other in a row of the target, and in a batch.
 pub struct Run {
@@ -30,8 +31,12 @@ pub fn fill_in_batches(
     texels: &dyn for<'b> Fn(&'b mut Batch, &[Run]) -> &'b [u8],
 ) {
     let (width, bytes, rows) = (tile.size()[0], tile.element_bytes(), tile.rows());
-    let (mut batch, mut runs) = (Batch::EMPTY, ArrayVec::<Run, LANES>::new());
+    let (mut batch, mut runs) = (Batch::new(), ArrayVec::<Run, LANES>::new());
     let mut flush = |runs: &mut ArrayVec<Run, LANES>| {
+        // A tile's rows are too short for the CPU to foresee these writes.
+        for Run { start: [x, y, z], lanes } in &*runs {
+            prefetch(tile.run(x - left..x - left + lanes.len(), y - top, z - front));
+        }
         let texels = texels(&mut batch, runs);
         for Run { start: [x, y, z], lanes } in runs.drain(..) {
             let to = tile.run(x - left..x - left + lanes.len(), y - top, z - front);

@@ -71,6 +71,38 @@ fn case() -> impl Strategy<Value = Case> {
     )
 }
 
+/// Mostly work that the AVX2 kernels take, which is rare among all cases.
+fn common_case() -> impl Strategy<Value = Case> {
+    use Format::*;
+    let formats = [
+        R8Unorm,
+        Rg8Uint,
+        Rgb8Unorm,
+        Rgba8Unorm,
+        Bgra8Unorm,
+        Rgb8UnormSrgb,
+        Bgra8UnormSrgb,
+        R16Unorm,
+        R16Snorm,
+        R32Float,
+    ];
+    (case(), select(formats.to_vec()), any::<[bool; 3]>()).prop_map(
+        |(mut case, format, [flat, edge, linear])| {
+            (case.desc.format, case.target) = (format, format);
+            if flat {
+                case.desc = TextureDesc::new(Extent::new(case.desc.extent.to_array(), 2), format);
+            }
+            if edge {
+                case.sampler = case.sampler.address(Address::ClampToEdge);
+            }
+            if linear {
+                case.sampler = case.sampler.mag_filter(Filter::Linear).min_filter(Filter::Linear);
+            }
+            case
+        },
+    )
+}
+
 fn tight(size: [usize; 3], element: usize) -> Layout {
     Layout { size, strides: [element, element * size[0], element * size[0] * size[1]] }
 }
@@ -162,14 +194,14 @@ impl Case {
 
 proptest! {
     #![proptest_config(ProptestConfig {
-        cases: 2500,
+        cases: 4000,
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
         ..ProptestConfig::default()
     })]
 
     #[test]
-    fn warps(case in case(), kind in 0..3, axes in 1..=3usize) {
+    fn warps(case in prop_oneof![case(), common_case()], kind in 0..3, axes in 1..=3usize) {
         case.compare(false, |image, noise, (to, target), plain| {
             let mut row = |r: usize| -> [f32; 4] {
                 let steps = TARGET.map(|n| 2.0 * case.centre(r) * case.spread * noise.signed() / n as f32);
@@ -193,7 +225,7 @@ proptest! {
 
     #[test]
     fn points(
-        case in case(),
+        case in prop_oneof![case(), common_case()],
         lod in select(&[Lod::Fixed(0.0), Lod::Fixed(1.3), Lod::PerPoint, Lod::Gradients][..]),
         slope in prop::option::weighted(0.3, 0..3usize),
         normalized: bool,

@@ -9,7 +9,7 @@ use super::batches::{Run, fill_in_batches};
 use crate::codec::Codec;
 use crate::grid::{Grid, GridMut};
 use crate::sampling::{Batch, Footprint, Image, LANES, Point};
-use crate::simd::vectorized;
+use crate::simd::{prefetch, vectorized};
 
 pub enum Map<'a> {
     Affine([[f32; 4]; 3]),
@@ -36,7 +36,7 @@ impl Warp<'_> {
         // A compact tile keeps its part of the source in the cache, whichever way the map turns.
         let shape = match to.size() {
             [_, 1, 1] => [4096, 1, 1],
-            [_, _, depth] if depth == 1 || self.image.shape.dimensions() < 3 => [128, 32, to.strip(4096)[2]],
+            [_, _, depth] if depth == 1 || self.image.shape.dimensions() < 3 => [64, 64, to.strip(4096)[2]],
             _ => [32, 16, 16],
         };
         let in_batches = Batch::suits(self.image) && (self.is_uniform() || !self.copies_bits(&target));
@@ -76,6 +76,7 @@ impl Warp<'_> {
     fn fill_in_batches(&self, corner: [usize; 3], tile: GridMut<'_>, target: &Codec) {
         let (image, footprint) = (self.image, self.footprint([0; 3], [0.0; 3], 1.0));
         let (copies_bits, level) = (self.copies_bits(target), footprint.detail.levels.first as usize);
+        self.prefetch_source(corner, tile.size());
         fill_in_batches(corner, tile, &|batch, runs| {
             let behind = runs
                 .iter()
@@ -91,6 +92,33 @@ impl Warp<'_> {
                 batch.sample_each(image, &footprints, behind, target)
             }
         });
+    }
+
+    /// Starts to load the box around a tile's corners in the source, if the tile will read much of it. The
+    /// CPU cannot foresee a walk that crosses rows.
+    fn prefetch_source(&self, corner: [usize; 3], size: [usize; 3]) {
+        let (image, level) = (self.image, &self.image.levels[0]);
+        let (mut least, mut most) = ([usize::MAX; 3], [0; 3]);
+        for which in 0..8 {
+            let index = array::from_fn(|axis| corner[axis] + (which >> axis & 1) * (size[axis] - 1));
+            let Some((position, _)) = self.position(index) else { return };
+            for (axis, ruler) in level.rulers.iter().enumerate() {
+                let texel = if axis < image.shape.dimensions() {
+                    position[axis] as i64
+                } else {
+                    (index[axis] + self.origin[axis]) as i64
+                };
+                let texel =
+                    (texel.saturating_add(ruler.padding - ruler.origin)).clamp(0, ruler.stored - 1) as usize;
+                (least[axis], most[axis]) = (least[axis].min(texel), most[axis].max(texel));
+            }
+        }
+        let count: usize = (0..3).map(|axis| most[axis] + 1 - least[axis]).product();
+        if image.levels.len() == 1 && count <= 8 * size.iter().product::<usize>() {
+            for z in least[2]..=most[2] {
+                (least[1]..=most[1]).for_each(|y| prefetch(level.grid.run(least[0]..most[0] + 1, y, z)));
+            }
+        }
     }
 
     /// [`position`](Self::position) for a run's lanes. It gives a bit for each whose w is not positive.

@@ -28,18 +28,21 @@ pub struct Batch {
     values: [Values; 3],
     texels: [u8; 16 * LANES],
     axes: [AxisLanes; 3],
-    stages: Stages,
+    /// It is large, so it is cleared only if it is needed.
+    stages: Option<Stages>,
 }
 
 impl Batch {
-    pub const EMPTY: Self = Self {
-        positions: [[0.0; _]; 3],
-        layers: [0; _],
-        values: [[0.0; _]; 3],
-        texels: [0; _],
-        axes: [AxisLanes::EMPTY; 3],
-        stages: Stages::EMPTY,
-    };
+    pub fn new() -> Self {
+        Self {
+            positions: [[0.0; _]; 3],
+            layers: [0; _],
+            values: [[0.0; _]; 3],
+            texels: [0; _],
+            axes: [AxisLanes::EMPTY; 3],
+            stages: None,
+        }
+    }
 
     /// Whether batches can sample an image.
     pub fn suits(image: &Image<'_>) -> bool {
@@ -49,7 +52,13 @@ impl Batch {
     /// The bytes of the nearest texel in each lane. Lanes in the mask `behind` are the border.
     pub fn copy_nearest(&mut self, image: &Image<'_>, level: usize, behind: u64) -> &[u8] {
         self.place(image, level, Filter::Nearest, None);
-        let border = behind | self.stages.nearest(image, level, &self.axes, &mut self.texels);
+        let border = behind
+            | self.stages.get_or_insert_with(|| Stages::EMPTY).nearest(
+                image,
+                level,
+                &self.axes,
+                &mut self.texels,
+            );
         if border != 0 {
             let (bytes, mut texel) = (image.codec.bytes, [0; 16]);
             image.codec.store_value(image.border(), &mut texel[..bytes]);
@@ -63,6 +72,13 @@ impl Batch {
     pub fn sample(&mut self, image: &Image<'_>, footprint: &Footprint, behind: u64, target: &Codec) -> &[u8] {
         if footprint.count > 1 {
             return self.sample_each(image, &[*footprint; LANES], behind, target);
+        }
+        #[cfg(target_arch = "x86_64")]
+        if let (Detail { filter: Filter::Linear, levels }, 0) = (footprint.detail, behind)
+            && levels.weights[1] == 0.0
+            && super::avx2::bilinear(image, levels.first as usize, &self.positions, target, &mut self.texels)
+        {
+            return &self.texels;
         }
         self.blend_levels(image, footprint.detail, None);
         paint(behind, &image.sampler.border, image.codec.channels, &mut self.values[0]);
@@ -184,7 +200,11 @@ impl Batch {
         let fused = super::avx2::filter(image, level, &self.axes, values);
         #[cfg(not(target_arch = "x86_64"))]
         let fused = false;
-        let border = if fused { 0 } else { self.stages.filter(image, level, &self.axes, values) };
+        let border = if fused {
+            0
+        } else {
+            self.stages.get_or_insert_with(|| Stages::EMPTY).filter(image, level, &self.axes, values)
+        };
         if let Some(axis) = slope {
             codec.scale(&mut values[..codec.channels * LANES], [image.levels[level].rulers[axis].scale; 4]);
         }
@@ -210,7 +230,9 @@ impl Batch {
         }
         if image.layers > 1 {
             let last = image.layers as u32 - 1;
-            self.axes[2].first = array::from_fn(|lane| self.layers[lane].min(last) as i32);
+            let (z, layers) = (&mut self.axes[2], self.layers.map(|layer| layer.min(last) as i32));
+            (z.first, z.least, z.most) =
+                (layers, layers.into_iter().fold(i32::MAX, i32::min), layers.into_iter().fold(0, i32::max));
         }
     }
 }

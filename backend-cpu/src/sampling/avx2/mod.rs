@@ -3,15 +3,19 @@
 //! Eight lanes go from their taps' bytes to their values at once, with one load for each two taps
 //! along x. It takes batches that need no address mode but edge clamping; `Stages` takes the rest.
 
+mod bilinear;
+
 use std::arch::x86_64::*;
 
 use bytemuck::cast;
 use texelle_core::backend::exact::srgb_values;
 use texelle_core::{Address, Encoding, Format};
 
+pub use self::bilinear::bilinear;
 use super::Image;
 use super::batch::{LANES, Values};
 use super::lanes::AxisLanes;
+use super::taps::Ruler;
 use crate::codec::Codec;
 use crate::grid::Grid;
 use crate::simd::has_avx2;
@@ -24,14 +28,34 @@ const SIGNED: u8 = 1;
 const SRGB: u8 = 2;
 const FLOAT: u8 = 3;
 
-/// A batch whose taps are found by subtracting `origin`, and clamping from 0 to `last`.
+/// The taps of an axis that clamping finds, counted in the padded image.
+#[derive(Clone, Copy)]
+struct Bounds {
+    /// The texels that they are clamped to.
+    first: i32,
+    last: i32,
+    /// The taps for which that is right.
+    least: i32,
+    most: i32,
+}
+
+impl Bounds {
+    #[inline(always)]
+    fn of(ruler: &Ruler) -> Self {
+        let (first, last) = (ruler.origin as i32, ruler.padded.min(ruler.origin + ruler.stored) as i32 - 1);
+        let edge = ruler.mode == Address::ClampToEdge;
+        let least = if edge && first == 0 { i32::MIN } else { first };
+        Self { first, last, least, most: if edge { i32::MAX } else { last } }
+    }
+}
+
+/// A batch whose taps are found by subtracting `origin`, and clamping to `grid`.
 struct Clamped<'a> {
+    /// The box around the taps: at least two texels wide, and under 4 GiB from end to end.
     grid: Grid<'a>,
+    origin: [i32; 3],
     codec: &'a Codec,
     axes: &'a [AxisLanes; 3],
-    origin: [i32; 3],
-    /// Within the grid, and at least 1 along x.
-    last: [i32; 3],
 }
 
 type Kernel = unsafe fn(&Clamped<'_>, &mut Values);
@@ -39,24 +63,29 @@ type Kernel = unsafe fn(&Clamped<'_>, &mut Values);
 /// Sets each lane's value, if it can take this batch.
 pub fn filter(image: &Image<'_>, level: usize, axes: &[AxisLanes; 3], values: &mut Values) -> bool {
     let (level, codec) = (&image.levels[level], &image.codec);
-    let (mut origin, mut last) = ([0; 3], [0; 3]);
-    for (axis, (ruler, lanes)) in level.rulers.iter().zip(axes).enumerate() {
-        let (edge, end) = (ruler.mode == Address::ClampToEdge, ruler.padded.min(ruler.origin + ruler.stored));
-        let (least, most) = (i64::from(lanes.least), i64::from(lanes.most));
-        if !(least >= ruler.origin || (edge && ruler.origin == 0)) || !(most < end || edge) {
-            return false;
-        }
-        (origin[axis], last[axis]) = (ruler.origin as i32, (end - ruler.origin - 1) as i32);
-    }
     let kernel = match axes[0].count {
         2 => kernel::<2>(codec),
         4 => kernel::<4>(codec),
         _ => None,
     };
-    let narrow_pitches = level.grid.strides().iter().all(|&stride| stride <= u32::MAX as usize);
-    let Some(kernel) = kernel.filter(|_| last[0] >= 1 && narrow_pitches && has_avx2()) else { return false };
+    let Some(kernel) = kernel.filter(|_| has_avx2()) else { return false };
+
+    let (mut corner, mut size, mut origin) = ([0; 3], [0; 3], [0; 3]);
+    for (axis, (ruler, lanes)) in level.rulers.iter().zip(axes).enumerate() {
+        let (Bounds { first, last, least, most }, pair) = (Bounds::of(ruler), i32::from(axis == 0));
+        if lanes.least < least || lanes.most > most || last - first < pair {
+            return false;
+        }
+        origin[axis] = lanes.least.clamp(first, last - pair);
+        corner[axis] = (origin[axis] - first) as usize;
+        size[axis] = (lanes.most.clamp(origin[axis] + pair, last) + 1 - origin[axis]) as usize;
+    }
+    let grid = level.grid.part(corner, size);
+    if grid.reach() > u32::MAX as usize {
+        return false;
+    }
     // SAFETY: the CPU has the kernel's features, and the kernel is for this grid's texels.
-    unsafe { kernel(&Clamped { grid: level.grid, codec, axes, origin, last }, values) };
+    unsafe { kernel(&Clamped { grid, origin, codec, axes }, values) };
     true
 }
 
@@ -81,28 +110,32 @@ fn kernel<const K: usize>(codec: &Codec) -> Option<Kernel> {
 ///
 /// # Safety
 ///
-/// The grid's elements have `N` bytes, and its pitches fit a `u32`.
+/// The grid's elements have `N` bytes.
 #[target_feature(enable = "avx2,fma")]
 unsafe fn filter_as<const CODE: u8, const N: usize, const C: usize, const K: usize>(
     batch: &Clamped<'_>,
     values: &mut Values,
 ) {
-    let Clamped { grid, codec, axes, origin, last } = *batch;
+    let Clamped { grid, origin, codec, axes } = *batch;
+    let last = grid.size().map(|n| n as i32 - 1);
     // The taps of a group along an axis, counted from the grid's start.
     let indices = |axis: usize, tap: usize, group: usize| {
         let first = cast(axes[axis].first.as_chunks::<8>().0[group]);
         _mm256_add_epi32(first, _mm256_set1_epi32(tap as i32 - origin[axis]))
     };
-    // Adds the byte offsets of one tap along an axis, for each group's even lanes and its odd ones.
-    let advance = |mut offsets: [[__m256i; 2]; GROUPS], axis: usize, tap: usize, last: i32| {
+    // The byte offsets of one tap along an axis.
+    let offsets = |axis: usize, tap: usize, last: i32| {
         let (last, stride) = (_mm256_set1_epi32(last), _mm256_set1_epi32(grid.strides()[axis] as i32));
-        for (group, [even, odd]) in offsets.iter_mut().enumerate() {
-            let index =
-                _mm256_min_epi32(_mm256_max_epi32(indices(axis, tap, group), _mm256_setzero_si256()), last);
-            *even = _mm256_add_epi64(*even, _mm256_mul_epu32(index, stride));
-            *odd = _mm256_add_epi64(*odd, _mm256_mul_epu32(_mm256_srli_epi64::<32>(index), stride));
+        let mut offsets = [_mm256_setzero_si256(); GROUPS];
+        for (group, offset) in offsets.iter_mut().enumerate() {
+            let index = _mm256_max_epi32(indices(axis, tap, group), *offset);
+            *offset = _mm256_mullo_epi32(_mm256_min_epi32(index, last), stride);
         }
         offsets
+    };
+    let plus = |mut sums: [__m256i; GROUPS], terms: [__m256i; GROUPS]| {
+        sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum = _mm256_add_epi32(*sum, term));
+        sums
     };
     // Finite taps give the same sum whether or not weights of zero are skipped, unless a sum is −0,
     // which takes a cubic's tiny weights.
@@ -120,35 +153,26 @@ unsafe fn filter_as<const CODE: u8, const N: usize, const C: usize, const K: usi
     // The loops over groups are innermost, so that many loads are in flight and none waits for its address.
     let nothing = [_mm256_setzero_ps(); C];
     let (mut slice_sums, mut sums) = ([nothing; GROUPS], [nothing; GROUPS]);
-    let start = [[_mm256_setzero_si256(); 2]; GROUPS];
     // A pair stays within its row. Beyond an end, both its taps are that end's texel.
-    let (near, far) = (advance(start, 0, 0, last[0] - 1), advance(start, 0, K - 2, last[0] - 1));
+    let (near, far) = (offsets(0, 0, last[0] - 1), offsets(0, K - 2, last[0] - 1));
+    let clamps = axes[0].least < origin[0] || axes[0].most > origin[0] + last[0];
     for k in 0..axes[2].count {
-        let slice = if last[2] == 0 { start } else { advance(start, 2, k, last[2]) };
+        let slice = if last[2] == 0 { [_mm256_setzero_si256(); GROUPS] } else { offsets(2, k, last[2]) };
         for j in 0..axes[1].count {
-            let row = advance(slice, 1, j, last[1]);
+            let row = plus(slice, offsets(1, j, last[1]));
+            let (near, far): ([[u32; 8]; GROUPS], _) = (cast(plus(row, near)), cast(plus(row, far)));
             for (group, slice_sums) in slice_sums.iter_mut().enumerate() {
                 let mut row_sums = nothing;
                 for (i, pairs) in [(0, &near), (2, &far)].into_iter().take(K / 2) {
-                    let offsets = [0, 1].map(|half| _mm256_add_epi64(row[group][half], pairs[group][half]));
                     // SAFETY: each index is clamped to the grid, and x so that another texel follows it.
-                    let [left, right] = unsafe { load_pairs::<N>(&grid, offsets) };
-                    let x = indices(0, i, group);
-                    let past = _mm256_cmpgt_epi32(x, _mm256_set1_epi32(last[0] - 1));
-                    add(
-                        &mut row_sums,
-                        0,
-                        i,
-                        group,
-                        decode::<CODE, N, C>(select(past, right, left), codec.least),
-                    );
-                    add(
-                        &mut row_sums,
-                        0,
-                        i + 1,
-                        group,
-                        decode::<CODE, N, C>(select(x, left, right), codec.least),
-                    );
+                    let [mut left, mut right] = unsafe { load_pairs::<N>(&grid, &pairs[group]) };
+                    if clamps {
+                        let x = indices(0, i, group);
+                        let past = _mm256_cmpgt_epi32(x, _mm256_set1_epi32(last[0] - 1));
+                        [left, right] = [select(past, right, left), select(x, left, right)];
+                    }
+                    add(&mut row_sums, 0, i, group, decode::<CODE, N, C>(left, codec.least));
+                    add(&mut row_sums, 0, i + 1, group, decode::<CODE, N, C>(right, codec.least));
                 }
                 add(slice_sums, 1, j, group, row_sums);
             }
@@ -178,27 +202,29 @@ fn select(mask: __m256i, yes: __m256i, no: __m256i) -> __m256i {
     cast(_mm256_blendv_ps(cast(no), cast(yes), cast(mask)))
 }
 
-/// The texels at the offsets of the even and the odd lanes, and those after them, in each lane's low bytes.
+/// The texels at these offsets, and those after them, in each lane's low bytes.
 ///
 /// # Safety
 ///
 /// Two elements of `N` bytes start at each offset.
 #[inline]
 #[target_feature(enable = "avx2")]
-unsafe fn load_pairs<const N: usize>(grid: &Grid<'_>, offsets: [__m256i; 2]) -> [__m256i; 2] {
-    let pair = |offset: usize| {
-        let mut bytes = [0; 8];
+unsafe fn load_pairs<const N: usize>(grid: &Grid<'_>, offsets: &[u32; 8]) -> [__m256i; 2] {
+    let pair = |lane: usize| {
         // SAFETY: the caller promises both elements.
-        bytes[..2 * N].copy_from_slice(unsafe { grid.read_at::<[[u8; N]; 2]>(offset) }.as_flattened());
+        let pair: [[u8; N]; 2] = unsafe { grid.read_at(offsets[lane] as usize) };
+        let mut bytes = [0; 8];
+        bytes[..2 * N].copy_from_slice(pair.as_flattened());
         i64::from_le_bytes(bytes)
     };
-    let load = |offsets: __m256i| {
-        let [a, b, c, d]: [usize; 4] = cast(offsets);
-        _mm256_setr_epi64x(pair(a), pair(b), pair(c), pair(d))
-    };
-    let (even, odd, texel) = (load(offsets[0]), load(offsets[1]), _mm_cvtsi32_si128(8 * N as i32));
-    let merge = |even, odd| _mm256_blend_epi32::<0b1010_1010>(even, _mm256_slli_epi64::<32>(odd));
-    [merge(even, odd), merge(_mm256_srl_epi64(even, texel), _mm256_srl_epi64(odd, texel))]
+    let low = _mm256_setr_epi64x(pair(0), pair(1), pair(4), pair(5));
+    let high = _mm256_setr_epi64x(pair(2), pair(3), pair(6), pair(7));
+    let spread = _mm_cvtsi32_si128(32 - 8 * N as i32);
+    let (low_spread, high_spread) = (_mm256_sll_epi64(low, spread), _mm256_sll_epi64(high, spread));
+    [
+        cast(_mm256_shuffle_ps::<0b10_00_10_00>(cast(low), cast(high))),
+        cast(_mm256_shuffle_ps::<0b11_01_11_01>(cast(low_spread), cast(high_spread))),
+    ]
 }
 
 /// The taps of texels, channel by channel in the order of their bytes.

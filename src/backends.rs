@@ -2,7 +2,8 @@
 
 use std::fmt::{self, Display};
 
-use texelle_core::{DeviceInfo, Error, Result};
+use texelle_core::backend::Call;
+use texelle_core::{Device, DeviceInfo, Error, Extent, Launch, Result};
 
 use crate::AnyDevice;
 
@@ -34,8 +35,12 @@ impl Backend {
     /// Its devices, of which there is at least one; else the error says why, and what to install.
     pub fn devices(self) -> Result<Vec<DeviceInfo>> {
         let listed: Result<Vec<_>> = match self {
+            #[cfg(feature = "cuda")]
+            Self::Cuda => texelle_cuda::CudaDevice::list(),
+            #[cfg(feature = "opencl")]
+            Self::OpenCl => texelle_opencl::OpenClDevice::list(),
             #[cfg(feature = "cpu")]
-            Self::Cpu => Ok(vec![DeviceInfo::clone(crate::Device::info(&texelle_cpu::CpuDevice::new()))]),
+            Self::Cpu => Ok(vec![DeviceInfo::clone(texelle_cpu::CpuDevice::new().info())]),
             #[allow(unreachable_patterns, reason = "for the backends that are left out")]
             _ => Err(self.left_out()),
         };
@@ -46,9 +51,24 @@ impl Backend {
 
     pub(crate) fn open(self, index: usize) -> Result<AnyDevice> {
         match (self, index) {
+            #[cfg(feature = "cuda")]
+            (Self::Cuda, index) => texelle_cuda::CudaDevice::new(index).map(Into::into),
+            #[cfg(feature = "opencl")]
+            (Self::OpenCl, index) => texelle_opencl::OpenClDevice::new(index).map(Into::into),
             #[cfg(feature = "cpu")]
             (Self::Cpu, _) => Ok(texelle_cpu::CpuDevice::new().into()),
             #[allow(unreachable_patterns, reason = "for the backends that are left out")]
+            _ => Err(self.left_out()),
+        }
+    }
+
+    /// Compiles a launch with the backend's compilers, which need no GPU.
+    fn compile(self, call: &Call<'_>) -> Result<()> {
+        match (self, call) {
+            #[cfg(feature = "cuda")]
+            (Self::Cuda, call) => texelle_cuda::check(call),
+            #[cfg(feature = "opencl")]
+            (Self::OpenCl, call) => texelle_opencl::check(call),
             _ => Err(self.left_out()),
         }
     }
@@ -72,4 +92,43 @@ impl Display for Backend {
 /// [`Backend::devices`] tells why a backend has none.
 pub fn devices() -> Vec<DeviceInfo> {
     Backend::ALL.iter().flat_map(|backend| backend.devices().unwrap_or_default()).collect()
+}
+
+/// Compiles a launch with every compiler that is installed, runs nothing, and gives the backends whose
+/// compilers took it.
+///
+/// It needs no GPU: NVRTC stands for CUDA, and each installed runtime for OpenCL. The launch may be bound
+/// on any device, the CPU backend included, so an engine's CI can catch a spelling that only one vendor
+/// takes. A kernel that does not compile is [`Error::Compile`], and no compiler at all is
+/// [`Error::Unavailable`].
+///
+/// ```no_run
+/// use texelle::Backend;
+/// use texelle::prelude::*;
+///
+/// let device = texelle::open("cpu")?;
+/// let clear = Kernel::builder("clear").output("image").body("tx_store(image, tx_id, 0.0f);").build()?;
+/// let image = device.texture(&TextureDesc::d2(1, 1, Format::R32Float))?;
+/// let checked = texelle::check(&device.launch(&clear).output("image", &image), image.extent())?;
+/// assert_eq!(checked, [Backend::Cuda, Backend::OpenCl], "a compiler is missing");
+/// # Ok::<(), texelle::Error>(())
+/// ```
+pub fn check<D: Device>(launch: &Launch<'_, D>, extent: Extent) -> Result<Vec<Backend>> {
+    launch.with_call(extent, |call| {
+        let (mut used, mut reasons) = (Vec::new(), String::new());
+        for backend in [Backend::Cuda, Backend::OpenCl] {
+            match backend.compile(call) {
+                Ok(()) => used.push(backend),
+                Err(missing @ Error::Unavailable { .. }) => reasons += &format!("\n  {missing}"),
+                Err(error) => return Err(error),
+            }
+        }
+        if used.is_empty() {
+            return Err(Error::unavailable(
+                "no compiler checks kernels",
+                format_args!("mend one of these{reasons}"),
+            ));
+        }
+        Ok(used)
+    })
 }

@@ -23,6 +23,8 @@
 //! | feature | default | gives |
 //! |---|---|---|
 //! | `cpu` | yes | `texelle::cpu`, which needs no driver |
+//! | `cuda` | yes | `texelle::cuda`, for NVIDIA's GPUs |
+//! | `opencl` | yes | `texelle::opencl`, for any OpenCL runtime from 1.2 on |
 //! | `files` | no | `texelle::files`, which reads and writes images, texture containers and volumes |
 //! | `ndarray` | no | reads and writes of `ndarray` views |
 
@@ -35,12 +37,16 @@ mod tiled;
 pub use texelle_core::*;
 #[cfg(feature = "cpu")]
 pub use texelle_cpu as cpu;
+#[cfg(feature = "cuda")]
+pub use texelle_cuda as cuda;
 #[cfg(feature = "files")]
 pub use texelle_files as files;
+#[cfg(feature = "opencl")]
+pub use texelle_opencl as opencl;
 
 pub use across::{copy_across, copy_chain_across};
 pub use any::{AnyDevice, AnyMipChain, AnySampler, AnyTexture, AnyVolume};
-pub use backends::{Backend, devices};
+pub use backends::{Backend, check, devices};
 pub use select::{open, open_for_kernels};
 pub use tiled::{HostMap, TiledWarp};
 

@@ -4,11 +4,16 @@
 mod common;
 
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
 use texelle::Address::*;
+use texelle::backend::{Contents, Op};
 use texelle::cpu::CpuDevice;
 use texelle::prelude::*;
-use texelle::{Error, HostData, HostDataMut, HostMap, Map, Result, Source, TiledWarp};
+use texelle::{
+    DeviceInfo, Error, HostData, HostDataMut, HostMap, Info, Map, Result, Shape, Source, Support, TiledWarp,
+    Usage,
+};
 
 #[derive(Clone, Debug)]
 struct Case {
@@ -223,4 +228,68 @@ fn bad_input_is_refused_before_anything_is_written() {
         assert!(refusal(&source, (&Transform::scale([1e300; 3])).into(), memory).contains("not finite"));
         assert!(refusal(&source, HostMap::field(Format::R8Sint, &source), memory).contains("fewer channels"));
     }
+}
+
+/// The CPU backend with a GPU's kind of limits, made small.
+#[derive(Clone)]
+struct Limited(CpuDevice, Arc<DeviceInfo>);
+
+impl Device for Limited {
+    type Texture = <CpuDevice as Device>::Texture;
+    type Sampler = <CpuDevice as Device>::Sampler;
+    type MipChain = <CpuDevice as Device>::MipChain;
+    type Volume = <CpuDevice as Device>::Volume;
+
+    fn info(&self) -> &Arc<DeviceInfo> {
+        &self.1
+    }
+
+    fn support_unchecked(&self, shape: Shape, format: Format, usage: Usage) -> Support {
+        self.0.support_unchecked(shape, format, usage)
+    }
+
+    unsafe fn texture_unchecked(&self, info: Info, contents: Contents) -> Result<Self::Texture> {
+        // SAFETY: the CPU backend takes any description.
+        unsafe { self.0.texture_unchecked(info, contents) }
+    }
+
+    unsafe fn mip_chain_unchecked(&self, info: Info, contents: Contents) -> Result<Self::MipChain> {
+        // SAFETY: as for a texture.
+        unsafe { self.0.mip_chain_unchecked(info, contents) }
+    }
+
+    unsafe fn volume_unchecked(&self, info: Info, contents: Contents) -> Result<Self::Volume> {
+        // SAFETY: as for a texture.
+        unsafe { self.0.volume_unchecked(info, contents) }
+    }
+
+    fn sampler_unchecked(&self, desc: SamplerDesc) -> Result<Self::Sampler> {
+        self.0.sampler_unchecked(desc)
+    }
+
+    unsafe fn run_unchecked(&self, op: Op<'_>) -> Result<()> {
+        // SAFETY: the resources are the CPU backend's.
+        unsafe { self.0.run_unchecked(op) }
+    }
+}
+
+#[test]
+fn device_limits_cause_tiles_as_a_budget_does() -> Result<()> {
+    let cpu = CpuDevice::new();
+    let (desc, texels) =
+        (TextureDesc::d2(150, 90, Format::R32Float), common::texels(Format::R32Float, [150, 90, 1]));
+    let (sampler, turn) = (SamplerDesc::new(Filter::BSpline).exact(), Transform::rotation(desc.extent, 1.0));
+    let warp = |prefiltered: bool, side: u32, bytes: u64| {
+        let (mut info, mut output) = (DeviceInfo::clone(cpu.info()), vec![0u8; texels.len()]);
+        (info.limits.d2, info.limits.bytes) = ([side; 2], bytes);
+        let (warp, device) =
+            (TiledWarp::new(&desc, &texels, &sampler, &turn), Limited(cpu.clone(), info.into()));
+        if prefiltered { warp.prefiltered() } else { warp }.run(&device, &desc, &mut output).map(|()| output)
+    };
+    for prefiltered in [false, true] {
+        let whole = warp(prefiltered, 1000, u64::MAX)?;
+        assert!(warp(prefiltered, 64, u64::MAX)? == whole && warp(prefiltered, 1000, 40_000)? == whole);
+    }
+    assert!(matches!(warp(true, 32, u64::MAX), Err(Error::Unsupported { .. })));
+    Ok(())
 }

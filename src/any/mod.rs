@@ -1,6 +1,6 @@
 //! A device and resources whose backend is chosen at run time.
 
-#[cfg(not(any(feature = "cpu")))]
+#[cfg(not(any(feature = "cpu", feature = "cuda", feature = "opencl")))]
 mod absent;
 
 use std::any::Any;
@@ -44,7 +44,13 @@ macro_rules! any {
             /// Of the CPU backend.
             #[cfg(feature = "cpu")]
             Cpu(texelle_cpu::$cpu),
-            #[cfg(not(any(feature = "cpu")))]
+            /// Of the CUDA backend.
+            #[cfg(feature = "cuda")]
+            Cuda(texelle_cuda::$cuda),
+            /// Of the OpenCL backend.
+            #[cfg(feature = "opencl")]
+            OpenCl(texelle_opencl::$opencl),
+            #[cfg(not(any(feature = "cpu", feature = "cuda", feature = "opencl")))]
             #[doc(hidden)]
             Absent(absent::$cpu),
         }
@@ -57,7 +63,11 @@ macro_rules! each {
         match $any {
             #[cfg(feature = "cpu")]
             Self::Cpu($inner) => $body,
-            #[cfg(not(any(feature = "cpu")))]
+            #[cfg(feature = "cuda")]
+            Self::Cuda($inner) => $body,
+            #[cfg(feature = "opencl")]
+            Self::OpenCl($inner) => $body,
+            #[cfg(not(any(feature = "cpu", feature = "cuda", feature = "opencl")))]
             Self::Absent($inner) => $body,
         }
     };

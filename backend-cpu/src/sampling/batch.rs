@@ -53,12 +53,7 @@ impl Batch {
     pub fn copy_nearest(&mut self, image: &Image<'_>, level: usize, behind: u64) -> &[u8] {
         self.place(image, level, Filter::Nearest, None);
         let border = behind
-            | self.stages.get_or_insert_with(|| Stages::EMPTY).nearest(
-                image,
-                level,
-                &self.axes,
-                &mut self.texels,
-            );
+            | self.stages.get_or_insert_with(Stages::new).nearest(image, level, &self.axes, &mut self.texels);
         if border != 0 {
             let (bytes, mut texel) = (image.codec.bytes, [0; 16]);
             image.codec.store_value(image.border(), &mut texel[..bytes]);
@@ -203,7 +198,7 @@ impl Batch {
         let border = if fused {
             0
         } else {
-            self.stages.get_or_insert_with(|| Stages::EMPTY).filter(image, level, &self.axes, values)
+            self.stages.get_or_insert_with(Stages::new).filter(image, level, &self.axes, values)
         };
         if let Some(axis) = slope {
             codec.scale(&mut values[..codec.channels * LANES], [image.levels[level].rulers[axis].scale; 4]);

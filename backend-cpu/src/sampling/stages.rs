@@ -37,12 +37,14 @@ struct Found {
 }
 
 impl Stages {
-    pub const EMPTY: Self = Self {
-        texels: [0; _],
-        terms: [[0.0; _]; 3],
-        found: [const { Found { offsets: [[0; _]; 4], weights: [[0.0; _]; 4], border: [0; 4], count: 0 } };
-            3],
-    };
+    pub fn new() -> Self {
+        Self {
+            texels: [0; _],
+            terms: [[0.0; _]; 3],
+            found: [const { Found { offsets: [[0; _]; 4], weights: [[0.0; _]; 4], border: [0; 4], count: 0 } };
+                3],
+        }
+    }
 
     /// Copies the bytes of each lane's one tap, and gives the mask of lanes that are the border instead.
     pub fn nearest(

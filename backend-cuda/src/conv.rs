@@ -63,11 +63,12 @@ pub(crate) fn texture(shape: Shape, format: Format, levels: u32, access: Access)
     };
     let srgb = if format.encoding() == Encoding::Srgb { SRGB } else { 0 };
     if let Access::Filter(sampler) = access {
-        desc.address = [match sampler.address {
+        // The hardware gives a line a second axis, where a border would dim it.
+        desc.address[..shape.dimensions()].fill(match sampler.address {
             HardwareAddress::Edge => CLAMP,
             HardwareAddress::Zero => BORDER,
             HardwareAddress::Repeat => WRAP,
-        }; 3];
+        });
         (desc.filter, desc.mip_filter) = (1, 1);
         desc.flags = srgb
             | NO_TRILINEAR_SHORTCUT

@@ -43,6 +43,11 @@ fn drop_filters(capabilities: &mut Capabilities, faulty: impl Fn(Format) -> bool
 
 pub(crate) const QUIRKS: &[Quirk] = &[
     Quirk {
+        evidence: "rusticl 22.3 copies from the wrong layer of a 1D array, so those are 2D arrays of one row",
+        applies: Runtime::is_rusticl,
+        work_around: |device| drop_formats(device, |shape, _| shape == Shape::D1Array),
+    },
+    Quirk {
         evidence: "NVIDIA's driver 580 refuses to copy a buffer to a 1D array, so those are 2D arrays of one row",
         applies: Runtime::is_nvidia,
         work_around: |device| drop_formats(device, |shape, _| shape == Shape::D1Array),

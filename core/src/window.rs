@@ -236,15 +236,11 @@ impl<'a> Target<'a> {
         Target(self.0)
     }
 
-    /// One of its levels; see [`Source::level`].
-    pub fn level(&mut self, level: u32) -> Result<Target<'_>> {
+    /// One level of a texture or chain, which are written through shared references; see [`Source::level`].
+    pub fn level(&self, level: u32) -> Result<Self> {
+        let info = self.info();
+        require!(info.storage == Storage::Opaque, "take a level", "target", info.named(), "has no levels");
         self.0.level(level).map(Target)
-    }
-
-    /// Each of its levels, to write at the same time.
-    pub fn levels(&mut self) -> impl Iterator<Item = Target<'_>> {
-        let whole = self.0;
-        (0..whole.window.levels).filter_map(move |level| whole.level(level).ok().map(Target))
     }
 
     /// A box of it; see [`Source::part`].

@@ -139,25 +139,19 @@ TX_FN float3 reciprocals_of(int3 n) {
     return make_float3(tx_divide(1.0f, (float)n.x), tx_divide(1.0f, (float)n.y), tx_divide(1.0f, (float)n.z));
 }
 
-// The tile of a level that a group makes: `stride` texels apart from its neighbours', `size` at most.
-TX_FN tile tile_of(TX_IN_LOCAL uint* words, int3 group, int3 stride, int3 size, int3 level_size) {
+TX_FN int3 halved(int3 n, int times) {
+    return max(n >> (times * make_int3(1, DIMENSIONS > 1, DIMENSIONS > 2)), 1);
+}
+
+// A group's tile of level `k` of `levels`, where `n` is the source's size and tiles of level 1 are `stride`
+// apart. Each odd size from there to the last level adds overlap, which is what the size's low bits count.
+TX_FN tile tile_of(TX_IN_LOCAL uint* words, int3 group, int3 stride, int3 n, int k, int levels) {
+    const int3 size = halved(n, k), apart = halved(stride, k - 1);
     tile t;
     t.words = words;
-    t.origin = group * stride;
-    t.size = min(size, level_size - t.origin);
+    t.origin = group * apart;
+    t.size = min(apart + (size & (((1 << (levels - k)) - 1) * make_int3(1, DIMENSIONS > 1, DIMENSIONS > 2))), size - t.origin);
     return t;
 }
 
-// Makes a tile of `level` from the tile `before` of the level before it, whose size is `n`.
-TX_FN void reduce_tile(TX_ENV, tile before, int3 n, tx_output level, tile made, bool keeps) {
-    const float3 reciprocals = reciprocals_of(n);
-    tx_barrier();
-    for (int index = tx_local_id.x; index < made.size.x * made.size.y * made.size.z; index += tx_group_size.x) {
-        const int3 p = made.origin + nth(index, made.size);
-        uint4 bytes;
-#define KEPT(position, step) kept_code(before, position)
-        REDUCE(bytes, p, n, reciprocals, KEPT)
-        tx_store_bytes(level, p, bytes);
-        if (keeps) keep(made, p, bytes);
-    }
-}
+TX_FN int texels_in(int3 size) { return size.x * size.y * size.z; }

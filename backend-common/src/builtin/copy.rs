@@ -101,11 +101,12 @@ impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
         {
             return Ok(());
         }
-        let one_call = alike && self.gpu.is_one_call(a.place, b.place, span);
+        // NVIDIA's drivers copy the wrong texels between layers of one image.
+        let one_call = alike && !same_image && self.gpu.is_one_call(a.place, b.place, span);
         if !buffers && !one_call && self.can_compile_for(&a) && self.can_compile_for(&b) {
             return self.copy_through_scratch(&a, &b);
         }
-        if alike {
+        if alike && !same_image {
             self.copy_by_driver(&a, &b)
         } else {
             self.when_running(|| self.gpu.copy_through_host(&from, to))

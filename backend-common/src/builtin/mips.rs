@@ -1,5 +1,6 @@
 //! Mip generation: which levels one launch makes together, and in what tiles.
 
+use std::array::from_fn;
 use std::sync::LazyLock;
 
 use texelle_core::backend::{Window, exact};
@@ -16,20 +17,11 @@ const LEVEL_NAMES: [&str; MOST_LEVELS] = ["level1", "level2", "level3", "level4"
 const ROOM: u32 = 4096;
 const SHARED: [&str; 3] = ["FORMAT", "DIMENSIONS", "ALPHA_WEIGHTED"];
 
-type PerLevel = [[u32; 3]; MOST_LEVELS];
-
-/// The kernels that make one to six levels.
-static MIPS: LazyLock<[Kernel; MOST_LEVELS]> = LazyLock::new(|| {
-    std::array::from_fn(|last| {
-        let kernel = builder(
-            "mips",
-            &[&SHARED[..], &["FILTER", "LEVELS", "EVEN", "WIDE", "UNROLLED", "ROOM"]].concat(),
-        );
-        let kernel = LEVEL_NAMES[..=last].iter().fold(kernel, |kernel, name| kernel.output(name));
-        let kernel =
-            kernel.scalar::<[[i32; 3]; MOST_LEVELS]>("strides").scalar::<[[i32; 3]; MOST_LEVELS]>("sizes");
-        built(kernel.helpers(source!("reduce.h")).helpers(source!("mips.h")).body(source!("mips.c")))
-    })
+static MIPS: LazyLock<Kernel> = LazyLock::new(|| {
+    let kernel = builder("mips", &[&SHARED[..], &["FILTER", "EVEN", "WIDE", "UNROLLED", "ROOM"]].concat());
+    let kernel = LEVEL_NAMES.iter().fold(kernel, |kernel, name| kernel.output(name));
+    let kernel = kernel.scalar::<[i32; 3]>("stride").scalar::<i32>("levels");
+    built(kernel.helpers(source!("reduce.h")).helpers(source!("mips.h")).body(source!("mips.c")))
 });
 
 static GAUSSIAN: LazyLock<Kernel> = LazyLock::new(|| {
@@ -43,9 +35,8 @@ struct Pass {
     levels: usize,
     /// Whether every level that it reads is even on every axis.
     even: bool,
-    /// For each level made, how far apart the groups' tiles are, and how large.
-    strides: PerLevel,
-    sizes: PerLevel,
+    /// How far apart the groups' tiles of the first level made are.
+    stride: [u32; 3],
     groups: [u32; 3],
 }
 
@@ -70,38 +61,29 @@ impl Pass {
             };
             tile[axis] *= 2;
         }
-        let with = |levels: usize| {
-            let mut pass = Self {
-                levels,
-                even,
-                strides: [[1; 3]; MOST_LEVELS],
-                sizes: [[1; 3]; MOST_LEVELS],
-                groups: size(levels),
-            };
-            for (axis, &length) in tile.iter().enumerate().take(axes) {
-                let whole = size(1)[axis] <= length;
-                for k in (0..levels).rev() {
-                    let n = size(k + 1)[axis];
-                    let stride = if whole { n } else { length >> k };
-                    pass.strides[k][axis] = stride;
-                    pass.sizes[k][axis] =
-                        if whole || k + 1 == levels { stride } else { 2 * pass.sizes[k + 1][axis] + n % 2 };
-                }
-                pass.groups[axis] = size(levels)[axis].div_ceil(pass.strides[levels - 1][axis].max(1));
-            }
-            pass
+        // A tile that spans an axis stays whole however often it is halved.
+        let stride: [u32; 3] =
+            from_fn(|axis| if axis < axes && size(1)[axis] <= tile[axis] { 1 << 15 } else { tile[axis] });
+        let count = |overlap: u32| {
+            (0..axes)
+                .map(|axis| (stride[axis] + (size(1)[axis] & overlap)).min(size(1)[axis]))
+                .product::<u32>()
         };
-        let pays = |pass: &Self| {
-            let [made, owned] = [pass.sizes[0], pass.strides[0]].map(|tile| tile.iter().product::<u32>());
-            let overlap_is_cheap = texels < 1 << 19 || 10 * made <= 12 * owned;
-            !pass.strides[pass.levels - 1].contains(&0) && made <= room && overlap_is_cheap
+        let pays = |&levels: &usize| {
+            let made = count((1 << (levels - 1)) - 1);
+            let overlap_is_cheap = texels < 1 << 19 || 10 * made <= 12 * count(0);
+            stride[..axes].iter().all(|n| n >> (levels - 1) > 0) && made <= room && overlap_is_cheap
         };
-        (2..=if even { evens } else { remaining }).rev().map(with).find(pays).unwrap_or_else(|| with(1))
+        let levels = (2..=if even { evens } else { remaining }).rev().find(pays).unwrap_or(1);
+        let groups = from_fn(|axis| {
+            size(levels)[axis].div_ceil(if axis < axes { stride[axis] >> (levels - 1) } else { 1 })
+        });
+        Self { levels, even, stride, groups }
     }
 }
 
 impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
-    pub fn generate(&self, chain: &mut Target<'_>, filter: MipFilter, alpha_weighted: bool) -> Result<()> {
+    pub fn generate(&self, chain: &Target<'_>, filter: MipFilter, alpha_weighted: bool) -> Result<()> {
         let (window, format) = (*chain.window(), format_of(chain));
         let start = |kernel| -> Launch<'_, Outer> {
             let launch = self.device.launch(kernel).constant("FORMAT", format_code(format));
@@ -115,8 +97,7 @@ impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
             MipFilter::Max => 2,
             MipFilter::Gaussian { sigma } => {
                 return (1..window.levels).try_for_each(|level| {
-                    let mut levels = chain.levels().skip(level as usize - 1);
-                    let (Some(from), Some(to)) = (levels.next(), levels.next()) else { return Ok(()) };
+                    let (from, to) = (chain.level(level - 1)?, chain.level(level)?);
                     let launch = start(&GAUSSIAN)
                         .scalar("reach", 3.0 * sigma)
                         .scalar("exponent", exact::gaussian_exponent(sigma));
@@ -128,27 +109,26 @@ impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
 
         let (gpu, bytes) = (self.gpu.capabilities().gpu, format.bytes() as u32);
         let threads = self.gpu.default_group(Extent::d1(256), 256)[0];
+        // Unrolling takes longer to compile than it saves on a small chain.
+        let large = window.extent().count() >= 1 << 18;
         let mut first = 0;
         while first + 1 < window.levels {
             let pass = Pass::plan(&window, first, ROOM / bytes.div_ceil(4).next_power_of_two());
             let in_runs = |texels: u32| bytes.is_power_of_two() && (texels * bytes).is_multiple_of(16);
-            let wide = pass.even && in_runs(window.level_size(first + 1)[0]) && in_runs(pass.strides[0][0]);
-            let mut levels = chain.levels().skip(first as usize);
-            let Some(from) = levels.next() else { break };
-            let launch = start(&MIPS[pass.levels - 1])
-                .sampled("from", *from, LOADS)
+            let wide = pass.even && in_runs(window.level_size(first + 1)[0]) && in_runs(pass.stride[0]);
+            let mut launch = start(&MIPS)
+                .sampled("from", *chain.level(first)?, LOADS)
                 .constant("FILTER", filter)
-                .constant("LEVELS", pass.levels as i32)
                 .constant("EVEN", i32::from(pass.even))
                 .constant("WIDE", i32::from(wide))
-                .constant("UNROLLED", i32::from(gpu && (pass.even || window.shape.dimensions() < 3)))
+                .constant("UNROLLED", i32::from(gpu && (pass.even || large && window.shape.dimensions() < 3)))
                 .constant("ROOM", ROOM as i32)
-                .scalar("strides", pass.strides.map(|stride| stride.map(|n| n as i32)))
-                .scalar("sizes", pass.sizes.map(|size| size.map(|n| n as i32)));
-            let launch = LEVEL_NAMES[..pass.levels]
-                .iter()
-                .zip(levels)
-                .fold(launch, |launch, (name, level)| launch.output(name, level));
+                .scalar("stride", pass.stride.map(|n| n as i32))
+                .scalar("levels", pass.levels as i32);
+            // Outputs that the pass has no use for repeat its last level.
+            for (name, level) in LEVEL_NAMES.into_iter().zip(1..) {
+                launch = launch.output(name, chain.level(first + level.min(pass.levels as u32))?);
+            }
             self.go(
                 launch.group([threads, 1, 1]),
                 [pass.groups[0] * threads, pass.groups[1], pass.groups[2]],

@@ -4,15 +4,17 @@
 use std::sync::LazyLock;
 
 use texelle_core::backend::{Frame, exact};
-use texelle_core::{Device, Element, Error, Filter, Kernel, Result, SamplerDesc, Source, Target};
+use texelle_core::{Device, Element, Error, Extent, Filter, Kernel, Result, SamplerDesc, Source, Target};
 
 use super::{Builtins, With, builder, built, source};
 use crate::Driver;
 use crate::gpu::{format_of, tight_part};
 
+const CONSTANTS: [&str; 5] = ["AXIS", "CHANNELS", "WIDTH", "ROWS", "SPAN"];
+
 static PREFILTER: LazyLock<Kernel> = LazyLock::new(|| {
     built(
-        builder("prefilter", &["AXIS", "SPAN"])
+        builder("prefilter", &CONSTANTS)
             .output("to")
             .scalar::<[i32; 3]>("offset")
             .body(source!("prefilter.c")),
@@ -86,20 +88,24 @@ impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
         offset: [i32; 3],
         to: Target<'_>,
     ) -> Result<()> {
-        // A thread holds its span and 28 more texels in registers.
-        let span = match (self.gpu.capabilities().gpu, axis, format_of(&to).channels()) {
-            (false, ..) => 1,
-            (true, 1.., 1) => 16,
-            (true, ..) => 8,
+        let (mut groups, channels) = (to.window().size, format_of(&to).channels());
+        let gpu = self.gpu.capabilities().gpu;
+        let threads = self.gpu.default_group(Extent::d1(256), 256)[0];
+        let (width, span) = match (groups[1], channels) {
+            (1, _) if axis == 0 => (threads, 1),
+            (_, 1) if gpu => (threads.min(32), 8),
+            _ => (threads.min(32), 1 + u32::from(gpu)),
         };
-        let mut threads = to.window().size;
-        threads[axis] = threads[axis].div_ceil(span);
+        let (rows, down) = (threads / width, if axis == 2 { 2 } else { 1 });
+        (groups[0], groups[down]) = (groups[0].div_ceil(width), groups[down].div_ceil(rows * span));
         let launch = self
             .device
             .launch(&PREFILTER)
             .sampled("from", from, &With(fetch))
             .output("to", to)
             .scalar("offset", offset);
-        self.stream(launch.constant("AXIS", axis as i32).constant("SPAN", span as i32), threads)
+        let constants = CONSTANTS.into_iter().zip([axis as u32, channels as u32, width, rows, span]);
+        let launch = constants.fold(launch, |launch, (name, value)| launch.constant(name, value as i32));
+        self.go(launch.group([threads, 1, 1]), [groups[0].saturating_mul(threads), groups[1], groups[2]])
     }
 }

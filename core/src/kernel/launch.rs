@@ -267,8 +267,10 @@ impl Call<'_> {
                 continue;
             };
             check_writable(Doing(self.kernel, Some(name)), to)?;
-            for (_, ((other, _), arg)) in bound().enumerate().filter(|&(other, _)| other != index) {
+            for (_, ((other, kind), arg)) in bound().enumerate().filter(|&(other, _)| other != index) {
                 let clash = match arg {
+                    // Outputs are never read, so two may share a level.
+                    _ if *binding == Binding::Output && *kind == Binding::Output => false,
                     Arg::Window(from) | Arg::Sampled(from, _) => from.conflicts(to),
                     Arg::Table(table) if to.info().storage == Storage::Opaque => (0..table.slots())
                         .filter_map(|slot| table.get(slot))

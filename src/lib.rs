@@ -27,6 +27,8 @@
 //! | `opencl` | yes | `texelle::opencl`, for any OpenCL runtime from 1.2 on |
 //! | `files` | no | `texelle::files`, which reads and writes images, texture containers and volumes |
 //! | `ndarray` | no | reads and writes of `ndarray` views |
+//! | `gl` | no | OpenGL's textures, in the GPU backends' `interop` modules |
+//! | `external-memory` | no | Vulkan's images, buffers and semaphores, likewise |
 
 mod across;
 mod any;

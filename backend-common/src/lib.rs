@@ -15,6 +15,7 @@ mod disk_cache;
 mod driver;
 mod generate;
 mod gpu;
+pub mod interop;
 mod launch;
 mod order;
 mod programs;

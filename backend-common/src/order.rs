@@ -70,6 +70,11 @@ impl<D: Driver> Uses<D> {
         Self(Mutex::default())
     }
 
+    /// Leaves it to the owner of borrowed storage to keep it for the work that is queued.
+    pub fn forget(&mut self) {
+        self.0.get_mut().clear();
+    }
+
     /// Blocks until no queued work uses the storage.
     pub fn drain(&self) {
         let uses = self.0.lock().clone();

@@ -29,6 +29,8 @@ pub(crate) struct Storage<D: Driver> {
     // These images are dropped before the memory that they lie on.
     pub buffer_images: Mutex<Vec<BufferImage<D>>>,
     pub memory: Memory<D>,
+    /// The import that the memory lies in, which is dropped after it.
+    pub import: Option<Box<dyn Send + Sync>>,
     /// The blocks of each level, if the device holds them decoded.
     pub blocks: Option<Mutex<Vec<Vec<u8>>>>,
     pub uses: Uses<D>,
@@ -74,6 +76,7 @@ impl<D: Driver> Handle<D> {
             info,
             buffer_images,
             memory,
+            import: None,
             blocks: blocks.map(Mutex::new),
             uses: Uses::new(),
             writes,

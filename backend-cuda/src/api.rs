@@ -97,15 +97,18 @@ pub(crate) use call;
 pub(crate) const NOT_READY: i32 = 600;
 const INSTALL: &str = "install NVIDIA's driver, version 470 or later, on a machine with an NVIDIA GPU";
 
+pub(crate) fn library() -> Result<libloading::Library> {
+    // The same names in the same order as cudarc, so that both find one library.
+    let mut names = ["cuda", "nvcuda"].into_iter().flat_map(cudarc::get_lib_name_candidates);
+    // SAFETY: the driver's library has no preconditions on loading.
+    let library = names.find_map(|name| unsafe { libloading::Library::new(name) }.ok());
+    library.ok_or_else(|| Error::unavailable("CUDA's driver library was not found", INSTALL))
+}
+
 /// The driver, loaded and initialised.
 pub(crate) fn api() -> Result<&'static Api> {
     static API: LazyLock<Result<Api>> = LazyLock::new(|| {
-        // The same names in the same order as cudarc, so that both find one library.
-        let names = ["cuda", "nvcuda"].into_iter().flat_map(cudarc::get_lib_name_candidates);
-        // SAFETY: the driver's library has no preconditions on loading.
-        let library = names.into_iter().find_map(|name| unsafe { libloading::Library::new(name) }.ok());
-        let library =
-            library.ok_or_else(|| Error::unavailable("CUDA's driver library was not found", INSTALL))?;
+        let library = library()?;
         let too_old = |symbol: &str| {
             Error::unavailable(format_args!("CUDA's driver is too old to have {symbol}"), INSTALL)
         };

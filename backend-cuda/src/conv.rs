@@ -9,9 +9,9 @@ pub(crate) const LAYERED: u32 = 1;
 pub(crate) const SURFACE: u32 = 2;
 pub(crate) const CUBEMAP: u32 = 4;
 
-const READ_AS_INTEGER: u32 = 1;
-const NORMALIZED: u32 = 2;
-const SRGB: u32 = 16;
+pub(crate) const READ_AS_INTEGER: u32 = 1;
+pub(crate) const NORMALIZED: u32 = 2;
+pub(crate) const SRGB: u32 = 16;
 const NO_TRILINEAR_SHORTCUT: u32 = 32;
 const SEAMLESS: u32 = 64;
 

@@ -77,6 +77,7 @@ pub(crate) fn connect(api: &'static Api, cudarc: Foreign<Arc<CudaContext>>) -> R
         context: Arc::new(Context { api, cudarc }),
         capabilities: capabilities.with_environment(),
         architecture: architecture as i32,
+        kept_images: Default::default(),
         reads_pageable_memory: device
             .get(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES)?
             != 0,

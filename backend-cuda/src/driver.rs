@@ -25,6 +25,7 @@ pub(crate) struct Cuda {
     pub architecture: i32,
     /// Whether the GPU reads ordinary host memory in place, so that no copy from it is staged.
     pub reads_pageable_memory: bool,
+    pub kept_images: crate::interop::KeptImages,
 }
 
 pub(crate) struct Program {
@@ -70,6 +71,9 @@ impl Driver for Cuda {
         row_pitch: u64,
         desc: &ImageDesc,
     ) -> Result<Image> {
+        if buffer.destroy.is_none() {
+            return self.kept_images.get(&self.context, buffer.raw + offset, row_pitch, desc);
+        }
         Ok(Image::new(*desc, Backing::Pitched(buffer.raw + offset, row_pitch)))
     }
 

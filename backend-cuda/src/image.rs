@@ -25,14 +25,14 @@ type Object = ((Range<u32>, Access), Owned<u64>);
 
 pub(crate) struct Image {
     // Objects are destroyed before their array. An image has at most a few for each level.
-    objects: RwLock<Vec<Object>>,
+    pub objects: Arc<RwLock<Vec<Object>>>,
     pub backing: Backing,
     desc: ImageDesc,
 }
 
 impl Image {
     pub fn new(desc: ImageDesc, backing: Backing) -> Self {
-        Self { objects: RwLock::default(), backing, desc }
+        Self { objects: Arc::default(), backing, desc }
     }
 
     pub fn allocate(context: &Arc<Context>, desc: &ImageDesc) -> Result<Self> {

@@ -18,6 +18,7 @@ mod conv;
 mod device;
 mod driver;
 mod image;
+pub mod interop;
 mod memory;
 
 pub use compiler::check;

@@ -131,10 +131,10 @@ pub(crate) fn connect(context: Owned, device: cl_device_id, index: usize) -> Res
     ))
 }
 
-struct Properties(cl_device_id);
+pub(crate) struct Properties(pub cl_device_id);
 
 impl Properties {
-    fn get<T: From<InfoType>>(&self, name: cl_device_info) -> Result<T> {
+    pub fn get<T: From<InfoType>>(&self, name: cl_device_info) -> Result<T> {
         get_device_info(self.0, name).during("clGetDeviceInfo").map(T::from)
     }
 
@@ -146,7 +146,7 @@ impl Properties {
         Ok(self.get::<u32>(CL_DEVICE_IMAGE_SUPPORT)? != 0)
     }
 
-    fn has_extension(&self, extension: &str) -> Result<bool> {
+    pub fn has_extension(&self, extension: &str) -> Result<bool> {
         Ok(self.get::<String>(CL_DEVICE_EXTENSIONS)?.split_whitespace().any(|name| name == extension))
     }
 

@@ -16,6 +16,7 @@ mod conv;
 mod device;
 mod driver;
 mod image;
+pub mod interop;
 mod memory;
 mod quirks;
 

@@ -197,7 +197,8 @@ impl<'a> Source<'a> {
         if self.info().storage == Storage::Opaque { self.shares_level(other) } else { self.overlaps(other) }
     }
 
-    pub(crate) fn check_device(&self, operation: impl Display, device: &Arc<DeviceInfo>) -> Result<()> {
+    /// An error unless it is on this device.
+    pub fn check_device(&self, operation: impl Display, device: &Arc<DeviceInfo>) -> Result<()> {
         let info = self.info();
         let (from, here) = (&info.device.id, &device.id);
         require!(

@@ -1,0 +1,164 @@
+//! Texelle's resources in kernels that Texelle did not generate.
+
+use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+
+use texelle_core::{Address, Error, Filter, Format, Info, Precision, Result, SamplerDesc, Source, Storage};
+
+use crate::storage::covers_layers;
+use crate::{Driver, Gpu, Handle, Memory, Place};
+
+const OPERATION: &str = "give a raw handle";
+
+impl<D: Driver> Handle<D> {
+    /// The image of a source and its format. It is an error if a kernel would find something else there than
+    /// the source: emulated storage, or more than a region.
+    pub fn raw_image<'a>(source: &Source<'a>) -> Result<(&'a D::Image, Format)> {
+        let (handle, info, window) = (Self::of(source)?, source.info(), source.window());
+        handle.check_mapped()?;
+        let refuse = |reason| Err(Error::unsupported(format_args!("{OPERATION} of a {info}"), reason));
+        let whole = covers_layers(info, window)
+            && window.shape == info.shape
+            && window.size[2] == info.grid(window.first_level - info.first_level)[2];
+        match handle.memory() {
+            _ if info.storage != Storage::Opaque => refuse("a volume is no image"),
+            _ if !whole || source.frame().is_some() => refuse("a region, tile or spline has none of its own"),
+            Memory::Buffer(_) => refuse("it is emulated in a buffer"),
+            Memory::Image(_, desc) if info.element != desc.format.into() => {
+                refuse(&format!("it is emulated as {}", desc.format))
+            }
+            Memory::Image(_, desc) if info.shape != desc.shape => {
+                refuse(&format!("it is emulated as a {}", desc.shape))
+            }
+            Memory::Image(image, desc) => Ok((image, desc.format)),
+        }
+    }
+
+    /// The buffer of a volume's view, and the bytes from its start to the view's first element.
+    pub fn raw_buffer<'a>(source: &Source<'a>) -> Result<(&'a D::Buffer, u64)> {
+        let handle = Self::of(source)?;
+        handle.check_mapped()?;
+        match handle.part(source).place {
+            Place::Buffer { buffer, offset, .. } if source.info().storage != Storage::Opaque => {
+                Ok((buffer, offset))
+            }
+            _ => {
+                Err(Error::unsupported(format_args!("{OPERATION} of a {}", source.info()), "it is no volume"))
+            }
+        }
+    }
+}
+
+/// An error unless texture units have this sampler, for positions with so many addressed axes.
+pub fn check_raw_sampler(sampler: &SamplerDesc, axes: usize) -> Result<()> {
+    let wraps =
+        sampler.address[..axes].iter().any(|mode| matches!(mode, Address::Repeat | Address::MirrorRepeat));
+    let emulated = if sampler.precision != Precision::Hardware {
+        "exact precision"
+    } else if !matches!(sampler.mag_filter, Filter::Nearest | Filter::Linear) {
+        "cubic filtering"
+    } else if sampler.min_filter != sampler.mag_filter {
+        "a minification filter other than the magnification filter"
+    } else if sampler.anisotropy > 1 {
+        "anisotropy"
+    } else if wraps && !sampler.normalized {
+        "repeating or mirroring with texel coordinates"
+    } else {
+        return Ok(());
+    };
+    Err(Error::unsupported(format_args!("{OPERATION} of a sampler"), format_args!("{emulated} is emulated")))
+}
+
+/// Keeps the storage of a source alive, beyond the source's own borrow.
+pub struct Share<D: Driver> {
+    handle: Handle<D>,
+    info: Info,
+    levels: Range<u32>,
+}
+
+impl<D: Driver> Clone for Share<D> {
+    fn clone(&self) -> Self {
+        Self { handle: self.handle.clone(), info: self.info.clone(), levels: self.levels.clone() }
+    }
+}
+
+impl<D: Driver> Share<D> {
+    /// A share in a source of this device.
+    pub fn new(gpu: &Gpu<D>, source: &Source<'_>) -> Result<Self> {
+        source.check_device(OPERATION, gpu.info())?;
+        let (handle, window) = (Handle::of(source)?.clone(), source.window());
+        Ok(Self {
+            handle,
+            info: source.info().clone(),
+            levels: window.first_level..window.first_level + window.levels,
+        })
+    }
+
+    /// Blocks until no queued work uses the storage.
+    pub fn drain(&self) {
+        self.handle.storage.uses.drain();
+    }
+
+    /// Views of volumes are kept apart by the borrow checker.
+    fn conflicts(&self, other: &Self) -> bool {
+        self.info.storage == Storage::Opaque
+            && self.info.allocation == other.info.allocation
+            && self.levels.start < other.levels.end
+            && other.levels.start < self.levels.end
+    }
+}
+
+/// The storage that one launch reads and writes.
+pub struct Arguments<D: Driver> {
+    gpu: Gpu<D>,
+    reads: Vec<Share<D>>,
+    writes: Vec<Share<D>>,
+}
+
+impl<D: Driver> Arguments<D> {
+    /// None so far.
+    pub fn new(gpu: &Gpu<D>) -> Self {
+        Self { gpu: gpu.clone(), reads: Vec::new(), writes: Vec::new() }
+    }
+
+    /// Notes that the launch reads what an object holds.
+    pub fn read_shared(&mut self, share: &Share<D>) -> Result<()> {
+        if !std::sync::Arc::ptr_eq(&share.info.device, self.gpu.info()) {
+            return Err(Error::invalid(OPERATION, "resource", &share.info, "is from another context"));
+        }
+        self.reads.push(share.clone());
+        Ok(())
+    }
+
+    /// Notes that the launch reads a source.
+    pub fn read(&mut self, source: &Source<'_>) -> Result<()> {
+        self.reads.push(Share::new(&self.gpu, source)?);
+        Ok(())
+    }
+
+    /// Notes that the launch writes a target.
+    pub fn write(&mut self, target: &Source<'_>) -> Result<()> {
+        let info = target.info();
+        if !info.writable || info.element.block() > 1 {
+            return Err(Error::invalid(OPERATION, "target", info, "is read-only"));
+        }
+        self.writes.push(Share::new(&self.gpu, target)?);
+        Ok(())
+    }
+
+    /// Runs `launch` as [`Gpu::submit`] does.
+    pub fn submit<R>(&self, launch: impl FnOnce(&D::Queue) -> R) -> Result<R> {
+        if let Some(both) =
+            self.writes.iter().find(|write| self.reads.iter().any(|read| read.conflicts(write)))
+        {
+            return Err(Error::invalid("launch a kernel", "level", &both.info, "is both read and written"));
+        }
+        let [reads, writes] = [&self.reads, &self.writes]
+            .map(|shares| shares.iter().map(|share| &share.handle).collect::<Vec<_>>());
+        // A panic may come after a launch, which must still be counted as queued.
+        let outcome = self
+            .gpu
+            .submit(&reads, &writes, |_, queue| Ok(catch_unwind(AssertUnwindSafe(|| launch(queue)))))?;
+        Ok(outcome.unwrap_or_else(|panic| resume_unwind(panic)))
+    }
+}

@@ -1,0 +1,116 @@
+//! OpenGL's textures, mapped for a scope.
+
+use std::marker::PhantomData;
+use std::ptr::null_mut;
+
+use cudarc::driver::sys::{CUgraphicsResource, CUmipmappedArray, CUstream};
+use texelle_core::{Encoding, Error, Result};
+
+use super::Ownership;
+use crate::context::Owned;
+use crate::driver::Cuda;
+use crate::{CudaDevice, CudaMipChain};
+
+optional_functions!(Functions {
+    cuGraphicsGLRegisterImage(*mut CUgraphicsResource, u32, u32, u32);
+    cuGraphicsUnregisterResource(CUgraphicsResource);
+    cuGraphicsMapResources(u32, *const CUgraphicsResource, CUstream);
+    cuGraphicsUnmapResources(u32, *const CUgraphicsResource, CUstream);
+    cuGraphicsResourceGetMappedMipmappedArray(*mut CUmipmappedArray, CUgraphicsResource);
+});
+
+/// An OpenGL texture that is registered with CUDA. It stays on the thread of its OpenGL context.
+pub struct GlTexture {
+    resource: Owned<CUgraphicsResource>,
+    encoding: Option<Encoding>,
+    device: CudaDevice,
+    thread: PhantomData<*const ()>,
+}
+
+impl CudaDevice {
+    /// Registers a texture to sample and write. `target` is such as `GL_TEXTURE_2D`, and `encoding` is as for
+    /// [`adopt_array`](Self::adopt_array): `Unorm` for `GL_RGBA8`.
+    ///
+    /// # Safety
+    ///
+    /// The texture's OpenGL context is current on this thread now, at each map, and at the drop. Until then,
+    /// the texture keeps its storage.
+    pub unsafe fn register_gl_texture(
+        &self,
+        name: u32,
+        target: u32,
+        encoding: impl Into<Option<Encoding>>,
+    ) -> Result<GlTexture> {
+        const SURFACE_LDST: u32 = 4;
+        let mut raw = null_mut();
+        // SAFETY: the caller vouches for the context, and the registration is new.
+        unsafe {
+            self.0.call(|cuda| {
+                call_in!(
+                    cuda.context,
+                    Functions::cuGraphicsGLRegisterImage(&mut raw, name, target, SURFACE_LDST)
+                )
+            })?;
+            self.adopt_graphics_resource(raw, encoding, Ownership::Owned)
+        }
+    }
+
+    /// Takes a resource that you have registered. Without `CU_GRAPHICS_REGISTER_FLAGS_SURFACE_LDST`, it is
+    /// read-only.
+    ///
+    /// # Safety
+    ///
+    /// It is registered in this context, and stays so while the result lives. The rest is as for
+    /// [`register_gl_texture`](Self::register_gl_texture).
+    pub unsafe fn adopt_graphics_resource(
+        &self,
+        resource: CUgraphicsResource,
+        encoding: impl Into<Option<Encoding>>,
+        ownership: Ownership,
+    ) -> Result<GlTexture> {
+        let mut resource = self.borrowed(resource);
+        resource.destroy = ownership.destroy(Functions::get()?.cuGraphicsUnregisterResource);
+        Ok(GlTexture { resource, encoding: encoding.into(), device: self.clone(), thread: PhantomData })
+    }
+}
+
+impl GlTexture {
+    /// The registration.
+    pub fn raw(&self) -> CUgraphicsResource {
+        self.resource.raw
+    }
+
+    /// Makes the registration yours to undo, after this is dropped.
+    pub fn disown(&mut self) -> Result<CUgraphicsResource> {
+        super::disown(&mut self.resource)
+    }
+
+    /// Maps the texture for a scope, as a chain of all its levels. The scope's work follows OpenGL's, and is
+    /// done on return. OpenGL must leave the texture alone meanwhile.
+    ///
+    /// It is unmapped however the scope ends, and a clone or level that is kept answers [`Error::NotMapped`].
+    /// A second map is [`Error::AlreadyMapped`], and that of a buffer is [`Error::NotMappedAsArray`].
+    pub fn map<R>(&self, scope: impl FnOnce(&CudaMipChain) -> Result<R>) -> Result<R> {
+        let (device, raw, stream) = (&self.device, self.raw(), self.device.stream().cu_stream());
+        // SAFETY: the resource is registered, and its OpenGL context is current.
+        device.0.call(|cuda| unsafe {
+            call_in!(cuda.context, Functions::cuGraphicsMapResources(1, &raw, stream))
+        })?;
+        // SAFETY: as above.
+        let unmap = |cuda: &Cuda| unsafe {
+            call_in!(cuda.context, Functions::cuGraphicsUnmapResources(1, &raw, stream))
+        };
+
+        // The array can be another at each map.
+        let mut array = null_mut();
+        // SAFETY: the array lasts until the unmap, which ends all use of the chain.
+        let chain = unsafe {
+            call_in!(device.context(), Functions::cuGraphicsResourceGetMappedMipmappedArray(&mut array, raw))
+                .and_then(|()| device.adopt_mipmapped_array(array, self.encoding, Ownership::Borrowed))
+        };
+        let chain = chain.inspect_err(|_| drop(device.0.call(unmap)))?;
+        let result = device.0.scoped(&chain.storage, || scope(&chain), |cuda, _| unmap(cuda));
+        let finished = device.0.finish();
+        result.and_then(|value| finished.map(|()| value))
+    }
+}

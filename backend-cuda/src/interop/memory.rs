@@ -1,0 +1,215 @@
+//! Linear memory: yours as a volume, and a volume's as a pointer.
+
+use std::ffi::c_void;
+use std::sync::Arc;
+
+use cudarc::driver::sys::CUdeviceptr;
+use cudarc::driver::{DevicePtr, DevicePtrMut, DeviceRepr};
+use parking_lot::Mutex;
+use texelle_common::{Handle, ImageDesc, Memory};
+use texelle_core::{Error, Info, PitchedVolume, Pod, Result, Source, View, ViewMut, VolumeDesc};
+
+use super::{Ownership, disown};
+use crate::api::call;
+use crate::context::{Context, Owned};
+use crate::driver::Cuda;
+use crate::image::{Backing, Image};
+use crate::{CudaDevice, CudaVolume};
+
+optional_functions!(Functions {
+    cuCtxSynchronize();
+});
+
+/// What every allocation's address is a multiple of, as the planners assume of a buffer's start.
+const ALIGNMENT: u64 = 512;
+
+/// A view as CUDA's `cudaPitchedPtr`, which a kernel can take by value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
+pub struct PitchedPtr {
+    /// The view's first element.
+    pub ptr: CUdeviceptr,
+    /// Bytes from one row to the next.
+    pub pitch: usize,
+    /// Bytes in a row of the view.
+    pub xsize: usize,
+    /// Rows from one slice to the next.
+    pub ysize: usize,
+}
+
+// SAFETY: it is plain data with C's layout.
+unsafe impl DeviceRepr for PitchedPtr {}
+
+impl PitchedPtr {
+    /// The raw form of a view, which is an error if its slices are no whole number of rows apart. It orders
+    /// nothing: [`Arguments`](super::Arguments) does.
+    pub fn of<'a>(view: impl Into<Source<'a>>) -> Result<Self> {
+        let view = view.into();
+        let (buffer, offset) = Handle::<Cuda>::raw_buffer(&view)?;
+        let ([row, rows, slices], [mut pitch, slice_pitch]) = (view.window().span(), view.pitches());
+        if slices > 1 && !slice_pitch.is_multiple_of(pitch) {
+            if rows > 1 {
+                let limit = format_args!("is no multiple of the row pitch, {pitch}");
+                return Err(Error::invalid("make a pitched pointer", "slice pitch", slice_pitch, limit));
+            }
+            pitch = slice_pitch;
+        }
+        let [pitch, xsize, ysize] = [pitch, row, rows.max(slice_pitch / pitch)].map(|n| n as usize);
+        Ok(Self { ptr: buffer.raw + offset, pitch, xsize, ysize })
+    }
+}
+
+impl CudaDevice {
+    /// Views a `CudaSlice` or `CudaView` as a volume, for a scope. A layout with no pitches is tight.
+    ///
+    /// The scope's work follows earlier writes to the slice, and later writes and the slice's release follow
+    /// that work, all by cudarc's own events. Nothing waits on the host, so a graph can capture it.
+    pub fn with_slice<T: Pod, R>(
+        &self,
+        slice: &impl DevicePtr<T>,
+        layout: &VolumeDesc,
+        scope: impl FnOnce(View<'_>) -> Result<R>,
+    ) -> Result<R> {
+        self.check_context("slice", slice.stream())?;
+        let info = self.0.describe_buffer(layout, slice.num_bytes() as u64)?;
+        self.context().enter(|_| {
+            let (pointer, _records_the_read) = slice.device_ptr(self.stream());
+            // SAFETY: the slice is long enough, and its event is recorded when this returns.
+            unsafe { self.lend(pointer, info, |volume| scope(volume.into())) }
+        })
+    }
+
+    /// As [`with_slice`](Self::with_slice), to write too.
+    pub fn with_slice_mut<T: Pod, R>(
+        &self,
+        slice: &mut impl DevicePtrMut<T>,
+        layout: &VolumeDesc,
+        scope: impl FnOnce(ViewMut<'_>) -> Result<R>,
+    ) -> Result<R> {
+        self.check_context("slice", slice.stream())?;
+        let info = self.0.describe_buffer(layout, slice.num_bytes() as u64)?;
+        self.context().enter(|_| {
+            let (pointer, _records_the_write) = slice.device_ptr_mut(self.stream());
+            // SAFETY: as in `with_slice`.
+            unsafe { self.lend(pointer, info, scope) }
+        })
+    }
+
+    /// # Safety
+    ///
+    /// The memory holds what `info` describes until the stream has done all that is queued on return.
+    unsafe fn lend<R>(
+        &self,
+        pointer: u64,
+        info: Info,
+        scope: impl FnOnce(ViewMut<'_>) -> Result<R>,
+    ) -> Result<R> {
+        // cudarc keeps the failure of a wait for its next call.
+        let waited = self.stream().context().check_err();
+        self.0.call(|_| waited.map_err(|error| self.context().api.error("cudarc", error.0 as i32)))?;
+        // SAFETY: the caller vouches for the memory.
+        let mut volume = unsafe { self.wrap_pointer(pointer, info, Ownership::Borrowed) };
+        let handle = volume.storage.clone();
+        let result = self.0.scoped(&handle, || scope(volume.view_mut()), |_, _| Ok(()));
+        drop(handle);
+        // SAFETY: the stream now follows all work on the memory, and `KeptImages` has its texture objects.
+        unsafe { volume.storage.hand_back() };
+        result
+    }
+
+    /// Makes a volume of device memory. A layout with no pitches is tight, and one that runs past the end of
+    /// the allocation is an error. An owned pointer is freed with `cuMemFree`.
+    ///
+    /// # Safety
+    ///
+    /// The memory is this context's, and stays allocated while the volume lives. No other volume overlaps it,
+    /// and your own work on it is ordered with Texelle's.
+    pub unsafe fn adopt_pointer(
+        &self,
+        pointer: CUdeviceptr,
+        layout: &VolumeDesc,
+        ownership: Ownership,
+    ) -> Result<CudaVolume> {
+        let [start, size, _] = self.0.call(|driver| allocation(&driver.context, pointer))?;
+        let refuse =
+            |limit| Err(Error::invalid("adopt memory", "pointer", format_args!("{pointer:#x}"), limit));
+        if size == 0 {
+            return refuse("is in no allocation that the driver knows");
+        }
+        if ownership == Ownership::Owned && (pointer != start || !pointer.is_multiple_of(ALIGNMENT)) {
+            return refuse("is not the start of an allocation, so it cannot be owned");
+        }
+        let info = self.0.describe_buffer(layout, start + size - pointer)?;
+        // SAFETY: the layout is within the allocation, which the caller vouches for.
+        Ok(unsafe { self.wrap_pointer(pointer, info, ownership) })
+    }
+
+    /// # Safety
+    ///
+    /// The memory holds what `info` describes. If owned, the pointer is an allocation's.
+    unsafe fn wrap_pointer(&self, pointer: u64, info: Info, ownership: Ownership) -> CudaVolume {
+        let (context, offset) = (self.context().clone(), pointer % ALIGNMENT);
+        let buffer =
+            Owned { raw: pointer - offset, destroy: ownership.destroy(context.api.cuMemFree_v2), context };
+        let handle = Handle::new(info.clone(), Memory::Buffer(buffer), offset);
+        // SAFETY: the caller vouches for the description.
+        unsafe { CudaVolume::from_parts(self.clone(), info, handle) }
+    }
+}
+
+impl CudaVolume {
+    /// The address of its first element.
+    pub fn pointer(&self) -> Result<CUdeviceptr> {
+        Handle::<Cuda>::raw_buffer(&self.into()).map(|(buffer, offset)| buffer.raw + offset)
+    }
+
+    /// Makes its memory yours to free with `cuMemFree`, after the volume is dropped.
+    pub fn disown(&mut self) -> Result<CUdeviceptr> {
+        let Memory::Buffer(buffer) = self.storage.memory_mut()? else { unreachable!("a volume is a buffer") };
+        disown(buffer)
+    }
+}
+
+/// The start, size and unique number of the allocation that a pointer is in; zeros if there is none.
+fn allocation(context: &Context, pointer: u64) -> Result<[u64; 3]> {
+    const RANGE_START_SIZE_AND_BUFFER_ID: [i32; 3] = [11, 12, 7];
+    let mut values = [0u64; 3];
+    let places = values.each_mut().map(|value| std::ptr::from_mut(value).cast::<c_void>());
+    // SAFETY: each attribute has eight bytes. The pointer is not read.
+    context.enter(|api| unsafe {
+        call!(
+            api,
+            cuPointerGetAttributes(3, RANGE_START_SIZE_AND_BUFFER_ID.as_ptr(), places.as_ptr(), pointer)
+        )
+    })?;
+    Ok(values)
+}
+
+/// The images that have lain on borrowed memory. Their texture objects outlive the borrow, because queued
+/// work and captured graphs hold them, and serve the next borrow of the same memory.
+#[derive(Default)]
+pub(crate) struct KeptImages(Mutex<Vec<(KeptKey, Image)>>);
+
+/// An allocation's number, an address and a row pitch, and the image there.
+type KeptKey = ([u64; 3], ImageDesc);
+
+impl KeptImages {
+    pub fn get(&self, context: &Context, pointer: u64, row_pitch: u64, desc: &ImageDesc) -> Result<Image> {
+        const KEPT: usize = 1024;
+        let key = ([allocation(context, pointer)?[2], pointer, row_pitch], *desc);
+        let new = || Image::new(*desc, Backing::Pitched(pointer, row_pitch));
+        let mut images = self.0.lock();
+        if images.len() >= KEPT {
+            // SAFETY: it has no preconditions.
+            unsafe { call_in!(context, Functions::cuCtxSynchronize())? };
+            let idle = |(_, image): &mut (_, Image)| Arc::strong_count(&image.objects) == 1;
+            images.extract_if(..KEPT / 2, idle).for_each(drop);
+        }
+        // The most recently used come last.
+        let known = images.iter().rposition(|(known, _)| *known == key);
+        let (kept, mut image) = (known.map_or_else(new, |index| images.remove(index).1), new());
+        image.objects = kept.objects.clone();
+        images.push((key, kept));
+        Ok(image)
+    }
+}

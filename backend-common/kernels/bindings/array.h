@@ -23,7 +23,10 @@ TX_FN $ tx_zero_$() {
 #define READABLE(Array) \
     TX_FN $ tx_get(Array a, int3 p) { \
         if (!tx_within(p, TX_INT3(a.place.size))) return tx_zero_$(); \
-        return tx_unpack_$(*(TX_GLOBAL const tx_packed_$*)(a.memory + tx_element(a.place, p, sizeof(tx_packed_$)))); \
+        TX_GLOBAL const uchar* at = a.memory + tx_element(a.place, p, sizeof(tx_packed_$)); \
+        $ value; \
+        TX_EACH_NUMBER_$(TX_UNPACK, value, *(TX_GLOBAL const tx_packed_$*)at) \
+        return value; \
     } \
     TX_FN $ tx_get(Array a, int2 p) { return tx_get(a, tx_position(p)); } \
     TX_FN $ tx_get(Array a, tx_i64 index) { return tx_get(a, tx_unflatten(a.place, index)); } \
@@ -37,14 +40,18 @@ READABLE(tx_array_$) READABLE(tx_array_mut_$)
 #undef READABLE
 
 TX_FN $ tx_get(tx_small_array_$ a, int index) {
-    return (uint)index < (uint)a.count ? tx_unpack_$(a.items[index]) : tx_zero_$();
+    if ((uint)index >= (uint)a.count) return tx_zero_$();
+    $ value;
+    TX_EACH_NUMBER_$(TX_UNPACK, value, a.items[index])
+    return value;
 }
 
 TX_FN int3 tx_do_size(TX_ENV, tx_small_array_$ a, int level) { return make_int3(a.count, 1, 1); }
 
 TX_FN void tx_do_set(bool inside, tx_array_mut_$ a, int3 p, $ value) {
-    if (inside && tx_within(p, TX_INT3(a.place.size)))
-        *(TX_GLOBAL tx_packed_$*)(a.memory + tx_element(a.place, p, sizeof(tx_packed_$))) = tx_pack_$(value);
+    if (!inside || !tx_within(p, TX_INT3(a.place.size))) return;
+    TX_GLOBAL uchar* at = a.memory + tx_element(a.place, p, sizeof(tx_packed_$));
+    TX_EACH_NUMBER_$(TX_PACK, value, *(TX_GLOBAL tx_packed_$*)at)
 }
 
 #if ATOMIC

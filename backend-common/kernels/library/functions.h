@@ -38,6 +38,9 @@
 #define tx_set(a, p, value) tx_do_set(tx_inside, a, tx_unflatten((a).place, p), value)
 #define tx_atomic_add(a, p, value) tx_do_atomic_add(tx_inside, a, tx_unflatten((a).place, p), value)
 
+#define TX_UNPACK(value, packed) value = packed
+#define TX_PACK(value, packed) packed = value
+
 TX_FN int4 tx_as_int4(uint4 v) { return make_int4((int)v.x, (int)v.y, (int)v.z, (int)v.w); }
 
 TX_FN tx_u64 tx_element(tx_place place, int3 p, int bytes) {

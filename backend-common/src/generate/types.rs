@@ -2,6 +2,10 @@
 //!
 //! A `float3` has 12 bytes in CUDA and 16 in OpenCL, so each type is declared twice: as the dialect has
 //! it, and packed, from numbers alone, as Rust has it. Memory and parameters hold the packed one.
+//!
+//! `TX_EACH_NUMBER_T(F, v, p)` calls `F` on each number of a value with its twin in a packed struct. It is a
+//! macro so that it works in any address space, and never copies a struct out of global memory, which
+//! crashes rusticl 22.3.
 
 use texelle_core::backend::Type;
 
@@ -12,59 +16,43 @@ pub(super) fn declare(text: &mut Text, declared: &mut Vec<Type>, name: &Type) {
     if declared.contains(name) {
         return;
     }
-    // The type and the spelling of each part: in the value, and in the packed struct.
-    let parts: Vec<(Type, String, String)> = match *name {
+    // The type and the field of each part.
+    let parts: Vec<(Type, &str)> = match *name {
         Type::Array(item, count) if name.is_vector() => {
-            ["x", "y", "z", "w"][..count].iter().map(|c| (*item, format!(".{c}"), format!(".{c}"))).collect()
+            ["x", "y", "z", "w"][..count].iter().map(|&c| (*item, c)).collect()
         }
-        Type::Array(item, _) => {
-            vec![(*item, if name.is_matrix() { ".row[i]" } else { ".at[i]" }.into(), ".at[i]".into())]
-        }
-        Type::Struct(_, fields) => {
-            fields.iter().map(|(field, part)| (*part, format!(".{field}"), format!(".{field}"))).collect()
-        }
+        Type::Array(item, _) => vec![(*item, if name.is_matrix() { "row" } else { "at" })],
+        Type::Struct(_, fields) => fields.iter().map(|&(field, part)| (part, field)).collect(),
         _ => Vec::new(),
     };
-    parts.iter().for_each(|(part, ..)| declare(text, declared, part));
+    parts.iter().for_each(|(part, _)| declare(text, declared, part));
     declared.push(*name);
 
-    let count = if let Type::Array(_, count) = *name { count } else { 1 };
-    let field = |spelling: &str| spelling[1..].replace("[i]", &format!("[{count}]"));
-    if parts.is_empty() {
-        text.line(format_args!("typedef struct {{ {name} number; }} tx_packed_{name};"));
-        text.line(format_args!("TX_FN {name} tx_unpack_{name}(tx_packed_{name} p) {{ return p.number; }}"));
-        text.line(format_args!("TX_FN tx_packed_{name} tx_pack_{name}({name} v) {{ const tx_packed_{name} p = {{v}}; return p; }}"));
-        return;
-    }
-    let each = |write: &dyn Fn(&Type, &str, &str) -> String| {
-        parts.iter().map(|(part, value, packed)| write(part, value, packed)).collect::<String>()
+    let (length, index, repeat) = match *name {
+        Type::Array(_, count) if !name.is_vector() => {
+            let i = format!("tx_in_{name}");
+            (format!("[{count}]"), format!("[{i}]"), format!("for (int {i} = 0; {i} < {count}; ++{i}) "))
+        }
+        _ => Default::default(),
     };
-    if !name.is_vector() && !name.is_matrix() {
-        text.line(format_args!(
-            "typedef struct {{ {}}} {name};",
-            each(&|part, value, _| format!("{part} {}; ", field(value)))
-        ));
+    let fields = |prefix: &str| {
+        parts.iter().map(|(part, field)| format!("{prefix}{part} {field}{length}; ")).collect::<String>()
+    };
+    let visit = |(part, field): &(Type, &str)| {
+        format!("{repeat}TX_EACH_NUMBER_{part}(tx_f, (tx_v).{field}{index}, (tx_p).{field}{index}) ")
+    };
+    let (packed, each) = match name {
+        Type::Number(..) => (format!("{name} number; "), "tx_f(tx_v, (tx_p).number);".into()),
+        _ => (fields("tx_packed_"), parts.iter().map(visit).collect::<String>()),
+    };
+    if !parts.is_empty() && !name.is_vector() && !name.is_matrix() {
+        text.line(format_args!("typedef struct {{ {}}} {name};", fields("")));
     }
-    text.line(format_args!(
-        "typedef struct {{ {}}} tx_packed_{name};",
-        each(&|part, _, packed| format!("tx_packed_{part} {}; ", field(packed)))
-    ));
+    text.line(format_args!("typedef struct {{ {packed}}} tx_packed_{name};"));
     text.line(format_args!(
         "typedef char tx_layout_of_{name}_is_rusts[sizeof(tx_packed_{name}) == {} ? 1 : -1];",
         name.bytes()
     ));
-
-    let repeat = if parts[0].2.ends_with("[i]") {
-        format!("for (int i = 0; i < {count}; ++i) ")
-    } else {
-        String::new()
-    };
-    let unpack = each(&|part, value, packed| format!("{repeat}v{value} = tx_unpack_{part}(p{packed}); "));
-    let pack = each(&|part, value, packed| format!("{repeat}p{packed} = tx_pack_{part}(v{value}); "));
-    text.line(format_args!(
-        "TX_FN {name} tx_unpack_{name}(tx_packed_{name} p) {{ {name} v; {unpack}return v; }}"
-    ));
-    text.line(format_args!(
-        "TX_FN tx_packed_{name} tx_pack_{name}({name} v) {{ tx_packed_{name} p; {pack}return p; }}"
-    ));
+    text.define(&format!("TX_EACH_NUMBER_{name}(tx_f, tx_v, tx_p)"), format_args!("{{ {each} }}"));
+    text.line(format_args!("TX_FN {name} tx_unpack_{name}(tx_packed_{name} p) {{ {name} v; TX_EACH_NUMBER_{name}(TX_UNPACK, v, p) return v; }}"));
 }

@@ -76,6 +76,10 @@ pub struct Outcome {
     pub message: String,
     /// How long it took.
     pub seconds: f64,
+    /// How many numbers it held to the oracle's intervals.
+    pub checked: u64,
+    /// How many more it came upon that the contract leaves unspecified.
+    pub unspecified: u64,
     /// The digest of its exact results, if it has any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub digest: Option<String>,
@@ -89,7 +93,17 @@ pub struct Outcome {
 impl Outcome {
     pub(crate) fn new(name: &str, status: Status, message: impl Into<String>) -> Self {
         let (name, message) = (name.into(), message.into());
-        Self { name, status, message, seconds: 0.0, digest: None, measures: BTreeMap::new(), picture: None }
+        Self {
+            name,
+            status,
+            message,
+            seconds: 0.0,
+            checked: 0,
+            unspecified: 0,
+            digest: None,
+            measures: BTreeMap::new(),
+            picture: None,
+        }
     }
 
     /// The first part of its name.
@@ -144,16 +158,17 @@ impl Case {
         }
         let (start, mut trial) = (Instant::now(), Trial::new(device, &self.name));
         // A fault in work that is still queued belongs to this case, not to the next.
-        let checked =
+        let ended =
             catch_unwind(AssertUnwindSafe(|| (self.body)(&mut trial).and_then(|()| Ok(device.finish()?))));
-        let outcome = match checked.unwrap_or_else(|panic| Err(Failure::from_panic(&*panic))) {
+        let outcome = match ended.unwrap_or_else(|panic| Err(Failure::from_panic(&*panic))) {
             Ok(()) => Outcome { digest: trial.digest(), ..Outcome::new(&self.name, Status::Passed, "") },
             Err(Failure { message, picture }) => {
                 let message = format!("{message}\n{}", trial.scene).trim_end().to_owned();
                 Outcome { picture, ..Outcome::new(&self.name, Status::Failed, message) }
             }
         };
-        Outcome { seconds: start.elapsed().as_secs_f64(), measures: trial.measures, ..outcome }
+        let Trial { checked, unspecified, measures, .. } = trial;
+        Outcome { seconds: start.elapsed().as_secs_f64(), checked, unspecified, measures, ..outcome }
     }
 }
 

@@ -39,6 +39,7 @@ mod tests {
         let mut lines = String::new();
         for case in select("", Coverage::Pairs).unwrap() {
             let outcome = case.run_against_oracle(&cpu);
+            assert!(outcome.unspecified <= outcome.checked, "most results are unspecified: {outcome:?}");
             let digest = match outcome.status {
                 Status::Passed => outcome.digest.as_deref(),
                 Status::Skipped => COMMITTED.get(case.name()).copied(),

@@ -22,6 +22,8 @@ pub struct Trial {
     /// What the case is doing now, which a failure's message ends with.
     pub scene: String,
     pub measures: BTreeMap<String, f64>,
+    pub checked: u64,
+    pub unspecified: u64,
     digest: Option<FnvHasher>,
     /// Whether the contract excuses this case from having other devices' bits.
     excused: bool,
@@ -62,8 +64,17 @@ impl Query {
 
 impl Trial {
     pub fn new(device: &Subject, name: &str) -> Self {
-        let (scene, measures) = Default::default();
-        Self { device: device.clone(), rng: Rng::named(name), scene, measures, digest: None, excused: false }
+        let (scene, measures, checked, unspecified) = Default::default();
+        Self {
+            device: device.clone(),
+            rng: Rng::named(name),
+            scene,
+            measures,
+            checked,
+            unspecified,
+            digest: None,
+            excused: false,
+        }
     }
 
     /// The digest of all exact results so far.
@@ -114,6 +125,9 @@ impl Trial {
         let (format, width) = (got.format(), got.size[0] as usize);
         let channels = format.channels();
         let mut codes = got.positions().map(|at| oracle::codes(format, got.element_at(at))).collect_vec();
+        for &allowed in allowed.iter().flat_map(|texel| &texel[..channels]) {
+            *if allowed == Interval::ANY { &mut self.unspecified } else { &mut self.checked } += 1;
+        }
         if precision == Precision::Exact {
             self.add_to_digest(&codes, allowed, channels);
         }

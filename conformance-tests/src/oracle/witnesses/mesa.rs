@@ -51,6 +51,7 @@ fn compare(shape: Shape, bases: &[SamplerDesc], expression: &str) {
         let layers_and_lods =
             query.records.chunks_mut(length).flat_map(|record| &mut record[shape.coordinates()..]);
         layers_and_lods.for_each(|x| *x += 0.01);
+        (sampler.min_lod, sampler.max_lod) = (sampler.min_lod + 0.01, sampler.max_lod + 0.01);
         assert!(query.records.len() > 100 * length);
         assert_agreement(
             &image,

@@ -2,12 +2,12 @@
 
 typedef struct {
     TX_GLOBAL const uchar* memory;
-    tx_place place;
+    const tx_place* place;
 } tx_array_$;
 
 typedef struct {
     TX_GLOBAL uchar* memory;
-    tx_place place;
+    const tx_place* place;
 } tx_array_mut_$;
 
 typedef struct {
@@ -22,7 +22,7 @@ TX_FN $ tx_zero_$() {
 
 #define READABLE(Array) \
     TX_FN $ tx_get(Array a, int3 p) { \
-        if (!tx_within(p, TX_INT3(a.place.size))) return tx_zero_$(); \
+        if (!tx_within(p, TX_INT3(a.place->size))) return tx_zero_$(); \
         TX_GLOBAL const uchar* at = a.memory + tx_element(a.place, p, sizeof(tx_packed_$)); \
         $ value; \
         TX_EACH_NUMBER_$(TX_UNPACK, value, *(TX_GLOBAL const tx_packed_$*)at) \
@@ -32,7 +32,7 @@ TX_FN $ tx_zero_$() {
     TX_FN $ tx_get(Array a, tx_i64 index) { return tx_get(a, tx_unflatten(a.place, index)); } \
     TX_FN $ tx_get(Array a, uint index) { return tx_get(a, (tx_i64)index); } \
     TX_FN $ tx_get(Array a, int index) { return tx_get(a, (tx_i64)index); } \
-    TX_FN int3 tx_do_size(TX_ENV, Array a, int level) { return TX_INT3(a.place.size); }
+    TX_FN int3 tx_do_size(TX_ENV, Array a, int level) { return TX_INT3(a.place->size); }
 
 // clang-format off
 READABLE(tx_array_$) READABLE(tx_array_mut_$)
@@ -49,14 +49,14 @@ TX_FN $ tx_get(tx_small_array_$ a, int index) {
 TX_FN int3 tx_do_size(TX_ENV, tx_small_array_$ a, int level) { return make_int3(a.count, 1, 1); }
 
 TX_FN void tx_do_set(bool inside, tx_array_mut_$ a, int3 p, $ value) {
-    if (!inside || !tx_within(p, TX_INT3(a.place.size))) return;
+    if (!inside || !tx_within(p, TX_INT3(a.place->size))) return;
     TX_GLOBAL uchar* at = a.memory + tx_element(a.place, p, sizeof(tx_packed_$));
     TX_EACH_NUMBER_$(TX_PACK, value, *(TX_GLOBAL tx_packed_$*)at)
 }
 
 #if ATOMIC
 TX_FN $ tx_do_atomic_add(bool inside, tx_array_mut_$ a, int3 p, $ value) {
-    if (!inside || !tx_within(p, TX_INT3(a.place.size))) return 0;
+    if (!inside || !tx_within(p, TX_INT3(a.place->size))) return 0;
     return tx_add_at((TX_GLOBAL $*)(a.memory + tx_element(a.place, p, sizeof($))), value);
 }
 #endif

@@ -2,12 +2,12 @@
 
 #if !IN_IMAGE
 TX_FN TX_GLOBAL uchar* tx_at_$(TX_ENV, int3 p) {
-    const tx_u64 offset = tx_byte_offset(p, TX_BYTES(FORMAT), tx_place_$.row_pitch, tx_place_$.slice_pitch, FAR);
-    return tx_memory_$ + tx_place_$.offset + offset;
+    const tx_u64 offset = tx_byte_offset(p, TX_BYTES(FORMAT), tx_place_$->row_pitch, tx_place_$->slice_pitch, FAR);
+    return tx_memory_$ + tx_place_$->offset + offset;
 }
 #endif
 
-TX_FN int3 tx_size_$(TX_ENV, int unused) { return TX_INT3(tx_place_$.size); }
+TX_FN int3 tx_size_$(TX_ENV, int unused) { return TX_INT3(tx_place_$->size); }
 
 // Each store says whether it was inside, which also lets one expression choose between slots.
 TX_FN bool tx_store_bytes_$(TX_ENV, int3 p, uint4 bytes) {
@@ -15,9 +15,9 @@ TX_FN bool tx_store_bytes_$(TX_ENV, int3 p, uint4 bytes) {
 #if !IN_IMAGE
     tx_write_bytes(tx_at_$(tx_env, p), TX_BYTES(FORMAT), ALIGNMENT, bytes);
 #else
-    p += TX_INT3(tx_place_$.origin);
+    p += TX_INT3(tx_place_$->origin);
 #if TX_CUDA
-    tx_surface_store(IMAGE_SHAPE, tx_place_$.surface, p, TX_BYTES(STORED), TX_BYTES(STORED), bytes);
+    tx_surface_store(IMAGE_SHAPE, tx_place_$->surface, p, TX_BYTES(STORED), TX_BYTES(STORED), bytes);
 #else
     const uint4 code = tx_to_stored(FORMAT, STORED, tx_unpack(FORMAT, bytes));
 #if TX_ENCODING(STORED) == TX_UINT
@@ -56,7 +56,7 @@ TX_FN bool tx_store_run_$(TX_ENV, int3 run, uint4 bytes) {
 #if RUNS
     if (tx_inside && tx_within(run, tx_size_$(tx_env, 0) / make_int3(TX_RUN(FORMAT), 1, 1))) {
 #if IN_IMAGE
-        tx_surface_store(IMAGE_SHAPE, tx_place_$.surface, p + TX_INT3(tx_place_$.origin), TX_BYTES(FORMAT), 16, bytes);
+        tx_surface_store(IMAGE_SHAPE, tx_place_$->surface, p + TX_INT3(tx_place_$->origin), TX_BYTES(FORMAT), 16, bytes);
 #else
         tx_write_bytes(tx_at_$(tx_env, p), 16, 16, bytes);
 #endif

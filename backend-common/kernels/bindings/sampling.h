@@ -1,12 +1,12 @@
 // Sampling of source `$`: from coordinates and a LOD to levels and positions, and from there to the
 // hardware or to loads. A point is (x, y, z, layer), where a cube's (x, y, z) is a direction.
 
-TX_FN int tx_layer_$(SOURCE, float4 p) {
+TX_FN int tx_layer_$(const tx_state* s, float4 p) {
     if (!ARRAY) return 0;
     return min((int)rint(fmin(fmax(p.w, 0.0f), TX_COORDINATE_LIMIT)), s->place.size[2] / FACES - 1);
 }
 
-TX_FN float3 tx_scale_$(SOURCE, tx_level level) {
+TX_FN float3 tx_scale_$(const tx_state* s, tx_level level) {
     if (!MIPS) return TX_FLOAT3(s->scale);
     const float3 size = convert_float3(level.size), full = convert_float3(TX_INT3(s->place.size));
     if (s->normalized) return size;
@@ -14,17 +14,17 @@ TX_FN float3 tx_scale_$(SOURCE, tx_level level) {
 }
 
 // A point in the level's texels; `slice` becomes its layer or face.
-TX_FN float3 tx_locate_$(SOURCE, tx_level level, float4 p, int* slice) {
+TX_FN float3 tx_locate_$(const tx_state* s, tx_level level, float4 p, int* slice) {
 #if CUBE
     const int face = tx_face_of(tx_xyz(p));
     const float3 v = tx_on_face(face, tx_xyz(p));
     const float side = (float)level.size.x;
-    *slice = 6 * tx_layer_$(source, p) + face;
+    *slice = 6 * tx_layer_$(s, p) + face;
     const float3 x = make_float3(fma(tx_divide(v.x, v.z), 0.5f, 0.5f), fma(tx_divide(v.y, v.z), 0.5f, 0.5f), 0.0f);
     return fmin(fmax(x * side, 0.0f), side);
 #else
-    *slice = tx_layer_$(source, p);
-    const float3 x = tx_xyz(p) * tx_scale_$(source, level);
+    *slice = tx_layer_$(s, p);
+    const float3 x = tx_xyz(p) * tx_scale_$(s, level);
     return make_float3(tx_limit(x.x), tx_limit(x.y), tx_limit(x.z));
 #endif
 }
@@ -76,11 +76,11 @@ TX_FN float4 tx_in_level_$(SOURCE, int index, float4 p, int filter, int derivati
 #if HARDWARE
     const bool by_hardware = FILTERING != TX_BY_LOADS && derivative == TX_NO_AXIS;
     if (by_hardware && filter == TX_LINEAR && FILTERING == TX_DIRECT && !FRAMED)
-        return tx_filtered_$(source, tx_xyz(p) * TX_FLOAT3(s->to_hardware), tx_layer_$(source, p), (float)index);
+        return tx_filtered_$(source, tx_xyz(p) * TX_FLOAT3(s->to_hardware), tx_layer_$(s, p), (float)index);
 #endif
-    const tx_level level = tx_level_$(source, index);
+    const tx_level level = tx_level_$(s, index);
     int slice;
-    float3 x = tx_locate_$(source, level, p, &slice);
+    float3 x = tx_locate_$(s, level, p, &slice);
 #if HARDWARE && !CUBE
     const float3 padded = FRAMED ? x + convert_float3(TX_INT3(s->padding)) : x;
     if (by_hardware && filter == TX_LINEAR) return tx_linear_$(source, level, padded, slice);
@@ -88,25 +88,25 @@ TX_FN float4 tx_in_level_$(SOURCE, int index, float4 p, int filter, int derivati
 #endif
     if (CUBE && filter == TX_NEAREST) x = fmin(x, (float)(level.size.x - 1));
     const float4 value = tx_by_loads_$(source, level, x, slice, filter, derivative);
-    return derivative == TX_NO_AXIS ? value : value * tx_component(tx_scale_$(source, level), derivative);
+    return derivative == TX_NO_AXIS ? value : value * tx_component(tx_scale_$(s, level), derivative);
 }
 
-TX_FN float tx_clamp_lod_$(SOURCE, float lod) { return fmin(fmax(lod + s->lod_bias, s->min_lod), s->max_lod); }
+TX_FN float tx_clamp_lod_$(const tx_state* s, float lod) { return fmin(fmax(lod + s->lod_bias, s->min_lod), s->max_lod); }
 
-TX_FN float tx_lod_in_chain_$(SOURCE, float lod) {
+TX_FN float tx_lod_in_chain_$(const tx_state* s, float lod) {
     lod = fmin(fmax(lod, 0.0f), (float)(s->levels - 1));
     return MIP_LINEAR ? lod : floor(lod + 0.5f);
 }
 
 // The sample, or its derivative along an axis, with the missing channels still to be set.
 TX_FN float4 tx_at_lod_$(SOURCE, float4 p, float lod, int derivative) {
-    lod = tx_clamp_lod_$(source, lod);
+    lod = tx_clamp_lod_$(s, lod);
     const int filter = lod <= 0.0f ? MAG_FILTER : MIN_FILTER;
 #if MIPS
-    lod = tx_lod_in_chain_$(source, lod);
+    lod = tx_lod_in_chain_$(s, lod);
 #if HARDWARE && TX_CUDA
     if (FILTERING == TX_DIRECT && filter == TX_LINEAR && derivative == TX_NO_AXIS)
-        return tx_filtered_$(source, tx_xyz(p) * TX_FLOAT3(s->to_hardware), tx_layer_$(source, p), lod);
+        return tx_filtered_$(source, tx_xyz(p) * TX_FLOAT3(s->to_hardware), tx_layer_$(s, p), lod);
 #endif
     const float first = floor(lod), fraction = lod - first;
     float4 sum = tx_all(-0.0f);
@@ -122,7 +122,7 @@ TX_FN float4 tx_at_lod_$(SOURCE, float4 p, float lod, int derivative) {
 }
 
 // A gradient's squared length in level-0 texels.
-TX_FN float tx_gradient_length2_$(SOURCE, float4 p, float3 gradient) {
+TX_FN float tx_gradient_length2_$(const tx_state* s, float4 p, float3 gradient) {
 #if CUBE
     const int face = tx_face_of(tx_xyz(p));
     const float3 v = tx_on_face(face, tx_xyz(p)), g = tx_on_face(face, gradient);
@@ -134,19 +134,18 @@ TX_FN float tx_gradient_length2_$(SOURCE, float4 p, float3 gradient) {
 #endif
 }
 
-TX_FN tx_footprint tx_footprint_$(SOURCE, float4 p, float3 a, float3 b, float3 c) {
+TX_FN tx_footprint tx_footprint_$(const tx_state* s, float4 p, float3 a, float3 b, float3 c) {
     tx_footprint f;
     f.along = a;
-    f.long2 = tx_gradient_length2_$(source, p, a);
+    f.long2 = tx_gradient_length2_$(s, p, a);
     f.short2 = 0.0f;
-    f = tx_widen_footprint(f, b, tx_gradient_length2_$(source, p, b));
-    return tx_widen_footprint(f, c, tx_gradient_length2_$(source, p, c));
+    f = tx_widen_footprint(f, b, tx_gradient_length2_$(s, p, b));
+    return tx_widen_footprint(f, c, tx_gradient_length2_$(s, p, c));
 }
 
 // From here on, each function is a `tx_` function of the dialect, and an empty slot reads as zero.
 #define UNLESS_EMPTY(zero) \
-    const tx_state state = STATE; \
-    const tx_state* s = &state; \
+    STATE; \
     if (TABLE && s->levels == 0) return zero
 
 TX_FN float4 tx_sample_$(ENTRY, float4 p, float lod, int derivative) {
@@ -157,7 +156,7 @@ TX_FN float4 tx_sample_$(ENTRY, float4 p, float lod, int derivative) {
 
 TX_FN float4 tx_sample_grad_$(ENTRY, float4 p, float3 a, float3 b, float3 c) {
     UNLESS_EMPTY(tx_all(0.0f));
-    const tx_footprint f = tx_footprint_$(source, p, a, b, c);
+    const tx_footprint f = tx_footprint_$(s, p, a, b, c);
     int count = 1;
     while (ANISOTROPIC && count < s->anisotropy && !((float)(count * count) * f.short2 >= f.long2)) ++count;
     const float lod = 0.5f * (tx_log2(f.long2) - tx_log2((float)(count * count)));
@@ -173,26 +172,26 @@ TX_FN float4 tx_sample_grad_$(ENTRY, float4 p, float3 a, float3 b, float3 c) {
 
 TX_FN float tx_lod_$(ENTRY, float4 p, float3 a, float3 b, float3 c) {
     UNLESS_EMPTY(0.0f);
-    return 0.5f * tx_log2(tx_footprint_$(source, p, a, b, c).long2);
+    return 0.5f * tx_log2(tx_footprint_$(s, p, a, b, c).long2);
 }
 
 TX_FN uint4 tx_nearest_bytes_$(ENTRY, float4 p, float lod) {
     UNLESS_EMPTY(make_uint4(0, 0, 0, 0));
-    const int index = MIPS ? (int)floor(tx_lod_in_chain_$(source, tx_clamp_lod_$(source, lod)) + 0.5f) : 0;
-    const tx_level level = tx_level_$(source, index);
+    const int index = MIPS ? (int)floor(tx_lod_in_chain_$(s, tx_clamp_lod_$(s, lod)) + 0.5f) : 0;
+    const tx_level level = tx_level_$(s, index);
     int slice;
-    int3 i = convert_int3(floor(tx_locate_$(source, level, p, &slice)));
+    int3 i = convert_int3(floor(tx_locate_$(s, level, p, &slice)));
     if (CUBE) i = min(i, level.size.x - 1);
     if (DIMENSIONS < 3) i.z = slice;
-    if (tx_is_border_$(source, level, i)) return tx_pack(FORMAT, tx_encode(tx_srgb, FORMAT, TX_FLOAT4(s->border)));
-    return tx_pack(FORMAT, tx_code_$(source, level, tx_texel_$(source, level, i)));
+    if (tx_is_border_$(s, level, i)) return tx_pack(FORMAT, tx_encode(tx_srgb, FORMAT, TX_FLOAT4(s->border)));
+    return tx_pack(FORMAT, tx_code_$(source, level, tx_texel_$(s, level, i)));
 }
 
 TX_FN float4 tx_gather_$(ENTRY, float4 p, int channel) {
     UNLESS_EMPTY(tx_all(0.0f));
-    const tx_level level = tx_level_$(source, 0);
+    const tx_level level = tx_level_$(s, 0);
     int slice;
-    const int3 first = convert_int3(floor(tx_locate_$(source, level, p, &slice) - 0.5f));
+    const int3 first = convert_int3(floor(tx_locate_$(s, level, p, &slice) - 0.5f));
     float taps[4];
     UNROLL_TAPS
     for (int k = 0; k < 4; ++k) {
@@ -204,7 +203,7 @@ TX_FN float4 tx_gather_$(ENTRY, float4 p, int channel) {
 
 TX_FN float4 tx_fetch_$(ENTRY, int3 p) {
     UNLESS_EMPTY(tx_all(0.0f));
-    const tx_level level = tx_level_$(source, 0);
+    const tx_level level = tx_level_$(s, 0);
     p = clamp(p, -2100000000, 2100000000);
     if (DIMENSIONS < 3) p.z = clamp(p.z, 0, level.size.z - 1);
     if (CUBE) p = make_int3(clamp(p.x, -2, level.size.x + 1), clamp(p.y, -2, level.size.x + 1), p.z);
@@ -235,7 +234,7 @@ TX_FN uint4 tx_run_$(ENTRY, int3 run) {
 
 TX_FN int3 tx_size_$(ENTRY, int level) {
     UNLESS_EMPTY(make_int3(0, 0, 0));
-    return (uint)level < (uint)s->levels ? tx_level_$(source, level).extent : make_int3(0, 0, 0);
+    return (uint)level < (uint)s->levels ? tx_level_$(s, level).extent : make_int3(0, 0, 0);
 }
 
 TX_FN int tx_levels_$(ENTRY, int unused) {

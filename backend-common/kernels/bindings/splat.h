@@ -2,13 +2,13 @@
 
 typedef struct {
     TX_GLOBAL uchar* memory;
-    tx_state state;
+    const tx_state* state;
     int dimensions, channels;
 } tx_splat_target;
 
 TX_FN void tx_do_splat(bool inside, tx_splat_target t, float4 p, float4 value) {
     if (!inside) return;
-    const tx_state* s = &t.state;
+    const tx_state* s = t.state;
     const float3 x = tx_xyz(p) * TX_FLOAT3(s->scale);
     TX_UNROLL
     for (int corner = 0; corner < 8; ++corner) {
@@ -25,11 +25,11 @@ TX_FN void tx_do_splat(bool inside, tx_splat_target t, float4 p, float4 value) {
             texel[axis] = tx_address(i, n, s->address[axis], true);
         }
         if (weight == 0.0f) continue;
-        TX_GLOBAL float* at = (TX_GLOBAL float*)(t.memory + tx_element(s->place, TX_INT3(texel), 4 * t.channels));
+        TX_GLOBAL float* at = (TX_GLOBAL float*)(t.memory + tx_element(&s->place, TX_INT3(texel), 4 * t.channels));
         for (int channel = 0; channel < t.channels; ++channel) tx_add_at(at + channel, weight * tx_component(value, channel));
     }
 }
 
-TX_FN int3 tx_do_size(TX_ENV, tx_splat_target t, int level) { return TX_INT3(t.state.place.size); }
+TX_FN int3 tx_do_size(TX_ENV, tx_splat_target t, int level) { return TX_INT3(t.state->place.size); }
 
 #define tx_splat(target, p, value) tx_do_splat(tx_inside, target, tx_color(p), tx_color(value))

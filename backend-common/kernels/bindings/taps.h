@@ -1,20 +1,20 @@
 // Filtering of source `$` by loads: exact, and there for every format, shape and address mode.
 
 // One axis of a level, with the frame's padding.
-TX_FN int tx_length_$(SOURCE, tx_level level, int axis) {
+TX_FN int tx_length_$(const tx_state* s, tx_level level, int axis) {
     return tx_component(level.extent, axis) + (FRAMED ? 2 * s->padding[axis] : 0);
 }
 
-TX_FN bool tx_beyond_$(SOURCE, tx_level level, int axis, int i) {
+TX_FN bool tx_beyond_$(const tx_state* s, tx_level level, int axis, int i) {
     if (!BORDERS || CUBE || axis >= DIMENSIONS) return false;
     if (FRAMED) i += s->padding[axis];
-    return s->address[axis] == TX_BORDER && (uint)i >= (uint)tx_length_$(source, level, axis);
+    return s->address[axis] == TX_BORDER && (uint)i >= (uint)tx_length_$(s, level, axis);
 }
 
 // The stored texel that tap `i` stands for.
-TX_FN int tx_find_$(SOURCE, tx_level level, int axis, int i) {
+TX_FN int tx_find_$(const tx_state* s, tx_level level, int axis, int i) {
     if (CUBE) return i;
-    const int n = tx_length_$(source, level, axis);
+    const int n = tx_length_$(s, level, axis);
     if (!FRAMED) return tx_address(i, n, s->address[axis], WRAPS);
     const int in_tile = tx_address(i + s->padding[axis], n, s->address[axis], WRAPS) - s->tile[axis];
     return min(in_tile < 0 ? in_tile + n : in_tile, tx_component(level.size, axis) - 1);
@@ -39,24 +39,24 @@ TX_FN float4 tx_tap_$(SOURCE, tx_level level, int3 p) {
 }
 
 // The texel at any integer position, by the address modes. `z` is the slice, layer or face.
-TX_FN int3 tx_texel_$(SOURCE, tx_level level, int3 p) {
-    return make_int3(tx_find_$(source, level, 0, p.x), DIMENSIONS > 1 ? tx_find_$(source, level, 1, p.y) : 0,
-                     DIMENSIONS > 2 ? tx_find_$(source, level, 2, p.z) : p.z);
+TX_FN int3 tx_texel_$(const tx_state* s, tx_level level, int3 p) {
+    return make_int3(tx_find_$(s, level, 0, p.x), DIMENSIONS > 1 ? tx_find_$(s, level, 1, p.y) : 0,
+                     DIMENSIONS > 2 ? tx_find_$(s, level, 2, p.z) : p.z);
 }
 
-TX_FN bool tx_is_border_$(SOURCE, tx_level level, int3 p) {
-    return tx_beyond_$(source, level, 0, p.x) || tx_beyond_$(source, level, 1, p.y) || tx_beyond_$(source, level, 2, p.z);
+TX_FN bool tx_is_border_$(const tx_state* s, tx_level level, int3 p) {
+    return tx_beyond_$(s, level, 0, p.x) || tx_beyond_$(s, level, 1, p.y) || tx_beyond_$(s, level, 2, p.z);
 }
 
 TX_FN float4 tx_value_$(SOURCE, tx_level level, int3 p) {
-    const float4 value = tx_tap_to_value(FORMAT, tx_tap_$(source, level, tx_texel_$(source, level, p)));
-    return tx_complete(FORMAT, tx_is_border_$(source, level, p) ? TX_FLOAT4(s->border) : value, 1.0f);
+    const float4 value = tx_tap_to_value(FORMAT, tx_tap_$(source, level, tx_texel_$(s, level, p)));
+    return tx_complete(FORMAT, tx_is_border_$(s, level, p) ? TX_FLOAT4(s->border) : value, 1.0f);
 }
 
 // Whether all taps along an axis lie beyond the same end of a border.
-TX_FN bool tx_all_beyond_$(SOURCE, tx_level level, int axis, tx_taps taps) {
+TX_FN bool tx_all_beyond_$(const tx_state* s, tx_level level, int axis, tx_taps taps) {
     const int last = taps.first + taps.count - 1;
-    return tx_beyond_$(source, level, axis, taps.first) && tx_beyond_$(source, level, axis, last) && (last < 0 || taps.first >= 0);
+    return tx_beyond_$(s, level, axis, taps.first) && tx_beyond_$(s, level, axis, last) && (last < 0 || taps.first >= 0);
 }
 
 // The sample at `x`, in the level's texels, or its derivative per texel. `slice` is the layer or face.
@@ -64,23 +64,23 @@ TX_FN float4 tx_by_loads_$(SOURCE, tx_level level, float3 x, int slice, int filt
     const tx_taps across = tx_taps_at(x.x, filter, derivative == 0);
     const tx_taps down = tx_taps_at(x.y, filter, derivative == 1);
     const tx_taps deep = tx_taps_at(x.z, filter, derivative == 2);
-    const bool outside = tx_all_beyond_$(source, level, 0, across) || tx_all_beyond_$(source, level, 1, down) ||
-                         tx_all_beyond_$(source, level, 2, deep);
+    const bool outside = tx_all_beyond_$(s, level, 0, across) || tx_all_beyond_$(s, level, 1, down) ||
+                         tx_all_beyond_$(s, level, 2, deep);
     if (derivative != TX_NO_AXIS && (outside || filter == TX_NEAREST)) return tx_all(0.0f);
     if (outside) return TX_FLOAT4(s->border);
 
     int columns[TAPS], rows[TAPS];
     UNROLL_TAPS
     for (int i = 0; i < TAPS; ++i) {
-        columns[i] = tx_find_$(source, level, 0, across.first + i);
-        rows[i] = DIMENSIONS > 1 ? tx_find_$(source, level, 1, down.first + i) : 0;
+        columns[i] = tx_find_$(s, level, 0, across.first + i);
+        rows[i] = DIMENSIONS > 1 ? tx_find_$(s, level, 1, down.first + i) : 0;
     }
     const float4 border = TX_FLOAT4(s->border) * tx_units(FORMAT);
     float4 box = tx_all(-0.0f);
     UNROLL_TAPS
     for (int k = 0; k < (DIMENSIONS > 2 ? TAPS : 1); ++k) {
         if (k >= deep.count) break;
-        const int z = DIMENSIONS > 2 ? tx_find_$(source, level, 2, deep.first + k) : slice;
+        const int z = DIMENSIONS > 2 ? tx_find_$(s, level, 2, deep.first + k) : slice;
         float4 plane = tx_all(-0.0f);
         UNROLL_TAPS
         for (int j = 0; j < (DIMENSIONS > 1 ? TAPS : 1); ++j) {
@@ -90,7 +90,7 @@ TX_FN float4 tx_by_loads_$(SOURCE, tx_level level, float3 x, int slice, int filt
             for (int i = 0; i < TAPS; ++i) {
                 if (i >= across.count) break;
                 const float4 tap = tx_tap_$(source, level, make_int3(columns[i], rows[j], z));
-                const bool is_border = tx_is_border_$(source, level, make_int3(across.first + i, down.first + j, deep.first + k));
+                const bool is_border = tx_is_border_$(s, level, make_int3(across.first + i, down.first + j, deep.first + k));
                 line = tx_blend(tx_component(across.weights, i), is_border ? border : tap, line);
             }
             plane = DIMENSIONS > 1 ? tx_blend(tx_component(down.weights, j), line, plane) : line;

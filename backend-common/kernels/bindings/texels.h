@@ -1,7 +1,7 @@
 // How the texels of source `$` are reached. `src/generate` instantiates this for each source, with
 // `$` replaced by its slot and its traits defined as macros. In a table, some traits read `s`.
 
-TX_FN tx_level tx_level_$(SOURCE, int index) {
+TX_FN tx_level tx_level_$(const tx_state* s, int index) {
     tx_level level;
     level.index = index;
     level.size = TX_INT3(s->place.size);
@@ -77,7 +77,7 @@ TX_FN float4 tx_filtered_$(SOURCE, float3 p, int layer, float lod) {
 
 TX_FN uint4 tx_load_code_$(SOURCE, int3 p, int index) {
     const bool has_level = (uint)index < (uint)(MIPS || TABLE ? s->levels : 1);
-    const tx_level level = tx_level_$(source, has_level ? index : 0);
+    const tx_level level = tx_level_$(s, has_level ? index : 0);
     return has_level && tx_within(p, level.size) ? tx_code_$(source, level, p) : make_uint4(0, 0, 0, 0);
 }
 
@@ -88,7 +88,7 @@ TX_FN uint4 tx_load_run_$(SOURCE, int3 run) {
 #if IN_IMAGE
         return tx_surface_load_run(IMAGE_SHAPE, s->place.surface, p + TX_INT3(s->place.origin), TX_BYTES(FORMAT));
 #else
-        return tx_read_bytes(tx_at_$(source, tx_level_$(source, 0), p), 16, 16);
+        return tx_read_bytes(tx_at_$(source, tx_level_$(s, 0), p), 16, 16);
 #endif
     }
 #endif

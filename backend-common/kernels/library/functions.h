@@ -43,20 +43,20 @@
 
 TX_FN int4 tx_as_int4(uint4 v) { return make_int4((int)v.x, (int)v.y, (int)v.z, (int)v.w); }
 
-TX_FN tx_u64 tx_element(tx_place place, int3 p, int bytes) {
-    return place.offset + tx_byte_offset(p, bytes, place.row_pitch, place.slice_pitch, true);
+TX_FN tx_u64 tx_element(const tx_place* place, int3 p, int bytes) {
+    return place->offset + tx_byte_offset(p, bytes, place->row_pitch, place->slice_pitch, true);
 }
 
 // An array's element by position, or by a flat index that counts along x first.
-TX_FN int3 tx_unflatten(tx_place place, tx_i64 index) {
-    const tx_i64 width = place.size[0], height = place.size[1];
-    if (index < 0 || index >= width * height * place.size[2]) return make_int3(-1, 0, 0);
+TX_FN int3 tx_unflatten(const tx_place* place, tx_i64 index) {
+    const tx_i64 width = place->size[0], height = place->size[1];
+    if (index < 0 || index >= width * height * place->size[2]) return make_int3(-1, 0, 0);
     if (index < width) return make_int3((int)index, 0, 0);
     const tx_i64 row = index / width;
     return make_int3((int)(index - row * width), (int)(row % height), (int)(row / height));
 }
 
-TX_FN int3 tx_unflatten(tx_place place, int index) { return tx_unflatten(place, (tx_i64)index); }
-TX_FN int3 tx_unflatten(tx_place place, uint index) { return tx_unflatten(place, (tx_i64)index); }
-TX_FN int3 tx_unflatten(tx_place place, int2 p) { return tx_position(p); }
-TX_FN int3 tx_unflatten(tx_place place, int3 p) { return p; }
+TX_FN int3 tx_unflatten(const tx_place* place, int index) { return tx_unflatten(place, (tx_i64)index); }
+TX_FN int3 tx_unflatten(const tx_place* place, uint index) { return tx_unflatten(place, (tx_i64)index); }
+TX_FN int3 tx_unflatten(const tx_place* place, int2 p) { return tx_position(p); }
+TX_FN int3 tx_unflatten(const tx_place* place, int3 p) { return p; }

@@ -14,6 +14,11 @@ type Macros = Vec<(&'static str, String)>;
 /// A parameter of the entry point: its type and its name.
 type Parameter = (String, String);
 
+/// Structs that the entry point takes by value. Everything else takes them by pointer, because a copy at each
+/// inlined call is most of what a compiler would spend its time on.
+const STATE: &str = "const tx_state*";
+const PLACE: &str = "const tx_place*";
+
 pub(super) struct Glue<'a> {
     capabilities: &'a Capabilities,
     /// Each binding's slot, name, kind and variant.
@@ -45,7 +50,7 @@ impl<'a> Glue<'a> {
     /// The parameters of one binding, in the order in which `launch` passes them.
     fn parameters_of(&self, slot: usize, binding: Binding, variant: Variant) -> Vec<Parameter> {
         let named = |kind: &str, name: &str| (kind.to_owned(), format!("tx_{name}_{slot}"));
-        let (state, place) = (named("const tx_state", "state"), named("const tx_place", "place"));
+        let (state, place) = (named(STATE, "state"), named(PLACE, "place"));
         let (read, written) = (
             named("TX_GLOBAL const uchar* __restrict__", "memory"),
             named("TX_GLOBAL uchar* __restrict__", "memory"),
@@ -102,7 +107,10 @@ impl<'a> Glue<'a> {
             .flat_map(|&(slot, _, binding, variant)| self.parameters_of(slot, binding, variant));
         ["const tx_grid tx_launch".into(), "TX_SRGB_TABLE".into()]
             .into_iter()
-            .chain(own.map(|(kind, name)| format!("{kind} {name}")))
+            .chain(own.map(|(kind, name)| match &*kind {
+                STATE | PLACE => format!("{} {name}_itself", kind.trim_end_matches('*')),
+                _ => format!("{kind} {name}"),
+            }))
             .collect()
     }
 
@@ -211,6 +219,13 @@ impl<'a> Glue<'a> {
     /// The variables by which the body knows its bindings.
     pub fn variables(&self, text: &mut Text) {
         for &(slot, name, binding, variant) in &self.bindings {
+            for (kind, name) in self
+                .parameters_of(slot, binding, variant)
+                .iter()
+                .filter(|(kind, _)| [STATE, PLACE].contains(&&**kind))
+            {
+                text.line(format_args!("    {kind} {name} = &{name}_itself;"));
+            }
             let value = match (binding, variant) {
                 (Binding::Sampled, _) => "{$, 0}".into(),
                 (Binding::Table, _) => "{$, tx_slots_$}".into(),
@@ -274,7 +289,15 @@ impl<'a> Glue<'a> {
             ("SOURCE", "TX_ENV, const tx_state* s".into()),
             ("source", "tx_env, s".into()),
             ("ENTRY", "TX_ENV, int entry".into()),
-            ("STATE", if table { "tx_states_$[entry]" } else { "tx_state_$" }.into()),
+            (
+                "STATE",
+                if table {
+                    "const tx_state state = tx_states_$[entry], *s = &state"
+                } else {
+                    "const tx_state* s = tx_state_$"
+                }
+                .into(),
+            ),
             ("TABLE", flag(table)),
             (
                 "ON_LEVEL(index, F)",

@@ -135,9 +135,14 @@ impl Codec {
             Code::Srgb => {
                 let srgb = &*SRGB;
                 if self.channels == 4 {
-                    store(taps.as_chunks().0, texels, |[r, g, b, a]| {
-                        [srgb.encode(r), srgb.encode(g), srgb.encode(b), unsigned(a, 255.0) as u8]
-                    });
+                    store(
+                        taps.as_chunks().0,
+                        texels,
+                        #[inline(always)]
+                        |[r, g, b, a]| {
+                            [srgb.encode(r), srgb.encode(g), srgb.encode(b), unsigned(a, 255.0) as u8]
+                        },
+                    );
                 } else {
                     store(taps, texels, |tap| [srgb.encode(tap)]);
                 }

@@ -30,6 +30,7 @@ pub struct Slot<'a, D: Device> {
 struct Volumes<D: Device> {
     source: D::Volume,
     floats: Option<D::Volume>,
+    /// Made at its first use, with the output's size.
     field: Option<D::Volume>,
     output: D::Volume,
 }
@@ -98,8 +99,13 @@ impl<'a, D: Device> Slot<'a, D> {
                 Source::from(self.spline.insert(spline?).coefficients()).part(plan.halo, tile.sampled)?;
         }
 
-        let map = match (&job.map, &mut volumes.field) {
-            (Mapping::Field(field), Some(volume)) => {
+        let map = match &job.map {
+            Mapping::Matrix(transform) => transform.into(),
+            Mapping::Field(field) => {
+                let room = volumes.output.extent().to_array();
+                let volume =
+                    volumes.field.take().map_or_else(|| tight_volume(queue, room, field.desc.format), Ok)?;
+                let volume = volumes.field.insert(volume);
                 let runs: [_; 3] =
                     array::from_fn(|axis| tile.origin[axis]..tile.origin[axis] + tile.size[axis]);
                 upload(
@@ -110,8 +116,6 @@ impl<'a, D: Device> Slot<'a, D> {
                 )?;
                 Map::field(volume.view().sub([0; 3], extent)?)
             }
-            (Mapping::Matrix(transform), _) => transform.into(),
-            (Mapping::Field(_), None) => unreachable!("`volumes_for` gives a field its volume"),
         };
 
         let mut output = volumes.output.view_mut().sub([0; 3], extent)?;
@@ -141,10 +145,7 @@ impl<'a, D: Device> Slot<'a, D> {
         Ok(Volumes {
             source: volume(uploaded, job.source.desc.format.decompressed())?,
             floats: self.plan.needs_floats().then(|| volume(uploaded, job.float_format())).transpose()?,
-            field: match &job.map {
-                Mapping::Field(field) => Some(volume(size, field.desc.format)?),
-                Mapping::Matrix(_) => None,
-            },
+            field: None,
             output: volume(size, job.format)?,
         })
     }

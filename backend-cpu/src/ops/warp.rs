@@ -36,7 +36,7 @@ impl Warp<'_> {
         // A compact tile keeps its part of the source in the cache, whichever way the map turns.
         let shape = match to.size() {
             [_, 1, 1] => [4096, 1, 1],
-            [_, _, depth] if depth == 1 || self.image.shape.dimensions() < 3 => [64, 64, to.strip(4096)[2]],
+            [_, _, depth] if depth == 1 || self.image.shape.dimensions() < 3 => [64, 128, to.strip(8192)[2]],
             _ => [32, 16, 16],
         };
         let in_batches = Batch::suits(self.image) && (self.is_uniform() || !self.copies_bits(&target));
@@ -76,7 +76,7 @@ impl Warp<'_> {
     fn fill_in_batches(&self, corner: [usize; 3], tile: GridMut<'_>, target: &Codec) {
         let (image, footprint) = (self.image, self.footprint([0; 3], [0.0; 3], 1.0));
         let (copies_bits, level) = (self.copies_bits(target), footprint.detail.levels.first as usize);
-        self.prefetch_source(corner, tile.size());
+        vectorized!(Self::prefetch_source, self, corner, tile.size());
         fill_in_batches(corner, tile, &|batch, runs| {
             let behind = runs
                 .iter()
@@ -94,9 +94,11 @@ impl Warp<'_> {
         });
     }
 
-    /// Starts to load the box around a tile's corners in the source, if the tile will read much of it. The
-    /// CPU cannot foresee a walk that crosses rows.
+    /// Starts to load the box around a tile's corners in the source, if the tile will read much of it and
+    /// the cache can hold it. The CPU cannot foresee a walk that crosses rows.
+    #[inline(always)]
     fn prefetch_source(&self, corner: [usize; 3], size: [usize; 3]) {
+        const MOST_BYTES: usize = 256 << 10;
         let (image, level) = (self.image, &self.image.levels[0]);
         let (mut least, mut most) = ([usize::MAX; 3], [0; 3]);
         for which in 0..8 {
@@ -114,7 +116,8 @@ impl Warp<'_> {
             }
         }
         let count: usize = (0..3).map(|axis| most[axis] + 1 - least[axis]).product();
-        if image.levels.len() == 1 && count <= 8 * size.iter().product::<usize>() {
+        let dense = count <= 8 * size.iter().product::<usize>();
+        if dense && image.levels.len() == 1 && count * image.codec.bytes <= MOST_BYTES {
             for z in least[2]..=most[2] {
                 (least[1]..=most[1]).for_each(|y| prefetch(level.grid.run(least[0]..most[0] + 1, y, z)));
             }
@@ -125,11 +128,11 @@ impl Warp<'_> {
     #[inline(always)]
     fn positions(&self, run: &Run, batch: &mut Batch) -> u64 {
         let [x, y, z] = array::from_fn(|axis| run.start[axis] + self.origin[axis]);
-        let centre = |i: usize| [(x + i) as i32 as f32 + 0.5, y as f32 + 0.5, z as f32 + 0.5];
+        let centre = |i: i32| [(x as i32 + i) as f32 + 0.5, y as f32 + 0.5, z as f32 + 0.5];
         let (lanes, mut behind) = (run.lanes.clone(), 0);
         batch.layers[lanes.clone()].fill(z as u32);
         let axes = batch.positions.iter_mut().take(self.image.shape.dimensions());
-        let axes = axes.map(|positions| positions[lanes.clone()].iter_mut().enumerate());
+        let axes = axes.map(|positions| (0..).zip(&mut positions[lanes.clone()]));
         match self.map {
             Map::Affine(rows) => {
                 for (positions, row) in axes.zip(rows) {
@@ -143,9 +146,9 @@ impl Warp<'_> {
                     });
                 }
                 // Rounding keeps order, so w is positive all along a run if it is at both ends.
-                let in_front = |i: usize| apply(rows[3], centre(i)) > 0.0;
-                if !(in_front(0) && in_front(lanes.len() - 1)) {
-                    lanes.clone().enumerate().for_each(|(i, lane)| behind |= u64::from(!in_front(i)) << lane);
+                let in_front = |i: i32| apply(rows[3], centre(i)) > 0.0;
+                if !(in_front(0) && in_front(lanes.len() as i32 - 1)) {
+                    (0..).zip(lanes.clone()).for_each(|(i, lane)| behind |= u64::from(!in_front(i)) << lane);
                 }
             }
             Map::Field(field, codec) => {
@@ -153,7 +156,7 @@ impl Warp<'_> {
                 codec.load_values(run.of(&field), displacements);
                 for (axis, positions) in axes.enumerate() {
                     positions.for_each(|(i, position)| {
-                        *position = centre(i)[axis] + displacements[i * codec.channels + axis]
+                        *position = centre(i)[axis] + displacements[i as usize * codec.channels + axis]
                     });
                 }
             }

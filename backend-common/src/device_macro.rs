@@ -66,6 +66,11 @@ macro_rules! gpu_device {
                     unsafe { self.0.run(self, op, Mode::Run) }
                 }
 
+                unsafe fn start_unchecked(&self, op: Op<'_>) -> Result<Event> {
+                    // SAFETY: the two methods have one contract.
+                    unsafe { self.0.transfer(self, op) }
+                }
+
                 unsafe fn prepare_unchecked(&self, op: Op<'_>) -> Result<()> {
                     // SAFETY: the two methods have one contract.
                     unsafe { self.0.run(self, op, Mode::Prepare) }

@@ -275,6 +275,17 @@ impl<D: Driver> Gpu<D> {
         Ok(MutexGuard::map(scratch, |scratch| scratch.insert(handle)))
     }
 
+    /// [`Device::start_unchecked`], where `device` is the one that wraps `self`.
+    ///
+    /// # Safety
+    ///
+    /// As for that method.
+    pub unsafe fn transfer(&self, device: &impl Device, op: Op<'_>) -> Result<Event> {
+        // SAFETY: the caller keeps the memory until the event, or until the queue has been drained.
+        let queued = unsafe { self.run(device, op.pinned(), Mode::Run) };
+        queued.and_then(|()| self.record()).inspect_err(|_| self.timeline().drain())
+    }
+
     /// [`Device::run_unchecked`] or [`Device::prepare_unchecked`], where `device` is the one that wraps `self`.
     ///
     /// # Safety

@@ -23,6 +23,7 @@ pub trait Backend: Send + Sync {
     unsafe fn volume(&self, info: Info, contents: Contents) -> Result<Erased>;
     fn sampler(&self, desc: SamplerDesc) -> Result<SamplerDesc>;
     unsafe fn run(&self, op: Op<'_>) -> Result<()>;
+    unsafe fn start(&self, op: Op<'_>) -> Result<Event>;
     unsafe fn prepare(&self, op: Op<'_>) -> Result<()>;
     unsafe fn launch(&self, call: &Call<'_>) -> Result<()>;
     fn compile(&self, call: &Call<'_>) -> Result<()>;
@@ -54,6 +55,7 @@ impl<D: Device> Backend for Concrete<D> {
         fn support(shape: Shape, format: Format, usage: Usage) -> Support = support;
         fn free_memory() -> Result<Option<u64>> = free_memory;
         unsafe fn run(op: Op<'_>) -> Result<()> = run_unchecked;
+        unsafe fn start(op: Op<'_>) -> Result<Event> = start_unchecked;
         unsafe fn prepare(op: Op<'_>) -> Result<()> = prepare_unchecked;
         unsafe fn launch(call: &Call<'_>) -> Result<()> = launch_unchecked;
         fn compile(call: &Call<'_>) -> Result<()> = compile;
@@ -106,6 +108,7 @@ impl Device for Subject {
         fn support_unchecked(shape: Shape, format: Format, usage: Usage) -> Support = support;
         fn free_memory() -> Result<Option<u64>> = free_memory;
         unsafe fn run_unchecked(op: Op<'_>) -> Result<()> = run;
+        unsafe fn start_unchecked(op: Op<'_>) -> Result<Event> = start;
         unsafe fn prepare_unchecked(op: Op<'_>) -> Result<()> = prepare;
         unsafe fn launch_unchecked(call: &Call<'_>) -> Result<()> = launch;
         fn compile(call: &Call<'_>) -> Result<()> = compile;

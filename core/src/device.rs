@@ -324,6 +324,20 @@ pub trait Device: Clone + Send + Sync + 'static {
     /// An [`Operation`] could hold `op`, and its resources are on this device.
     unsafe fn run_unchecked(&self, op: Op<'_>) -> Result<()>;
 
+    /// For backends: queues the write or read of a [`Transfer`], and gives the event at its end.
+    ///
+    /// A backend may go on using the host memory until a wait for that event returns, whether or not the
+    /// wait succeeds; after an error here, it may not. The default is done with the memory on return.
+    ///
+    /// # Safety
+    ///
+    /// As for [`run_unchecked`](Self::run_unchecked). The host memory stays alive and untouched for that long.
+    unsafe fn start_unchecked(&self, op: Op<'_>) -> Result<Event> {
+        // SAFETY: this method asks for no less.
+        unsafe { self.run_unchecked(op)? };
+        self.record()
+    }
+
     /// For backends: [`prepare`](Self::prepare).
     ///
     /// # Safety
@@ -365,16 +379,9 @@ fn traced(info: Info) -> Info {
 
 /// Queues a copy whose host buffer the caller keeps, untouched, until the returned event or the error.
 fn start(device: &impl Device, transfer: Operation<'_>) -> Result<Event> {
-    let mut op = transfer.on(device.info())?;
-    match &mut op {
-        Op::Write { from, .. } => from.pinned = true,
-        Op::Read { to, .. } => to.pinned = true,
-        _ => {}
-    }
+    let op = transfer.on(device.info())?;
     // SAFETY: the operation is valid, and the buffer goes into a `Transfer`, which owns it until the event.
-    let queued = unsafe { device.run_unchecked(op) }.and_then(|()| device.record());
-    // A part of the copy may be in flight, and the buffer is about to be handed back.
-    queued.inspect_err(|_| drop(device.finish()))
+    unsafe { device.start_unchecked(op) }
 }
 
 fn runs_no_kernels(device: &DeviceInfo, call: &Call<'_>) -> Error {

@@ -192,7 +192,7 @@ struct WaitOnDrop(Event);
 
 impl Drop for WaitOnDrop {
     fn drop(&mut self) {
-        // A wait that fails means a lost device, which no longer touches the buffer.
+        // Even a wait that fails ends the device's use of the buffer: see `Device::start_unchecked`.
         self.0.wait().ok();
     }
 }

@@ -207,6 +207,11 @@ impl Device for AnyDevice {
         unsafe { each!(self, device => device.run_unchecked(op)) }
     }
 
+    unsafe fn start_unchecked(&self, op: Op<'_>) -> Result<Event> {
+        // SAFETY: the caller's promise is about the device inside.
+        unsafe { each!(self, device => device.start_unchecked(op)) }
+    }
+
     unsafe fn prepare_unchecked(&self, op: Op<'_>) -> Result<()> {
         // SAFETY: the caller's promise is about the device inside.
         unsafe { each!(self, device => device.prepare_unchecked(op)) }

@@ -46,6 +46,12 @@ impl Backend for Rig {
         Ok(volume)
     }
 
+    unsafe fn start(&self, op: Op<'_>) -> Result<Event> {
+        // SAFETY: the CPU backend is done with the memory on return.
+        unsafe { Backend::run(self, op.pinned())? };
+        Backend::record(self)
+    }
+
     unsafe fn run(&self, op: Op<'_>) -> Result<()> {
         self.1(self, op).map_err(|failure| Error::device_lost(failure.message))
     }

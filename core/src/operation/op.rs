@@ -15,8 +15,9 @@ pub struct Host<B> {
     pub row_pitch: usize,
     /// Bytes from one slice to the next.
     pub slice_pitch: usize,
-    /// Whether it is a [`Pinned`](crate::Pinned) buffer that stays alive and untouched until the queue
-    /// has passed the operation. If not, the backend must be done with it when it returns.
+    /// Whether it stays alive and untouched until the queue has passed the operation. If not, the backend
+    /// must be done with it when it returns. Only a backend's own
+    /// [`start_unchecked`](crate::Device::start_unchecked) sets this.
     pub pinned: bool,
 }
 
@@ -90,6 +91,17 @@ impl<'a> Op<'a> {
             | Self::Generate { chain: to, .. }
             | Self::Prefilter { to, .. } => Some(to),
         }
+    }
+
+    /// The same operation, with its host memory marked as [`pinned`](Host::pinned).
+    #[must_use]
+    pub fn pinned(mut self) -> Self {
+        if let Self::Write { from: Host { pinned, .. }, .. } | Self::Read { to: Host { pinned, .. }, .. } =
+            &mut self
+        {
+            *pinned = true;
+        }
+        self
     }
 
     /// The verb for it, in errors.

@@ -81,12 +81,14 @@ macro_rules! gpu_device {
                     unsafe { self.0.launch(self, call) }
                 }
 
-                fn compile(&self, call: &Call<'_>) -> Result<()> {
-                    self.0.compile(self, call)
+                unsafe fn compile(&self, call: &Call<'_>) -> Result<()> {
+                    // SAFETY: the two methods have one contract.
+                    unsafe { self.0.compile(self, call) }
                 }
 
-                fn generated_source(&self, call: &Call<'_>) -> Result<String> {
-                    self.0.source(self, call)
+                unsafe fn generated_source(&self, call: &Call<'_>) -> Result<String> {
+                    // SAFETY: the two methods have one contract.
+                    unsafe { self.0.source(self, call) }
                 }
 
                 fn pinned_memory(&self, bytes: usize) -> Result<Box<dyn HostMemory>> {

@@ -49,14 +49,22 @@ impl<D: Driver> Handle<D> {
 
 impl<D: Driver> Gpu<D> {
     /// [`Device::generated_source`], where `device` is the one that wraps `self`.
-    pub fn source(&self, device: &impl Device, call: &Call<'_>) -> Result<String> {
+    ///
+    /// # Safety
+    ///
+    /// As for that method.
+    pub unsafe fn source(&self, device: &impl Device, call: &Call<'_>) -> Result<String> {
         self.with_bound(device, call, |variants, _| {
             Ok(generate::source(self.capabilities(), call.kernel, variants))
         })
     }
 
     /// [`Device::compile`], where `device` is the one that wraps `self`.
-    pub fn compile(&self, device: &impl Device, call: &Call<'_>) -> Result<()> {
+    ///
+    /// # Safety
+    ///
+    /// As for that method.
+    pub unsafe fn compile(&self, device: &impl Device, call: &Call<'_>) -> Result<()> {
         self.with_bound(device, call, |variants, _| self.program(call.kernel, variants).map(drop))
     }
 

@@ -26,8 +26,8 @@ pub trait Backend: Send + Sync {
     unsafe fn start(&self, op: Op<'_>) -> Result<Event>;
     unsafe fn prepare(&self, op: Op<'_>) -> Result<()>;
     unsafe fn launch(&self, call: &Call<'_>) -> Result<()>;
-    fn compile(&self, call: &Call<'_>) -> Result<()>;
-    fn generated_source(&self, call: &Call<'_>) -> Result<String>;
+    unsafe fn compile(&self, call: &Call<'_>) -> Result<()>;
+    unsafe fn generated_source(&self, call: &Call<'_>) -> Result<String>;
     fn fork(&self) -> Result<Subject>;
     fn record(&self) -> Result<Event>;
     fn wait_for(&self, event: &Event) -> Result<()>;
@@ -58,8 +58,8 @@ impl<D: Device> Backend for Concrete<D> {
         unsafe fn start(op: Op<'_>) -> Result<Event> = start_unchecked;
         unsafe fn prepare(op: Op<'_>) -> Result<()> = prepare_unchecked;
         unsafe fn launch(call: &Call<'_>) -> Result<()> = launch_unchecked;
-        fn compile(call: &Call<'_>) -> Result<()> = compile;
-        fn generated_source(call: &Call<'_>) -> Result<String> = generated_source;
+        unsafe fn compile(call: &Call<'_>) -> Result<()> = compile;
+        unsafe fn generated_source(call: &Call<'_>) -> Result<String> = generated_source;
         fn record() -> Result<Event> = record;
         fn wait_for(event: &Event) -> Result<()> = wait_for;
         fn finish() -> Result<()> = finish;
@@ -111,8 +111,8 @@ impl Device for Subject {
         unsafe fn start_unchecked(op: Op<'_>) -> Result<Event> = start;
         unsafe fn prepare_unchecked(op: Op<'_>) -> Result<()> = prepare;
         unsafe fn launch_unchecked(call: &Call<'_>) -> Result<()> = launch;
-        fn compile(call: &Call<'_>) -> Result<()> = compile;
-        fn generated_source(call: &Call<'_>) -> Result<String> = generated_source;
+        unsafe fn compile(call: &Call<'_>) -> Result<()> = compile;
+        unsafe fn generated_source(call: &Call<'_>) -> Result<String> = generated_source;
         fn fork() -> Result<Self> = fork;
         fn record() -> Result<Event> = record;
         fn wait_for(event: &Event) -> Result<()> = wait_for;

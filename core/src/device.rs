@@ -357,12 +357,20 @@ pub trait Device: Clone + Send + Sync + 'static {
     }
 
     /// For backends: [`Launch::prepare`].
-    fn compile(&self, call: &Call<'_>) -> Result<()> {
+    ///
+    /// # Safety
+    ///
+    /// `call` is as [`Launch::with_call`] made it for this device.
+    unsafe fn compile(&self, call: &Call<'_>) -> Result<()> {
         Err(runs_no_kernels(self.info(), call))
     }
 
     /// For backends: [`Launch::source`].
-    fn generated_source(&self, call: &Call<'_>) -> Result<String> {
+    ///
+    /// # Safety
+    ///
+    /// `call` is as [`Launch::with_call`] made it for this device.
+    unsafe fn generated_source(&self, call: &Call<'_>) -> Result<String> {
         Err(runs_no_kernels(self.info(), call))
     }
 

@@ -14,7 +14,8 @@ use crate::{DeviceInfo, Element, Extent, Levels, Result, Shape, TextureDesc, Vol
 /// # Safety
 ///
 /// All validation rests on [`info`](Self::info). It must be true of [`raw`](Self::raw), and neither
-/// may ever change.
+/// may ever change. A type that is also a [`PitchedVolume`](crate::PitchedVolume) has pitched storage,
+/// and one that is a [`Texture`](crate::Texture) or [`MipChain`](crate::MipChain) has opaque storage.
 pub unsafe trait Resource: Send + Sync + 'static {
     /// The device, layout and label.
     fn info(&self) -> &Info;

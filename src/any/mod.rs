@@ -223,12 +223,14 @@ impl Device for AnyDevice {
         unsafe { each!(self, device => device.launch_unchecked(call)) }
     }
 
-    fn compile(&self, call: &Call<'_>) -> Result<()> {
-        each!(self, device => device.compile(call))
+    unsafe fn compile(&self, call: &Call<'_>) -> Result<()> {
+        // SAFETY: the caller's promise is about the device inside.
+        unsafe { each!(self, device => device.compile(call)) }
     }
 
-    fn generated_source(&self, call: &Call<'_>) -> Result<String> {
-        each!(self, device => device.generated_source(call))
+    unsafe fn generated_source(&self, call: &Call<'_>) -> Result<String> {
+        // SAFETY: the caller's promise is about the device inside.
+        unsafe { each!(self, device => device.generated_source(call)) }
     }
 
     fn pinned_memory(&self, bytes: usize) -> Result<Box<dyn HostMemory>> {

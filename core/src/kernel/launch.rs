@@ -205,12 +205,14 @@ impl<'a, D: Device> Launch<'a, D> {
 
     /// Compiles the variant that [`run`](Self::run) would use, and runs nothing.
     pub fn prepare(&self, extent: Extent) -> Result<()> {
-        self.with_call(extent, |call| self.device.compile(call))
+        // SAFETY: the call is valid.
+        self.with_call(extent, |call| unsafe { self.device.compile(call) })
     }
 
     /// The whole source that the device's compiler would be given.
     pub fn source(&self, extent: Extent) -> Result<String> {
-        self.with_call(extent, |call| self.device.generated_source(call))
+        // SAFETY: the call is valid.
+        self.with_call(extent, |call| unsafe { self.device.generated_source(call) })
     }
 
     /// Checks the arguments, and hands them to `then` as a backend would get them.

@@ -330,7 +330,12 @@ fn check_identifier(operation: impl Display, name: &str) -> Result<()> {
 
 fn check_type(operation: impl Display + Copy, described: &Type) -> Result<()> {
     match *described {
-        Type::Number(..) => Ok(()),
+        Type::Number(_, bytes) => {
+            // `KernelType` is a safe trait, and kernels step through memory by the size that the name has.
+            let known = types::NUMBERS.contains(described);
+            require!(known, operation, "type", described, "is no number of {bytes} bytes in the dialect");
+            Ok(())
+        }
         Type::Array(item, count) => {
             require!(count > 0, operation, "type", described, "is an empty array");
             check_type(operation, item)

@@ -30,11 +30,11 @@ impl Type {
     pub const fn bytes(&self) -> usize {
         match *self {
             Self::Number(_, bytes) => bytes,
-            Self::Array(item, count) => item.bytes() * count,
+            Self::Array(item, count) => item.bytes().saturating_mul(count),
             Self::Struct(_, mut fields) => {
                 let mut bytes = 0;
                 while let [(_, field), rest @ ..] = fields {
-                    (bytes, fields) = (bytes + field.bytes(), rest);
+                    (bytes, fields) = (field.bytes().saturating_add(bytes), rest);
                 }
                 bytes
             }
@@ -80,10 +80,16 @@ macro_rules! numbers {
         impl KernelType for $rust {
             const TYPE: Type = Type::Number($name, size_of::<$rust>());
         }
-    )*};
+    )*
+
+        /// The numbers that the dialect has.
+        pub(super) const NUMBERS: &[Type] = &[$(<$rust>::TYPE),*];
+    };
 }
-numbers!(i8 => "char", u8 => "uchar", i16 => "short", u16 => "ushort", i32 => "int", u32 => "uint");
-numbers!(i64 => "tx_i64", u64 => "tx_u64", f32 => "float", f64 => "double");
+numbers! {
+    i8 => "char", u8 => "uchar", i16 => "short", u16 => "ushort", i32 => "int", u32 => "uint",
+    i64 => "tx_i64", u64 => "tx_u64", f32 => "float", f64 => "double"
+}
 
 impl<T: KernelType, const N: usize> KernelType for [T; N] {
     const TYPE: Type = Type::Array(&T::TYPE, N);

@@ -171,9 +171,10 @@ impl<D: Driver> Timeline<D> {
     }
 
     /// As [`finish`](Self::finish), where memory is about to be freed or handed back whatever happens.
-    /// A wait that fails on a live context is tried once more.
+    /// A wait that fails is tried once more, even on a context that is given up for lost: an OpenCL runtime
+    /// may go on with other commands after one has failed.
     pub fn drain(&self) {
-        if let Err(error) = self.finish().or_else(|_| self.finish()) {
+        if let Err(error) = self.finish().or_else(|_| self.connection.driver.finish(&self.queue)) {
             log::debug!("could not wait for a queue: {error}");
         }
     }

@@ -15,6 +15,10 @@ use crate::state::State;
 use crate::variant::{Variant, describe_entry, merge_entries, tables_hold_images};
 use crate::{Driver, Gpu, Handle, Mode};
 
+/// An upload of so many bytes stays on its thread. Under a table's lock, rayon must not run other work,
+/// which may launch with the same table.
+const ONE_THREAD: usize = 256 << 10;
+
 /// What a launch needs of a table.
 pub(crate) struct DeviceTable<D: Driver> {
     pub variant: Variant,
@@ -124,8 +128,10 @@ impl<D: Driver> Gpu<D> {
         }
         let bytes: &[u8] = bytemuck::cast_slice(&host);
         let states = states.map_or_else(|| self.bytes(bytes.len() as u64, Contents::Overwritten), Ok)?;
-        let to = tight_part(&states, 0, [bytes.len() as u32, 1, 1], Element::Plain(1));
-        self.upload(bytes, [bytes.len(); 2], &to, false)?;
+        for (offset, piece) in (0..).step_by(ONE_THREAD).zip(bytes.chunks(ONE_THREAD)) {
+            let to = tight_part(&states, offset, [piece.len() as u32, 1, 1], Element::Plain(1));
+            self.upload(piece, [piece.len(); 2], &to, false)?;
+        }
 
         let variant = merge_entries(table.shape(), in_image, described);
         Ok(Cached {

@@ -1,5 +1,6 @@
 //! The `texelle` command: a thin shell over the library.
 
+mod bench;
 mod conform;
 mod convert;
 mod device;
@@ -40,6 +41,7 @@ macro_rules! commands {
 commands! {
     Devices(devices::Arguments),
     Conform(conform::Arguments),
+    Bench(bench::Arguments),
     Info(info::Arguments),
     Convert(convert::Arguments),
     Mips(mips::Arguments),

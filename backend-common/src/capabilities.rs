@@ -64,6 +64,8 @@ pub struct Capabilities {
     pub tight_image_copies: bool,
     /// Whether `/` rounds correctly.
     pub rounds_division: bool,
+    /// Whether its compiler inlines every function unasked, and is slower if asked.
+    pub inlines_everything: bool,
     /// Whether its compiler takes PTX.
     pub inline_ptx: bool,
     /// Whether it is a GPU. For a CPU, kernels favour a quick compile, and transfers are not staged.
@@ -104,6 +106,7 @@ impl Capabilities {
             buffer_images: None,
             tight_image_copies: false,
             rounds_division: false,
+            inlines_everything: false,
             inline_ptx: false,
             gpu: true,
             max_group: 256,

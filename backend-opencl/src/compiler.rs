@@ -29,13 +29,7 @@ impl OpenCl {
     /// Builds a program that was made from source or from a binary.
     pub fn build(&self, kernel: &str, entry: &str, program: Owned) -> Result<Program> {
         let device = self.device();
-        match program::build_program(
-            program.raw,
-            &[device],
-            options(self.capabilities.rounds_division),
-            None,
-            null_mut(),
-        ) {
+        match program::build_program(program.raw, &[device], self.options, None, null_mut()) {
             Err(CL_BUILD_PROGRAM_FAILURE) => {
                 let log = program::get_program_build_info(program.raw, device, CL_PROGRAM_BUILD_LOG)
                     .during("clGetProgramBuildInfo")?;

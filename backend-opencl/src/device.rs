@@ -126,6 +126,7 @@ pub(crate) fn connect(context: Owned, device: cl_device_id, index: usize) -> Res
             device: device as usize,
             capabilities: capabilities.with_environment(),
             caches_binaries,
+            options: compiler::options(rounds_division),
         },
         info,
     ))
@@ -156,7 +157,11 @@ impl Properties {
         let version = self.get::<String>(CL_DRIVER_VERSION)?;
         let mut numbers =
             version.split(|c: char| !c.is_ascii_digit()).filter_map(|number| number.parse().ok());
-        Ok(Runtime { platform, version: (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0)) })
+        Ok(Runtime {
+            platform,
+            device: self.get(CL_DEVICE_NAME)?,
+            version: (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0)),
+        })
     }
 
     fn buffer_images(&self) -> Result<Option<BufferImages>> {

@@ -31,6 +31,7 @@ pub(crate) struct OpenCl {
     pub device: usize,
     pub capabilities: Capabilities,
     pub caches_binaries: bool,
+    pub options: &'static std::ffi::CStr,
 }
 
 pub(crate) struct Queue {

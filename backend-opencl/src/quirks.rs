@@ -8,6 +8,7 @@ pub(crate) struct Runtime {
     pub platform: String,
     /// The first two numbers of the driver's version.
     pub version: (u32, u32),
+    pub device: String,
 }
 
 pub(crate) struct Quirk {
@@ -42,6 +43,16 @@ fn drop_filters(capabilities: &mut Capabilities, faulty: impl Fn(Format) -> bool
 }
 
 pub(crate) const QUIRKS: &[Quirk] = &[
+    Quirk {
+        evidence: "rusticl 22.3 takes twice as long to compile functions that ask to be inlined, so none asks",
+        applies: Runtime::is_rusticl,
+        work_around: |device| device.inlines_everything = true,
+    },
+    Quirk {
+        evidence: "llvmpipe divides exactly without saying so, and its fma is slow to compile, so division is not corrected",
+        applies: |runtime| runtime.is_rusticl() && runtime.device.starts_with("llvmpipe"),
+        work_around: |device| device.rounds_division = true,
+    },
     Quirk {
         evidence: "rusticl 22.3 copies from the wrong layer of a 1D array, so those are 2D arrays of one row",
         applies: Runtime::is_rusticl,

@@ -62,8 +62,8 @@ TX_FN bool tx_all_beyond_$(const tx_state* s, tx_level level, int axis, tx_taps 
 // The sample at `x`, in the level's texels, or its derivative per texel. `slice` is the layer or face.
 TX_FN float4 tx_by_loads_$(SOURCE, tx_level level, float3 x, int slice, int filter, int derivative) {
     const tx_taps across = tx_taps_at(x.x, filter, derivative == 0);
-    const tx_taps down = tx_taps_at(x.y, filter, derivative == 1);
-    const tx_taps deep = tx_taps_at(x.z, filter, derivative == 2);
+    const tx_taps down = DIMENSIONS > 1 ? tx_taps_at(x.y, filter, derivative == 1) : across;
+    const tx_taps deep = DIMENSIONS > 2 ? tx_taps_at(x.z, filter, derivative == 2) : across;
     const bool outside = tx_all_beyond_$(s, level, 0, across) || tx_all_beyond_$(s, level, 1, down) ||
                          tx_all_beyond_$(s, level, 2, deep);
     if (derivative != TX_NO_AXIS && (outside || filter == TX_NEAREST)) return tx_all(0.0f);

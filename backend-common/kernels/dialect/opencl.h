@@ -11,7 +11,11 @@
 typedef long tx_i64;
 typedef ulong tx_u64;
 
+#if TX_INLINES_EVERYTHING
+#define TX_FN static inline __attribute__((overloadable))
+#else
 #define TX_FN static inline __attribute__((overloadable, always_inline))
+#endif
 #define TX_KERNEL __kernel
 #define TX_GLOBAL __global
 #define TX_CONSTANT __constant

@@ -32,7 +32,7 @@ TX_FN tx_taps tx_taps_at(float x, int filter, bool derivative) {
     if (filter == TX_NEAREST) {
         taps.count = 1;
         taps.weights = make_float4(1.0f, 0.0f, 0.0f, 0.0f);
-    } else if (filter == TX_LINEAR) {
+    } else if (!TX_ANY_CUBIC || filter == TX_LINEAR) {
         taps.count = 2;
         taps.weights = make_float4(derivative ? -1.0f : u, derivative ? 1.0f : t, 0.0f, 0.0f);
     } else {

@@ -127,7 +127,7 @@ TX_FN uint tx_tap_to_channel(TX_SRGB_TABLE, int format, int channel, float tap) 
     if (tx_is_srgb(format, channel)) {
         // An estimate within half a code leaves one threshold to test.
         const float x = fmin(fmax(tap, 0.0f), 1.0f);
-        const int below = (int)(x < 0.0031308f ? 3294.6f * x : fma(269.025f, tx_fast_pow(x, 1 / 2.4f), -14.025f));
+        const int below = (int)(x < 0.0031308f ? 3294.6f * x : 269.025f * tx_fast_pow(x, 1 / 2.4f) - 14.025f);
         return below + (x >= tx_srgb[256 + below]);
     }
     const float top = TX_IS_INTEGER(format) ? (float)tx_top_code(format) : tx_unit(format, channel);

@@ -92,6 +92,9 @@ pub fn source_for(capabilities: &Capabilities, call: &Call<'_>) -> (String, Stri
 
 pub(crate) fn source(capabilities: &Capabilities, kernel: &KernelDesc, variants: &[Variant]) -> String {
     let mut text = Text::default();
+    // Where `fma` is software, even one in a dead branch takes a tenth of a second to compile.
+    let cubic = |variant: &Variant| matches!(variant, Variant::Source(_, sampling) | Variant::Table(_, sampling) if sampling.taps == 4);
+    text.define("TX_ANY_CUBIC", i32::from(variants.iter().any(cubic)));
     library(&mut text, capabilities);
     let sums = kernel.mentions("tx_group_sum");
     let glue = bindings::Glue::new(capabilities, kernel, variants, sums);
@@ -127,6 +130,7 @@ fn library(text: &mut Text, capabilities: &Capabilities) {
         ("TX_CUDA", cuda),
         ("TX_OPENCL", !cuda),
         ("TX_ROUNDS_DIVISION", capabilities.rounds_division),
+        ("TX_INLINES_EVERYTHING", capabilities.inlines_everything),
         ("TX_INLINE_PTX", capabilities.inline_ptx),
         ("TX_CLAMP_POSITIONS", !capabilities.inline_ptx),
     ];

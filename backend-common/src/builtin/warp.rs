@@ -80,9 +80,12 @@ impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
         let gpu = self.gpu.capabilities().gpu;
         let solid = from.window().shape.dimensions() == 3 && size[2] >= 16;
         let along = if solid { 2 } else { 1 };
+        let in_place = || self.gpu.capabilities().plan_in_place(from.window().shape, format_of(from));
+        let by_loads = sampler.precision == Precision::Exact
+            || from.info().storage != texelle_core::Storage::Opaque && in_place().image.is_none();
         let span = if !gpu || cubic || from.window().levels > 1 || size[along] < 16 {
             1
-        } else if sampler.precision == Precision::Exact {
+        } else if by_loads {
             2
         } else {
             4

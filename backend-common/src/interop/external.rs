@@ -8,7 +8,8 @@ use crate::{Driver, Gpu, Handle, Memory};
 
 /// A `VkDeviceMemory`, exported as an opaque file descriptor, and the place of an image or buffer in it.
 ///
-/// An import takes the descriptor: the driver closes it after a success, and Texelle after a failure.
+/// An import takes the descriptor. If Texelle refuses the request, it closes it. Otherwise it is the driver's,
+/// whatever the driver answers: some close a descriptor that they refuse, so Texelle cannot.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct ExternalMemory {

@@ -53,8 +53,9 @@ impl<D: Driver> Gpu<D> {
     pub fn describe_image(&self, desc: &TextureDesc, levels: Levels) -> Result<(Info, ImageDesc)> {
         let info = Info::texture(self.info(), desc, levels)?;
         let plan = self.capabilities().plan(desc.shape, desc.format);
-        let as_it_is =
-            |&(_, stored): &(_, Format)| plan.held == desc.format && stored.bytes() == desc.format.bytes();
+        let as_it_is = |&(shape, stored): &(_, Format)| {
+            shape == desc.shape && plan.held == desc.format && stored.bytes() == desc.format.bytes()
+        };
         let (shape, stored) = plan.image.filter(as_it_is).ok_or_else(|| {
             let reason =
                 "Texelle emulates this shape and format here, so it can copy such an image but not share it";
@@ -64,20 +65,24 @@ impl<D: Driver> Gpu<D> {
         Ok((info, image))
     }
 
-    /// Runs `scope`, and then ends all use of the storage, even after a panic: this queue follows the work
-    /// that any queue has for it, `end` is queued, and a handle that is left over is [`Error::NotMapped`].
+    /// Runs `scope` on storage that is ready at this point of this queue, which other queues then wait for.
+    ///
+    /// Afterwards, even after a panic, it ends all use of the storage: this queue follows the work that any
+    /// queue has for it, `end` is queued, and a handle that is left over is [`Error::NotMapped`].
     pub fn scoped<R>(
         &self,
         handle: &Handle<D>,
         scope: impl FnOnce() -> Result<R>,
         end: impl FnOnce(&D, &D::Queue) -> Result<()>,
     ) -> Result<R> {
-        let outcome = catch_unwind(AssertUnwindSafe(scope));
+        let uses = [(&handle.storage.uses, Use::Write)];
+        let begun = self.timeline().submit(uses, |_, _| Ok(()));
+        let outcome = catch_unwind(AssertUnwindSafe(|| begun.and_then(|()| scope())));
         let ended = if handle.plan().is_some() {
             self.revoke(handle, end)
         } else {
             // Tables hold no volumes, so they need not look at their entries again.
-            self.timeline().submit([(&handle.storage.uses, Use::Write)], |driver, queue| {
+            self.timeline().submit(uses, |driver, queue| {
                 handle.storage.revoked.store(true, SeqCst);
                 end(driver, queue)
             })

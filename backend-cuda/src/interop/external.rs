@@ -1,6 +1,6 @@
 //! Vulkan's images, buffers and semaphores, imported by file descriptor.
 
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::fd::{IntoRawFd, OwnedFd};
 
 use cudarc::driver::sys::{self, CUexternalMemory, CUexternalSemaphore, CUmipmappedArray, CUstream};
 use texelle_common::interop::{ExternalMemory, SemaphoreKind};
@@ -116,16 +116,15 @@ impl CudaDevice {
     /// `memory` is true of an allocation on this GPU.
     unsafe fn import(&self, memory: ExternalMemory) -> Result<Owned<CUexternalMemory>> {
         let ExternalMemory { fd, size, dedicated, .. } = memory;
-        let desc = HandleDesc { size, flags: dedicated.into(), ..HandleDesc::new(OPAQUE_FD, &fd) };
+        let desc = HandleDesc { size, flags: dedicated.into(), ..HandleDesc::new(OPAQUE_FD, fd) };
         // SAFETY: the caller vouches for the description.
         let import =
             unsafe { own!(self, cuImportExternalMemory(&desc), Functions::get()?.cuDestroyExternalMemory)? };
-        std::mem::forget(fd);
         Ok(import)
     }
 
-    /// Imports a semaphore, for this device's queue. The driver closes the descriptor after a success, and
-    /// Texelle after a failure.
+    /// Imports a semaphore, for this device's queue. It takes the descriptor as the import of
+    /// [`ExternalMemory`] does.
     ///
     /// # Safety
     ///
@@ -133,13 +132,11 @@ impl CudaDevice {
     /// after its signal has been submitted, and signalled only while it is not.
     pub unsafe fn import_semaphore(&self, fd: OwnedFd, kind: SemaphoreKind) -> Result<Semaphore> {
         const TIMELINE_FD: u32 = 9;
-        let desc =
-            HandleDesc::new(if kind == SemaphoreKind::Timeline { TIMELINE_FD } else { OPAQUE_FD }, &fd);
+        let desc = HandleDesc::new(if kind == SemaphoreKind::Timeline { TIMELINE_FD } else { OPAQUE_FD }, fd);
         // SAFETY: the caller vouches for the descriptor.
         let raw = unsafe {
             own!(self, cuImportExternalSemaphore(&desc), Functions::get()?.cuDestroyExternalSemaphore)?
         };
-        std::mem::forget(fd);
         Ok(Semaphore { raw, device: self.clone() })
     }
 
@@ -157,8 +154,8 @@ impl CudaDevice {
 }
 
 impl HandleDesc {
-    fn new(kind: u32, fd: &OwnedFd) -> Self {
-        Self { kind, fd: [fd.as_raw_fd(), 0, 0, 0], ..Self::default() }
+    fn new(kind: u32, fd: OwnedFd) -> Self {
+        Self { kind, fd: [fd.into_raw_fd(), 0, 0, 0], ..Self::default() }
     }
 }
 

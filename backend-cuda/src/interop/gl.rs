@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::ptr::null_mut;
 
 use cudarc::driver::sys::{CUgraphicsResource, CUmipmappedArray, CUstream};
-use texelle_core::{Encoding, Error, Result};
+use texelle_core::{Encoding, Error, MipChain, Result};
 
 use super::Ownership;
 use crate::context::Owned;
@@ -89,7 +89,8 @@ impl GlTexture {
     /// done on return. OpenGL must leave the texture alone meanwhile.
     ///
     /// It is unmapped however the scope ends, and a clone or level that is kept answers [`Error::NotMapped`].
-    /// A second map is [`Error::AlreadyMapped`], and that of a buffer is [`Error::NotMappedAsArray`].
+    /// A second map is [`Error::AlreadyMapped`], that of a buffer is [`Error::NotMappedAsArray`], and that of a
+    /// cube is [`Error::Unsupported`].
     pub fn map<R>(&self, scope: impl FnOnce(&CudaMipChain) -> Result<R>) -> Result<R> {
         let (device, raw, stream) = (&self.device, self.raw(), self.device.stream().cu_stream());
         // SAFETY: the resource is registered, and its OpenGL context is current.
@@ -108,6 +109,11 @@ impl GlTexture {
             call_in!(device.context(), Functions::cuGraphicsResourceGetMappedMipmappedArray(&mut array, raw))
                 .and_then(|()| device.adopt_mipmapped_array(array, self.encoding, Ownership::Borrowed))
         };
+        // Driver 580 gives each level of a cube as its first face alone.
+        let chain = chain.and_then(|chain| match chain.shape().is_cube() {
+            true => Err(Error::unsupported("map an OpenGL texture", "the driver maps a cube face by face")),
+            false => Ok(chain),
+        });
         let chain = chain.inspect_err(|_| drop(device.0.call(unmap)))?;
         let result = device.0.scoped(&chain.storage, || scope(&chain), |cuda, _| unmap(cuda));
         let finished = device.0.finish();

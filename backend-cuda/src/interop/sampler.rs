@@ -11,6 +11,11 @@ use crate::conv::{self, READ_AS_INTEGER};
 pub(super) const ADDRESSES: [Address; 4] =
     [Address::Repeat, Address::ClampToEdge, Address::MirrorRepeat, Address::ClampToBorder];
 
+/// How many axes have an address mode.
+fn axes(shape: Shape) -> usize {
+    if shape.is_cube() { 0 } else { shape.dimensions() }
+}
+
 /// The state of a texture object or reference, unchecked.
 pub(super) fn state(shape: Shape, format: Format, sampler: &SamplerDesc) -> TextureDesc {
     let normalized = sampler.normalized || shape.is_cube();
@@ -18,7 +23,10 @@ pub(super) fn state(shape: Shape, format: Format, sampler: &SamplerDesc) -> Text
     let plain = conv::texture(shape, format, 1, access);
     let code = |mode| ADDRESSES.iter().position(|&known| known == mode).unwrap_or(1) as u32;
     TextureDesc {
-        address: if shape.is_cube() { plain.address } else { sampler.address.map(code) },
+        // The hardware gives a line a second axis, where a border would dim it.
+        address: std::array::from_fn(|axis| {
+            if axis < axes(shape) { code(sampler.address[axis]) } else { plain.address[axis] }
+        }),
         filter: (sampler.mag_filter == Filter::Linear).into(),
         mip_filter: (sampler.mip_filter == LevelFilter::Linear).into(),
         flags: plain.flags | if format.is_integer() { READ_AS_INTEGER } else { 0 },
@@ -36,7 +44,7 @@ pub(super) fn checked_state(
     levels: u32,
     sampler: &SamplerDesc,
 ) -> Result<TextureDesc> {
-    let axes = if shape.is_cube() { 0 } else { shape.dimensions() };
+    let axes = axes(shape);
     check_raw_sampler(sampler, axes)?;
     let blends =
         sampler.mag_filter == Filter::Linear || levels > 1 && sampler.mip_filter == LevelFilter::Linear;

@@ -2,7 +2,7 @@
 //! `cl_khr_external_semaphore`.
 
 use std::ffi::{CStr, c_void};
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::fd::{IntoRawFd, OwnedFd};
 use std::ptr::{null, null_mut};
 
 use cl3::device::CL_DEVICE_PLATFORM;
@@ -95,15 +95,14 @@ impl OpenClDevice {
         create: impl FnOnce(Raw, *const u64) -> Result<Raw, i32>,
     ) -> Result<Owned> {
         self.require(MEMORY)?;
-        let properties = [CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR.into(), fd.as_raw_fd() as u64, 0];
+        let properties = [CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR.into(), fd.into_raw_fd() as u64, 0];
         let memory =
             self.0.call(|driver| Owned::memory(create(driver.context.raw, properties.as_ptr()), call))?;
-        std::mem::forget(fd);
         Ok(memory)
     }
 
-    /// Imports a binary semaphore, for this device's queue; OpenCL has no other kind. The driver closes the
-    /// descriptor after a success, and Texelle after a failure.
+    /// Imports a binary semaphore, for this device's queue; OpenCL has no other kind. It takes the
+    /// descriptor as the import of [`ExternalMemory`] does.
     ///
     /// # Safety
     ///
@@ -118,7 +117,7 @@ impl OpenClDevice {
         let [name, binary, handle] =
             [CL_SEMAPHORE_TYPE_KHR, CL_SEMAPHORE_TYPE_BINARY_KHR, CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR];
         let (properties, mut status) =
-            ([name.into(), binary.into(), handle.into(), fd.as_raw_fd() as u64, 0], 0);
+            ([name.into(), binary.into(), handle.into(), fd.into_raw_fd() as u64, 0], 0);
         // SAFETY: the types are the extension's, and the caller vouches for the descriptor.
         let (release, raw) = unsafe {
             let release = self.function::<Release>(c"clReleaseSemaphoreKHR")?;
@@ -132,7 +131,6 @@ impl OpenClDevice {
             )
         };
         check(status, CREATE)?;
-        std::mem::forget(fd);
         Ok(Semaphore { raw: raw as usize, release, device: self.clone() })
     }
 

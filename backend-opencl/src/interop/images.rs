@@ -7,12 +7,12 @@ use opencl3::memory::{ClMem, Image as RawImage, Sampler as RawSampler};
 use texelle_common::interop::{check_raw_sampler, restated, wrong_encoding};
 use texelle_common::{Handle, Memory};
 use texelle_core::{
-    Address, Device, Encoding, Error, Extent, Filter, Format, Info, Levels, Resource, Result, Sampler,
-    SamplerDesc, Shape, TextureDesc,
+    Address, Device, Encoding, Error, Extent, Filter, Format, Levels, Resource, Result, Sampler, SamplerDesc,
+    Shape, TextureDesc,
 };
 
 use super::memory::{ask, retain};
-use crate::api::{During, Owned};
+use crate::api::During;
 use crate::driver::OpenCl;
 use crate::image::Image;
 use crate::{OpenClDevice, OpenClSampler, OpenClTexture, conv};
@@ -39,18 +39,7 @@ impl OpenClDevice {
         image: &RawImage,
         encoding: impl Into<Option<Encoding>>,
     ) -> Result<OpenClTexture> {
-        let (info, handle) = self.wrap_images(vec![retain(image.get())?], encoding.into())?;
-        // SAFETY: the description is the driver's.
-        Ok(unsafe { OpenClTexture::from_parts(self.clone(), info, handle) })
-    }
-
-    /// The description and storage of an image and the smaller levels after it.
-    pub(super) fn wrap_images(
-        &self,
-        levels: Vec<Owned>,
-        encoding: Option<Encoding>,
-    ) -> Result<(Info, Handle<OpenCl>)> {
-        let (image, refuse) = (levels[0].raw, |reason: String| Error::unsupported("adopt an image", reason));
+        let (image, refuse) = (image.get(), |reason: String| Error::unsupported("adopt an image", reason));
         let (writable, kind) = (self.check_memory(image)?, ask::<u32>(image, CL_MEM_TYPE)?);
         let shape = Shape::ALL.iter().copied().find(|&shape| conv::image_type(shape) == kind);
         let shape = shape
@@ -74,8 +63,8 @@ impl OpenClDevice {
             shape.dimensions(),
         );
         let layers = if shape.is_array() { size(CL_IMAGE_ARRAY_SIZE)? } else { 1 };
-        let desc = TextureDesc::with_shape(shape, extent, layers, restated(reported, encoding)?);
-        let (mut info, stored) = self.0.describe_image(&desc, Levels::Count(levels.len() as u32))?;
+        let desc = TextureDesc::with_shape(shape, extent, layers, restated(reported, encoding.into())?);
+        let (mut info, stored) = self.0.describe_image(&desc, Levels::Count(1))?;
         if stored.format != reported && desc.format != reported {
             return Err(wrong_encoding(reported, desc.format.encoding()));
         } else if stored.format != reported {
@@ -84,7 +73,9 @@ impl OpenClDevice {
             )));
         }
         info.writable = writable;
-        Ok((info.clone(), Handle::new(info, Memory::Image(Image::new(levels), stored), 0)))
+        let handle = Handle::new(info.clone(), Memory::Image(Image::new(vec![retain(image)?]), stored), 0);
+        // SAFETY: the description is the driver's.
+        Ok(unsafe { OpenClTexture::from_parts(self.clone(), info, handle) })
     }
 
     /// A sampler with the state that the driver reports of yours. With no address mode, it clamps to the edge.

@@ -9,7 +9,6 @@
 //! | view your memory | [`OpenClDevice::with_buffer`], [`with_buffer_mut`](OpenClDevice::with_buffer_mut), [`adopt_buffer`](OpenClDevice::adopt_buffer) |
 //! | use your images and samplers | [`OpenClDevice::adopt_image`], [`adopt_sampler`](OpenClDevice::adopt_sampler) |
 //! | give resources to your kernels | [`OpenClDevice::arguments`], [`TextureObject`] |
-//! | share with OpenGL (feature `gl`) | `OpenClDevice::register_gl_texture` |
 //! | share with Vulkan (feature `external-memory`, Unix) | `OpenClDevice::import_image`, `import_buffer`, `import_semaphore` |
 //!
 //! ```no_run
@@ -39,8 +38,7 @@ use cl3::context::{release_context, retain_context};
 use cl3::device::CL_DEVICE_PARENT_DEVICE;
 #[cfg(all(feature = "external-memory", unix))]
 pub use external::Semaphore;
-#[cfg(feature = "gl")]
-pub use gl::GlTexture;
+
 pub use memory::PitchedBuffer;
 pub use opencl3;
 use opencl3::command_queue::CommandQueue;

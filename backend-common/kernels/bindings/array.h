@@ -30,6 +30,7 @@ TX_FN $ tx_zero_$() {
     } \
     TX_FN $ tx_get(Array a, int2 p) { return tx_get(a, tx_position(p)); } \
     TX_FN $ tx_get(Array a, tx_i64 index) { return tx_get(a, tx_unflatten(a.place, index)); } \
+    TX_FN $ tx_get(Array a, tx_u64 index) { return tx_get(a, (tx_i64)index); } \
     TX_FN $ tx_get(Array a, uint index) { return tx_get(a, (tx_i64)index); } \
     TX_FN $ tx_get(Array a, int index) { return tx_get(a, (tx_i64)index); } \
     TX_FN int3 tx_do_size(TX_ENV, Array a, int level) { return TX_INT3(a.place->size); }

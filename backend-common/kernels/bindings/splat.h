@@ -32,4 +32,4 @@ TX_FN void tx_do_splat(bool inside, tx_splat_target t, float4 p, float4 value) {
 
 TX_FN int3 tx_do_size(TX_ENV, tx_splat_target t, int level) { return TX_INT3(t.state->place.size); }
 
-#define tx_splat(target, p, value) tx_do_splat(tx_inside, target, tx_color(p), tx_color(value))
+#define tx_splat(target, p, value) tx_do_splat(tx_inside, target, tx_pad(p, 0.0f), tx_pad(value, 0.0f))

@@ -39,6 +39,11 @@ TX_FN float clamp(float x, float low, float high) { return fminf(fmaxf(x, low), 
 TX_FN int clamp(int x, int low, int high) { return min(max(x, low), high); }
 TX_FN uint clamp(uint x, uint low, uint high) { return min(max(x, low), high); }
 TX_FN float mix(float a, float b, float t) { return a + (b - a) * t; }
+TX_FN float radians(float x) { return x * (M_PI_F / 180.0f); }
+TX_FN float degrees(float x) { return x * (180.0f / M_PI_F); }
+TX_FN uint popcount(uint x) { return __popc(x); }
+TX_FN uint clz(uint x) { return __clz(x); }
+TX_FN uint mul_hi(uint a, uint b) { return __umulhi(a, b); }
 TX_FN float sign(float x) { return x > 0.0f ? 1.0f : x < 0.0f ? -1.0f : 0.0f; }
 TX_FN float step(float edge, float x) { return x < edge ? 0.0f : 1.0f; }
 TX_FN float smoothstep(float low, float high, float x) {
@@ -66,9 +71,13 @@ TX_FN float smoothstep(float low, float high, float x) {
     TX_FN T##N& operator op##=(T##N& a, T s) { return a = a op s; }
 #define TX_UNARY(T, N, f) \
     TX_FN T##N f(T##N a) { return make_##T##N(TX_EACH##N(TX_F_A, f)); }
+#define TX_PAIRWISE(T, N, f) \
+    TX_FN T##N f(T##N a, T##N b) { return make_##T##N(TX_EACH##N(TX_F_AB, f)); }
 #define TX_BINARY(T, N, f) \
-    TX_FN T##N f(T##N a, T##N b) { return make_##T##N(TX_EACH##N(TX_F_AB, f)); } \
+    TX_PAIRWISE(T, N, f) \
     TX_FN T##N f(T##N a, T s) { return make_##T##N(TX_EACH##N(TX_F_AS, f)); }
+#define TX_TERNARY(T, N, f) \
+    TX_FN T##N f(T##N a, T##N b, T##N d) { return make_##T##N(TX_EACH##N(TX_F_ABC, f)); }
 #define TX_CONVERT(T, N, From) \
     TX_FN T##N convert_##T##N(From##N a) { return make_##T##N(TX_EACH##N(TX_F_A, (T))); }
 
@@ -84,15 +93,19 @@ TX_FN float smoothstep(float low, float high, float x) {
 #define TX_INTEGER_VECTOR(T, N) \
     TX_VECTOR(T, N) \
     TX_OPERATOR(T, N, %) TX_OPERATOR(T, N, &) TX_OPERATOR(T, N, |) TX_OPERATOR(T, N, ^) \
-    TX_OPERATOR(T, N, <<) TX_OPERATOR(T, N, >>)
+    TX_OPERATOR(T, N, <<) TX_OPERATOR(T, N, >>) \
+    TX_FN T##N operator~(T##N a) { return make_##T##N(TX_EACH##N(TX_F_A, ~)); }
 #define TX_FLOAT_VECTOR(N) \
     TX_VECTOR(float, N) \
     TX_UNARY(float, N, fabs) TX_UNARY(float, N, floor) TX_UNARY(float, N, ceil) TX_UNARY(float, N, rint) \
     TX_UNARY(float, N, trunc) TX_UNARY(float, N, sign) TX_UNARY(float, N, sqrt) TX_UNARY(float, N, exp) \
     TX_UNARY(float, N, log) TX_UNARY(float, N, sin) TX_UNARY(float, N, cos) \
-    TX_BINARY(float, N, fmin) TX_BINARY(float, N, fmax) \
-    TX_FN float##N pow(float##N a, float##N b) { return make_float##N(TX_EACH##N(TX_F_AB, pow)); } \
-    TX_FN float##N fma(float##N a, float##N b, float##N d) { return make_float##N(TX_EACH##N(TX_F_ABC, fma)); } \
+    TX_UNARY(float, N, round) TX_UNARY(float, N, rsqrt) TX_UNARY(float, N, exp2) TX_UNARY(float, N, log2) \
+    TX_UNARY(float, N, tan) TX_UNARY(float, N, asin) TX_UNARY(float, N, acos) TX_UNARY(float, N, atan) \
+    TX_UNARY(float, N, tanh) TX_BINARY(float, N, fmin) TX_BINARY(float, N, fmax) \
+    TX_PAIRWISE(float, N, pow) TX_PAIRWISE(float, N, fmod) TX_PAIRWISE(float, N, atan2) \
+    TX_PAIRWISE(float, N, copysign) TX_PAIRWISE(float, N, step) \
+    TX_TERNARY(float, N, fma) TX_TERNARY(float, N, mix) TX_TERNARY(float, N, smoothstep) \
     TX_FN float##N mix(float##N a, float##N b, float t) { return a + (b - a) * t; } \
     TX_FN float length(float##N a) { return sqrtf(dot(a, a)); } \
     TX_FN float distance(float##N a, float##N b) { return length(a - b); } \
@@ -104,6 +117,7 @@ TX_FN float dot(float4 a, float4 b) { return fmaf(a.w, b.w, fmaf(a.z, b.z, fmaf(
 
 TX_FLOAT_VECTOR(2) TX_FLOAT_VECTOR(3) TX_FLOAT_VECTOR(4)
 TX_INTEGER_VECTOR(int, 2) TX_INTEGER_VECTOR(int, 3) TX_INTEGER_VECTOR(int, 4)
+TX_UNARY(int, 2, abs) TX_UNARY(int, 3, abs) TX_UNARY(int, 4, abs)
 TX_INTEGER_VECTOR(uint, 2) TX_INTEGER_VECTOR(uint, 3) TX_INTEGER_VECTOR(uint, 4)
 // clang-format on
 

@@ -40,6 +40,24 @@ TX_VECTORS(float) TX_VECTORS(int) TX_VECTORS(uint)
 TX_VECTORS(short) TX_VECTORS(ushort) TX_VECTORS(char) TX_VECTORS(uchar)
 // clang-format on
 
+// OpenCL's `abs` is unsigned, so `abs(i) - 1 < 0` would compile on both vendors and hold on only one.
+TX_FN int tx_abs(int x) { return (int)abs(x); }
+TX_FN int2 tx_abs(int2 x) { return as_int2(abs(x)); }
+TX_FN int3 tx_abs(int3 x) { return as_int3(abs(x)); }
+TX_FN int4 tx_abs(int4 x) { return as_int4(abs(x)); }
+TX_FN float tx_abs(float x) { return fabs(x); }
+#undef abs
+#define abs tx_abs
+
+// Intel's CPU runtime does not leave a zero vector as it is.
+#define TX_NORMALIZE(T) \
+    TX_FN T tx_normalize(T a) { return dot(a, a) == 0.0f ? a : a * rsqrt(dot(a, a)); }
+// clang-format off
+TX_NORMALIZE(float2) TX_NORMALIZE(float3) TX_NORMALIZE(float4)
+// clang-format on
+#undef normalize
+#define normalize tx_normalize
+
 TX_FN float tx_divide(float a, float b) {
     const float quotient = a / b;
 #if TX_ROUNDS_DIVISION

@@ -16,13 +16,30 @@
 TX_MATRICES(2) TX_MATRICES(3) TX_MATRICES(4)
 // clang-format on
 
-TX_FN float3 tx_xyz(float4 v) { return make_float3(v.x, v.y, v.z); }
+// What stands in for OpenCL's vector literals and swizzles, which CUDA lacks.
+#define TX_RESHAPES(T) \
+    TX_FN T##2 make_##T##2(T all) { return make_##T##2(all, all); } \
+    TX_FN T##3 make_##T##3(T all) { return make_##T##3(all, all, all); } \
+    TX_FN T##4 make_##T##4(T all) { return make_##T##4(all, all, all, all); } \
+    TX_FN T##3 make_##T##3(T##2 v, T z) { return make_##T##3(v.x, v.y, z); } \
+    TX_FN T##4 make_##T##4(T##3 v, T w) { return make_##T##4(v.x, v.y, v.z, w); } \
+    TX_FN T##2 tx_xy(T##3 v) { return make_##T##2(v.x, v.y); } \
+    TX_FN T##2 tx_xy(T##4 v) { return make_##T##2(v.x, v.y); } \
+    TX_FN T##3 tx_xyz(T##4 v) { return make_##T##3(v.x, v.y, v.z); } \
+    TX_FN T tx_component(T##2 v, int i) { return i == 0 ? v.x : v.y; } \
+    TX_FN T tx_component(T##3 v, int i) { return i == 0 ? v.x : i == 1 ? v.y : v.z; } \
+    TX_FN T tx_component(T##4 v, int i) { return i == 0 ? v.x : i == 1 ? v.y : i == 2 ? v.z : v.w; } \
+    TX_FN T##4 tx_pad(T v, T w) { return make_##T##4(v, 0, 0, w); } \
+    TX_FN T##4 tx_pad(T##2 v, T w) { return make_##T##4(v.x, v.y, 0, w); } \
+    TX_FN T##4 tx_pad(T##3 v, T w) { return make_##T##4(v, w); } \
+    TX_FN T##4 tx_pad(T##4 v, T w) { return v; }
+
+// clang-format off
+TX_RESHAPES(float) TX_RESHAPES(int) TX_RESHAPES(uint)
+// clang-format on
+
 TX_FN float4 tx_xyzw(float3 v, float w) { return make_float4(v.x, v.y, v.z, w); }
 TX_FN float4 tx_all(float v) { return make_float4(v, v, v, v); }
-TX_FN float tx_component(float3 v, int i) { return i == 0 ? v.x : i == 1 ? v.y : v.z; }
-TX_FN float tx_component(float4 v, int i) { return i == 0 ? v.x : i == 1 ? v.y : i == 2 ? v.z : v.w; }
-TX_FN int tx_component(int3 v, int i) { return i == 0 ? v.x : i == 1 ? v.y : v.z; }
-TX_FN uint tx_component(uint4 v, int i) { return i == 0 ? v.x : i == 1 ? v.y : i == 2 ? v.z : v.w; }
 
 // Positions and colours may leave out their last components.
 TX_FN int3 tx_position(int x) { return make_int3(x, 0, 0); }
@@ -38,6 +55,7 @@ TX_FN bool tx_within(int3 p, int3 size) {
 }
 
 #define tx_local_index (tx_local_id.x + tx_group_size.x * (tx_local_id.y + tx_group_size.y * tx_local_id.z))
+#define tx_group_count ((tx_extent + tx_group_size - 1) / tx_group_size)
 #define tx_group_threads (tx_group_size.x * tx_group_size.y * tx_group_size.z)
 
 // Adds in a fixed tree, so that the sum has the same bits for the same group shape.

@@ -10,7 +10,7 @@
 #define tx_lod(t, p, dx, dy) tx_do_lod(tx_env, t, p, dx, dy, tx_step(t, tx_xyz(tx_all(0.0f))))
 #define tx_lod3(t, p, dx, dy, dz) tx_do_lod(tx_env, t, p, dx, dy, dz)
 #define tx_derivative(t, p, axis) tx_derivative_lod(t, p, axis, 0.0f)
-#define tx_derivative_lod(t, p, axis, lod) tx_do_sample(tx_env, t, p, lod, (int)min((uint)(axis), 3u))
+#define tx_derivative_lod(t, p, axis, lod) tx_do_sample(tx_env, t, p, lod, tx_axis(axis))
 #define tx_gradient(t, p) tx_do_gradient(tx_env, t, p, 0.0f)
 #define tx_gradient_lod(t, p, lod) tx_do_gradient(tx_env, t, p, lod)
 #define tx_gather(t, p, channel) tx_do_gather(tx_env, t, p, channel)
@@ -30,8 +30,8 @@
 #define tx_border(t) tx_do_border(tx_env, t)
 
 #define tx_store(out, p, value) tx_do_store(tx_env, out, tx_position(p), tx_color(value))
-#define tx_store_int(out, p, value) tx_do_store_int(tx_env, out, tx_position(p), value)
-#define tx_store_uint(out, p, value) tx_do_store_uint(tx_env, out, tx_position(p), value)
+#define tx_store_int(out, p, value) tx_do_store_int(tx_env, out, tx_position(p), tx_pad(value, 1))
+#define tx_store_uint(out, p, value) tx_do_store_uint(tx_env, out, tx_position(p), tx_pad(value, 1u))
 #define tx_store_bytes(out, p, bytes) tx_do_store_bytes(tx_env, out, tx_position(p), bytes)
 #define tx_store_run(out, run, bytes) tx_do_store_run(tx_env, out, tx_position(run), bytes)
 
@@ -40,6 +40,9 @@
 
 #define TX_UNPACK(value, packed) value = packed
 #define TX_PACK(value, packed) packed = value
+
+// Any axis that does not exist becomes 3, so that none is taken for TX_NO_AXIS.
+TX_FN int tx_axis(int axis) { return (int)min((uint)axis, 3u); }
 
 TX_FN int4 tx_as_int4(uint4 v) { return make_int4((int)v.x, (int)v.y, (int)v.z, (int)v.w); }
 
@@ -50,12 +53,13 @@ TX_FN tx_u64 tx_element(const tx_place* place, int3 p, int bytes) {
 // An array's element by position, or by a flat index that counts along x first.
 TX_FN int3 tx_unflatten(const tx_place* place, tx_i64 index) {
     const tx_i64 width = place->size[0], height = place->size[1];
+    if ((tx_u64)index < (tx_u64)width) return make_int3((int)index, 0, 0);
     if (index < 0 || index >= width * height * place->size[2]) return make_int3(-1, 0, 0);
-    if (index < width) return make_int3((int)index, 0, 0);
     const tx_i64 row = index / width;
     return make_int3((int)(index - row * width), (int)(row % height), (int)(row / height));
 }
 
+TX_FN int3 tx_unflatten(const tx_place* place, tx_u64 index) { return tx_unflatten(place, (tx_i64)index); }
 TX_FN int3 tx_unflatten(const tx_place* place, int index) { return tx_unflatten(place, (tx_i64)index); }
 TX_FN int3 tx_unflatten(const tx_place* place, uint index) { return tx_unflatten(place, (tx_i64)index); }
 TX_FN int3 tx_unflatten(const tx_place* place, int2 p) { return tx_position(p); }

@@ -1,6 +1,7 @@
 //! Binding a kernel's arguments by name, and checking them before anything is launched.
 
 use std::fmt::{self, Display};
+use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -9,7 +10,9 @@ use arrayvec::ArrayVec;
 use super::{Binding, Kernel, KernelDesc, KernelType};
 use crate::error::require;
 use crate::operation::{check_sampled, check_storable, check_writable};
-use crate::{Device, Encoding, Error, Extent, Result, Sampler, SamplerDesc, Source, Storage, Table, Target};
+use crate::{
+    Device, Encoding, Error, Extent, Filter, Result, Sampler, SamplerDesc, Source, Storage, Table, Target,
+};
 
 /// The argument for a [`Binding`], as a backend receives it.
 #[derive(Clone, Copy, Debug)]
@@ -56,7 +59,8 @@ enum Slot<'a> {
 pub struct Launch<'a, D> {
     device: &'a D,
     kernel: &'a KernelDesc,
-    slots: ArrayVec<Slot<'a>, { Kernel::MAX_BINDINGS }>,
+    /// Slots own nothing. Without a destructor, a launch's borrows end at its last use and not with its scope.
+    slots: ManuallyDrop<ArrayVec<Slot<'a>, { Kernel::MAX_BINDINGS }>>,
     values: ArrayVec<u8, { Kernel::MAX_SCALAR_BYTES }>,
     group: Option<[u32; 3]>,
     error: Option<Box<Error>>,
@@ -79,7 +83,7 @@ impl<'a, D: Device> Launch<'a, D> {
     #[inline]
     pub(crate) fn new(device: &'a D, kernel: &'a Kernel) -> Self {
         let kernel = kernel.desc();
-        let slots = kernel.bindings.iter().map(|_| Slot::Unbound).collect();
+        let slots = ManuallyDrop::new(kernel.bindings.iter().map(|_| Slot::Unbound).collect());
         Self { device, kernel, slots, values: ArrayVec::new(), group: kernel.group, error: None }
     }
 
@@ -132,8 +136,8 @@ impl<'a, D: Device> Launch<'a, D> {
         self.bind(name, Binding::Output, |_| Slot::Bound(Arg::Window(target.into().first_level())))
     }
 
-    /// Binds a volume or view of `f32` texels to splat into, with the sampler whose address modes and
-    /// coordinates apply.
+    /// Binds a volume or view of `f32` texels to splat into, with the linear sampler whose address modes
+    /// and coordinates apply.
     #[inline]
     pub fn splat(self, name: &str, target: impl Into<Target<'a>>, sampler: &impl Sampler) -> Self {
         self.bind(name, Binding::Splat, |_| Slot::Sampled(target.into().0, *sampler.desc()))
@@ -316,6 +320,14 @@ fn check_arg(
         (Binding::Sampled, Arg::Sampled(from, sampler)) => check_sampled(doing, from, sampler)?,
         (Binding::Splat, Arg::Sampled(to, sampler)) => {
             check_sampled(doing, to, sampler)?;
+            let filter = sampler.mag_filter;
+            require!(
+                filter == Filter::Linear,
+                doing,
+                "filter",
+                format_args!("{filter:?}"),
+                "is not linear, the one whose adjoint `tx_splat` is"
+            );
             let format = to.format(doing)?;
             require!(
                 format.encoding() == Encoding::Float && format.bits() == 32,

@@ -7,7 +7,7 @@ use bytemuck::Pod;
 /// A Rust type with a twin in the kernel dialect.
 ///
 /// Numbers map to their C names, `[f32; 3]` to `float3`, and `[[f32; 4]; 3]` to the matrix `float3x4`.
-/// Longer arrays become structs with one field, `at`. Declare a struct with [`kernel_struct!`](crate::kernel_struct).
+/// Other arrays become structs with one field, `at`. Declare a struct with [`kernel_struct!`](crate::kernel_struct).
 pub trait KernelType: Pod {
     /// Its description. A kernel is refused if that does not add up to the type's size.
     const TYPE: Type;
@@ -50,9 +50,9 @@ impl Type {
         }
     }
 
-    /// Whether it is two to four numbers.
+    /// Whether it is two to four numbers of at most 32 bits.
     pub fn is_vector(&self) -> bool {
-        matches!(self, Self::Array(Self::Number(..), 2..=4))
+        matches!(self, Self::Array(Self::Number(_, ..=4), 2..=4))
     }
 
     /// Whether it is two to four rows, each a vector of floats.

@@ -3,11 +3,13 @@
 mod convert;
 mod copy;
 mod error;
+mod kernel;
 mod mips;
 mod queue;
 mod reference;
 mod sample;
 mod spline;
+mod table;
 mod volume;
 mod warp;
 mod worked;
@@ -30,6 +32,8 @@ const GROUPS: &[Group] = &[
     copy::cases,
     convert::cases,
     volume::cases,
+    kernel::cases,
+    table::cases,
     queue::cases,
     error::cases,
 ];

@@ -1,0 +1,173 @@
+//! Every kind of binding, and the `tx_` functions that take them.
+
+use itertools::{Itertools, iproduct};
+use texelle_core::*;
+
+use super::{Checks, case, run};
+use crate::Case;
+use crate::failure::{Check, ensure, ensure_eq};
+use crate::fixtures::{Grid, Place, Placed, vary_sampler};
+use crate::trial::Trial;
+
+kernel_struct! {
+    /// OpenCL would pad each of these vectors to 16 bytes.
+    #[derive(Debug, PartialEq)]
+    struct Ray {
+        origin: [f32; 3],
+        direction: [f32; 3],
+        id: u32,
+    }
+}
+
+kernel_struct! {
+    struct Scene {
+        flags: [u8; 4],
+        weights: [f32; 5],
+        rays: [Ray; 2],
+    }
+}
+
+pub fn cases() -> Vec<Case> {
+    let mut cases = vec![case("kernel/bind/values", values), case("kernel/bind/textures", textures)];
+    for (shape, format) in
+        [(Shape::D1, Format::Rgba32Float), (Shape::D2, Format::Rgb32Float), (Shape::D3, Format::R32Float)]
+    {
+        let name = format!("kernel/splat/{}/{format}", shape.name());
+        cases.push(case(name, move |trial| splat(trial, shape, format)));
+    }
+    cases
+}
+
+fn ray(id: u32) -> Ray {
+    Ray { origin: [1.0, 2.0, id as f32], direction: [-(id as f32), 0.5, 1.0], id }
+}
+
+/// Scalars, constants and arrays, of numbers, vectors, matrices and structs.
+fn values(trial: &mut Trial) -> Check {
+    let builder = Kernel::builder("values")
+        .scalar::<i8>("tiny")
+        .scalar::<u16>("word")
+        .scalar::<i64>("wide")
+        .scalar::<[f32; 3]>("tint")
+        .scalar::<[u64; 2]>("pair")
+        .scalar::<[[f32; 4]; 3]>("matrix")
+        .scalar::<Scene>("scene")
+        .constant::<i32>("COUNT")
+        .constant::<u32>("MASK")
+        .constant::<f32>("GAIN")
+        .small_array::<[f32; 3]>("lights", 3)
+        .array::<u16>("box")
+        .array::<Ray>("rays")
+        .array_mut::<Ray>("reversed")
+        .helpers(include_str!("c/values.h"));
+    let (device, checks) = (&trial.device, Checks::new(builder, include_str!("c/values.c"))?);
+
+    let numbers = device.volume_from(Extent::d3(4, 4, 4), Format::R16Uint, &(0..64u16).collect_vec())?;
+    let rays = device.volume_from(Extent::d1(5), Element::of::<Ray>(), &(0..5).map(ray).collect_vec())?;
+    let mut reversed = device.volume_from(Extent::d1(7), Element::of::<Ray>(), &[ray(50); 7])?;
+    let scene = Scene { flags: [1, 2, 3, 4], weights: [1.0, 2.0, 3.0, 4.0, 5.0], rays: [ray(10), ray(11)] };
+    let launch = device
+        .launch(&checks.kernel)
+        .scalar("tiny", -3i8)
+        .scalar("word", u16::MAX)
+        .scalar("wide", -5_000_000_000i64)
+        .scalar("tint", [1f32, 2.0, 3.0])
+        .scalar("pair", [1u64, 1 << 40])
+        .scalar("matrix", [0f32, 4.0, 8.0].map(|row| [1.0, 2.0, 3.0, 4.0].map(|column| row + column)))
+        .scalar("scene", scene)
+        .constant("COUNT", -2)
+        .constant("MASK", u32::MAX)
+        .constant("GAIN", 0.1f32)
+        .small_array("lights", &[[1f32, 2.0, 3.0], [4.0, 5.0, 6.0], [7.0, 8.0, 9.0]])
+        .array("box", numbers.view().sub([1; 3], Extent::d3(2, 3, 2))?)
+        .array("rays", &rays)
+        .array_mut("reversed", reversed.view_mut().sub([1, 0, 0], Extent::d1(5))?);
+    checks.run(device, launch, Extent::d1(5))?;
+
+    let turned = (0..5).map(ray).map(|Ray { origin, direction, id }| Ray {
+        origin: [0, 1, 2].map(|axis| origin[axis] + direction[axis]),
+        direction: direction.map(|x| -x),
+        id: id + 100,
+    });
+    ensure_eq!(reversed.to_vec::<Ray>()?, itertools::chain!([ray(50)], turned, [ray(50)]).collect_vec());
+    Ok(())
+}
+
+/// Each function on sources and outputs, with results that can be worked by hand.
+fn textures(trial: &mut Trial) -> Check {
+    let builder = ["chain", "flat", "box", "cubes"]
+        .into_iter()
+        .fold(Kernel::builder("textures"), KernelBuilder::sampled);
+    let builder = builder.output("bytes").output("shorts").helpers(include_str!("c/textures.h"));
+    let (device, checks) = (&trial.device, Checks::new(builder, include_str!("c/textures.c"))?);
+
+    let chain = device.mip_chain(&TextureDesc::d2(4, 4, Format::R32Float), Levels::Full)?;
+    chain.level(0)?.write(&(0..16u8).map(f32::from).collect_vec())?;
+    chain.level(1)?.fill(100f32)?;
+    chain.level(2)?.fill(200f32)?;
+    let flat =
+        device.volume_from(Extent::d2(4, 4), Format::R16Sint, &(0..16i16).map(|i| -i).collect_vec())?;
+    let numbers = device.texture_from(&TextureDesc::d3(4, 4, 4, Format::R8Uint), &(0..64u8).collect_vec())?;
+    let faces = (0..48u8).map(|i| f32::from(i / 4)).collect_vec();
+    let cubes = device.texture_from(&TextureDesc::cube_array(2, 2, Format::R32Float), &faces)?;
+    let bytes = device.texture(&TextureDesc::d1(8, Format::Rgba8Unorm))?;
+    let mut shorts = device.volume(Extent::d1(3), Format::Rg16Sint)?;
+
+    let linear = SamplerDesc::linear().exact();
+    let launch = device
+        .launch(&checks.kernel)
+        .sampled("chain", &chain, &device.sampler(&linear.address(Address::ClampToBorder).border([7.0; 4]))?)
+        .sampled("flat", flat.view(), &device.sampler(&linear.address(Address::Repeat))?)
+        .sampled("box", &numbers, &device.sampler(&linear)?)
+        .sampled("cubes", &cubes, &device.sampler(&SamplerDesc::nearest())?)
+        .output("bytes", &bytes)
+        .output("shorts", &mut shorts);
+    checks.run(device, launch, Extent::d1(1))?;
+
+    let stored = [[0, 128, 255, 0], [51, 0, 0, 255], [51, 102, 0, 255], [1, 2, 3, 4]];
+    ensure_eq!(bytes.to_vec::<[u8; 4]>()?, [stored, [5, 6, 7, 8].map(|red| [red, 0, 0, 0])].concat());
+    ensure_eq!(shorts.to_vec::<[i16; 2]>()?, [[i16::MIN, 123], [i16::MAX, 0], [2, -4]]);
+    Ok(())
+}
+
+/// ⟨sample(v), w⟩ = ⟨v, splat(w)⟩. With small integers at quarters of a texel, nothing is rounded.
+fn splat(trial: &mut Trial, shape: Shape, format: Format) -> Check {
+    const POINTS: u32 = 200;
+    let kernel = Kernel::builder("splat")
+        .splat("sums")
+        .array::<[f32; 3]>("points")
+        .array::<[f32; 4]>("weights")
+        .body("if (tx_size(sums).x == 8) tx_splat(sums, tx_get(points, tx_id), tx_get(weights, tx_id));")
+        .build()?;
+    let (device, axes, channels) = (trial.device.clone(), shape.dimensions(), format.channels());
+    let extent = Extent::new([8, 4, 2], axes);
+    for round in (0..8).chain(10..14) {
+        let rng = &mut trial.rng;
+        let desc = vary_sampler(rng, SamplerDesc::linear().exact(), round).border([0.0; 4]);
+        trial.scene = format!("{desc:?}");
+        let mut coordinate = |n: u32| {
+            let texels = rng.below(12 * n) as f32 / 4.0 - n as f32;
+            if desc.normalized { texels / n as f32 } else { texels }
+        };
+        let points = (0..POINTS).map(|_| extent.to_array().map(&mut coordinate)).collect_vec();
+        let mut integers = |count: usize| (0..count).map(|_| rng.below(64) as f32).collect_vec();
+        let (weights, texels) = (integers(4 * POINTS as usize), integers(extent.count() as usize * channels));
+
+        let (sampler, source) = (device.sampler(&desc)?, device.volume_from(extent, format, &texels)?);
+        let coordinates = points.iter().flat_map(|point| &point[..axes]).copied().collect_vec();
+        let samples = device.sample_to_vec(&source, &sampler, &coordinates)?;
+        let forward: f64 = iproduct!(0..POINTS as usize, 0..channels)
+            .map(|(i, c)| f64::from(samples[i][c]) * f64::from(weights[4 * i + c]))
+            .sum();
+
+        let mut sums = Placed::new(trial, Place::Volume, shape, &[Grid::zeros(format, extent.to_array())])?;
+        let points = device.volume_from(Extent::d1(POINTS), Format::Rgb32Float, &points)?;
+        let weights = device.volume_from(Extent::d1(POINTS), Format::Rgba32Float, &weights)?;
+        let launch = device.launch(&kernel).splat("sums", sums.target()?, &sampler);
+        run(launch.array("points", &points).array("weights", &weights), Extent::d1(POINTS))?;
+        let sums: Vec<f32> = bytemuck::pod_collect_to_vec(&sums.read(trial)?.bytes);
+        let backward: f64 = sums.iter().zip(&texels).map(|(&a, &b)| f64::from(a) * f64::from(b)).sum();
+        ensure!(forward == backward && forward > 0.0, "sampling gives {forward} and splatting {backward}");
+    }
+    Ok(())
+}

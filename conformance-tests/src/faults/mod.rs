@@ -147,7 +147,7 @@ fn snap(point: &mut [f32], Asked { shape, size, sampler, .. }: Asked, precision:
 }
 
 fn mips_in_gamma(rig: &Rig, op: Op<'_>) -> Check {
-    let Op::Generate { mut chain, filter, .. } = op else { return rig.run(op) };
+    let Op::Generate { chain, filter, .. } = op else { return rig.run(op) };
     let (good, window) = (rig.good(), *chain.window());
     let plain = good.mip_chain(
         &texture_desc(window.shape, window.size, Format::Rgba8Unorm),

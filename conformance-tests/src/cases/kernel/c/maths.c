@@ -1,15 +1,15 @@
 // `one` is 1 and `two` is 2, which the compiler does not know.
 const float h = 0.5f * one, close = one + 0x1p-12f;
-CHECK(close * close - (1.0f + 0x1p-11f) == 0.0f);
+CHECK(close* close - (1.0f + 0x1p-11f) == 0.0f);
 CHECK(fma(close, close, -(1.0f + 0x1p-11f)) == 0x1p-24f);
 CHECK(tx_divide(10.0f * one, 3.0f * one) == 0x1.aaaaaap1f && near(tx_fast_divide(one, 3.0f), 0.33333334f));
 
 CHECK(sizeof(uchar) == 1 && sizeof(ushort) == 2 && sizeof(uint) == 4 && (char)(-two) < 0);
 CHECK(((tx_u64)two << 40) / 1024 == 2147483648u && (tx_i64)two - 3 < 0);
 CHECK(as_uint(one) == 0x3f800000u && as_int(-one) < 0 && as_float(two << 29) == 2.0f);
-CHECK(isnan(NAN * one) && isinf(INFINITY * one) && isfinite(FLT_MAX * one) && !isfinite(FLT_MAX / h));
+CHECK(isnan(NAN* one) && isinf(INFINITY * one) && isfinite(FLT_MAX * one) && !isfinite(FLT_MAX / h));
 CHECK(tx_round_to_int(2.5f * one) == 2 && tx_round_to_int(-3e9f * one) == -2147483647 - 1);
-CHECK(tx_round_to_int(NAN * one) == 0 && tx_round_to_uint(-one) == 0 && tx_round_to_uint(5e9f * one) == ~0u);
+CHECK(tx_round_to_int(NAN* one) == 0 && tx_round_to_uint(-one) == 0 && tx_round_to_uint(5e9f * one) == ~0u);
 CHECK(tx_round_to_half(one + 0x1p-11f) == 0x3c00 && tx_widen_half(0xbffeu + two) == -2.0f);
 
 CHECK(abs(-two) - 3 < 0 && abs(-h) == 0.5f && min(two, 1) == 1 && max(two, 1) == 2 && clamp(two, 3, 4) == 3);

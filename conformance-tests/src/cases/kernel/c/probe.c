@@ -4,5 +4,6 @@ const Probe probe = tx_get(probes, tx_id.x);
 
 if (tx_id.y == 0) tx_store(results, tx_id, tx_sample_lod(SOURCE, POINT, probe.lod));
 if (tx_id.y == 1)
-    tx_store(results, tx_id, tx_sample_grad(SOURCE, POINT, tx_step(SOURCE, probe.dx), tx_step(SOURCE, probe.dy)));
+    tx_store(results, tx_id,
+             tx_sample_grad(SOURCE, POINT, tx_step(SOURCE, probe.dx), tx_step(SOURCE, probe.dy)));
 if (tx_id.y == 2) tx_store(results, tx_id, tx_derivative_lod(SOURCE, POINT, 0, probe.lod));

@@ -12,7 +12,7 @@ CHECK(make_uchar4(1, two, 3, 255).w == 255 && make_char2(-two, 1).x == -2);
 CHECK(make_short3(1, 2, -300 * two).z == -600 && make_ushort2(two, 65535).y == 65535);
 
 CHECK(equal(a + b, make_float3(5.0f, 2.5f, 6.0f)) && equal(a - b, make_float3(-3.0f, 1.5f, -10.0f)));
-CHECK(equal(a * b, make_float3(4.0f, 1.0f, -16.0f)) && near(tx_xy(a / b), 0.25f, 4.0f));
+CHECK(equal(1.0f * a * b, make_float3(4.0f, 1.0f, -16.0f)) && near(tx_xy(a / b), 0.25f, 4.0f));
 CHECK(equal(1.0f - a * 2.0f, make_float3(-1.0f, -3.0f, 5.0f)) && equal(-a, make_float3(-1.0f, -2.0f, 2.0f)));
 float3 sum = a;
 sum += b, sum *= 2.0f, sum -= a, sum.y = 0.0f;
@@ -23,7 +23,8 @@ CHECK(equal(i % 5, make_int3(2, -2, 2)) && equal(~i, make_int3(-3, 6, -13)));
 CHECK(equal(i >> 1, make_int3(1, -4, 6)) && equal(u << 1u, make_uint4(4, 10, 0xfffffffeu, 16)));
 CHECK(equal(((u & 6u) | 1u) ^ 2u, make_uint4(1, 7, 5, 3)) && equal(abs(i) - 3, make_int3(-1, 4, 9)));
 CHECK(equal(min(i, 3), make_int3(2, -7, 3)) && equal(max(a, b), make_float3(4.0f, 2.0f, 8.0f)));
-CHECK(equal(clamp(i, 0, 9), make_int3(2, 0, 9)) && equal(clamp(a, 0.0f, 1.5f), make_float3(1.0f, 1.5f, 0.0f)));
+CHECK(equal(clamp(i, 0, 9), make_int3(2, 0, 9)) &&
+      equal(clamp(a, 0.0f, 1.5f), make_float3(1.0f, 1.5f, 0.0f)));
 CHECK(equal(clamp(u, make_uint4(3), make_uint4(7)), make_uint4(3, 5, 7, 7)));
 
 CHECK(equal(convert_int3(a * 1.75f), make_int3(1, 3, -3)) && equal(convert_uint3(b), make_uint3(4, 0, 8)));

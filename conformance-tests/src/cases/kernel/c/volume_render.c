@@ -2,7 +2,8 @@ const float3 eye = make_float3(0.0f, 0.0f, 4.0f);
 const float3 direction = normalize(make_float3(convert_float2(tx_xy(tx_id)) / 256.0f - 1.0f, -2.0f));
 const float3 low = (-1.0f - eye) / direction, high = (1.0f - eye) / direction;
 const float3 nearer = fmin(low, high), further = fmax(low, high);
-const float enter = fmax(fmax(nearer.x, nearer.y), nearer.z), leave = fmin(fmin(further.x, further.y), further.z);
+const float enter = fmax(fmax(nearer.x, nearer.y), nearer.z),
+            leave = fmin(fmin(further.x, further.y), further.z);
 if (!(leave > enter)) return;
 
 float4 sum = make_float4(0.0f);

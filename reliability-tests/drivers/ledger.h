@@ -1,0 +1,85 @@
+// What both test drivers share: the call that is to fail, and the list of live handles.
+// A call that breaks a rule ends the process, and says why.
+
+#include <pthread.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+// The twin of `Ledger` in driver.rs.
+struct {
+    long countdown;     // The call that takes this from 1 to 0 fails.
+    int code;           // Its status.
+    int for_good;       // Whether the context is then lost, so that all later calls fail too.
+    const char* failed; // Its name.
+    long live;          // Handles that have not been released.
+    long programs;      // Programs that have been loaded.
+} ledger;
+
+typedef struct Handle {
+    struct Handle* next;
+    uintptr_t id;
+    const char* kind;
+    long references;
+    // The rest is for CUDA alone.
+    char* data;
+    size_t bytes, pitches[2];
+    uintptr_t parent;       // What it must not outlive.
+    uintptr_t stream, mark; // Its last use. For a stream, `mark` is how far it is known to have got.
+} Handle;
+
+static Handle* handles;
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static __thread const char* calling;
+
+static void unlock(int* unused) { pthread_mutex_unlock(&mutex); }
+// Holds the lock to the end of the block.
+#define LOCKED __attribute__((cleanup(unlock))) int locked = (calling = __func__, pthread_mutex_lock(&mutex))
+
+static void require(int holds, const char* complaint) {
+    if (holds) return;
+    fprintf(stderr, "%s %s (the call made to fail: %s)\n", calling, complaint, ledger.failed ?: "none");
+    for (Handle* handle = handles; handle; handle = handle->next)
+        fprintf(stderr, "alive: %s\n", handle->kind);
+    abort();
+}
+
+static int is_lost(void) { return ledger.failed && ledger.for_good; }
+
+// The status that this call must fail with, or 0.
+static int fault(void) {
+    if (is_lost()) return ledger.code;
+    if (ledger.countdown == 0 || --ledger.countdown > 0) return 0;
+    ledger.failed = calling;
+    return ledger.code;
+}
+
+static Handle* lookup(uintptr_t id) {
+    Handle* handle = handles;
+    while (handle && handle->id != id) handle = handle->next;
+    return handle;
+}
+
+static Handle* find(uintptr_t id, const char* kind) {
+    Handle* handle = lookup(id);
+    require(handle && !strcmp(handle->kind, kind), "was given a handle that is not alive");
+    return handle;
+}
+
+static Handle* add(uintptr_t id, const char* kind) {
+    Handle* handle = malloc(sizeof *handle);
+    *handle = (Handle){.next = handles, .id = id, .kind = kind, .references = 1};
+    ledger.live++;
+    return handles = handle;
+}
+
+static void release(Handle* handle) {
+    if (--handle->references > 0) return;
+    Handle** link = &handles;
+    while (*link != handle) link = &(*link)->next;
+    *link = handle->next;
+    ledger.live--;
+    free(handle->data);
+    free(handle);
+}

@@ -1,0 +1,85 @@
+//! The conformance cases under other people's checkers: NVRTC with no GPU, and Oclgrind.
+
+use std::process::Command;
+
+use rayon::prelude::*;
+use texelle::prelude::*;
+use texelle::{AnyDevice, Result};
+use texelle_conformance::{Case, Coverage, Status, select};
+
+use crate::Test;
+use crate::driver::{Controls, Driver};
+
+/// These take minutes and need a tool, so they show as ignored, and are run by name.
+pub fn tests(driver: Driver) -> Vec<Test> {
+    let tests = match driver {
+        Driver::StandIn => vec![Test::on_driver(driver, "nvrtc", kernels_compile).set_up(with_real_nvrtc)],
+        Driver::Layer => vec![Test::on_driver(driver, "oclgrind", no_reports).set_up(with_oclgrind)],
+    };
+    tests.into_iter().map(|test| test.only_if(|_| false)).collect()
+}
+
+/// Every `TEXELLE_EVERY`th case, or else every `default`th.
+fn cases(default: usize) -> Result<Vec<Case>> {
+    let every =
+        std::env::var("TEXELLE_EVERY").map_or(default, |n| n.parse().expect("TEXELLE_EVERY is a number"));
+    Ok(select("", Coverage::Pairs)?.into_iter().step_by(every.max(1)).collect())
+}
+
+fn with_real_nvrtc(_: &mut Command, test: &mut Command) {
+    match std::env::var_os("TEXELLE_NVRTC") {
+        Some(path) => test.env("TEXELLE_NVRTC", path),
+        None => test.env_remove("TEXELLE_NVRTC"),
+    };
+}
+
+/// No kernel runs, so the cases' results are wrong, and are not looked at.
+fn kernels_compile() -> Result<()> {
+    let (device, cases) = (texelle::open_for_kernels("cuda:0")?, cases(1)?);
+    let outcomes = cases.par_iter().map(|case| case.run(&device));
+    let refused: Vec<_> =
+        outcomes.filter(|outcome| outcome.message.contains("cannot compile kernel")).collect();
+    refused.iter().for_each(|outcome| eprintln!("{}: {}", outcome.name, outcome.message));
+    let compiled = Controls::new().ledger().programs;
+    println!("{} cases compiled {compiled} variants", cases.len());
+    assert!(refused.is_empty(), "{} cases have a kernel that does not compile", refused.len());
+    assert!(compiled > 0, "no kernel was compiled");
+    Ok(())
+}
+
+fn with_oclgrind(_: &mut Command, test: &mut Command) {
+    let library =
+        std::env::var_os("TEXELLE_OCLGRIND").unwrap_or("/usr/lib/oclgrind/liboclgrind-rt-icd.so".into());
+    test.env("OCL_ICD_VENDORS", library).env("OCLGRIND_LOG", "reports.txt");
+    test.envs(["OCLGRIND_CHECK_API", "OCLGRIND_DATA_RACES", "OCLGRIND_NUM_THREADS"].map(|name| (name, "1")));
+}
+
+fn no_reports() -> Result<()> {
+    let reports = || std::fs::read_to_string("reports.txt").expect("Oclgrind keeps a log");
+    let (device, mut ran, mut failures, mut seen) = (texelle::open("opencl:0")?, 0, 0, 0);
+    for case in cases(40)? {
+        let (outcome, reports) = (case.run(&device), reports());
+        ran += u32::from(outcome.status != Status::Skipped);
+        if outcome.status.is_failure() || reports.len() > seen {
+            eprintln!("{}: {}\n{:.2000}", outcome.name, outcome.message, &reports[seen..]);
+            (failures, seen) = (failures + 1, reports.len());
+        }
+    }
+    assert!(ran > 0 && failures == 0, "{failures} of {ran} cases failed or drew a report");
+    stray(&device)?;
+    assert!(reports().contains("Invalid write"), "Oclgrind missed a planted fault");
+    println!("{ran} cases drew no report, and a planted fault did");
+    Ok(())
+}
+
+/// Writes past the end of an array, which only a simulator may be given.
+fn stray(device: &AnyDevice) -> Result<()> {
+    assert!(device.info().name.contains("Oclgrind"));
+    let body = "volatile int four[4]; four[index] = 1; tx_set(out, 0, four[0]);";
+    let kernel =
+        Kernel::builder("stray").scalar::<i32>("index").array_mut::<i32>("out").body(body).build()?;
+    let mut out = device.volume(Extent::d1(1), Element::of::<i32>())?;
+    // SAFETY: Oclgrind checks each access, and leaves out those that it reports.
+    unsafe { device.launch(&kernel).scalar("index", 1000i32).array_mut("out", &mut out).run(Extent::d1(1))? };
+    device.finish()
+}

@@ -1,0 +1,124 @@
+//! Texelle under driver faults, threads, long runs and large sizes; `docs/reliability.md` has the promises.
+//!
+//! Each test runs in a process of its own, because drivers are loaded once and memory is counted by process.
+
+mod checkers;
+mod driver;
+mod faults;
+mod leaks;
+mod missing;
+mod misuse;
+mod out_of_memory;
+mod size;
+mod steps;
+mod threads;
+
+use std::process::{Command, ExitCode};
+
+use libtest_mimic::{Arguments, Failed, Trial};
+use texelle::{AnyDevice, Backend, DeviceInfo, DeviceKind, Result};
+
+use crate::driver::Driver;
+
+/// Tells a child process which test it is, and on which device.
+const CHILD: [&str; 2] = ["TEXELLE_RELIABILITY_TEST", "TEXELLE_RELIABILITY_DEVICE"];
+
+struct Test {
+    name: String,
+    backend: Backend,
+    /// The test driver that it runs on, and how that is set up.
+    driver: Option<(Driver, driver::Setup)>,
+    suits: fn(&DeviceInfo) -> bool,
+    body: Box<dyn Fn() -> Result<()> + Send>,
+}
+
+impl Test {
+    fn on_device(
+        backend: Backend,
+        name: &str,
+        body: impl Fn(&AnyDevice) -> Result<()> + Send + 'static,
+    ) -> Self {
+        let (name, body) = (format!("{}/{name}", backend.name()), Box::new(move || body(&open()?)));
+        Self { name, backend, driver: None, suits: |_| true, body }
+    }
+
+    fn on_driver(driver: Driver, name: &str, body: impl Fn() -> Result<()> + Send + 'static) -> Self {
+        let (name, backend) = (format!("{}/{name}", driver.name()), driver.backend());
+        Self { name, backend, driver: Some((driver, |_, _| {})), suits: |_| true, body: Box::new(body) }
+    }
+
+    fn set_up(self, setup: driver::Setup) -> Self {
+        Self { driver: self.driver.map(|(driver, _)| (driver, setup)), ..self }
+    }
+
+    fn only_if(self, suits: fn(&DeviceInfo) -> bool) -> Self {
+        Self { suits, ..self }
+    }
+
+    fn spawn(&self, device: &str) -> Result<(), Failed> {
+        let (folder, mut child) = (tempfile::tempdir()?, Command::new(std::env::current_exe()?));
+        child.envs(CHILD.into_iter().zip([&self.name, device]));
+        if let Some((driver, setup)) = self.driver {
+            driver.install(folder.path(), &mut child, setup)?;
+        }
+        let output = child.output()?;
+        let [measured, errors] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+        measured.lines().for_each(|line| println!("{}: {line}", self.name));
+        if output.status.success() { Ok(()) } else { Err(format!("{}\n{errors}", output.status).into()) }
+    }
+}
+
+/// Opens the device of this child process.
+fn open() -> Result<AnyDevice> {
+    texelle::open(&std::env::var(CHILD[1]).expect("the parent names a device"))
+}
+
+/// The first figure, or the second under `TEXELLE_FULL=1`.
+fn quick_or_full<T>(quick: T, full: T) -> T {
+    if std::env::var("TEXELLE_FULL").is_ok_and(|value| value == "1") { full } else { quick }
+}
+
+/// A backend's first GPU, or else its first device.
+fn device_of(backend: Backend) -> Option<DeviceInfo> {
+    backend.devices().ok()?.into_iter().min_by_key(|device| device.kind != DeviceKind::Gpu)
+}
+
+fn main() -> ExitCode {
+    const BACKENDS: [Backend; 3] = [Backend::Cuda, Backend::OpenCl, Backend::Cpu];
+    let on_devices = [out_of_memory::tests, threads::tests, leaks::tests, size::tests, misuse::tests];
+    let on_drivers = [faults::tests, missing::tests, leaks::handle_tests, checkers::tests];
+    let mut tests = (BACKENDS.into_iter().flat_map(|backend| on_devices.map(|tests| tests(backend))))
+        .chain(
+            [Driver::StandIn, Driver::Layer]
+                .into_iter()
+                .flat_map(|driver| on_drivers.map(|tests| tests(driver))),
+        )
+        .flatten();
+
+    if let Ok(name) = std::env::var(CHILD[0]) {
+        let test = tests.find(|test| test.name == name).expect("the parent names a test");
+        (test.body)().unwrap_or_else(|error| panic!("{error}"));
+        return ExitCode::SUCCESS;
+    }
+
+    let (devices, required) = (BACKENDS.map(device_of), std::env::var("TEXELLE_REQUIRE").unwrap_or_default());
+    let trials = tests.map(|test| {
+        let stands_in = matches!(test.driver, Some((Driver::StandIn, _)));
+        let device = if stands_in {
+            Some(DeviceInfo::new("cuda:0", "stand-in", "", DeviceKind::Gpu))
+        } else {
+            BACKENDS
+                .iter()
+                .zip(&devices)
+                .find(|(backend, _)| **backend == test.backend)
+                .and_then(|(_, d)| d.clone())
+        };
+        let required = required.split(',').any(|name| name.trim() == test.backend.name());
+        // The test drivers and the counting of memory are written for glibc.
+        let runs = cfg!(all(target_os = "linux", target_env = "gnu"))
+            && device.as_ref().map_or(required, test.suits);
+        Trial::test(test.name.clone(), move || test.spawn(&device.ok_or("the backend has no device")?.id))
+            .with_ignored_flag(!runs)
+    });
+    libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
+}

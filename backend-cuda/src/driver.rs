@@ -115,7 +115,12 @@ impl Driver for Cuda {
     }
 
     fn queue(&self) -> Result<Self::Queue> {
-        Foreign::new(self.context.api, "cuStreamCreate", || self.context.cudarc.new_stream())
+        let cudarc = &self.context.cudarc;
+        // cudarc keeps the error of a drop for its next call. That is not this call's, and may be its owner's.
+        let kept = cudarc.check_err();
+        let stream = Foreign::new(self.context.api, "cuStreamCreate", || cudarc.new_stream());
+        cudarc.record_err(kept);
+        stream
     }
 
     unsafe fn launch(

@@ -21,7 +21,7 @@ impl<T> During<T> for Result<T, i32> {
             error_codes::CL_MEM_OBJECT_ALLOCATION_FAILURE | error_codes::CL_OUT_OF_HOST_MEMORY => {
                 Error::out_of_memory(call)
             }
-            error_codes::CL_OUT_OF_RESOURCES
+            error_codes::CL_OUT_OF_RESOURCES | error_codes::CL_INVALID_BUFFER_SIZE
                 if matches!(call, "clCreateBuffer" | "clCreateImage" | "clEnqueueMapBuffer") =>
             {
                 Error::out_of_memory(call)

@@ -59,6 +59,7 @@ fn no_reports() -> Result<()> {
     let (device, mut ran, mut failures, mut seen) = (texelle::open("opencl:0")?, 0, 0, 0);
     for case in cases(40)? {
         let (outcome, reports) = (case.run(&device), reports());
+        println!("{} {} in {:.1} s", outcome.name, outcome.status, outcome.seconds);
         ran += u32::from(outcome.status != Status::Skipped);
         if outcome.status.is_failure() || reports.len() > seen {
             eprintln!("{}: {}\n{:.2000}", outcome.name, outcome.message, &reports[seen..]);

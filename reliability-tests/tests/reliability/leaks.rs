@@ -48,7 +48,7 @@ pub fn tests(backend: Backend) -> Vec<Test> {
     tests
 }
 
-pub fn handle_tests(driver: Driver) -> Vec<Test> {
+pub fn driver_tests(driver: Driver) -> Vec<Test> {
     vec![Test::on_driver(driver, "leaks/handles", handles)]
 }
 

@@ -3,22 +3,29 @@
 use texelle::prelude::*;
 use texelle::{AnyDevice, Backend, Error, Result};
 
-use crate::Test;
+use crate::driver::Driver;
 use crate::steps::TRANSFERS;
+use crate::{Test, open};
 
 pub fn tests(backend: Backend) -> Vec<Test> {
     vec![Test::on_device(backend, "out-of-memory", refuses_and_recovers)]
 }
 
+pub fn driver_tests(driver: Driver) -> Vec<Test> {
+    vec![Test::on_driver(driver, "out-of-memory", || refuses_and_recovers(&open()?))]
+}
+
 fn refuses_and_recovers(device: &AnyDevice) -> Result<()> {
-    let limits = device.info().limits;
-    // The largest texture has 128 GiB on the smallest of devices, and terabytes on a GPU.
-    let [x, y, z] = limits.d3.map(|n| n.min(limits.mip_chain));
-    let desc = TextureDesc::d3(x, y, z, Format::Rgba32Float);
+    let (info, format) = (device.info(), Format::Rgba32Float);
+    // Twice its memory, or the largest texture if that is unknown.
+    let largest = info.limits.d3.map(|n| n.min(info.limits.mip_chain));
+    let side = (2.0 * info.memory as f64 / format.bytes() as f64).cbrt() as u32;
+    let extent = Extent::new(largest.map(|most| if side == 0 { most } else { most.min(side) }), 3);
+    let desc = TextureDesc::new(extent, format);
     let requests: [(&str, &dyn Fn() -> Result<()>); 4] = [
         ("texture", &|| device.texture(&desc).map(drop)),
         ("mip chain", &|| device.mip_chain(&desc, Levels::Full).map(drop)),
-        ("volume", &|| device.volume(Extent::d3(1 << 16, 1 << 16, 1 << 14), desc.format).map(drop)),
+        ("volume", &|| device.volume(extent, format).map(drop)),
         ("pinned buffer", &|| device.pinned::<u8>(1 << 50).map(drop)),
     ];
     for (name, request) in requests {

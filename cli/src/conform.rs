@@ -2,7 +2,6 @@
 
 use std::fs::{self, File};
 use std::path::PathBuf;
-use std::process::Command;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
@@ -109,7 +108,7 @@ impl Arguments {
         }
         let program = std::env::current_exe()?;
         let worker = || {
-            let mut command = Command::new(&program);
+            let mut command = crate::worker::command(&program);
             command.args(["conform", "--worker", "--device", id]);
             command
         };

@@ -15,6 +15,7 @@ mod sampler;
 mod terminal;
 mod values;
 mod warp;
+mod worker;
 
 use std::process::ExitCode;
 
@@ -71,6 +72,7 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
+    std::sync::LazyLock::force(&worker::ENVIRONMENT);
     let Cli { command, verbose } = Cli::parse();
     let level = log::LevelFilter::iter().nth(2 + usize::from(verbose)).unwrap_or(log::LevelFilter::Trace);
     env_logger::Builder::new().filter_module("texelle", level).init();

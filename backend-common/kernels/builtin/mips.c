@@ -5,24 +5,37 @@ const int3 n = tx_size(from);
 const float3 reciprocals = reciprocals_of(n);
 const tile first = tile_of(larger, tx_group_id, stride, n, 1, levels);
 
+#if TX_CUDA && TX_ENCODING(FORMAT) == TX_SRGB && WIDE
+// Scattered reads of the sRGB tables are quicker from local memory, where only CUDA can point them.
+TX_LOCAL float tables[512];
+for (int i = tx_local_id.x; i < 512; i += tx_group_size.x) tables[i] = tx_srgb[i];
+tx_srgb = tables;
+tx_barrier();
+#endif
+
 #if WIDE
-// A thread makes a run from two runs in each of the rows under it.
-const int3 runs = first.size / make_int3(TX_RUN(FORMAT), 1, 1);
+// A thread makes a run from two runs in each of the rows under it, and one texel more where the width is odd.
+#define RUN TX_RUN(FORMAT)
+#define ROWS (DIMENSIONS == 1 ? 1 : DIMENSIONS == 2 ? MOST_TAPS : MOST_TAPS * MOST_TAPS)
+const int3 runs = make_int3((first.size.x + RUN - 1) / RUN, first.size.y, first.size.z);
 for (int index = tx_local_id.x; index < texels_in(runs); index += tx_group_size.x) {
-    const int3 run = first.origin / make_int3(TX_RUN(FORMAT), 1, 1) + nth(index, runs);
-    uint4 under[1 << DIMENSIONS], made = make_uint4(0, 0, 0, 0);
+    const int3 run = make_int3(first.origin.x / RUN, first.origin.y, first.origin.z) + nth(index, runs);
+    uint4 under[ROWS * MOST_TAPS], made = make_uint4(0, 0, 0, 0);
     TX_UNROLL
-    for (int c = 0; c < 1 << DIMENSIONS; ++c)
-        under[c] = tx_load_run(from, run * make_int3(2, 2, DIMENSIONS > 2 ? 2 : 1) + make_int3(c & 1, c >> 1 & 1, c >> 2));
+    for (int c = 0; c < ROWS * MOST_TAPS; ++c) {
+        const int3 step = make_int3(c % MOST_TAPS, c / MOST_TAPS % MOST_TAPS, c / MOST_TAPS / MOST_TAPS);
+        const int3 at = run * make_int3(2, 2, DIMENSIONS > 2 ? 2 : 1) + step;
+        under[c] = step.x < 2 ? tx_load_run(from, at) : tx_load_bytes(from, at * make_int3(RUN, 1, 1), 0);
+    }
     TX_UNROLL
-    for (int t = 0; t < TX_RUN(FORMAT); ++t) {
-        const int3 p = make_int3(run.x * TX_RUN(FORMAT) + t, run.y, run.z);
+    for (int t = 0; t < RUN; ++t) {
+        const int3 p = make_int3(run.x * RUN + t, run.y, run.z);
         uint4 bytes;
-#define RUN_OF(step) under[(2 * t + step.x) / TX_RUN(FORMAT) + 2 * step.y + 4 * step.z]
-#define UNDER(position, step) tx_unpack(FORMAT, tx_from_run(FORMAT, RUN_OF(step), (2 * t + step.x) % TX_RUN(FORMAT)))
-        REDUCE(bytes, p, n, reciprocals, UNDER)
+#define RUN_UNDER(step) under[(2 * t + step.x) / RUN + MOST_TAPS * (step.y + MOST_TAPS * step.z)]
+#define UNDER(position, step) tx_from_run(FORMAT, RUN_UNDER(step), (2 * t + step.x) % RUN)
+        REDUCE_BYTES(bytes, p, n, reciprocals, UNDER)
         made |= tx_into_run(FORMAT, bytes, t);
-        if (levels > 1) keep(first, p, bytes);
+        if (EVEN || p.x < first.origin.x + first.size.x) keep(first, p, bytes);
     }
     tx_store_run(level1, run, made);
 }
@@ -31,9 +44,9 @@ for (int index = tx_local_id.x; index < texels_in(first.size); index += tx_group
     const int3 p = first.origin + nth(index, first.size);
     uint4 bytes;
 #define LOADED(position, step) tx_load_uint(from, position, 0)
-    REDUCE(bytes, p, n, reciprocals, LOADED)
+    REDUCE_CODES(bytes, p, n, reciprocals, AS_IS, LOADED)
     tx_store_bytes(level1, p, bytes);
-    if (levels > 1) keep(first, p, bytes);
+    keep(first, p, bytes);
 }
 #endif
 
@@ -49,8 +62,8 @@ for (int level = 2; level <= levels; ++level) {
     for (int index = tx_local_id.x; index < texels_in(made.size); index += tx_group_size.x) {
         const int3 p = made.origin + nth(index, made.size);
         uint4 bytes;
-#define KEPT(position, step) kept_code(before, position)
-        REDUCE(bytes, p, size, steps, KEPT)
+#define KEPT(position, step) kept(before, position)
+        REDUCE_BYTES(bytes, p, size, steps, KEPT)
         tx_store_bytes(output, p, bytes);
         keep(made, p, bytes);
     }

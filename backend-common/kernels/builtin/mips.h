@@ -48,9 +48,9 @@ TX_FN uint exact_mean(tx_u64 high, tx_u64 low, tx_u64 whole) {
     return below + (twice > whole || (twice == whole && below % 2 == 1)) - BIAS;
 }
 
-// Sets `bytes` to texel `p` of the level after one of size `n`, whose codes are CODE(position, step from the first tap).
+// Sets `bytes` to texel `p` of the level after one of size `n`, whose texels are TEXEL(position, step from the first tap).
 // clang-format off
-#define REDUCE(bytes, p, n, reciprocals, CODE) { \
+#define REDUCE_CODES(bytes, p, n, reciprocals, TO_CODE, TEXEL) { \
     const span across = span_of((p).x, (n).x, (reciprocals).x, true); \
     const span down = span_of((p).y, (n).y, (reciprocals).y, DIMENSIONS > 1); \
     const span deep = span_of((p).z, (n).z, (reciprocals).z, DIMENSIONS > 2); \
@@ -62,7 +62,7 @@ TX_FN uint exact_mean(tx_u64 high, tx_u64 low, tx_u64 whole) {
         UNROLL_TAPS for (int j = 0; j < (DIMENSIONS > 1 ? MOST_TAPS : 1); ++j) if (j < down.count) { \
             sums line = no_sums(); \
             UNROLL_TAPS for (int i = 0; i < MOST_TAPS; ++i) if (i < across.count) { \
-                const uint4 code = CODE(make_int3(across.first + i, down.first + j, deep.first + k), make_int3(i, j, k)); \
+                const uint4 code = TO_CODE(FORMAT, TEXEL(make_int3(across.first + i, down.first + j, deep.first + k), make_int3(i, j, k))); \
                 line = add(weight(across, i), sums_of(tx_srgb, code), line); \
                 best = extremes(best, code, i + j + k == 0); \
                 if (EXACT_MEAN) add_exactly(&exact, code, (tx_u64)tx_component(across.parts, i) * \
@@ -77,6 +77,36 @@ TX_FN uint exact_mean(tx_u64 high, tx_u64 low, tx_u64 whole) {
                           : bytes_of(tx_srgb, box); \
 }
 // clang-format on
+
+// The even box of unsigned bytes needs no floats: it sums two channels at a time in the halves of a word.
+#define PACKED \
+    (EVEN && FILTER == BOX && !ALPHA_WEIGHTED && TX_BITS(FORMAT) == 8 && \
+     (TX_ENCODING(FORMAT) == TX_UNORM || TX_ENCODING(FORMAT) == TX_UINT))
+
+TX_FN uint packed_mean(uint sums) {
+    const uint odd = sums >> DIMENSIONS & 0x00010001;
+    return (sums + ((1 << (DIMENSIONS - 1)) - 1) * 0x00010001 + odd) >> DIMENSIONS & 0x00ff00ff;
+}
+
+// As REDUCE_CODES, from texels given as BYTES(position, step).
+// clang-format off
+#if PACKED
+#define REDUCE_BYTES(bytes, p, n, reciprocals, BYTES) { \
+    uint low = 0, high = 0; \
+    TX_UNROLL for (int c = 0; c < 1 << DIMENSIONS; ++c) { \
+        const int3 step = make_int3(c & 1, c >> 1 & 1, c >> 2); \
+        const uint word = BYTES((p) * make_int3(2, 2, DIMENSIONS > 2 ? 2 : 1) + step, step).x; \
+        low += word & 0x00ff00ff; \
+        high += word >> 8 & 0x00ff00ff; \
+    } \
+    bytes = make_uint4(packed_mean(low) | packed_mean(high) << 8, 0, 0, 0); \
+    if (TX_BYTES(FORMAT) < 4) bytes.x &= ~(0xffffffffu << TX_BYTES(FORMAT) % 4 * 8); \
+}
+#else
+#define REDUCE_BYTES(bytes, p, n, reciprocals, BYTES) REDUCE_CODES(bytes, p, n, reciprocals, tx_unpack, BYTES)
+#endif
+// clang-format on
+#define AS_IS(format, code) code
 
 #if UNROLLED
 #define UNROLL_TAPS TX_UNROLL
@@ -121,11 +151,11 @@ TX_FN void keep(tile t, int3 p, uint4 bytes) {
     for (int w = 0; w < WORDS; ++w) t.words[word_at(t, p) + w] = tx_component(bytes, w);
 }
 
-TX_FN uint4 kept_code(tile t, int3 p) {
+TX_FN uint4 kept(tile t, int3 p) {
     uint4 bytes = make_uint4(0, 0, 0, 0);
     TX_UNROLL
     for (int w = 0; w < WORDS; ++w) bytes |= tx_in_word(w, t.words[word_at(t, p) + w]);
-    return tx_unpack(FORMAT, bytes);
+    return bytes;
 }
 
 // The `i`th position in a box. A float reciprocal is exact enough for a tile, and faster than dividing.

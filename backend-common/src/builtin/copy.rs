@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use texelle_core::{Device, Element, Encoding, Format, Kernel, Result, Source, Target};
+use texelle_core::{Device, Element, Encoding, Extent, Format, Kernel, Result, Source, Target};
 
 use super::{Builtins, LOADS, builder, built, source};
 use crate::gpu::{format_of, tight_part};
@@ -181,7 +181,12 @@ impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
             .sampled("from", from, LOADS)
             .output("to", to)
             .constant("WIDE", i32::from(wide));
-        self.stream(launch, [if wide { width.div_ceil(16 / bytes) } else { width }, height, depth])
+        if !wide {
+            return self.stream(launch, [width, height, depth]);
+        }
+        // A tiled image interleaves its rows, so a warp writes whole sectors only if it spans several.
+        let threads = [width.div_ceil(16 / bytes), height, depth];
+        self.go(launch.group(self.gpu.default_group(Extent::new(threads, 3), 8)), threads)
     }
 
     /// Copies a level's texels, decoded if compressed, into a buffer.

@@ -108,14 +108,25 @@ impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
         };
 
         let (gpu, bytes) = (self.gpu.capabilities().gpu, format.bytes() as u32);
-        let threads = self.gpu.default_group(Extent::d1(256), 256)[0];
         // Unrolling takes longer to compile than it saves on a small chain.
         let large = window.extent().count() >= 1 << 18;
         let mut first = 0;
         while first + 1 < window.levels {
             let pass = Pass::plan(&window, first, ROOM / bytes.div_ceil(4).next_power_of_two());
             let in_runs = |texels: u32| bytes.is_power_of_two() && (texels * bytes).is_multiple_of(16);
-            let wide = pass.even && in_runs(window.level_size(first + 1)[0]) && in_runs(pass.stride[0]);
+            let [width, height, _] = window.level_size(first + 1);
+            // Odd sizes take six runs and three texels for each one made, which pays for large images.
+            let odd_runs_pay = gpu
+                && window.shape.dimensions() == 2
+                && bytes >= 4
+                && !format.is_integer()
+                && width * height >= 1 << 14;
+            let wide = in_runs(pass.stride[0]) && if pass.even { in_runs(width) } else { odd_runs_pay };
+            // A pass of few groups leaves most of a GPU idle, and is done sooner with larger ones.
+            let few = self.gpu.capabilities().inline_ptx
+                && Extent::new(pass.groups, 3).count() <= 128
+                && (pass.even || !wide);
+            let threads = self.gpu.default_group(Extent::d1(256), 256)[0] * if few { 2 } else { 1 };
             let mut launch = start(&MIPS)
                 .sampled("from", *chain.level(first)?, LOADS)
                 .constant("FILTER", filter)

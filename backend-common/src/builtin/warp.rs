@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use texelle_core::backend::Mapping;
 use texelle_core::{
     Device, Error, Extent, Filter, Kernel, KernelBuilder, LevelFilter, Precision, Result, SamplerDesc,
-    Source, Target,
+    Source, Storage, Target,
 };
 
 use super::{Builtins, LOADS, With, builder, built, source};
@@ -67,36 +67,31 @@ impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
     }
 
     /// The threads, the texels of each and the axis they lie along, and the group. A group's texels make a
-    /// compact tile, so that its taps share cache lines at any angle.
+    /// compact tile, so that its taps share cache lines at any angle. The shapes were the quickest of some
+    /// twenty on Hopper.
     fn tiling(
         &self,
         from: &Source<'_>,
         sampler: &SamplerDesc,
         size: [u32; 3],
     ) -> ([u32; 3], u32, usize, [u32; 3]) {
+        let gpu = self.gpu.capabilities().gpu;
         let cubic = [sampler.mag_filter, sampler.min_filter]
             .iter()
             .any(|filter| !matches!(filter, Filter::Nearest | Filter::Linear));
-        let gpu = self.gpu.capabilities().gpu;
-        let solid = from.window().shape.dimensions() == 3 && size[2] >= 16;
-        let along = if solid { 2 } else { 1 };
-        let in_place = || self.gpu.capabilities().plan_in_place(from.window().shape, format_of(from));
-        let by_loads = sampler.precision == Precision::Exact
-            || from.info().storage != texelle_core::Storage::Opaque && in_place().image.is_none();
-        let span = if !gpu || cubic || from.window().levels > 1 || size[along] < 16 {
-            1
-        } else if by_loads {
-            2
-        } else {
-            4
+        let solid = gpu && from.window().shape.dimensions() == 3 && size.iter().all(|&n| n >= 16);
+        let (span, along, group) = match (cubic, from.info().storage, sampler.precision) {
+            (true, Storage::Opaque, Precision::Hardware) if solid => (2, 1, [8, 4, 8]),
+            (true, ..) => (1, 1, [8, 8, 4]),
+            (false, Storage::Opaque, _) => (4, 1, [16, 2, 8]),
+            (false, ..) => (4, if solid { 2 } else { 1 }, [16, 8, 2]),
         };
+        // Wide texels would take too many registers, and levels too much code.
+        let most = if format_of(from).decompressed().bytes() > 4 { 2 } else { 4 };
+        let span = if !gpu || from.window().levels > 1 || size[along] < 16 { 1 } else { most.min(span) };
         let mut threads = size;
         threads[along] = size[along].div_ceil(span);
-        let group = if gpu && solid && size[0] >= 8 && size[1] >= 8 {
-            [8, 8, 4]
-        } else {
-            self.gpu.default_group(Extent::new(threads, 3), 16)
-        };
+        let group = if solid { group } else { self.gpu.default_group(Extent::new(threads, 3), 16) };
         (threads, span, if span == 1 { 0 } else { along }, group)
     }
 }

@@ -276,7 +276,12 @@ impl<'a> Glue<'a> {
             ),
             ("FAR", flag(texels.far)),
             ("RUNS", flag(texels.runs)),
-            ("UNROLL_RUN", unroll(self.capabilities.gpu && !texels.runs && formats.is_some())),
+            (
+                "UNROLL_RUN",
+                unroll(
+                    self.capabilities.gpu && formats.is_some_and(|f| !texels.runs || f.format.bytes() >= 4),
+                ),
+            ),
         ]
     }
 

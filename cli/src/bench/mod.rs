@@ -159,7 +159,7 @@ fn work<'a>(bench: &Bench, workloads: impl Iterator<Item = &'a Workload>) -> Res
 
 /// `texelle bench` on a device, in another process.
 fn this_command(id: &str) -> Result<Command> {
-    let mut command = Command::new(std::env::current_exe()?);
+    let mut command = crate::worker::command(&std::env::current_exe()?);
     command.args(["bench", "--device", id]);
     Ok(command)
 }

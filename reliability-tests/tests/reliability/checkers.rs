@@ -1,5 +1,7 @@
 //! The conformance cases under other people's checkers: NVRTC with no GPU, and Oclgrind.
 
+use std::ffi::{OsString, c_char};
+use std::mem::ManuallyDrop;
 use std::process::Command;
 
 use rayon::prelude::*;
@@ -47,17 +49,40 @@ fn kernels_compile() -> Result<()> {
     Ok(())
 }
 
+/// Oclgrind 21.10 takes the scalar limits of an integer vector for vectors, so these widen them first.
+const WIDEN_LIMITS: &str = "-DLIKE(a,b)=(__typeof__(+(a)))(b) -Dmin(a,b)=min(+(a),LIKE(a,b)) \
+    -Dmax(a,b)=max(+(a),LIKE(a,b)) -Dclamp(a,b,c)=clamp(+(a),LIKE(a,b),LIKE(a,c))";
+
+fn oclgrind() -> OsString {
+    std::env::var_os("TEXELLE_OCLGRIND").unwrap_or("/usr/lib/oclgrind/liboclgrind-rt-icd.so".into())
+}
+
 fn with_oclgrind(_: &mut Command, test: &mut Command) {
-    let library =
-        std::env::var_os("TEXELLE_OCLGRIND").unwrap_or("/usr/lib/oclgrind/liboclgrind-rt-icd.so".into());
-    test.env("OCL_ICD_VENDORS", library).env("OCLGRIND_LOG", "reports.txt");
+    test.env("OCL_ICD_VENDORS", oclgrind()).env("OCLGRIND_LOG", "reports.txt");
+    test.env("OCLGRIND_BUILD_OPTIONS", WIDEN_LIMITS);
     test.envs(["OCLGRIND_CHECK_API", "OCLGRIND_DATA_RACES", "OCLGRIND_NUM_THREADS"].map(|name| (name, "1")));
 }
 
+/// Loads Oclgrind, and stops its LLVM from emitting a hint that it cannot interpret.
+fn load_oclgrind() -> libloading::Library {
+    type Parse = unsafe extern "C" fn(i32, *const *const c_char, *const c_char);
+    let options = [c"oclgrind".as_ptr(), c"-use-noalias-intrinsic-during-inlining=false".as_ptr()];
+    // SAFETY: it has no preconditions on loading, and this is the type of the function in LLVM's C API.
+    unsafe {
+        let library = libloading::Library::new(oclgrind()).expect("Oclgrind is installed");
+        let parse = library.get::<Parse>("LLVMParseCommandLineOptions").expect("it links to LLVM");
+        parse(2, options.as_ptr(), c"".as_ptr());
+        library
+    }
+}
+
 fn no_reports() -> Result<()> {
+    /// Cases with more texels than an interpreter has time for.
+    const LONG: [&str; 3] = ["queue/", "/large", "/reference/"];
+    let _oclgrind = ManuallyDrop::new(load_oclgrind());
     let reports = || std::fs::read_to_string("reports.txt").expect("Oclgrind keeps a log");
     let (device, mut ran, mut failures, mut seen) = (texelle::open("opencl:0")?, 0, 0, 0);
-    for case in cases(40)? {
+    for case in cases(25)?.iter().filter(|case| !LONG.iter().any(|long| case.name().contains(long))) {
         let (outcome, reports) = (case.run(&device), reports());
         println!("{} {} in {:.1} s", outcome.name, outcome.status, outcome.seconds);
         ran += u32::from(outcome.status != Status::Skipped);

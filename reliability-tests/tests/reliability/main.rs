@@ -86,8 +86,14 @@ fn device_of(backend: Backend) -> Option<DeviceInfo> {
 fn main() -> ExitCode {
     const BACKENDS: [Backend; 3] = [Backend::Cuda, Backend::OpenCl, Backend::Cpu];
     let on_devices = [out_of_memory::tests, threads::tests, leaks::tests, size::tests, misuse::tests];
-    let on_drivers =
-        [faults::tests, missing::tests, out_of_memory::driver_tests, leaks::driver_tests, checkers::tests];
+    let on_drivers = [
+        faults::tests,
+        missing::tests,
+        out_of_memory::driver_tests,
+        threads::driver_tests,
+        leaks::driver_tests,
+        checkers::tests,
+    ];
     let mut tests = (BACKENDS.into_iter().flat_map(|backend| on_devices.map(|tests| tests(backend))))
         .chain(
             [Driver::StandIn, Driver::Layer]

@@ -8,8 +8,9 @@ use rayon::prelude::*;
 use texelle::prelude::*;
 use texelle::{AnyDevice, AnyTexture, AnyVolume, Backend, Result, Shape, Table};
 
+use crate::driver::Driver;
 use crate::steps::{noise, pick};
-use crate::{Test, quick_or_full};
+use crate::{Test, open, quick_or_full};
 
 const THREADS: u32 = 16;
 const FORMAT: Format = Format::Rgba8Unorm;
@@ -20,6 +21,12 @@ pub fn tests(backend: Backend) -> Vec<Test> {
         tests.push(Test::on_device(backend, "threads/table-from-rayon", table_from_rayon));
     }
     tests
+}
+
+/// Under the layer a CPU runtime stages its uploads too, which is where rayon comes in.
+pub fn driver_tests(driver: Driver) -> Vec<Test> {
+    let test = Test::on_driver(driver, "threads/table-from-rayon", || table_from_rayon(&open()?));
+    Vec::from_iter((driver == Driver::Layer).then_some(test))
 }
 
 /// What all threads use.

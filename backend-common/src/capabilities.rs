@@ -56,8 +56,8 @@ pub struct Capabilities {
     pub formats: [FormatSet; 7],
     /// The formats whose linear filter keeps to the contract's bound.
     pub filtered: FormatSet,
-    /// Whether kernels move floats and halves through images without changing a bit, NaNs included.
-    pub float_images_keep_bits: bool,
+    /// The formats whose texels kernels move through images without changing a bit, NaNs included.
+    pub lossless: FormatSet,
     /// Whether it samples a buffer as a 2D image, and on what terms.
     pub buffer_images: Option<BufferImages>,
     /// Whether a buffer must be tight to be copied to or from an image.
@@ -102,7 +102,7 @@ impl Capabilities {
             compiler,
             formats: Default::default(),
             filtered: FormatSet::default(),
-            float_images_keep_bits: false,
+            lossless: FormatSet::of(|format| format.encoding() != Encoding::Float),
             buffer_images: None,
             tight_image_copies: false,
             rounds_division: false,

@@ -94,8 +94,8 @@ pub(crate) fn typical_capabilities() -> Capabilities {
         });
     }
     capabilities.filtered = FormatSet::of(|format| !format.is_integer() || format.bits() < 32);
-    (capabilities.float_images_keep_bits, capabilities.rounds_division, capabilities.inline_ptx) =
-        (true, true, true);
+    capabilities.lossless = FormatSet::of(|_| true);
+    (capabilities.rounds_division, capabilities.inline_ptx) = (true, true);
     capabilities.max_group = 1024;
     capabilities
 }

@@ -45,6 +45,22 @@ impl OpenCl {
     }
 }
 
+/// Applies the source's `#line` directives to a log that has ignored them, as NVIDIA's does.
+pub(crate) fn renumber(log: &str, source: &str) -> String {
+    let moved = |message: &str| {
+        let (number, rest) = message.strip_prefix("<kernel>:")?.split_once(':')?;
+        let number: usize = number.parse().ok()?;
+        let directives = source
+            .lines()
+            .take(number)
+            .zip(1..)
+            .filter_map(|(line, at)| Some((line.strip_prefix("#line 1 ")?, at)));
+        let (name, at) = directives.last()?;
+        Some(format!("{}:{}:{rest}", name.trim_matches('"'), number - at))
+    };
+    log.lines().map(|message| moved(message).unwrap_or_else(|| message.into())).collect::<Vec<_>>().join("\n")
+}
+
 /// Compiles a launch with every OpenCL device's compiler; the launch's resources may be on any device.
 ///
 /// It is [`Error::Unavailable`] if there is no OpenCL device. A CPU runtime will do.

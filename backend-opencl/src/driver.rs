@@ -17,7 +17,7 @@ use texelle_core::backend::HostMemory;
 use texelle_core::{Element, Error, Result};
 
 use crate::api::{During, Owned};
-use crate::compiler::Program;
+use crate::compiler::{Program, renumber};
 use crate::conv;
 use crate::image::Image;
 use crate::memory::{self, Pinned};
@@ -174,7 +174,15 @@ impl Driver for OpenCl {
 
     fn compile(&self, kernel: &str, entry: &str, source: &str) -> Result<Program> {
         let made = program::create_program_with_source(self.context.raw, &[source]);
-        self.build(kernel, entry, Owned::new(made, "clCreateProgramWithSource", program::release_program)?)
+        let built = self.build(
+            kernel,
+            entry,
+            Owned::new(made, "clCreateProgramWithSource", program::release_program)?,
+        );
+        built.map_err(|error| match error {
+            Error::Compile { log, .. } => Error::compile(kernel, renumber(&log, source)),
+            error => error,
+        })
     }
 
     fn binary(&self, program: &Program) -> Option<Vec<u8>> {

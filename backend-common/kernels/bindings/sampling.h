@@ -46,7 +46,7 @@ TX_FN float4 tx_linear_$(SOURCE, tx_level level, float3 x, int layer) {
         const float3 whole = s->hardware_normalized ? n : tx_xyz(tx_all(1.0f));
         x = make_float3(tx_fast_divide(x.x, whole.x), tx_fast_divide(x.y, whole.y), tx_fast_divide(x.z, whole.z));
     }
-    const float4 value = tx_filtered_$(source, x, layer, (float)level.index);
+    const float4 value = tx_filtered_$(source, x, layer, (float)level.index, false);
     if (!BORDERS || inside == 1.0f) return value;
     return tx_blend(inside, value, (1.0f - inside) * TX_FLOAT4(s->border));
 }
@@ -76,7 +76,7 @@ TX_FN float4 tx_in_level_$(SOURCE, int index, float4 p, int filter, int derivati
 #if HARDWARE
     const bool by_hardware = FILTERING != TX_BY_LOADS && derivative == TX_NO_AXIS;
     if (by_hardware && filter == TX_LINEAR && FILTERING == TX_DIRECT && !FRAMED)
-        return tx_filtered_$(source, tx_xyz(p) * TX_FLOAT3(s->to_hardware), tx_layer_$(s, p), (float)index);
+        return tx_filtered_$(source, tx_xyz(p) * TX_FLOAT3(s->to_hardware), tx_layer_$(s, p), (float)index, false);
 #endif
     const tx_level level = tx_level_$(s, index);
     int slice;
@@ -104,9 +104,9 @@ TX_FN float4 tx_at_lod_$(SOURCE, float4 p, float lod, int derivative) {
     const int filter = lod <= 0.0f ? MAG_FILTER : MIN_FILTER;
 #if MIPS
     lod = tx_lod_in_chain_$(s, lod);
-#if HARDWARE && TX_CUDA
+#if HARDWARE
     if (FILTERING == TX_DIRECT && filter == TX_LINEAR && derivative == TX_NO_AXIS)
-        return tx_filtered_$(source, tx_xyz(p) * TX_FLOAT3(s->to_hardware), tx_layer_$(s, p), lod);
+        return tx_filtered_$(source, tx_xyz(p) * TX_FLOAT3(s->to_hardware), tx_layer_$(s, p), lod, MIP_LINEAR);
 #endif
     const float first = floor(lod), fraction = lod - first;
     float4 sum = tx_all(-0.0f);

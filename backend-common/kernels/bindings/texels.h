@@ -39,23 +39,23 @@ TX_FN uint4 tx_code_$(SOURCE, tx_level level, int3 p) {
     c = tx_texture_load(IMAGE_SHAPE, s->loads, p, level.index + (PARTIAL ? s->first_level : 0), max(s->side >> level.index, 1));
 #else
 #if TX_ENCODING(STORED) == TX_UINT
-#define READ(image) c = read_imageui(image, tx_texels, ON_IMAGE(int, p))
+#define READ(image, next) c = read_imageui(image, tx_texels, ON_IMAGE(int, p))
 #elif TX_ENCODING(STORED) == TX_SINT
-#define READ(image) c = as_uint4(read_imagei(image, tx_texels, ON_IMAGE(int, p)))
+#define READ(image, next) c = as_uint4(read_imagei(image, tx_texels, ON_IMAGE(int, p)))
 #else
-#define READ(image) c = as_uint4(read_imagef(image, tx_texels, ON_IMAGE(int, p)))
+#define READ(image, next) c = as_uint4(read_imagef(image, tx_texels, ON_IMAGE(int, p)))
 #endif
     ON_LEVEL(level.index, READ);
 #undef READ
 #endif
-    if (READS_VALUES) c = tx_encode(tx_srgb, STORED, make_float4(as_float(c.x), as_float(c.y), as_float(c.z), as_float(c.w)));
+    if (READS_VALUES) c = tx_code_of(tx_srgb, STORED, c);
     return tx_from_stored(FORMAT, STORED, c);
 #endif
 }
 
 #if HARDWARE
-// The hardware's linear sample, in its own coordinates. `lod` has a fraction on CUDA alone.
-TX_FN float4 tx_filtered_$(SOURCE, float3 p, int layer, float lod) {
+// The hardware's linear sample, in its own coordinates. With `blends`, it is linear between levels too.
+TX_FN float4 tx_filtered_$(SOURCE, float3 p, int layer, float lod, bool blends) {
     if (PARTIAL) layer += s->place.origin[2] / FACES, lod += (float)s->first_level;
     // A line of a volume is an image of one row.
     if (DIMENSIONS < 2) p.y = 0.5f;
@@ -67,9 +67,14 @@ TX_FN float4 tx_filtered_$(SOURCE, float3 p, int layer, float lod) {
     // Runtimes on CPUs convert a position to an integer before they clamp it.
     if (TX_CLAMP_POSITIONS) p = fmin(fmax(p, -2.0f), s->hardware_normalized ? 3.0f : 1e6f);
     if (DIMENSIONS < 3) p.z = (float)layer;
-#define READ(image) v = read_imagef(image, tx_sampler_$, ON_IMAGE(float, p))
+    // One switch for both levels has both fetches in flight together.
+    float4 coarser;
+#define FILTERED(image) read_imagef(image, tx_sampler_$, ON_IMAGE(float, p))
+#define READ(image, next) v = FILTERED(image), coarser = blends ? FILTERED(next) : v
     ON_LEVEL((int)lod, READ);
 #undef READ
+#undef FILTERED
+    if (blends) v = tx_blend(lod - floor(lod), coarser - v, v);
 #endif
     return TX_IS_BGRA(FORMAT) ? make_float4(v.z, v.y, v.x, v.w) : v;
 }

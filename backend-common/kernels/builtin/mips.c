@@ -53,12 +53,14 @@ for (int index = tx_local_id.x; index < texels_in(first.size); index += tx_group
 tile before = first;
 TX_ROLLED
 for (int level = 2; level <= levels; ++level) {
+    tx_barrier();
+    // Tiles only shrink, so a thread that had no texel of the last has none of this one.
+    if (tx_local_id.x >= texels_in(before.size)) continue;
     const tile made = tile_of(level % 2 == 0 ? smaller : larger, tx_group_id, stride, n, level, levels);
     const int3 size = halved(n, level - 1);
     const float3 steps = reciprocals_of(size);
     // The levels are bound one after another, so their slots count up.
     const tx_output output = {level1.slot + level - 1};
-    tx_barrier();
     for (int index = tx_local_id.x; index < texels_in(made.size); index += tx_group_size.x) {
         const int3 p = made.origin + nth(index, made.size);
         uint4 bytes;

@@ -5,6 +5,9 @@
 #define WORDS ((TX_BYTES(FORMAT) + 3) / 4)
 #define EXACT_MEAN (FILTER == BOX && !ALPHA_WEIGHTED && TX_IS_INTEGER(FORMAT) && !(EVEN && TX_BITS(FORMAT) <= 16))
 #define MOST_TAPS (EVEN ? 2 : 3)
+// A finite tap of weight zero changes no sum, and without branches neighbours share their decoded taps.
+#define TAKES(i, span) (i < span.count || (UNROLLED && FILTER == BOX && !EXACT_MEAN && TX_ENCODING(FORMAT) != TX_FLOAT))
+#define NTH(i, span) (span.first + (EVEN ? i : min(i, span.count - 1)))
 
 // The taps of an output texel along one axis. Their weights are `parts` over `whole`.
 typedef struct {
@@ -19,7 +22,7 @@ TX_FN span span_of(int i, int n, float reciprocal, bool shrinks) {
     span s;
     s.first = shrinks ? 2 * i : i;
     s.count = single ? 1 : even ? 2 : 3;
-    s.parts = single || even ? make_int3(1, 1, 0) : make_int3(n / 2 - i, n / 2, i + 1);
+    s.parts = single || even ? make_int3(1, !single, 0) : make_int3(n / 2 - i, n / 2, i + 1);
     s.whole = single ? 1 : even ? 2 : n;
     s.step = single ? 1.0f : even ? 0.5f : reciprocal;
     return s;
@@ -57,12 +60,12 @@ TX_FN uint exact_mean(tx_u64 high, tx_u64 low, tx_u64 whole) {
     sums box = no_sums(); \
     exact_sums exact = {{0, 0, 0, 0}, {0, 0, 0, 0}}; \
     uint4 best = make_uint4(0, 0, 0, 0); \
-    UNROLL_TAPS for (int k = 0; k < (DIMENSIONS > 2 ? MOST_TAPS : 1); ++k) if (k < deep.count) { \
+    UNROLL_TAPS for (int k = 0; k < (DIMENSIONS > 2 ? MOST_TAPS : 1); ++k) if (TAKES(k, deep)) { \
         sums plane = no_sums(); \
-        UNROLL_TAPS for (int j = 0; j < (DIMENSIONS > 1 ? MOST_TAPS : 1); ++j) if (j < down.count) { \
+        UNROLL_TAPS for (int j = 0; j < (DIMENSIONS > 1 ? MOST_TAPS : 1); ++j) if (TAKES(j, down)) { \
             sums line = no_sums(); \
-            UNROLL_TAPS for (int i = 0; i < MOST_TAPS; ++i) if (i < across.count) { \
-                const uint4 code = TO_CODE(FORMAT, TEXEL(make_int3(across.first + i, down.first + j, deep.first + k), make_int3(i, j, k))); \
+            UNROLL_TAPS for (int i = 0; i < MOST_TAPS; ++i) if (TAKES(i, across)) { \
+                const uint4 code = TO_CODE(FORMAT, TEXEL(make_int3(NTH(i, across), NTH(j, down), NTH(k, deep)), make_int3(i, j, k))); \
                 line = add(weight(across, i), sums_of(tx_srgb, code), line); \
                 best = extremes(best, code, i + j + k == 0); \
                 if (EXACT_MEAN) add_exactly(&exact, code, (tx_u64)tx_component(across.parts, i) * \

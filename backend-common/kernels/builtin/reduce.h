@@ -19,7 +19,7 @@ TX_FN sums sums_of(TX_SRGB_TABLE, uint4 code) {
     return one;
 }
 
-// No mip weight is zero, so this is a step of an ordered sum.
+// A step of an ordered sum, for a weight that is not zero or a tap that is finite.
 TX_FN sums add(float weight, sums part, sums total) {
     total.plain = fma(tx_all(weight), part.plain, total.plain);
     total.weighted = fma(tx_all(weight), part.weighted, total.weighted);

@@ -116,7 +116,7 @@ TX_FN float tx_channel_to_tap(TX_SRGB_TABLE, int format, int channel, uint code)
     if (TX_ENCODING(format) == TX_FLOAT) return as_float(code);
     if (tx_is_srgb(format, channel)) return tx_srgb[code & 255];
     if (TX_BITS(format) == 32) return TX_IS_SIGNED(format) ? (float)(int)code : (float)code;
-    const float tap = as_float(as_uint(TX_MAGIC) + code) - TX_MAGIC;
+    const float tap = as_float(TX_IS_SIGNED(format) ? as_uint(TX_MAGIC) + code : as_uint(TX_MAGIC) | code) - TX_MAGIC;
     return TX_ENCODING(format) == TX_SNORM ? fmax(tap, -tx_unit(format, channel)) : tap;
 }
 
@@ -150,6 +150,14 @@ TX_FN float4 tx_decode(TX_SRGB_TABLE, int format, uint4 code) {
 
 TX_FN uint4 tx_encode(TX_SRGB_TABLE, int format, float4 value) {
     return tx_tap_to_code(tx_srgb, format, value * tx_units(format));
+}
+
+// The code of a value that an image has just decoded, which needs no saturating.
+TX_FN uint4 tx_code_of(TX_SRGB_TABLE, int format, uint4 bits) {
+    const float4 value = make_float4(as_float(bits.x), as_float(bits.y), as_float(bits.z), as_float(bits.w));
+    if (TX_ENCODING(format) != TX_UNORM) return tx_encode(tx_srgb, format, value);
+    const float4 sum = value * tx_units(format) + TX_MAGIC;
+    return make_uint4(as_uint(sum.x), as_uint(sum.y), as_uint(sum.z), as_uint(sum.w)) & tx_top_code(format);
 }
 
 // An image may hold a format as another, `stored`: with more channels, with blue and red swapped, or

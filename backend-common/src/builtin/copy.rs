@@ -76,7 +76,7 @@ impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
     fn suits_a_kernel(&self, part: &Part<'_, D>) -> bool {
         let capabilities = self.gpu.capabilities();
         let Memory::Image(_, desc) = part.handle.memory() else { return self.can_compile_for(part) };
-        let keeps_bits = desc.format.encoding() != Encoding::Float || capabilities.float_images_keep_bits;
+        let keeps_bits = capabilities.lossless.contains(desc.format);
         self.can_compile_for(part)
             && keeps_bits
             && capabilities.gpu

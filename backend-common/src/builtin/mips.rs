@@ -7,9 +7,9 @@ use texelle_core::backend::{Window, exact};
 use texelle_core::{Device, Error, Extent, Kernel, Launch, MipFilter, Result, Target};
 
 use super::{Builtins, LOADS, builder, built, source};
-use crate::Driver;
 use crate::gpu::format_of;
 use crate::state::format_code;
+use crate::{Driver, Language};
 
 const MOST_LEVELS: usize = 6;
 const LEVEL_NAMES: [&str; MOST_LEVELS] = ["level1", "level2", "level3", "level4", "level5", "level6"];
@@ -121,7 +121,10 @@ impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
                 && bytes >= 4
                 && !format.is_integer()
                 && width * height >= 1 << 14;
-            let wide = in_runs(pass.stride[0]) && if pass.even { in_runs(width) } else { odd_runs_pay };
+            // A GPU's images have wide accesses only in CUDA.
+            let has_runs = !gpu || self.gpu.capabilities().language == Language::Cuda;
+            let wide =
+                has_runs && in_runs(pass.stride[0]) && if pass.even { in_runs(width) } else { odd_runs_pay };
             // A pass of few groups leaves most of a GPU idle, and is done sooner with larger ones.
             let few = self.gpu.capabilities().inline_ptx
                 && Extent::new(pass.groups, 3).count() <= 128

@@ -287,9 +287,12 @@ impl<'a> Glue<'a> {
 
     fn sampling_macros(&self, texels: Texels, sampling: Sampling, table: bool) -> Macros {
         let many_images = self.opencl() && texels.in_image && sampling.mips;
-        let cases = (1..CHAIN_IMAGES)
-            .filter(|_| many_images)
-            .map(|level| format!("case {level}: F(tx_image{level}_$); break; "));
+        let cases = (1..CHAIN_IMAGES).filter(|_| many_images).map(|level| {
+            format!(
+                "case {level}: F(tx_image{level}_$, tx_image{}_$); break; ",
+                (level + 1).min(CHAIN_IMAGES - 1)
+            )
+        });
         vec![
             ("SOURCE", "TX_ENV, const tx_state* s".into()),
             ("source", "tx_env, s".into()),
@@ -306,7 +309,11 @@ impl<'a> Glue<'a> {
             ("TABLE", flag(table)),
             (
                 "ON_LEVEL(index, F)",
-                format!("switch (index) {{ {}default: F(tx_image0_$); }}", cases.collect::<String>()),
+                format!(
+                    "switch (index) {{ {}default: F(tx_image0_$, tx_image{}_$); }}",
+                    cases.collect::<String>(),
+                    flag(many_images)
+                ),
             ),
             ("HARDWARE", flag(sampling.filtering != Some(Filtering::ByLoads))),
             ("FILTERING", known_or(sampling.filtering.map(|filtering| filtering as i32), "filtering")),

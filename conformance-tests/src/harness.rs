@@ -1,5 +1,6 @@
 //! The suite as a Cargo test.
 
+use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
 use libtest_mimic::{Arguments, Trial};
@@ -20,7 +21,7 @@ use crate::{Coverage, Status, select};
 ///
 /// If the device is [unavailable](Error::Unavailable), the tests show as ignored, unless `backend` is in
 /// the comma-separated list `TEXELLE_REQUIRE`: then, as after any other error, the run fails. Cargo's name
-/// filters work, and `TEXELLE_FULL=1` selects [`Coverage::Full`].
+/// filters work, `TEXELLE_FULL=1` selects [`Coverage::Full`], and `TEXELLE_EVERY=N` takes every Nth case.
 pub fn test_main(backend: &str, device: Result<impl Device>) -> ExitCode {
     run(backend, device.map(Subject::new))
 }
@@ -39,7 +40,12 @@ fn run(backend: &str, device: Result<Subject>) -> ExitCode {
 
     let full = std::env::var("TEXELLE_FULL").is_ok_and(|value| value == "1");
     let cases = select("", if full { Coverage::Full } else { Coverage::Pairs }).expect("all cases match");
-    let trials = cases.into_iter().map(|case| {
+    let every = std::env::var("TEXELLE_EVERY").map_or(Ok(NonZeroUsize::MIN), |every| every.parse());
+    let Ok(every) = every else {
+        eprintln!("TEXELLE_EVERY must be a whole number from 1 up");
+        return ExitCode::FAILURE;
+    };
+    let trials = cases.into_iter().step_by(every.get()).map(|case| {
         let device = device.clone();
         let ignored = !device.as_ref().is_ok_and(|device| case.skip_reason(device.info()).is_none());
         let driver = device.as_ref().map_or("", |device| &device.info().driver);

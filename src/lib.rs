@@ -63,3 +63,8 @@ pub mod prelude {
 #[cfg(doctest)]
 #[doc = include_str!("../tests/aliasing.md")]
 mod aliasing {}
+
+#[cfg(all(doctest, feature = "cpu"))]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/guide.md")]
+mod manual {}

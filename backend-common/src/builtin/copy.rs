@@ -2,13 +2,13 @@
 
 use std::sync::LazyLock;
 
-use texelle_core::{Device, Element, Encoding, Extent, Format, Kernel, Result, Source, Target};
+use texelle_core::{Device, Element, Encoding, Extent, Format, Kernel, Result, Source, Storage, Target};
 
 use super::{Builtins, LOADS, builder, built, source};
 use crate::gpu::{format_of, tight_part};
 use crate::storage::{Alias, Part};
 use crate::transfer::chunks;
-use crate::{Driver, Memory, Place};
+use crate::{Driver, Language, Memory, Place};
 
 static COPY: LazyLock<Kernel> =
     LazyLock::new(|| built(builder("copy", &["WIDE"]).output("to").body(source!("copy.c"))));
@@ -174,7 +174,10 @@ impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
 
     fn launch_copy(&self, from: Source<'_>, to: Target<'_>, try_runs: bool) -> Result<()> {
         let ([width, height, depth], bytes) = (to.window().size, to.window().element.bytes() as u32);
-        let wide = try_runs && self.gpu.capabilities().gpu && bytes.is_power_of_two();
+        // OpenCL writes an image texel by texel, and neighbouring threads should write neighbouring texels.
+        let scatters =
+            self.gpu.capabilities().language == Language::OpenCl && to.info().storage == Storage::Opaque;
+        let wide = try_runs && !scatters && self.gpu.capabilities().gpu && bytes.is_power_of_two();
         let launch = self
             .device
             .launch(&COPY)

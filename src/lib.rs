@@ -67,4 +67,10 @@ mod aliasing {}
 #[cfg(all(doctest, feature = "cpu"))]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/guide.md")]
+#[doc = include_str!("../docs/kernels.md")]
+#[cfg_attr(feature = "files", doc = include_str!("../docs/files.md"))]
+#[cfg_attr(
+    all(unix, feature = "cuda", feature = "gl", feature = "external-memory"),
+    doc = include_str!("../docs/interop.md")
+)]
 mod manual {}

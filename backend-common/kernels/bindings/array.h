@@ -20,19 +20,19 @@ TX_FN $ tx_zero_$() {
     return tx_unpack_$(zero);
 }
 
-#define READABLE(Array) \
-    TX_FN $ tx_get(Array a, int3 p) { \
-        if (!tx_within(p, TX_INT3(a.place->size))) return tx_zero_$(); \
-        TX_GLOBAL const uchar* at = a.memory + tx_element(a.place, p, sizeof(tx_packed_$)); \
-        $ value; \
-        TX_EACH_NUMBER_$(TX_UNPACK, value, *(TX_GLOBAL const tx_packed_$*)at) \
-        return value; \
-    } \
-    TX_FN $ tx_get(Array a, int2 p) { return tx_get(a, tx_position(p)); } \
+#define READABLE(Array)                                                                       \
+    TX_FN $ tx_get(Array a, int3 p) {                                                         \
+        if (!tx_within(p, TX_INT3(a.place->size))) return tx_zero_$();                        \
+        TX_GLOBAL const uchar* at = a.memory + tx_element(a.place, p, sizeof(tx_packed_$));   \
+        $ value;                                                                              \
+        TX_EACH_NUMBER_$(TX_UNPACK, value, *(TX_GLOBAL const tx_packed_$*)at)                 \
+        return value;                                                                         \
+    }                                                                                         \
+    TX_FN $ tx_get(Array a, int2 p) { return tx_get(a, tx_position(p)); }                     \
     TX_FN $ tx_get(Array a, tx_i64 index) { return tx_get(a, tx_unflatten(a.place, index)); } \
-    TX_FN $ tx_get(Array a, tx_u64 index) { return tx_get(a, (tx_i64)index); } \
-    TX_FN $ tx_get(Array a, uint index) { return tx_get(a, (tx_i64)index); } \
-    TX_FN $ tx_get(Array a, int index) { return tx_get(a, (tx_i64)index); } \
+    TX_FN $ tx_get(Array a, tx_u64 index) { return tx_get(a, (tx_i64)index); }                \
+    TX_FN $ tx_get(Array a, uint index) { return tx_get(a, (tx_i64)index); }                  \
+    TX_FN $ tx_get(Array a, int index) { return tx_get(a, (tx_i64)index); }                   \
     TX_FN int3 tx_do_size(TX_ENV, Array a, int level) { return TX_INT3(a.place->size); }
 
 // clang-format off

@@ -2,7 +2,8 @@
 
 #if !IN_IMAGE
 TX_FN TX_GLOBAL uchar* tx_at_$(TX_ENV, int3 p) {
-    const tx_u64 offset = tx_byte_offset(p, TX_BYTES(FORMAT), tx_place_$->row_pitch, tx_place_$->slice_pitch, FAR);
+    const tx_u64 offset =
+        tx_byte_offset(p, TX_BYTES(FORMAT), tx_place_$->row_pitch, tx_place_$->slice_pitch, FAR);
     return tx_memory_$ + tx_place_$->offset + offset;
 }
 #endif
@@ -28,7 +29,8 @@ TX_FN bool tx_store_bytes_$(TX_ENV, int3 p, uint4 bytes) {
     write_imagef(tx_image_$, ON_IMAGE(int, p), as_float4(code));
 #else
     // A quarter of a code more survives a runtime that rounds and one that truncates alike.
-    write_imagef(tx_image_$, ON_IMAGE(int, p), tx_tap_to_value(STORED, tx_code_to_tap(tx_srgb, STORED, code) + 0.25f));
+    write_imagef(tx_image_$, ON_IMAGE(int, p),
+                 tx_tap_to_value(STORED, tx_code_to_tap(tx_srgb, STORED, code) + 0.25f));
 #endif
 #endif
 #endif
@@ -56,7 +58,8 @@ TX_FN bool tx_store_run_$(TX_ENV, int3 run, uint4 bytes) {
 #if RUNS
     if (tx_inside && tx_within(run, tx_size_$(tx_env, 0) / make_int3(TX_RUN(FORMAT), 1, 1))) {
 #if IN_IMAGE
-        tx_surface_store(IMAGE_SHAPE, tx_place_$->surface, p + TX_INT3(tx_place_$->origin), TX_BYTES(FORMAT), 16, bytes);
+        tx_surface_store(IMAGE_SHAPE, tx_place_$->surface, p + TX_INT3(tx_place_$->origin), TX_BYTES(FORMAT),
+                         16, bytes);
 #else
         tx_write_bytes(tx_at_$(tx_env, p), 16, 16, bytes);
 #endif

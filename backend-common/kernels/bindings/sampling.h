@@ -20,7 +20,8 @@ TX_FN float3 tx_locate_$(const tx_state* s, tx_level level, float4 p, int* slice
     const float3 v = tx_on_face(face, tx_xyz(p));
     const float side = (float)level.size.x;
     *slice = 6 * tx_layer_$(s, p) + face;
-    const float3 x = make_float3(fma(tx_divide(v.x, v.z), 0.5f, 0.5f), fma(tx_divide(v.y, v.z), 0.5f, 0.5f), 0.0f);
+    const float3 x =
+        make_float3(fma(tx_divide(v.x, v.z), 0.5f, 0.5f), fma(tx_divide(v.y, v.z), 0.5f, 0.5f), 0.0f);
     return fmin(fmax(x * side, 0.0f), side);
 #else
     *slice = tx_layer_$(s, p);
@@ -44,7 +45,8 @@ TX_FN float4 tx_linear_$(SOURCE, tx_level level, float3 x, int layer) {
     }
     if (MIPS || PARTIAL || FILTERING == TX_ADJUSTED) {
         const float3 whole = s->hardware_normalized ? n : tx_xyz(tx_all(1.0f));
-        x = make_float3(tx_fast_divide(x.x, whole.x), tx_fast_divide(x.y, whole.y), tx_fast_divide(x.z, whole.z));
+        x = make_float3(tx_fast_divide(x.x, whole.x), tx_fast_divide(x.y, whole.y),
+                        tx_fast_divide(x.z, whole.z));
     }
     const float4 value = tx_filtered_$(source, x, layer, (float)level.index, false);
     if (!BORDERS || inside == 1.0f) return value;
@@ -64,8 +66,10 @@ TX_FN float4 tx_bspline_$(SOURCE, tx_level level, float3 x, int layer) {
     float4 sum = tx_all(0.0f);
     UNROLL_TAPS
     for (int i = 0; i < 1 << DIMENSIONS; ++i) {
-        const float3 at = make_float3(i & 1 ? across.y : across.x, i & 2 ? down.y : down.x, i & 4 ? deep.y : deep.x);
-        const float weight = (i & 1 ? across.w : across.z) * ((i & 2 ? down.w : down.z) * (i & 4 ? deep.w : deep.z));
+        const float3 at =
+            make_float3(i & 1 ? across.y : across.x, i & 2 ? down.y : down.x, i & 4 ? deep.y : deep.x);
+        const float weight =
+            (i & 1 ? across.w : across.z) * ((i & 2 ? down.w : down.z) * (i & 4 ? deep.w : deep.z));
         sum = fma(tx_all(weight), tx_linear_$(source, level, at, layer), sum);
     }
     return sum;
@@ -76,7 +80,8 @@ TX_FN float4 tx_in_level_$(SOURCE, int index, float4 p, int filter, int derivati
 #if HARDWARE
     const bool by_hardware = FILTERING != TX_BY_LOADS && derivative == TX_NO_AXIS;
     if (by_hardware && filter == TX_LINEAR && FILTERING == TX_DIRECT && !FRAMED)
-        return tx_filtered_$(source, tx_xyz(p) * TX_FLOAT3(s->to_hardware), tx_layer_$(s, p), (float)index, false);
+        return tx_filtered_$(source, tx_xyz(p) * TX_FLOAT3(s->to_hardware), tx_layer_$(s, p), (float)index,
+                             false);
 #endif
     const tx_level level = tx_level_$(s, index);
     int slice;
@@ -91,7 +96,9 @@ TX_FN float4 tx_in_level_$(SOURCE, int index, float4 p, int filter, int derivati
     return derivative == TX_NO_AXIS ? value : value * tx_component(tx_scale_$(s, level), derivative);
 }
 
-TX_FN float tx_clamp_lod_$(const tx_state* s, float lod) { return fmin(fmax(lod + s->lod_bias, s->min_lod), s->max_lod); }
+TX_FN float tx_clamp_lod_$(const tx_state* s, float lod) {
+    return fmin(fmax(lod + s->lod_bias, s->min_lod), s->max_lod);
+}
 
 TX_FN float tx_lod_in_chain_$(const tx_state* s, float lod) {
     lod = fmin(fmax(lod, 0.0f), (float)(s->levels - 1));
@@ -106,7 +113,8 @@ TX_FN float4 tx_at_lod_$(SOURCE, float4 p, float lod, int derivative) {
     lod = tx_lod_in_chain_$(s, lod);
 #if HARDWARE
     if (FILTERING == TX_DIRECT && filter == TX_LINEAR && derivative == TX_NO_AXIS)
-        return tx_filtered_$(source, tx_xyz(p) * TX_FLOAT3(s->to_hardware), tx_layer_$(s, p), lod, MIP_LINEAR);
+        return tx_filtered_$(source, tx_xyz(p) * TX_FLOAT3(s->to_hardware), tx_layer_$(s, p), lod,
+                             MIP_LINEAR);
 #endif
     const float first = floor(lod), fraction = lod - first;
     float4 sum = tx_all(-0.0f);
@@ -145,13 +153,14 @@ TX_FN tx_footprint tx_footprint_$(const tx_state* s, float4 p, float3 a, float3 
 
 // From here on, each function is a `tx_` function of the dialect, and an empty slot reads as zero.
 #define UNLESS_EMPTY(zero) \
-    STATE; \
+    STATE;                 \
     if (TABLE && s->levels == 0) return zero
 
 TX_FN float4 tx_sample_$(ENTRY, float4 p, float lod, int derivative) {
     UNLESS_EMPTY(tx_all(0.0f));
     if (derivative != TX_NO_AXIS && (CUBE || (uint)derivative >= DIMENSIONS)) return tx_all(0.0f);
-    return tx_complete(FORMAT, tx_at_lod_$(source, p, lod, derivative), derivative == TX_NO_AXIS ? 1.0f : 0.0f);
+    return tx_complete(FORMAT, tx_at_lod_$(source, p, lod, derivative),
+                       derivative == TX_NO_AXIS ? 1.0f : 0.0f);
 }
 
 TX_FN float4 tx_sample_grad_$(ENTRY, float4 p, float3 a, float3 b, float3 c) {

@@ -25,8 +25,10 @@ TX_FN void tx_do_splat(bool inside, tx_splat_target t, float4 p, float4 value) {
             texel[axis] = tx_address(i, n, s->address[axis], true);
         }
         if (weight == 0.0f) continue;
-        TX_GLOBAL float* at = (TX_GLOBAL float*)(t.memory + tx_element(&s->place, TX_INT3(texel), 4 * t.channels));
-        for (int channel = 0; channel < t.channels; ++channel) tx_add_at(at + channel, weight * tx_component(value, channel));
+        TX_GLOBAL float* at =
+            (TX_GLOBAL float*)(t.memory + tx_element(&s->place, TX_INT3(texel), 4 * t.channels));
+        for (int channel = 0; channel < t.channels; ++channel)
+            tx_add_at(at + channel, weight * tx_component(value, channel));
     }
 }
 

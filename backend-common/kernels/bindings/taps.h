@@ -56,7 +56,8 @@ TX_FN float4 tx_value_$(SOURCE, tx_level level, int3 p) {
 // Whether all taps along an axis lie beyond the same end of a border.
 TX_FN bool tx_all_beyond_$(const tx_state* s, tx_level level, int axis, tx_taps taps) {
     const int last = taps.first + taps.count - 1;
-    return tx_beyond_$(s, level, axis, taps.first) && tx_beyond_$(s, level, axis, last) && (last < 0 || taps.first >= 0);
+    return tx_beyond_$(s, level, axis, taps.first) && tx_beyond_$(s, level, axis, last) &&
+           (last < 0 || taps.first >= 0);
 }
 
 // The sample at `x`, in the level's texels, or its derivative per texel. `slice` is the layer or face.
@@ -90,7 +91,8 @@ TX_FN float4 tx_by_loads_$(SOURCE, tx_level level, float3 x, int slice, int filt
             for (int i = 0; i < TAPS; ++i) {
                 if (i >= across.count) break;
                 const float4 tap = tx_tap_$(source, level, make_int3(columns[i], rows[j], z));
-                const bool is_border = tx_is_border_$(s, level, make_int3(across.first + i, down.first + j, deep.first + k));
+                const bool is_border =
+                    tx_is_border_$(s, level, make_int3(across.first + i, down.first + j, deep.first + k));
                 line = tx_blend(tx_component(across.weights, i), is_border ? border : tap, line);
             }
             plane = DIMENSIONS > 1 ? tx_blend(tx_component(down.weights, j), line, plane) : line;

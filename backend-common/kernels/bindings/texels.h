@@ -13,7 +13,8 @@ TX_FN tx_level tx_level_$(const tx_state* s, int index) {
     // In a buffer, levels are tight and follow one another.
     for (int l = IN_IMAGE ? index : 0; l <= index; ++l) {
         if (l > 0) level.offset += level.slice_pitch * (uint)level.size.z;
-        level.size = make_int3(max(full.x >> l, 1), max(full.y >> l, 1), DIMENSIONS == 3 ? max(full.z >> l, 1) : full.z);
+        level.size = make_int3(max(full.x >> l, 1), max(full.y >> l, 1),
+                               DIMENSIONS == 3 ? max(full.z >> l, 1) : full.z);
         level.row_pitch = (tx_u64)level.size.x * TX_BYTES(FORMAT);
         level.slice_pitch = level.row_pitch * (uint)level.size.y;
     }
@@ -24,7 +25,8 @@ TX_FN tx_level tx_level_$(const tx_state* s, int index) {
 
 #if !IN_IMAGE
 TX_FN TX_GLOBAL const uchar* tx_at_$(SOURCE, tx_level level, int3 p) {
-    return tx_memory_$ + level.offset + tx_byte_offset(p, TX_BYTES(FORMAT), level.row_pitch, level.slice_pitch, FAR);
+    return tx_memory_$ + level.offset +
+           tx_byte_offset(p, TX_BYTES(FORMAT), level.row_pitch, level.slice_pitch, FAR);
 }
 #endif
 
@@ -36,7 +38,8 @@ TX_FN uint4 tx_code_$(SOURCE, tx_level level, int3 p) {
     if (PARTIAL) p += TX_INT3(s->place.origin);
     uint4 c;
 #if TX_CUDA
-    c = tx_texture_load(IMAGE_SHAPE, s->loads, p, level.index + (PARTIAL ? s->first_level : 0), max(s->side >> level.index, 1));
+    c = tx_texture_load(IMAGE_SHAPE, s->loads, p, level.index + (PARTIAL ? s->first_level : 0),
+                        max(s->side >> level.index, 1));
 #else
 #if TX_ENCODING(STORED) == TX_UINT
 #define READ(image, next) c = read_imageui(image, tx_texels, ON_IMAGE(int, p))
@@ -91,7 +94,8 @@ TX_FN uint4 tx_load_run_$(SOURCE, int3 run) {
 #if RUNS
     if (tx_within(run, TX_INT3(s->place.size) / make_int3(TX_RUN(FORMAT), 1, 1))) {
 #if IN_IMAGE
-        return tx_surface_load_run(IMAGE_SHAPE, s->place.surface, p + TX_INT3(s->place.origin), TX_BYTES(FORMAT));
+        return tx_surface_load_run(IMAGE_SHAPE, s->place.surface, p + TX_INT3(s->place.origin),
+                                   TX_BYTES(FORMAT));
 #else
         return tx_read_bytes(tx_at_$(source, tx_level_$(s, 0), p), 16, 16);
 #endif

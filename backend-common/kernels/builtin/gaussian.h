@@ -23,4 +23,6 @@ TX_FN bell bell_at(int i, int n, bool shrinks, float reach, float exponent) {
     return b;
 }
 
-TX_FN float weight(bell b, float exponent, int k) { return b.scale == 0.0f ? 1.0f : height(b, exponent, k) * b.scale; }
+TX_FN float weight(bell b, float exponent, int k) {
+    return b.scale == 0.0f ? 1.0f : height(b, exponent, k) * b.scale;
+}

@@ -3,10 +3,12 @@
 // overlap, and two groups store the same texel. With EVEN, no size is odd, or 1.
 
 #define WORDS ((TX_BYTES(FORMAT) + 3) / 4)
-#define EXACT_MEAN (FILTER == BOX && !ALPHA_WEIGHTED && TX_IS_INTEGER(FORMAT) && !(EVEN && TX_BITS(FORMAT) <= 16))
+#define EXACT_MEAN \
+    (FILTER == BOX && !ALPHA_WEIGHTED && TX_IS_INTEGER(FORMAT) && !(EVEN && TX_BITS(FORMAT) <= 16))
 #define MOST_TAPS (EVEN ? 2 : 3)
 // A finite tap of weight zero changes no sum, and without branches neighbours share their decoded taps.
-#define TAKES(i, span) (i < span.count || (UNROLLED && FILTER == BOX && !EXACT_MEAN && TX_ENCODING(FORMAT) != TX_FLOAT))
+#define TAKES(i, span) \
+    (i < span.count || (UNROLLED && FILTER == BOX && !EXACT_MEAN && TX_ENCODING(FORMAT) != TX_FLOAT))
 #define NTH(i, span) (span.first + (EVEN ? i : min(i, span.count - 1)))
 
 // The taps of an output texel along one axis. Their weights are `parts` over `whole`.
@@ -33,9 +35,10 @@ TX_FN float weight(span s, int i) { return (float)tx_component(s.parts, i) * s.s
 TX_FN uint extreme(uint best, uint code, bool is_first) {
     if (TX_ENCODING(FORMAT) == TX_SNORM) code = max((int)code, -(int)tx_top_code(FORMAT));
     const uint a = FILTER == MINIMUM ? code : best, b = FILTER == MINIMUM ? best : code;
-    const bool replaces = TX_ENCODING(FORMAT) == TX_FLOAT ? as_float(a) < as_float(b) || as_float(best) != as_float(best)
-                          : TX_IS_SIGNED(FORMAT)          ? (int)a < (int)b
-                                                          : a < b;
+    const bool replaces = TX_ENCODING(FORMAT) == TX_FLOAT
+                              ? as_float(a) < as_float(b) || as_float(best) != as_float(best)
+                          : TX_IS_SIGNED(FORMAT) ? (int)a < (int)b
+                                                 : a < b;
     return is_first || replaces ? code : best;
 }
 
@@ -51,7 +54,8 @@ TX_FN uint exact_mean(tx_u64 high, tx_u64 low, tx_u64 whole) {
     return below + (twice > whole || (twice == whole && below % 2 == 1)) - BIAS;
 }
 
-// Sets `bytes` to texel `p` of the level after one of size `n`, whose texels are TEXEL(position, step from the first tap).
+// Sets `bytes` to texel `p` of the level after one of size `n`, whose texels are TEXEL(position, step from
+// the first tap).
 // clang-format off
 #define REDUCE_CODES(bytes, p, n, reciprocals, TO_CODE, TEXEL) { \
     const span across = span_of((p).x, (n).x, (reciprocals).x, true); \
@@ -82,7 +86,7 @@ TX_FN uint exact_mean(tx_u64 high, tx_u64 low, tx_u64 whole) {
 // clang-format on
 
 // The even box of unsigned bytes needs no floats: it sums two channels at a time in the halves of a word.
-#define PACKED \
+#define PACKED                                                           \
     (EVEN && FILTER == BOX && !ALPHA_WEIGHTED && TX_BITS(FORMAT) == 8 && \
      (TX_ENCODING(FORMAT) == TX_UNORM || TX_ENCODING(FORMAT) == TX_UINT))
 
@@ -134,7 +138,8 @@ TX_FN void add_exactly(exact_sums* total, uint4 code, tx_u64 weight) {
 TX_FN uint4 exact_bytes(const exact_sums* total, tx_u64 whole) {
     uint4 code = make_uint4(0, 0, 0, 0);
     TX_UNROLL
-    for (int c = 0; c < TX_CHANNELS(FORMAT); ++c) code |= tx_in_word(c, exact_mean(total->high[c], total->low[c], whole));
+    for (int c = 0; c < TX_CHANNELS(FORMAT); ++c)
+        code |= tx_in_word(c, exact_mean(total->high[c], total->low[c], whole));
     return tx_pack(FORMAT, code);
 }
 
@@ -183,7 +188,8 @@ TX_FN tile tile_of(TX_IN_LOCAL uint* words, int3 group, int3 stride, int3 n, int
     tile t;
     t.words = words;
     t.origin = group * apart;
-    t.size = min(apart + (size & (((1 << (levels - k)) - 1) * make_int3(1, DIMENSIONS > 1, DIMENSIONS > 2))), size - t.origin);
+    t.size = min(apart + (size & (((1 << (levels - k)) - 1) * make_int3(1, DIMENSIONS > 1, DIMENSIONS > 2))),
+                 size - t.origin);
     return t;
 }
 

@@ -29,5 +29,6 @@ TX_FN sums add(float weight, sums part, sums total) {
 TX_FN uint4 bytes_of(TX_SRGB_TABLE, sums total) {
     const float4 w = total.weighted;
     const float4 color = make_float4(tx_divide(w.x, w.w), tx_divide(w.y, w.w), tx_divide(w.z, w.w), w.w);
-    return tx_pack(FORMAT, tx_tap_to_code(tx_srgb, FORMAT, ALPHA_WEIGHTED && w.w != 0.0f ? color : total.plain));
+    return tx_pack(FORMAT,
+                   tx_tap_to_code(tx_srgb, FORMAT, ALPHA_WEIGHTED && w.w != 0.0f ? color : total.plain));
 }

@@ -6,7 +6,8 @@ const float level = LOD == OWN_LOD ? field(points, tx_id, rest) : lod;
 #if FETCH == TEXEL
 int3 texel = make_int3(index_of(position.x), index_of(position.y), index_of(position.z));
 if (LAYERED && COORDINATES < 3) texel.z = index_of(layer);
-if (LAYERED && COORDINATES == 3) texel.z = (uint)texel.z < 6 ? 6 * clamp(index_of(layer), -1, 1 << 28) + texel.z : -1;
+if (LAYERED && COORDINATES == 3)
+    texel.z = (uint)texel.z < 6 ? 6 * clamp(index_of(layer), -1, 1 << 28) + texel.z : -1;
 transfer(from, texel, index_of(level), to, tx_id);
 #elif FETCH == GATHER
 tx_store(to, tx_id, tx_gather(from, tx_point(from, position, layer), which));
@@ -14,7 +15,8 @@ tx_store(to, tx_id, tx_gather(from, tx_point(from, position, layer), which));
 tx_store(to, tx_id, tx_derivative_lod(from, tx_point(from, position, layer), which, level));
 #elif LOD == GRADIENTS
 const float3 dx = vector(points, tx_id, rest), dy = vector(points, tx_id, rest + COORDINATES);
-tx_store(to, tx_id, tx_sample_grad(from, tx_point(from, position, layer), tx_step(from, dx), tx_step(from, dy)));
+tx_store(to, tx_id,
+         tx_sample_grad(from, tx_point(from, position, layer), tx_step(from, dx), tx_step(from, dy)));
 #else
 tx_store(to, tx_id, tx_sample_lod(from, tx_point(from, position, layer), level));
 #endif

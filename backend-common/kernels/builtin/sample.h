@@ -8,7 +8,9 @@
 #define GATHER 2
 #define TEXEL 3
 
-TX_FN float field(tx_array_float points, int3 id, int i) { return tx_get(points, make_int3(id.x * RECORD + i, id.y, id.z)); }
+TX_FN float field(tx_array_float points, int3 id, int i) {
+    return tx_get(points, make_int3(id.x * RECORD + i, id.y, id.z));
+}
 
 TX_FN float3 vector(tx_array_float points, int3 id, int first) {
     return make_float3(field(points, id, first), COORDINATES > 1 ? field(points, id, first + 1) : 0.0f,

@@ -19,13 +19,15 @@ for (int i = 0; i < SPAN; ++i) {
     behind[i] = false;
 #else
     const float w = MAP == PROJECTIVE ? apply(matrix.row[3], centre) : 1.0f;
-    float3 p = make_float3(apply(matrix.row[0], centre), apply(matrix.row[1], centre), apply(matrix.row[2], centre));
+    float3 p =
+        make_float3(apply(matrix.row[0], centre), apply(matrix.row[1], centre), apply(matrix.row[2], centre));
     if (MAP == PROJECTIVE) p = over(p, w);
     behind[i] = !(w > 0.0f);
 #endif
 
 #if BITS && GRADIENTS
-    results[i] = tx_nearest_bytes(from, tx_point(from, p, layer), tx_lod3(from, tx_point(from, p, layer), STEP(0), STEP(1), STEP(2)));
+    results[i] = tx_nearest_bytes(from, tx_point(from, p, layer),
+                                  tx_lod3(from, tx_point(from, p, layer), STEP(0), STEP(1), STEP(2)));
 #elif BITS
     results[i] = tx_nearest_bytes(from, tx_point(from, p, layer), 0.0f);
 #elif GRADIENTS

@@ -4,11 +4,14 @@
 
 TX_FN float apply(float4 row, float3 c) { return fma(row.x, c.x, fma(row.y, c.y, fma(row.z, c.z, row.w))); }
 
-TX_FN float3 over(float3 v, float w) { return make_float3(tx_divide(v.x, w), tx_divide(v.y, w), tx_divide(v.z, w)); }
+TX_FN float3 over(float3 v, float w) {
+    return make_float3(tx_divide(v.x, w), tx_divide(v.y, w), tx_divide(v.z, w));
+}
 
 // How the source position `p` moves with a step along an axis of the output.
 TX_FN float3 matrix_gradient(float4x4 m, float3 p, float w, int axis) {
-    const float3 column = make_float3(tx_component(m.row[0], axis), tx_component(m.row[1], axis), tx_component(m.row[2], axis));
+    const float3 column =
+        make_float3(tx_component(m.row[0], axis), tx_component(m.row[1], axis), tx_component(m.row[2], axis));
     return MAP == AFFINE ? column : over(fma(-p, tx_xyz(tx_all(tx_component(m.row[3], axis))), column), w);
 }
 

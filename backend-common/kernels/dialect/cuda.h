@@ -63,18 +63,18 @@ TX_FN float smoothstep(float low, float high, float x) {
 #define TX_F_AS(f, c) f(a.c, s)
 #define TX_F_ABC(f, c) f(a.c, b.c, d.c)
 
-#define TX_OPERATOR(T, N, op) \
+#define TX_OPERATOR(T, N, op)                                                                 \
     TX_FN T##N operator op(T##N a, T##N b) { return make_##T##N(TX_EACH##N(TX_A_OP_B, op)); } \
-    TX_FN T##N operator op(T##N a, T s) { return make_##T##N(TX_EACH##N(TX_A_OP_S, op)); } \
-    TX_FN T##N operator op(T s, T##N b) { return make_##T##N(TX_EACH##N(TX_S_OP_B, op)); } \
-    TX_FN T##N& operator op##=(T##N& a, T##N b) { return a = a op b; } \
+    TX_FN T##N operator op(T##N a, T s) { return make_##T##N(TX_EACH##N(TX_A_OP_S, op)); }    \
+    TX_FN T##N operator op(T s, T##N b) { return make_##T##N(TX_EACH##N(TX_S_OP_B, op)); }    \
+    TX_FN T##N& operator op##=(T##N& a, T##N b) { return a = a op b; }                        \
     TX_FN T##N& operator op##=(T##N& a, T s) { return a = a op s; }
 #define TX_UNARY(T, N, f) \
     TX_FN T##N f(T##N a) { return make_##T##N(TX_EACH##N(TX_F_A, f)); }
 #define TX_PAIRWISE(T, N, f) \
     TX_FN T##N f(T##N a, T##N b) { return make_##T##N(TX_EACH##N(TX_F_AB, f)); }
 #define TX_BINARY(T, N, f) \
-    TX_PAIRWISE(T, N, f) \
+    TX_PAIRWISE(T, N, f)   \
     TX_FN T##N f(T##N a, T s) { return make_##T##N(TX_EACH##N(TX_F_AS, f)); }
 #define TX_TERNARY(T, N, f) \
     TX_FN T##N f(T##N a, T##N b, T##N d) { return make_##T##N(TX_EACH##N(TX_F_ABC, f)); }

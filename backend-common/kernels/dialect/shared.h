@@ -1,14 +1,22 @@
 // The part of the dialect that is the same on every backend.
 
-#define TX_MATRICES(C) \
-    typedef struct { float##C row[2]; } float2x##C; \
-    typedef struct { float##C row[3]; } float3x##C; \
-    typedef struct { float##C row[4]; } float4x##C; \
-    TX_FN float2 tx_mul(float2x##C m, float##C v) { return make_float2(dot(m.row[0], v), dot(m.row[1], v)); } \
-    TX_FN float3 tx_mul(float3x##C m, float##C v) { \
-        return make_float3(dot(m.row[0], v), dot(m.row[1], v), dot(m.row[2], v)); \
-    } \
-    TX_FN float4 tx_mul(float4x##C m, float##C v) { \
+#define TX_MATRICES(C)                                                                              \
+    typedef struct {                                                                                \
+        float##C row[2];                                                                            \
+    } float2x##C;                                                                                   \
+    typedef struct {                                                                                \
+        float##C row[3];                                                                            \
+    } float3x##C;                                                                                   \
+    typedef struct {                                                                                \
+        float##C row[4];                                                                            \
+    } float4x##C;                                                                                   \
+    TX_FN float2 tx_mul(float2x##C m, float##C v) {                                                 \
+        return make_float2(dot(m.row[0], v), dot(m.row[1], v));                                     \
+    }                                                                                               \
+    TX_FN float3 tx_mul(float3x##C m, float##C v) {                                                 \
+        return make_float3(dot(m.row[0], v), dot(m.row[1], v), dot(m.row[2], v));                   \
+    }                                                                                               \
+    TX_FN float4 tx_mul(float4x##C m, float##C v) {                                                 \
         return make_float4(dot(m.row[0], v), dot(m.row[1], v), dot(m.row[2], v), dot(m.row[3], v)); \
     }
 
@@ -17,28 +25,30 @@ TX_MATRICES(2) TX_MATRICES(3) TX_MATRICES(4)
 // clang-format on
 
 // What stands in for OpenCL's vector literals and swizzles, which CUDA lacks.
-#define TX_RESHAPES(T) \
-    TX_FN T##2 make_##T##2(T all) { return make_##T##2(all, all); } \
-    TX_FN T##3 make_##T##3(T all) { return make_##T##3(all, all, all); } \
-    TX_FN T##4 make_##T##4(T all) { return make_##T##4(all, all, all, all); } \
-    TX_FN T##3 make_##T##3(T##2 v, T z) { return make_##T##3(v.x, v.y, z); } \
-    TX_FN T##4 make_##T##4(T##3 v, T w) { return make_##T##4(v.x, v.y, v.z, w); } \
-    TX_FN T##2 tx_xy(T##3 v) { return make_##T##2(v.x, v.y); } \
-    TX_FN T##2 tx_xy(T##4 v) { return make_##T##2(v.x, v.y); } \
-    TX_FN T##3 tx_xyz(T##4 v) { return make_##T##3(v.x, v.y, v.z); } \
-    TX_FN T tx_component(T##2 v, int i) { return i == 0 ? v.x : v.y; } \
-    TX_FN T tx_component(T##3 v, int i) { return i == 0 ? v.x : i == 1 ? v.y : v.z; } \
+#define TX_RESHAPES(T)                                                                               \
+    TX_FN T##2 make_##T##2(T all) { return make_##T##2(all, all); }                                  \
+    TX_FN T##3 make_##T##3(T all) { return make_##T##3(all, all, all); }                             \
+    TX_FN T##4 make_##T##4(T all) { return make_##T##4(all, all, all, all); }                        \
+    TX_FN T##3 make_##T##3(T##2 v, T z) { return make_##T##3(v.x, v.y, z); }                         \
+    TX_FN T##4 make_##T##4(T##3 v, T w) { return make_##T##4(v.x, v.y, v.z, w); }                    \
+    TX_FN T##2 tx_xy(T##3 v) { return make_##T##2(v.x, v.y); }                                       \
+    TX_FN T##2 tx_xy(T##4 v) { return make_##T##2(v.x, v.y); }                                       \
+    TX_FN T##3 tx_xyz(T##4 v) { return make_##T##3(v.x, v.y, v.z); }                                 \
+    TX_FN T tx_component(T##2 v, int i) { return i == 0 ? v.x : v.y; }                               \
+    TX_FN T tx_component(T##3 v, int i) { return i == 0 ? v.x : i == 1 ? v.y : v.z; }                \
     TX_FN T tx_component(T##4 v, int i) { return i == 0 ? v.x : i == 1 ? v.y : i == 2 ? v.z : v.w; } \
-    TX_FN T##4 tx_pad(T v, T w) { return make_##T##4(v, 0, 0, w); } \
-    TX_FN T##4 tx_pad(T##2 v, T w) { return make_##T##4(v.x, v.y, 0, w); } \
-    TX_FN T##4 tx_pad(T##3 v, T w) { return make_##T##4(v, w); } \
+    TX_FN T##4 tx_pad(T v, T w) { return make_##T##4(v, 0, 0, w); }                                  \
+    TX_FN T##4 tx_pad(T##2 v, T w) { return make_##T##4(v.x, v.y, 0, w); }                           \
+    TX_FN T##4 tx_pad(T##3 v, T w) { return make_##T##4(v, w); }                                     \
     TX_FN T##4 tx_pad(T##4 v, T w) { return v; }
 
 // clang-format off
 TX_RESHAPES(float) TX_RESHAPES(int) TX_RESHAPES(uint)
-// clang-format on
+    // clang-format on
 
-TX_FN float4 tx_xyzw(float3 v, float w) { return make_float4(v.x, v.y, v.z, w); }
+    TX_FN float4 tx_xyzw(float3 v, float w) {
+    return make_float4(v.x, v.y, v.z, w);
+}
 TX_FN float4 tx_all(float v) { return make_float4(v, v, v, v); }
 
 // Positions and colours may leave out their last components.
@@ -59,19 +69,19 @@ TX_FN bool tx_within(int3 p, int3 size) {
 #define tx_group_threads (tx_group_size.x * tx_group_size.y * tx_group_size.z)
 
 // Adds in a fixed tree, so that the sum has the same bits for the same group shape.
-#define TX_GROUP_SUM(T) \
-    TX_FN T tx_sum_in(TX_IN_LOCAL uint* room, bool inside, T value) { \
-        TX_IN_LOCAL T* sums = (TX_IN_LOCAL T*)room; \
-        const int thread = tx_local_index, threads = tx_group_threads; \
-        tx_barrier(); \
-        sums[thread] = inside ? value : (T)0; \
-        tx_barrier(); \
-        for (int span = 1; span < threads; span *= 2) { \
-            const int left = 2 * span * thread; \
+#define TX_GROUP_SUM(T)                                                 \
+    TX_FN T tx_sum_in(TX_IN_LOCAL uint* room, bool inside, T value) {   \
+        TX_IN_LOCAL T* sums = (TX_IN_LOCAL T*)room;                     \
+        const int thread = tx_local_index, threads = tx_group_threads;  \
+        tx_barrier();                                                   \
+        sums[thread] = inside ? value : (T)0;                           \
+        tx_barrier();                                                   \
+        for (int span = 1; span < threads; span *= 2) {                 \
+            const int left = 2 * span * thread;                         \
             if (left + span < threads) sums[left] += sums[left + span]; \
-            tx_barrier(); \
-        } \
-        return sums[0]; \
+            tx_barrier();                                               \
+        }                                                               \
+        return sums[0];                                                 \
     }
 
 // clang-format off

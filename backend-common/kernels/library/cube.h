@@ -32,7 +32,8 @@ TX_FN int3 tx_across_edge(int face, int x, int y, int side) {
     if ((uint)x < (uint)side && (uint)y < (uint)side) return make_int3(x, y, face);
     const float3 c = tx_centre_on_face(x, y, side);
     const float overhang = fmax(fabs(c.x), fabs(c.y)) - c.z;
-    const float3 folded = make_float3(clamp(c.x, -c.z, c.z), clamp(c.y, -c.z, c.z), fmax(c.z - overhang, 1.0f - c.z));
+    const float3 folded =
+        make_float3(clamp(c.x, -c.z, c.z), clamp(c.y, -c.z, c.z), fmax(c.z - overhang, 1.0f - c.z));
     const float3 d = tx_off_face(face, folded);
     const int next = tx_face_of(d);
     const int3 texel = convert_int3((tx_on_face(next, d) + (c.z - 1.0f)) * 0.5f);

@@ -19,7 +19,8 @@ typedef struct {
 // The weights of a cubic's first two taps; those of the last two are their mirror image.
 TX_FN float2 tx_half_cubic(int filter, bool derivative, float t, float u) {
     if (filter == TX_BSPLINE && derivative) return make_float2(-0.5f * (u * u), t * fma(1.5f, t, -2.0f));
-    if (filter == TX_BSPLINE) return make_float2(u * u * u * (1.0f / 6), fma(t * t, fma(0.5f, t, -1.0f), 2.0f / 3));
+    if (filter == TX_BSPLINE)
+        return make_float2(u * u * u * (1.0f / 6), fma(t * t, fma(0.5f, t, -1.0f), 2.0f / 3));
     if (derivative) return make_float2(u * fma(1.5f, t, -0.5f), t * fma(4.5f, t, -5.0f));
     return make_float2(-0.5f * t * (u * u), fma(t * t, fma(1.5f, t, -2.5f), 1.0f));
 }
@@ -79,7 +80,8 @@ TX_FN float2 tx_for_hardware(float x, float n, int mode) {
 TX_FN float4 tx_bspline_fetches(float x) {
     const float4 w = tx_taps_at(x, TX_BSPLINE, false).weights;
     const float whole = floor(x - 0.5f), low = w.x + w.y, high = w.z + w.w;
-    return make_float4(whole - 0.5f + tx_fast_divide(w.y, low), whole + 1.5f + tx_fast_divide(w.w, high), low, high);
+    return make_float4(whole - 0.5f + tx_fast_divide(w.y, low), whole + 1.5f + tx_fast_divide(w.w, high), low,
+                       high);
 }
 
 TX_FN float tx_log2(float x) {

@@ -7,7 +7,7 @@
 //
 // A format is an integer that is nearly always a constant, so these branches fold away.
 
-#define TX_CHANNELS(format) ((format) & 7)
+#define TX_CHANNELS(format) ((format)&7)
 #define TX_BITS(format) ((format) >> 3 & 63)
 #define TX_ENCODING(format) ((format) >> 9 & 7)
 #define TX_IS_BGRA(format) ((format) >> 12 & 1)
@@ -20,8 +20,9 @@
 // The linear value of each sRGB code, and then the least value that encodes above each.
 #define TX_SRGB_TABLE TX_GLOBAL const float* __restrict__ tx_srgb
 
-#define TX_CHANNELWISE(make, f, format, v) \
-    make(f(tx_srgb, format, 0, v.x), f(tx_srgb, format, 1, v.y), f(tx_srgb, format, 2, v.z), f(tx_srgb, format, 3, v.w))
+#define TX_CHANNELWISE(make, f, format, v)                                                   \
+    make(f(tx_srgb, format, 0, v.x), f(tx_srgb, format, 1, v.y), f(tx_srgb, format, 2, v.z), \
+         f(tx_srgb, format, 3, v.w))
 
 TX_FN uint tx_top_code(int format) { return 0xffffffffu >> (32 - TX_BITS(format) + TX_IS_SIGNED(format)); }
 TX_FN bool tx_is_srgb(int format, int channel) { return TX_ENCODING(format) == TX_SRGB && channel < 3; }
@@ -55,7 +56,8 @@ TX_FN uint tx_half_to_code(uint bits) {
 TX_FN uint tx_code_to_half(uint code) {
     const uint payload = code >> 13 & 0x3ff;
     const bool nan = (code & 0x7fffffff) > 0x7f800000;
-    return nan ? (code >> 16 & 0x8000) | 0x7c00 | (payload ? payload : 0x200) : tx_round_to_half(as_float(code));
+    return nan ? (code >> 16 & 0x8000) | 0x7c00 | (payload ? payload : 0x200)
+               : tx_round_to_half(as_float(code));
 }
 
 TX_FN int tx_first_bit(int format, int channel) {
@@ -82,7 +84,8 @@ TX_FN uint4 tx_in_word(int word, uint bits) {
 
 TX_FN uint4 tx_pack_channel(int format, uint code, int channel) {
     if (channel >= TX_CHANNELS(format)) return make_uint4(0, 0, 0, 0);
-    const uint bits = TX_IS_HALF(format) ? tx_code_to_half(code) : code & 0xffffffffu >> (32 - TX_BITS(format));
+    const uint bits =
+        TX_IS_HALF(format) ? tx_code_to_half(code) : code & 0xffffffffu >> (32 - TX_BITS(format));
     const int first = tx_first_bit(format, channel);
     return tx_in_word(first / 32, bits << first % 32);
 }
@@ -116,14 +119,16 @@ TX_FN float tx_channel_to_tap(TX_SRGB_TABLE, int format, int channel, uint code)
     if (TX_ENCODING(format) == TX_FLOAT) return as_float(code);
     if (tx_is_srgb(format, channel)) return tx_srgb[code & 255];
     if (TX_BITS(format) == 32) return TX_IS_SIGNED(format) ? (float)(int)code : (float)code;
-    const float tap = as_float(TX_IS_SIGNED(format) ? as_uint(TX_MAGIC) + code : as_uint(TX_MAGIC) | code) - TX_MAGIC;
+    const float tap =
+        as_float(TX_IS_SIGNED(format) ? as_uint(TX_MAGIC) + code : as_uint(TX_MAGIC) | code) - TX_MAGIC;
     return TX_ENCODING(format) == TX_SNORM ? fmax(tap, -tx_unit(format, channel)) : tap;
 }
 
 TX_FN uint tx_tap_to_channel(TX_SRGB_TABLE, int format, int channel, float tap) {
     if (TX_IS_HALF(format)) return tx_half_to_code(tx_code_to_half(as_uint(tap)));
     if (TX_ENCODING(format) == TX_FLOAT) return as_uint(tap);
-    if (TX_BITS(format) == 32) return TX_IS_SIGNED(format) ? (uint)tx_round_to_int(tap) : tx_round_to_uint(tap);
+    if (TX_BITS(format) == 32)
+        return TX_IS_SIGNED(format) ? (uint)tx_round_to_int(tap) : tx_round_to_uint(tap);
     if (tx_is_srgb(format, channel)) {
         // An estimate within half a code leaves one threshold to test.
         const float x = fmin(fmax(tap, 0.0f), 1.0f);
@@ -167,13 +172,15 @@ TX_FN uint4 tx_swap_red_blue(uint4 c) { return make_uint4(c.z, c.y, c.x, c.w); }
 TX_FN uint4 tx_from_stored(int format, int stored, uint4 c) {
     if (TX_IS_RGB10A2(format)) return tx_unpack(format, c);
     if (TX_IS_HALF(format) && !TX_IS_HALF(stored))
-        return make_uint4(tx_half_to_code(c.x), tx_half_to_code(c.y), tx_half_to_code(c.z), tx_half_to_code(c.w));
+        return make_uint4(tx_half_to_code(c.x), tx_half_to_code(c.y), tx_half_to_code(c.z),
+                          tx_half_to_code(c.w));
     return TX_IS_BGRA(format) ? tx_swap_red_blue(c) : c;
 }
 
 TX_FN uint4 tx_to_stored(int format, int stored, uint4 c) {
     if (TX_IS_RGB10A2(format)) return tx_pack(format, c);
     if (TX_IS_HALF(format) && !TX_IS_HALF(stored))
-        return make_uint4(tx_code_to_half(c.x), tx_code_to_half(c.y), tx_code_to_half(c.z), tx_code_to_half(c.w));
+        return make_uint4(tx_code_to_half(c.x), tx_code_to_half(c.y), tx_code_to_half(c.z),
+                          tx_code_to_half(c.w));
     return TX_IS_BGRA(format) ? tx_swap_red_blue(c) : c;
 }

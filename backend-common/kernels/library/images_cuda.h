@@ -1,13 +1,14 @@
 // CUDA's arrays, through texture and surface objects. PTX is used because CUDA C has no loads at
 // integer positions, and wants the texel's type at compile time, which a table does not know.
 
-#define TX_TEX(type, geometry, coordinates) "tex.level." geometry ".v4." type " {%0, %1, %2, %3}, [%4, " coordinates "], %5;"
-#define TX_TEX_LOAD(geometry, coordinates) \
-    asm(TX_TEX("u32.s32", geometry, coordinates) \
+#define TX_TEX(type, geometry, coordinates) \
+    "tex.level." geometry ".v4." type " {%0, %1, %2, %3}, [%4, " coordinates "], %5;"
+#define TX_TEX_LOAD(geometry, coordinates)           \
+    asm(TX_TEX("u32.s32", geometry, coordinates)     \
         : "=r"(v.x), "=r"(v.y), "=r"(v.z), "=r"(v.w) \
         : "l"(object), "r"(level), "r"(p.x), "r"(p.y), "r"(p.z))
-#define TX_TEX_FILTER(geometry, coordinates) \
-    asm(TX_TEX("f32.f32", geometry, coordinates) \
+#define TX_TEX_FILTER(geometry, coordinates)         \
+    asm(TX_TEX("f32.f32", geometry, coordinates)     \
         : "=f"(v.x), "=f"(v.y), "=f"(v.z), "=f"(v.w) \
         : "l"(object), "f"(lod), "f"(p.x), "f"(p.y), "f"(p.z), "r"(layer))
 
@@ -41,21 +42,27 @@ TX_FN uint4 tx_texture_load(int shape, tx_u64 object, int3 p, int level, int sid
 
 // A surface counts x in bytes and converts nothing. Its faces are layers. With the boundary mode
 // `zero`, a stray access is dropped rather than killing the context.
-#define TX_ON_SURFACE(ACCESS) \
-    if (shape == TX_1D) ACCESS("1d", "{%5}"); \
-    else if (shape == TX_2D) ACCESS("2d", "{%5, %6}"); \
-    else if (shape == TX_3D) ACCESS("3d", "{%5, %6, %7, %7}"); \
-    else if (shape == TX_1D_ARRAY) ACCESS("a1d", "{%7, %5}"); \
-    else ACCESS("a2d", "{%7, %5, %6, %6}")
+#define TX_ON_SURFACE(ACCESS)             \
+    if (shape == TX_1D)                   \
+        ACCESS("1d", "{%5}");             \
+    else if (shape == TX_2D)              \
+        ACCESS("2d", "{%5, %6}");         \
+    else if (shape == TX_3D)              \
+        ACCESS("3d", "{%5, %6, %7, %7}"); \
+    else if (shape == TX_1D_ARRAY)        \
+        ACCESS("a1d", "{%7, %5}");        \
+    else                                  \
+        ACCESS("a2d", "{%7, %5, %6, %6}")
 
-#define TX_SULD(geometry, coordinates) \
+#define TX_SULD(geometry, coordinates)                                                      \
     asm volatile("suld.b." geometry ".v4.b32.zero {%0, %1, %2, %3}, [%4, " coordinates "];" \
-                 : "=r"(v.x), "=r"(v.y), "=r"(v.z), "=r"(v.w) \
+                 : "=r"(v.x), "=r"(v.y), "=r"(v.z), "=r"(v.w)                               \
                  : "l"(surface), "r"(x), "r"(p.y), "r"(p.z))
-#define TX_SUST(geometry, coordinates, type, data) \
-    asm volatile("sust.b." geometry "." type ".zero [%4, " coordinates "], " data ";" \
-                 : \
-                 : "r"(v.x), "r"(v.y), "r"(v.z), "r"(v.w), "l"(surface), "r"(x), "r"(p.y), "r"(p.z), "h"((ushort)v.x))
+#define TX_SUST(geometry, coordinates, type, data)                                                   \
+    asm volatile("sust.b." geometry "." type ".zero [%4, " coordinates "], " data ";"                \
+                 :                                                                                   \
+                 : "r"(v.x), "r"(v.y), "r"(v.z), "r"(v.w), "l"(surface), "r"(x), "r"(p.y), "r"(p.z), \
+                   "h"((ushort)v.x))
 #define TX_SUST_1(geometry, coordinates) TX_SUST(geometry, coordinates, "b8", "{%8}")
 #define TX_SUST_2(geometry, coordinates) TX_SUST(geometry, coordinates, "b16", "{%8}")
 #define TX_SUST_4(geometry, coordinates) TX_SUST(geometry, coordinates, "b32", "{%0}")

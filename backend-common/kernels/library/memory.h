@@ -8,7 +8,8 @@ TX_FN uint4 tx_read_bytes(TX_GLOBAL const uchar* at, int bytes, int alignment) {
     }
     if (alignment >= 4) {
         TX_GLOBAL const uint* words = (TX_GLOBAL const uint*)at;
-        return make_uint4(words[0], bytes > 4 ? words[1] : 0, bytes > 8 ? words[2] : 0, bytes > 12 ? words[3] : 0);
+        return make_uint4(words[0], bytes > 4 ? words[1] : 0, bytes > 8 ? words[2] : 0,
+                          bytes > 12 ? words[3] : 0);
     }
     uint4 words = make_uint4(0, 0, 0, 0);
     for (int i = 0; i < bytes; i += alignment) {

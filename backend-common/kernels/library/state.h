@@ -47,8 +47,12 @@ typedef struct {
 // Handles name a binding by its slot, because OpenCL allows no image in a struct. Each function on a
 // handle switches on the slot, which is a constant once the function is inlined.
 #define TX_HANDLES(shape) \
-    typedef struct { int slot, entry; } tx_sampled##shape; \
-    typedef struct { int slot, slots; } tx_table##shape;
+    typedef struct {      \
+        int slot, entry;  \
+    } tx_sampled##shape;  \
+    typedef struct {      \
+        int slot, slots;  \
+    } tx_table##shape;
 
 // clang-format off
 TX_HANDLES(1d) TX_HANDLES(2d) TX_HANDLES(3d) TX_HANDLES(1d_array) TX_HANDLES(2d_array)

@@ -29,6 +29,11 @@ static GAUSSIAN: LazyLock<Kernel> = LazyLock::new(|| {
     built(kernel.helpers(source!("reduce.h")).helpers(source!("gaussian.h")).body(source!("gaussian.c")))
 });
 
+/// Whether a chain is worth kernels that take longer to compile.
+fn is_large(chain: &Window) -> bool {
+    chain.extent().count() >= 1 << 18
+}
+
 /// One launch.
 #[derive(Debug)]
 struct Pass {
@@ -49,8 +54,8 @@ impl Pass {
         let remaining = MOST_LEVELS.min((chain.levels - 1 - first) as usize);
         let evens =
             (0..remaining).take_while(|&level| size(level)[..axes].iter().all(|n| n % 2 == 0)).count();
-        // Small levels all share the general kernel, so that a small chain compiles one.
-        let even = evens > 0 && texels >= 4096;
+        // Small levels share the general kernel, unless a large chain is even to its end.
+        let even = evens > 0 && texels >= 4096 || evens == remaining && is_large(chain);
 
         // Grow a tile towards a cube, with x ahead, until it takes half the room; the rest is for overlap.
         let mut tile = [1; 3];
@@ -108,8 +113,7 @@ impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
         };
 
         let (gpu, bytes) = (self.gpu.capabilities().gpu, format.bytes() as u32);
-        // Unrolling takes longer to compile than it saves on a small chain.
-        let large = window.extent().count() >= 1 << 18;
+        let large = is_large(&window);
         let mut first = 0;
         while first + 1 < window.levels {
             let pass = Pass::plan(&window, first, ROOM / bytes.div_ceil(4).next_power_of_two());

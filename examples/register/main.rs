@@ -54,10 +54,11 @@ fn main() -> Result<()> {
     Ok(())
 }
 
+/// By a spline: another filter than the registration's, whose errors then cannot cancel.
 fn moved(device: &AnyDevice, scan: &AnyTexture, transform: &Transform) -> Result<AnyTexture> {
-    let cubic = device.sampler(&SamplerDesc::new(Filter::CatmullRom).address(Address::ClampToBorder))?;
+    let cubic = device.sampler(&SamplerDesc::new(Filter::BSpline).address(Address::ClampToBorder).exact())?;
     let moved = device.texture(&scan.desc())?;
-    device.warp(scan, &cubic, transform, &moved)?;
+    device.warp(&device.prefilter(scan, &cubic)?, &cubic, transform, &moved)?;
     Ok(moved)
 }
 
@@ -75,13 +76,15 @@ fn register(device: &AnyDevice, fixed: &AnyMipChain, moving: &AnyMipChain) -> Re
     let kernel = Kernel::builder("normal_equations")
         .sampled("fixed")
         .sampled("moving")
+        .sampled("slopes")
         .array_mut::<f32>("sums")
         .scalar::<[[f32; 4]; 3]>("shift")
         .scalar::<i32>("level")
         .body(include_str!("normal_equations.c"))
         .build()?;
     // The texture units' weights have 8 bits, which would show in the result.
-    let sampler = device.sampler(&common::IN_AIR.exact())?;
+    let linear = device.sampler(&common::IN_AIR.exact())?;
+    let cubic = device.sampler(&SamplerDesc::new(Filter::CatmullRom).address(Address::ClampToBorder))?;
     let mut sums = device.volume(Extent::d1(13 * 14 / 2), Format::R32Float)?;
     let mut shift = Shift::default();
     for level in (0..fixed.levels()).rev() {
@@ -91,8 +94,9 @@ fn register(device: &AnyDevice, fixed: &AnyMipChain, moving: &AnyMipChain) -> Re
             unsafe {
                 device
                     .launch(&kernel)
-                    .sampled("fixed", fixed, &sampler)
-                    .sampled("moving", moving, &sampler)
+                    .sampled("fixed", fixed, &linear)
+                    .sampled("moving", moving, &cubic)
+                    .sampled("slopes", moving, &linear)
                     .array_mut("sums", &mut sums)
                     .scalar("shift", shift.map(|row| row.map(|entry| entry as f32)))
                     .scalar("level", level as i32)

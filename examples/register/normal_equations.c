@@ -9,7 +9,8 @@ for (int z = 0; z < size.z; ++z) {
     const int3 voxel = make_int3(tx_xy(tx_id), z);
     const float3 h = 2.0f * (convert_float3(voxel) + 0.5f) / convert_float3(size) - 1.0f;
     const float3 p = radius * (h + 1.0f) + tx_mul(shift, make_float4(h, 1.0f));
-    const float3 gradient = tx_gradient_lod(moving, p, lod);
+    // The gradient only steers, so a linear filter will do for it.
+    const float3 gradient = tx_gradient_lod(slopes, p, lod);
     if (dot(gradient, gradient) == 0.0f) continue;
 
     float row[13];

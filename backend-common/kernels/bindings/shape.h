@@ -35,8 +35,11 @@ TX_FN float4 tx_do_gather(TX_ENV, tx_sampled$ t, POINT p, int channel) {
 #endif
 
 TX_FN float3 tx_do_gradient(TX_ENV, tx_sampled$ t, POINT p, float lod) {
-    return make_float3(tx_do_sample(tx_env, t, p, lod, 0).x, tx_do_sample(tx_env, t, p, lod, 1).x,
-                       tx_do_sample(tx_env, t, p, lod, 2).x);
+    // A loop leaves the compiler one sample to inline and fold, not three.
+    float slopes[3] = {0.0f, 0.0f, 0.0f};
+    TX_UNROLL
+    for (int axis = 0; axis < DIMENSIONS; ++axis) slopes[axis] = tx_do_sample(tx_env, t, p, lod, axis).x;
+    return TX_FLOAT3(slopes);
 }
 
 TX_FN float4 tx_do_fetch(TX_ENV, tx_sampled$ t, int3 p) { return ON_SLOT(tx_fetch_, (tx_env, t.entry, p)); }

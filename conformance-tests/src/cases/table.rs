@@ -4,7 +4,7 @@ use itertools::Itertools;
 use texelle_core::*;
 
 use super::kernel::errors::expect_refusal;
-use super::kernel::sampling::{expect_probes, probing};
+use super::kernel::sampling::{Ask, expect_probes, probing};
 use super::kernel::{case, run};
 use crate::failure::{Check, ensure, ensure_eq};
 use crate::fixtures::*;
@@ -73,7 +73,8 @@ fn sample(
         slots.push((trial.image(shape, &levels), sampler));
     }
     let kernel = probing(Kernel::builder("probe_table").table("from"), "tx_entry(from, probe.slot)")?;
-    expect_probes(trial, device.launch(&kernel).table("from", &table), &slots)
+    let ask = if shape.is_array() { Ask::Lods } else { Ask::Gradients };
+    expect_probes(trial, device.launch(&kernel).table("from", &table), ask, &slots)
 }
 
 /// For each index: the red and alpha of a sample in the middle, the width, and the count of levels.

@@ -28,7 +28,16 @@ kernel_struct! {
 }
 
 pub fn cases() -> Vec<Case> {
-    let mut cases = vec![case("kernel/bind/values", values), case("kernel/bind/textures", textures)];
+    let mut cases = vec![case("kernel/bind/values", values), case("kernel/functions/stores", stores)];
+    // rusticl inlines every sample before it folds anything, and one kernel for all of these takes it minutes.
+    for (name, body) in [
+        ("samples", include_str!("c/samples.c")),
+        ("gradients", include_str!("c/gradients.c")),
+        ("loads", include_str!("c/loads.c")),
+        ("handles", include_str!("c/handles.c")),
+    ] {
+        cases.push(case(format!("kernel/functions/{name}"), move |trial| sources(trial, body)));
+    }
     for (shape, format) in
         [(Shape::D1, Format::Rgba32Float), (Shape::D2, Format::Rgb32Float), (Shape::D3, Format::R32Float)]
     {
@@ -93,35 +102,41 @@ fn values(trial: &mut Trial) -> Check {
     Ok(())
 }
 
-/// Each function on sources and outputs, with results that can be worked by hand.
-fn textures(trial: &mut Trial) -> Check {
-    let builder = ["chain", "flat", "box", "cubes"]
-        .into_iter()
-        .fold(Kernel::builder("textures"), KernelBuilder::sampled);
-    let builder = builder.output("bytes").output("shorts").helpers(include_str!("c/textures.h"));
-    let (device, checks) = (&trial.device, Checks::new(builder, include_str!("c/textures.c"))?);
+/// The functions on sources, with results that can be worked by hand from `sources.h`.
+fn sources(trial: &mut Trial, body: &str) -> Check {
+    let names = ["chain", "ramp", "ring", "box", "cubes"];
+    let builder = names.into_iter().fold(Kernel::builder("sources"), KernelBuilder::sampled);
+    let (device, checks) = (&trial.device, Checks::new(builder.helpers(include_str!("c/sources.h")), body)?);
 
     let chain = device.mip_chain(&TextureDesc::d2(4, 4, Format::R32Float), Levels::Full)?;
     chain.level(0)?.write(&(0..16u8).map(f32::from).collect_vec())?;
     chain.level(1)?.fill(100f32)?;
     chain.level(2)?.fill(200f32)?;
-    let flat =
-        device.volume_from(Extent::d2(4, 4), Format::R16Sint, &(0..16i16).map(|i| -i).collect_vec())?;
+    let ramp = device.texture_from(&TextureDesc::d1(4, Format::R32Float), &[10f32, 20.0, 30.0, 40.0])?;
+    let ring = device.volume_from(Extent::d1(16), Format::R16Sint, &(0..16i16).map(|i| -i).collect_vec())?;
     let numbers = device.texture_from(&TextureDesc::d3(4, 4, 4, Format::R8Uint), &(0..64u8).collect_vec())?;
     let faces = (0..48u8).map(|i| f32::from(i / 4)).collect_vec();
     let cubes = device.texture_from(&TextureDesc::cube_array(2, 2, Format::R32Float), &faces)?;
-    let bytes = device.texture(&TextureDesc::d1(8, Format::Rgba8Unorm))?;
-    let mut shorts = device.volume(Extent::d1(3), Format::Rg16Sint)?;
 
     let linear = SamplerDesc::linear().exact();
     let launch = device
         .launch(&checks.kernel)
         .sampled("chain", &chain, &device.sampler(&linear.address(Address::ClampToBorder).border([7.0; 4]))?)
-        .sampled("flat", flat.view(), &device.sampler(&linear.address(Address::Repeat))?)
+        .sampled("ramp", &ramp, &device.sampler(&linear)?)
+        .sampled("ring", ring.view(), &device.sampler(&linear.address(Address::Repeat))?)
         .sampled("box", &numbers, &device.sampler(&linear)?)
-        .sampled("cubes", &cubes, &device.sampler(&SamplerDesc::nearest())?)
-        .output("bytes", &bytes)
-        .output("shorts", &mut shorts);
+        .sampled("cubes", &cubes, &device.sampler(&SamplerDesc::nearest())?);
+    checks.run(device, launch, Extent::d1(1))
+}
+
+fn stores(trial: &mut Trial) -> Check {
+    let helper =
+        "TX_FN void put(TX_ENV, tx_output image, int x, float4 value) { tx_store(image, x, value); }";
+    let builder = Kernel::builder("stores").output("bytes").output("shorts").helpers(helper);
+    let (device, checks) = (&trial.device, Checks::new(builder, include_str!("c/stores.c"))?);
+    let bytes = device.texture(&TextureDesc::d1(8, Format::Rgba8Unorm))?;
+    let mut shorts = device.volume(Extent::d1(3), Format::Rg16Sint)?;
+    let launch = device.launch(&checks.kernel).output("bytes", &bytes).output("shorts", &mut shorts);
     checks.run(device, launch, Extent::d1(1))?;
 
     let stored = [[0, 128, 255, 0], [51, 0, 0, 255], [51, 102, 0, 255], [1, 2, 3, 4]];

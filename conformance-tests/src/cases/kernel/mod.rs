@@ -7,7 +7,6 @@ mod launch;
 mod reference;
 pub(super) mod sampling;
 
-use itertools::chain;
 use texelle_core::*;
 
 use crate::case::Need;
@@ -18,7 +17,7 @@ use crate::{Case, Coverage};
 
 pub fn cases(_: Coverage) -> Vec<Case> {
     let modules = [bindings::cases, dialect::cases, launch::cases, sampling::cases, reference::cases];
-    chain(modules.iter().flat_map(|cases| cases()), errors::cases()).collect()
+    modules.iter().flat_map(|cases| cases()).chain(errors::cases()).collect()
 }
 
 /// A case that needs a device with a compiler.

@@ -10,7 +10,7 @@ use super::{case, run};
 use crate::Case;
 use crate::failure::Check;
 use crate::fixtures::*;
-use crate::oracle::{self, Image, Interval, Oracle};
+use crate::oracle::{self, Image, Oracle};
 use crate::subject::Subject;
 use crate::trial::Trial;
 
@@ -25,47 +25,57 @@ kernel_struct! {
     }
 }
 
+/// The `tx_` function that `probe.c` calls.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Ask {
+    Lods,
+    Gradients,
+    Derivative,
+}
+
 pub fn cases() -> Vec<Case> {
+    use Ask::*;
     use Precision::{Exact, Hardware};
     let specs = [
-        (Shape::D1, Format::Rgba16Float, Filters::Linear, Hardware, Place::Texture),
-        (Shape::D2, Format::Rgba8Unorm, Filters::Linear, Hardware, Place::Chain),
-        (Shape::D2, Format::Rgb32Float, Filters::CatmullRom, Exact, Place::View),
-        (Shape::D2, Format::Bc7RgbaUnormSrgb, Filters::Nearest, Hardware, Place::Layer),
-        (Shape::D3, Format::R32Float, Filters::Linear, Hardware, Place::Texture),
-        (Shape::D3, Format::R16Sint, Filters::BSpline, Exact, Place::Volume),
-        (Shape::D1Array, Format::Rg8Snorm, Filters::Linear, Exact, Place::Region),
-        (Shape::D2Array, Format::R16Unorm, Filters::Mixed, Hardware, Place::Level),
-        (Shape::Cube, Format::Rgba8UnormSrgb, Filters::Linear, Exact, Place::Chain),
-        (Shape::CubeArray, Format::Rg32Float, Filters::Nearest, Hardware, Place::Texture),
+        (Shape::D1, Format::Rgba16Float, Filters::BSpline, Hardware, Place::Texture, Lods),
+        (Shape::D2, Format::Rgba8Unorm, Filters::Linear, Hardware, Place::Chain, Gradients),
+        (Shape::D2, Format::Rgb32Float, Filters::CatmullRom, Exact, Place::View, Derivative),
+        (Shape::D2, Format::Bc7RgbaUnormSrgb, Filters::Nearest, Hardware, Place::Layer, Lods),
+        (Shape::D3, Format::R32Float, Filters::Linear, Hardware, Place::Texture, Lods),
+        (Shape::D3, Format::R16Sint, Filters::Linear, Exact, Place::Volume, Derivative),
+        (Shape::D1Array, Format::Rg8Snorm, Filters::Linear, Exact, Place::Region, Gradients),
+        (Shape::D2Array, Format::R16Unorm, Filters::Mixed, Hardware, Place::Level, Lods),
+        (Shape::Cube, Format::Rgba8UnormSrgb, Filters::Linear, Exact, Place::Chain, Gradients),
+        (Shape::CubeArray, Format::Rg32Float, Filters::Nearest, Hardware, Place::Texture, Lods),
     ];
-    let make = |(shape, format, filters, precision, place): (Shape, _, Filters, _, _)| {
+    let make = |(shape, format, filters, precision, place, ask): (Shape, _, Filters, _, _, _)| {
         let name = format!(
             "kernel/sample/{}/{format}/{filters}/{}/{place}",
             shape.name(),
             precision_name(precision)
         );
-        case(name, move |trial| sample(trial, shape, format, filters.sampler(precision), place))
+        case(name, move |trial| {
+            let (device, kernel) =
+                (trial.device.clone(), probing(Kernel::builder("probe").sampled("from"), "from")?);
+            for round in [0, 3, 5, 12] {
+                let levels =
+                    random_levels(&mut trial.rng, shape, format, place == Place::Chain, Content::Finite);
+                let (image, placed) =
+                    (trial.image(shape, &levels), Placed::new(trial, place, shape, &levels)?);
+                let sampler = vary_sampler(&mut trial.rng, filters.sampler(precision), round);
+                let launch =
+                    device.launch(&kernel).sampled("from", placed.source()?, &device.sampler(&sampler)?);
+                expect_probes(trial, launch, ask, &[(image, sampler)])?;
+            }
+            Ok(())
+        })
     };
     specs.map(make).into()
 }
 
-fn sample(trial: &mut Trial, shape: Shape, format: Format, base: SamplerDesc, place: Place) -> Check {
-    let kernel = probing(Kernel::builder("probe").sampled("from"), "from")?;
-    let device = trial.device.clone();
-    for round in [0, 3, 5, 12] {
-        let levels = random_levels(&mut trial.rng, shape, format, place == Place::Chain, Content::Finite);
-        let (image, placed) = (trial.image(shape, &levels), Placed::new(trial, place, shape, &levels)?);
-        let sampler = vary_sampler(&mut trial.rng, base, round);
-        let launch = device.launch(&kernel).sampled("from", placed.source()?, &device.sampler(&sampler)?);
-        expect_probes(trial, launch, &[(image, sampler)])?;
-    }
-    Ok(())
-}
-
 /// The kernel that probes `source`, an expression in the bindings of `builder` and in `probe.slot`.
 pub fn probing(builder: KernelBuilder, source: &str) -> Result<Kernel> {
-    let builder = builder.array::<Probe>("probes").output("results");
+    let builder = builder.array::<Probe>("probes").output("results").constant::<i32>("ASK");
     builder.helpers(&format!("#define SOURCE {source}")).body(include_str!("c/probe.c")).build()
 }
 
@@ -73,9 +83,10 @@ pub fn probing(builder: KernelBuilder, source: &str) -> Result<Kernel> {
 pub fn expect_probes(
     trial: &mut Trial,
     launch: Launch<'_, Subject>,
+    ask: Ask,
     slots: &[(Image, SamplerDesc)],
 ) -> Check {
-    let (device, shape, count) = (trial.device.clone(), slots[0].0.shape, 32 * slots.len());
+    let (device, shape, count) = (trial.device.clone(), slots[0].0.shape, 64 * slots.len());
     let scatter = |slot: usize| {
         let (image, sampler) = &slots[slot];
         let mut scatter = Scatter { rng: &mut trial.rng, image, sampler };
@@ -84,34 +95,29 @@ pub fn expect_probes(
         let vector = |first: usize| from_fn(|axis| if axis < axes { record[first + axis] } else { 0.0 });
         let (at, dx, dy) = (vector(0), vector(record.len() - 2 * axes), vector(record.len() - axes));
         let layer = if shape.is_array() { record[axes] } else { 0.0 };
-        let graded = oracle::Probe::from_record(shape, Lod::Gradients, record);
-        let levelled = oracle::Probe { lod: lod.into(), gradients: Vec::new(), ..graded };
-        let asked = [
-            (levelled.clone(), Fetch::Value),
-            (graded, Fetch::Value),
-            (levelled, Fetch::Derivative(Axis::X)),
-        ];
+        let mut asked = oracle::Probe::from_record(shape, Lod::Gradients, record);
+        if ask != Ask::Gradients {
+            (asked.lod, asked.gradients) = (lod.into(), Vec::new());
+        }
         (Probe { at, layer, lod, dx, dy, slot: slot as u32 }, asked)
     };
     let (probes, asked): (Vec<_>, Vec<_>) = (0..slots.len()).cycle().take(count).map(scatter).unzip();
 
-    let extent = Extent::d2(count as u32, 3);
-    let probes = device.volume_from(Extent::d1(count as u32), Element::of::<Probe>(), &probes)?;
+    let extent = Extent::d1(count as u32);
+    let probes = device.volume_from(extent, Element::of::<Probe>(), &probes)?;
     let mut results = device.volume(extent, Format::Rgba32Float)?;
-    run(launch.array("probes", &probes).output("results", &mut results), extent)?;
+    run(launch.array("probes", &probes).output("results", &mut results).constant("ASK", ask as i32), extent)?;
 
-    let question = |i: usize| {
-        let ((image, sampler), (probe, fetch)) = (&slots[i % slots.len()], &asked[i % count][i / count]);
-        (Oracle::new(image, sampler), probe, *fetch)
-    };
-    let allowed = (0..3 * count).map(question).map(|(oracle, probe, fetch)| match fetch {
-        Fetch::Derivative(_) if shape.is_cube() => [Interval::of(0); 4],
-        _ => oracle::store(Format::Rgba32Float, oracle.fetch(probe, fetch)),
-    });
+    let fetch = if ask == Ask::Derivative { Fetch::Derivative(Axis::X) } else { Fetch::Value };
+    let oracles = slots.iter().map(|(image, sampler)| Oracle::new(image, sampler)).collect_vec();
+    let allowed = asked
+        .iter()
+        .zip(oracles.iter().cycle())
+        .map(|(probe, oracle)| oracle::store(Format::Rgba32Float, oracle.fetch(probe, fetch)));
     let exact = slots.iter().all(|(_, sampler)| sampler.precision == Precision::Exact);
     let precision = if exact { Precision::Exact } else { Precision::Hardware };
     trial.expect(&Grid::read(&device, &results)?, &allowed.collect_vec(), precision, &|i| {
-        let (oracle, probe, fetch) = question(i);
-        format!("{} source: {}", slots[i % slots.len()].0.format, oracle.explain(probe, fetch))
+        let slot = i % slots.len();
+        format!("{} source: {}", slots[slot].0.format, oracles[slot].explain(&asked[i], fetch))
     })
 }

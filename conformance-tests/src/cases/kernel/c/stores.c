@@ -1,0 +1,11 @@
+CHECK(equal(tx_size(bytes), make_int3(8, 1, 1)));
+put(tx_env, bytes, 0, make_float4(-1.0f, 0.5f, 2.0f, NAN));
+tx_store(bytes, 1, 0.2f);
+tx_store(bytes, make_int2(2, 0), make_float2(0.2f, 0.4f));
+tx_store_bytes(bytes, 3, make_uint4(0x04030201u, 0, 0, 0));
+tx_store_run(bytes, 1, make_uint4(5, 6, 7, 8));
+tx_store(bytes, 8, 1.0f);
+tx_store(bytes, make_int2(0, -1), 1.0f);
+tx_store_int(shorts, 0, make_int2(-40000, 123));
+tx_store_uint(shorts, 1, 0xffffffffu);
+tx_store(shorts, 2, make_float3(2.5f, -3.5f, 9.0f));

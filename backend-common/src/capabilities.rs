@@ -66,6 +66,12 @@ pub struct Capabilities {
     pub rounds_division: bool,
     /// Whether its compiler inlines every function unasked, and is slower if asked.
     pub inlines_everything: bool,
+    /// Whether its `fma` is software that is slow to compile. Only for OpenCL without denormals.
+    pub slow_fma: bool,
+    /// Whether a thread's loops end early once they have made 65,535 turns between them.
+    pub short_loops: bool,
+    /// Whether waiting for a queue does nothing unless a command has been queued since the last flush.
+    pub finish_skips_flushed: bool,
     /// Whether its compiler takes PTX.
     pub inline_ptx: bool,
     /// Whether it is a GPU. For a CPU, kernels favour a quick compile, and transfers are not staged.
@@ -107,6 +113,9 @@ impl Capabilities {
             tight_image_copies: false,
             rounds_division: false,
             inlines_everything: false,
+            slow_fma: false,
+            short_loops: false,
+            finish_skips_flushed: false,
             inline_ptx: false,
             gpu: true,
             max_group: 256,

@@ -304,6 +304,9 @@ impl Driver for OpenCl {
     }
 
     fn finish(&self, queue: &Queue) -> Result<()> {
+        if self.capabilities.finish_skips_flushed {
+            self.wait(&self.record(queue)?)?;
+        }
         command_queue::finish(queue.queue.raw).during("clFinish")
     }
 

@@ -30,6 +30,10 @@ impl Runtime {
     fn is_rusticl(&self) -> bool {
         self.platform == "rusticl"
     }
+
+    fn is_llvmpipe(&self) -> bool {
+        self.is_rusticl() && self.device.starts_with("llvmpipe")
+    }
 }
 
 fn drop_formats(capabilities: &mut Capabilities, faulty: impl Fn(Shape, Format) -> bool) {
@@ -50,8 +54,23 @@ pub(crate) const QUIRKS: &[Quirk] = &[
     },
     Quirk {
         evidence: "llvmpipe divides exactly without saying so, and its fma is slow to compile, so division is not corrected",
-        applies: |runtime| runtime.is_rusticl() && runtime.device.starts_with("llvmpipe"),
+        applies: Runtime::is_llvmpipe,
         work_around: |device| device.rounds_division = true,
+    },
+    Quirk {
+        evidence: "rusticl 22.3 on llvmpipe takes 0.1 s to compile each fma, so kernels bring their own",
+        applies: |runtime| runtime.is_llvmpipe() && runtime.version.0 < 23,
+        work_around: |device| device.slow_fma = true,
+    },
+    Quirk {
+        evidence: "llvmpipe ends a thread's loops after 65,535 turns in all, so the 3D Gaussian takes two taps a turn; your own kernels must keep below that",
+        applies: Runtime::is_llvmpipe,
+        work_around: |device| device.short_loops = true,
+    },
+    Quirk {
+        evidence: "rusticl 22.3 returns from clFinish while flushed commands still run, so a marker is waited for first",
+        applies: Runtime::is_rusticl,
+        work_around: |device| device.finish_skips_flushed = true,
     },
     Quirk {
         evidence: "rusticl 22.3 copies from the wrong layer of a 1D array, so those are 2D arrays of one row",

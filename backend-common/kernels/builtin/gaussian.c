@@ -4,14 +4,20 @@ const bell down = bell_at(tx_id.y, n.y, DIMENSIONS > 1, reach, exponent);
 const bell deep = bell_at(tx_id.z, n.z, DIMENSIONS > 2, reach, exponent);
 const int3 base = tx_id * make_int3(2, 2, DIMENSIONS > 2 ? 2 : 1);
 
+#define TAP(i) tx_load_uint(from, clamp(base + make_int3(i, j, k), make_int3(0, 0, 0), n - 1), 0)
+#define ADD_TAP(i) add(weight(across, exponent, i), sums_of(tx_srgb, TAP(i)), line)
+
 sums box = no_sums();
 for (int k = deep.low; k <= deep.high; ++k) {
     sums plane = no_sums();
     for (int j = down.low; j <= down.high; ++j) {
         sums line = no_sums();
         for (int i = across.low; i <= across.high; ++i) {
-            const int3 tap = clamp(base + make_int3(i, j, k), make_int3(0, 0, 0), n - 1);
-            line = add(weight(across, exponent, i), sums_of(tx_srgb, tx_load_uint(from, tap, 0)), line);
+            line = ADD_TAP(i);
+#if TX_SHORT_LOOPS && DIMENSIONS > 2
+            // The widest bell has 49 taps an axis. Two to a turn make under 63,000 turns in all.
+            if (++i <= across.high) line = ADD_TAP(i);
+#endif
         }
         plane = add(weight(down, exponent, j), line, plane);
     }

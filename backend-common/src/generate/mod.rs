@@ -131,6 +131,7 @@ fn library(text: &mut Text, capabilities: &Capabilities) {
         ("TX_OPENCL", !cuda),
         ("TX_ROUNDS_DIVISION", capabilities.rounds_division),
         ("TX_INLINES_EVERYTHING", capabilities.inlines_everything),
+        ("TX_SHORT_LOOPS", capabilities.short_loops),
         ("TX_INLINE_PTX", capabilities.inline_ptx),
         ("TX_CLAMP_POSITIONS", !capabilities.inline_ptx),
     ];
@@ -146,8 +147,11 @@ fn library(text: &mut Text, capabilities: &Capabilities) {
     text.define("TX_PREFILTER_REACH", exact::PREFILTER_REACH);
     text.define("TX_PREFILTER_TAPS", format_args!("{{{}}}", exact::PREFILTER_TAPS.map(float).join(", ")));
 
+    text.include(if cuda { file!("dialect/cuda.h") } else { file!("dialect/opencl.h") });
+    if capabilities.slow_fma {
+        text.include(file!("dialect/fma.h"));
+    }
     let files = [
-        if cuda { file!("dialect/cuda.h") } else { file!("dialect/opencl.h") },
         file!("dialect/shared.h"),
         file!("library/state.h"),
         file!("library/format.h"),

@@ -126,7 +126,7 @@ def test_imagej_spacing() -> None:
 @outside("image-dds/bc/*.dds", "image-dds/other/*.dds", "image-dds/uncompressed/*.dds")
 def test_outside_dds_samples_as_its_decoding(path: Path) -> None:
     expected = np.atleast_3d(np.asarray(Image.open(path.with_suffix(".png"))))
-    np.save("centres.npy", np.dstack(np.indices(expected.shape[:2])[::-1]) + 0.5)
+    np.save("centres.npy", np.stack(list(np.indices(expected.shape[:2]))[::-1], axis=-1) + 0.5)
     values = np.atleast_3d(output("sample", path, "centres.npy", "out.npy", "--linear"))
     codes = (values + 1) * 127.5 if "SNORM" in path.name else values.clip(0, 1) * 255
     channels = min(codes.shape[2], expected.shape[2])

@@ -60,6 +60,8 @@ pub struct Capabilities {
     pub lossless: FormatSet,
     /// Whether it samples a buffer as a 2D image, and on what terms.
     pub buffer_images: Option<BufferImages>,
+    /// The most bytes in a level of an image. A texture with more lives in a buffer.
+    pub max_image_bytes: u64,
     /// Whether a buffer must be tight to be copied to or from an image.
     pub tight_image_copies: bool,
     /// Whether `/` rounds correctly.
@@ -110,6 +112,7 @@ impl Capabilities {
             filtered: FormatSet::default(),
             lossless: FormatSet::of(|format| format.encoding() != Encoding::Float),
             buffer_images: None,
+            max_image_bytes: u64::MAX,
             tight_image_copies: false,
             rounds_division: false,
             inlines_everything: false,

@@ -211,7 +211,10 @@ impl<D: Driver> Gpu<D> {
         let plan = format.map(|format| self.capabilities().plan(info.shape, format));
         let mut held = info.clone();
         held.element = plan.map_or(info.element, |plan| plan.held.into());
-        let memory = self.call(|driver| match plan.and_then(|plan| plan.image) {
+        let fits = |&(_, stored): &(_, Format)| {
+            stored.size_of(Extent::new(info.grid(0), 3)) <= self.capabilities().max_image_bytes
+        };
+        let memory = self.call(|driver| match plan.and_then(|plan| plan.image).filter(fits) {
             Some((shape, format)) => {
                 let desc =
                     ImageDesc::new(shape, info.extent, info.layers * info.shape.faces(), info.levels, format);

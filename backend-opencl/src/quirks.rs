@@ -27,6 +27,10 @@ impl Runtime {
         self.platform.starts_with("NVIDIA")
     }
 
+    fn is_intel_cpu(&self) -> bool {
+        self.platform == "Intel(R) OpenCL"
+    }
+
     fn is_rusticl(&self) -> bool {
         self.platform == "rusticl"
     }
@@ -40,6 +44,10 @@ fn drop_formats(capabilities: &mut Capabilities, faulty: impl Fn(Shape, Format) 
     for (formats, &shape) in capabilities.formats.iter_mut().zip(Shape::ALL) {
         *formats = FormatSet::of(|format| formats.contains(format) && !faulty(shape, format));
     }
+}
+
+fn drop_halves(capabilities: &mut Capabilities) {
+    drop_formats(capabilities, |_, format| format.encoding() == Encoding::Float && format.bits() == 16);
 }
 
 fn drop_filters(capabilities: &mut Capabilities, faulty: impl Fn(Format) -> bool) {
@@ -85,14 +93,24 @@ pub(crate) const QUIRKS: &[Quirk] = &[
     Quirk {
         evidence: "PoCL 3.1 reads garbage from half images, so halves are stored as integers",
         applies: |runtime| runtime.is_pocl() && runtime.version < (7, 0),
-        work_around: |device| {
-            drop_formats(device, |_, format| format.encoding() == Encoding::Float && format.bits() == 16)
+        work_around: drop_halves,
+    },
+    Quirk {
+        evidence: "Intel's CPU runtime 2026, PoCL 7.1 and llvmpipe change signalling NaNs read from half images, so halves are stored as integers",
+        applies: |runtime| {
+            runtime.is_intel_cpu() || runtime.is_pocl() && runtime.version >= (7, 0) || runtime.is_llvmpipe()
         },
+        work_around: drop_halves,
     },
     Quirk {
         evidence: "PoCL 3.1 samples the wrong layer of an array, so arrays and cubes live in buffers",
         applies: |runtime| runtime.is_pocl() && runtime.version < (7, 0),
         work_around: |device| drop_formats(device, |shape, _| shape.is_array()),
+    },
+    Quirk {
+        evidence: "Intel's CPU runtime 2026 addresses images in 32 bits, so a texture of 2 GiB or more lives in a buffer",
+        applies: Runtime::is_intel_cpu,
+        work_around: |device| device.max_image_bytes = i32::MAX as u64,
     },
     Quirk {
         evidence: "rusticl 22.3 filters unorm8 in 8-bit arithmetic, 0.0064 off, so it is filtered by loads",

@@ -96,15 +96,15 @@ impl Image {
         }
         let (resource, api) = (self.resource(&key.0), context.api);
         let object = if access == Access::Surface {
-            // SAFETY: the array outlives the object.
             context.own(
+                // SAFETY: the array outlives the object.
                 |api, raw| unsafe { call!(api, cuSurfObjectCreate(raw, &resource)) },
                 api.cuSurfObjectDestroy,
             )?
         } else {
             let texture = conv::texture(self.desc.shape, self.desc.format, key.0.len() as u32, access);
-            // SAFETY: the memory outlives the object.
             context.own(
+                // SAFETY: the memory outlives the object.
                 |api, raw| unsafe {
                     call!(api, cuTexObjectCreate(raw, &resource, &texture, std::ptr::null()))
                 },
@@ -121,9 +121,9 @@ impl Backing {
     pub fn mipmapped(chain: Owned<CUmipmappedArray>, levels: u32) -> Result<Self> {
         let level = |level| {
             let mut raw = std::ptr::null_mut();
-            // SAFETY: the chain is alive, and the driver checks the level.
             chain
                 .context
+                // SAFETY: the chain is alive, and the driver checks the level.
                 .enter(|api| unsafe { call!(api, cuMipmappedArrayGetLevel(&mut raw, chain.raw, level)) })?;
             Ok(Owned { raw, destroy: None, context: chain.context.clone() })
         };

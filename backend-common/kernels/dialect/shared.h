@@ -44,11 +44,9 @@ TX_MATRICES(2) TX_MATRICES(3) TX_MATRICES(4)
 
 // clang-format off
 TX_RESHAPES(float) TX_RESHAPES(int) TX_RESHAPES(uint)
-    // clang-format on
+// clang-format on
 
-    TX_FN float4 tx_xyzw(float3 v, float w) {
-    return make_float4(v.x, v.y, v.z, w);
-}
+TX_FN float4 tx_xyzw(float3 v, float w) { return make_float4(v.x, v.y, v.z, w); }
 TX_FN float4 tx_all(float v) { return make_float4(v, v, v, v); }
 
 // Positions and colours may leave out their last components.

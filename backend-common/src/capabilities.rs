@@ -62,6 +62,8 @@ pub struct Capabilities {
     pub buffer_images: Option<BufferImages>,
     /// The most bytes in a level of an image. A texture with more lives in a buffer.
     pub max_image_bytes: u64,
+    /// The same for the first level of an image that has more.
+    pub max_chain_bytes: u64,
     /// Whether a buffer must be tight to be copied to or from an image.
     pub tight_image_copies: bool,
     /// Whether `/` rounds correctly.
@@ -113,6 +115,7 @@ impl Capabilities {
             lossless: FormatSet::of(|format| format.encoding() != Encoding::Float),
             buffer_images: None,
             max_image_bytes: u64::MAX,
+            max_chain_bytes: u64::MAX,
             tight_image_copies: false,
             rounds_division: false,
             inlines_everything: false,

@@ -113,6 +113,11 @@ impl<D: Driver> Gpu<D> {
             host[slot] = State::new(&source, Some((rooms[slot].offset, [row, row * rows])));
             host[slot].set_sampler(&source, sampler);
             texels.runs = false;
+            if in_image != texels.in_image {
+                let reason =
+                    format_args!("{} is too large to be an array, which an entry must be", source.info());
+                return Err(texelle_core::Error::unsupported("use a table", reason));
+            }
             if in_image {
                 self.set_objects(
                     &mut host[slot],

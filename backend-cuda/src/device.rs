@@ -97,6 +97,8 @@ pub(crate) fn typical_capabilities() -> Capabilities {
     capabilities.lossless = FormatSet::of(|_| true);
     (capabilities.rounds_division, capabilities.inline_ptx) = (true, true);
     capabilities.max_group = 1024;
+    // Driver 580 wraps the offset of a level at 4 GiB when it copies. This leaves room for the later levels.
+    capabilities.max_chain_bytes = 2 << 30;
     capabilities
 }
 

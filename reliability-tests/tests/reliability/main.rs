@@ -13,7 +13,9 @@ mod size;
 mod steps;
 mod threads;
 
+use std::ffi::OsString;
 use std::process::{Command, ExitCode};
+use std::sync::LazyLock;
 
 use libtest_mimic::{Arguments, Failed, Trial};
 use texelle::{AnyDevice, Backend, DeviceInfo, DeviceKind, Result};
@@ -57,7 +59,7 @@ impl Test {
 
     fn spawn(&self, device: &str) -> Result<(), Failed> {
         let (folder, mut child) = (tempfile::tempdir()?, Command::new(std::env::current_exe()?));
-        child.envs(CHILD.into_iter().zip([&self.name, device]));
+        child.envs(ENVIRONMENT.iter().cloned()).envs(CHILD.into_iter().zip([&self.name, device]));
         if let Some((driver, setup)) = self.driver {
             driver.install(folder.path(), &mut child, setup)?;
         }
@@ -83,7 +85,11 @@ fn device_of(backend: Backend) -> Option<DeviceInfo> {
     backend.devices().ok()?.into_iter().min_by_key(|device| device.kind != DeviceKind::Gpu)
 }
 
+/// The environment before any driver was loaded: NVIDIA's OpenCL loader cuts `OCL_ICD_FILENAMES` short in place.
+static ENVIRONMENT: LazyLock<Vec<(OsString, OsString)>> = LazyLock::new(|| std::env::vars_os().collect());
+
 fn main() -> ExitCode {
+    LazyLock::force(&ENVIRONMENT);
     const BACKENDS: [Backend; 3] = [Backend::Cuda, Backend::OpenCl, Backend::Cpu];
     let on_devices = [out_of_memory::tests, threads::tests, leaks::tests, size::tests, misuse::tests];
     let on_drivers = [

@@ -57,7 +57,13 @@ END
     ((status == 0)) || { ((status == 1)) && grep -q Unavailable errors; } || fail "$name: status $status on CUDA"
 }
 
-run_readme from-git "git = \"file://$root\", rev = \"$(git -C "$root" rev-parse HEAD)\""
+# A repository of its own, because cargo cannot fetch from a shallow clone.
+git init -q repository
+git -C "$root" archive HEAD | tar -xC repository
+git -C repository add --all
+git -C repository -c user.name=ci -c user.email=ci@localhost commit -qm Texelle
+
+run_readme from-git "git = \"file://$scratch/repository\""
 run_readme from-packages 'version = "*"' --config "$scratch/packages.toml"
 
 # A folder of its own for the binary, which would otherwise replace the workspace's `texelle` under its tests.

@@ -106,9 +106,8 @@ pub trait Driver: Send + Sync + Sized + 'static {
         element: Element,
     ) -> Result<()>;
 
-    /// Whether [`copy`](Self::copy) from this host memory is done with it on return. `None` stands for memory
-    /// that is known not to be pinned.
-    fn stages_uploads(&self, _from: Option<&[u8]>) -> bool {
+    /// Whether [`copy`](Self::copy) from this host memory is done with it on return.
+    fn stages_uploads(&self, _from: &[u8]) -> bool {
         false
     }
 

@@ -67,7 +67,7 @@ pub(crate) struct State {
     pub filter: u64,
     extent: [u32; 3],
     padding: [u32; 3],
-    to_tile: [i32; 3],
+    tile: [u32; 3],
     address: [i32; 3],
     scale: [f32; 3],
     to_hardware: [f32; 3],
@@ -108,7 +108,7 @@ impl State {
         if let Some(frame) = source.frame() {
             let axes = frame.extent.dimensions();
             self.extent[..axes].copy_from_slice(&frame.extent.to_array()[..axes]);
-            (self.padding, self.to_tile) = (frame.padding, frame.origin.map(|n| -(n as i32)));
+            (self.padding, self.tile) = (frame.padding, frame.origin);
         }
         self.address = sampler.address.map(|mode| mode as i32);
         self.scale = self.extent.map(|n| if sampler.normalized { n as f32 } else { 1.0 });

@@ -172,8 +172,8 @@ impl Driver for Cuda {
         self.context.enter(|api| unsafe { memory::copy(api, queue.cu_stream(), from, to, size, element) })
     }
 
-    fn stages_uploads(&self, from: Option<&[u8]>) -> bool {
-        !self.reads_pageable_memory && from.is_none_or(|from| memory::is_pageable(self.context.api, from))
+    fn stages_uploads(&self, from: &[u8]) -> bool {
+        !self.reads_pageable_memory && memory::is_pageable(self.context.api, from)
     }
 
     unsafe fn zero(&self, queue: &Self::Queue, buffer: &Owned<u64>, bytes: u64) -> Result<()> {

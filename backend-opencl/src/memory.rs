@@ -108,6 +108,10 @@ pub(crate) unsafe fn copy(
         [from, to].map(|place| place.pitches().unwrap_or_default().map(|pitch| pitch as usize));
     let corner = |place: Place<'_, OpenCl>| match place {
         Host { .. } => [0; 3],
+        // NVIDIA's driver 580 cuts x to 32 bits.
+        Buffer { offset, pitches: [row, slice], .. } if offset >= 1 << 31 => {
+            [offset % row, offset % slice / row, offset / slice].map(|n| n as usize)
+        }
         Buffer { offset, .. } => [offset as usize, 0, 0],
         Image { shape, origin, .. } => in_image(shape, origin),
     };

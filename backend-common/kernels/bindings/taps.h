@@ -16,7 +16,7 @@ TX_FN int tx_find_$(const tx_state* s, tx_level level, int axis, int i) {
     if (CUBE) return i;
     const int n = tx_length_$(s, level, axis);
     if (!FRAMED) return tx_address(i, n, s->address[axis], WRAPS);
-    const int in_tile = tx_address(i + s->padding[axis], n, s->address[axis], WRAPS) + s->to_tile[axis];
+    const int in_tile = tx_address(i + s->padding[axis], n, s->address[axis], WRAPS) - s->tile[axis];
     return min(in_tile < 0 ? in_tile + n : in_tile, tx_component(level.size, axis) - 1);
 }
 
@@ -70,11 +70,13 @@ TX_FN float4 tx_by_loads_$(SOURCE, tx_level level, float3 x, int slice, int filt
     if (derivative != TX_NO_AXIS && (outside || filter == TX_NEAREST)) return tx_all(0.0f);
     if (outside) return TX_FLOAT4(s->border);
 
-    int columns[TAPS], rows[TAPS];
+    int columns[TAPS], rows[TAPS], border_columns = 0, border_rows = 0;
     UNROLL_TAPS
     for (int i = 0; i < TAPS; ++i) {
         columns[i] = tx_find_$(s, level, 0, across.first + i);
         rows[i] = DIMENSIONS > 1 ? tx_find_$(s, level, 1, down.first + i) : 0;
+        border_columns |= (int)tx_beyond_$(s, level, 0, across.first + i) << i;
+        border_rows |= (int)tx_beyond_$(s, level, 1, down.first + i) << i;
     }
     const float4 border = TX_FLOAT4(s->border) * tx_units(FORMAT);
     float4 box = tx_all(-0.0f);
@@ -82,6 +84,7 @@ TX_FN float4 tx_by_loads_$(SOURCE, tx_level level, float3 x, int slice, int filt
     for (int k = 0; k < (DIMENSIONS > 2 ? TAPS : 1); ++k) {
         if (k >= deep.count) break;
         const int z = DIMENSIONS > 2 ? tx_find_$(s, level, 2, deep.first + k) : slice;
+        const bool border_slice = tx_beyond_$(s, level, 2, deep.first + k);
         float4 plane = tx_all(-0.0f);
         UNROLL_TAPS
         for (int j = 0; j < (DIMENSIONS > 1 ? TAPS : 1); ++j) {
@@ -91,8 +94,7 @@ TX_FN float4 tx_by_loads_$(SOURCE, tx_level level, float3 x, int slice, int filt
             for (int i = 0; i < TAPS; ++i) {
                 if (i >= across.count) break;
                 const float4 tap = tx_tap_$(source, level, make_int3(columns[i], rows[j], z));
-                const bool is_border =
-                    tx_is_border_$(s, level, make_int3(across.first + i, down.first + j, deep.first + k));
+                const bool is_border = ((border_columns >> i | border_rows >> j) & 1) != 0 || border_slice;
                 line = tx_blend(tx_component(across.weights, i), is_border ? border : tap, line);
             }
             plane = DIMENSIONS > 1 ? tx_blend(tx_component(down.weights, j), line, plane) : line;

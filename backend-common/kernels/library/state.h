@@ -16,10 +16,9 @@ typedef struct {
 // A place with its sampler.
 typedef struct {
     tx_place place;
-    tx_u64 loads, filter; // CUDA texture objects.
-    int extent[3];        // What coordinates count: the frame's extent, or else the window's size.
-    int padding[3];       // The frame's.
-    int to_tile[3];       // Minus the frame's origin, negated on the host: see `tx_centre_on_face`.
+    tx_u64 loads, filter;    // CUDA texture objects.
+    int extent[3];           // What coordinates count: the frame's extent, or else the window's size.
+    int padding[3], tile[3]; // The frame's padding and origin.
     int address[3];
     float scale[3];       // From coordinates to level-0 texels.
     float to_hardware[3]; // From coordinates to those of the hardware's sampler.

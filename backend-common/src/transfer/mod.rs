@@ -4,7 +4,6 @@ mod blocks;
 mod rows;
 mod staging;
 
-use arrayvec::ArrayVec;
 pub(crate) use rows::chunks;
 pub(crate) use staging::Rings;
 use texelle_core::backend::{Host, zeroed};
@@ -68,12 +67,7 @@ impl<D: Driver> Gpu<D> {
     ) -> Result<()> {
         let span = to.span();
         let small = span.iter().product::<u64>() < STAGED_FROM;
-        // Copying a few pages to the stack is quicker than asking the driver whether they are pinned.
-        let mut on_stack = ArrayVec::<u8, { 8 << 10 }>::new();
-        let moved =
-            !pinned && self.driver().stages_uploads(None) && on_stack.try_extend_from_slice(bytes).is_ok();
-        let bytes = if moved { &on_stack } else { bytes };
-        let returns_done = moved || !pinned && small && self.driver().stages_uploads(Some(bytes));
+        let returns_done = !pinned && small && self.driver().stages_uploads(bytes);
         let repeats = (span[1] > 1 && pitches[0] == 0) || (span[2] > 1 && pitches[1] == 0);
         if to.is_widened() || repeats || !pinned && !returns_done && self.capabilities().gpu {
             return self.upload_staged(Rows::new(bytes, pitches), to);

@@ -113,6 +113,11 @@ pub(crate) const QUIRKS: &[Quirk] = &[
         work_around: |device| device.max_image_bytes = i32::MAX as u64,
     },
     Quirk {
+        evidence: "the filters of Intel's CPU runtime, PoCL and llvmpipe give NaN at edges where no blended texel is NaN, so floats are filtered by loads",
+        applies: |runtime| runtime.is_intel_cpu() || runtime.is_pocl() || runtime.is_llvmpipe(),
+        work_around: |device| drop_filters(device, |format| format.encoding() == Encoding::Float),
+    },
+    Quirk {
         evidence: "rusticl 22.3 filters unorm8 in 8-bit arithmetic, 0.0064 off, so it is filtered by loads",
         applies: Runtime::is_rusticl,
         work_around: |device| drop_filters(device, |format| format.bits() == 8),

@@ -113,7 +113,7 @@ pub(crate) const QUIRKS: &[Quirk] = &[
         work_around: |device| device.max_image_bytes = i32::MAX as u64,
     },
     Quirk {
-        evidence: "the filters of Intel's CPU runtime, PoCL and llvmpipe give NaN at edges where no blended texel is NaN, so floats are filtered by loads",
+        evidence: "Intel's CPU runtime, PoCL and llvmpipe let a NaN of weight zero into a sample that the kernel has clamped to an edge, so floats are filtered by loads",
         applies: |runtime| runtime.is_intel_cpu() || runtime.is_pocl() || runtime.is_llvmpipe(),
         work_around: |device| drop_filters(device, |format| format.encoding() == Encoding::Float),
     },

@@ -264,8 +264,11 @@ fn launches_an_existing_kernel() -> Outcome {
     )?;
     // These are made, and so written and read, on another queue than the kernel's.
     let (other, desc) = (device.fork()?, TextureDesc::d2(2, 1, Format::Rgba32Float));
-    let object = device
-        .texture_object(&other.texture_from(&desc, &ramp(8))?, &device.sampler(&SamplerDesc::linear())?)?;
+    // Every runtime filters unorm16 natively; those on CPUs do not filter floats.
+    let codes = ramp(8).iter().map(|&value| value as u16 * 4369).collect::<Vec<_>>();
+    let source = other.texture_from(&TextureDesc::d2(2, 1, Format::Rgba16Unorm), &codes)?;
+    let object = device.texture_object(&source, &device.sampler(&SamplerDesc::linear())?)?;
+    drop(source);
     let (chain, mut line) = (
         other.mip_chain(&TextureDesc::d2(4, 2, desc.format), Levels::Full)?,
         other.volume(Extent::d1(3), Format::R32Float)?,
@@ -284,14 +287,15 @@ fn launches_an_existing_kernel() -> Outcome {
     })??;
     drop(arguments);
     drop(object);
-    assert_eq!(level.to_vec::<f32>()?, [2.0, 3.0, 4.0, 5.0, 4.0, 5.0, 6.0, 7.0]);
-    assert_eq!(line.to_vec::<f32>()?, [0.0, 3.0, 5.0]);
+    let fifteenths = |values: Vec<f32>| values.iter().map(|value| (15.0 * value).round()).collect::<Vec<_>>();
+    assert_eq!(fifteenths(level.to_vec()?), [2.0, 3.0, 4.0, 5.0, 4.0, 5.0, 6.0, 7.0]);
+    assert_eq!(fifteenths(line.to_vec()?), [0.0, 3.0, 5.0]);
     Ok(())
 }
 
 fn refuses_raw_handles_of_what_is_emulated() -> Outcome {
     let (device, linear) = (open()?, SamplerDesc::linear());
-    let (desc, sampler) = (TextureDesc::d2(4, 4, Format::Rgba32Float), device.sampler(&linear)?);
+    let (desc, sampler) = (TextureDesc::d2(4, 4, Format::Rgba16Unorm), device.sampler(&linear)?);
     let texture = device.texture(&desc)?;
     for (desc, words) in [
         (linear.exact(), "exact"),

@@ -142,6 +142,12 @@ impl CudaDevice {
         let window = source.window();
         if source.info().storage == Storage::Opaque {
             let (image, format) = Handle::<Cuda>::raw_image(source)?;
+            let in_chain = matches!(image.backing, Backing::Mipmapped(_, ref levels) if levels.len() > 1);
+            if in_chain && window.levels == 1 && window.shape != Shape::D3 && window.size[2] > 1 {
+                let reason =
+                    "CUDA samples the wrong layers of one level of a layered chain: use the whole chain";
+                return Err(texelle_core::Error::unsupported("make a texture object", reason));
+            }
             return Ok((image.resource(&(window.first_level..window.first_level + window.levels)), format));
         }
         let format = window.element.format().filter(|&format| conv::array_format(format).is_some());

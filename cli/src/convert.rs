@@ -79,7 +79,7 @@ impl Arguments {
 fn slice(texture: &HostTexture, index: u32) -> Result<HostTexture> {
     let (extent, format) = (texture.extent(), texture.format());
     let desc = TextureDesc::new(Extent::new(extent.to_array(), extent.dimensions().min(2)), format);
-    let mut slices = texture.bytes().chunks(format.size_of(desc.extent) as usize);
+    let mut slices = texture.as_bytes().chunks(format.size_of(desc.extent) as usize);
     ensure!((index as usize) < slices.len(), "there is no slice {index}: the last is {}", slices.len() - 1);
     let shift = Transform::translation([0.0, 0.0, index.into()]);
     let geometry = texture.geometry().and_then(|geometry| geometry.warped(&shift));
@@ -91,9 +91,9 @@ fn slice(texture: &HostTexture, index: u32) -> Result<HostTexture> {
 fn convert(device: &AnyDevice, texture: &HostTexture, to: Format) -> Result<Vec<u8>> {
     const BATCH: usize = 1 << 22;
     let (from, progress) = (texture.format(), Progress::new("converting"));
-    let count = texture.bytes().len() / from.bytes();
+    let count = texture.as_bytes().len() / from.bytes();
     let mut bytes = zeroed::<u8>(count as u64 * to.bytes() as u64)?;
-    let batches = texture.bytes().chunks(BATCH * from.bytes()).zip(bytes.chunks_mut(BATCH * to.bytes()));
+    let batches = texture.as_bytes().chunks(BATCH * from.bytes()).zip(bytes.chunks_mut(BATCH * to.bytes()));
     for (index, (source, result)) in batches.enumerate() {
         progress.set((index * BATCH) as u64, count as u64);
         let line = Extent::d1((source.len() / from.bytes()) as u32);

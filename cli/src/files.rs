@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use bytesize::ByteSize;
 use clap::Args;
-use texelle::files::{FloatArray, HostTexture, Raw, ReadOptions, WriteOptions};
+use texelle::files::{FloatArray, HostTexture, RawDesc, ReadOptions, WriteOptions};
 use texelle::{Extent, Format, Shape, TextureDesc};
 
 use crate::parse;
@@ -55,9 +55,12 @@ fn raw_layout(text: &str) -> Result<(Extent, Format), String> {
 
 impl Input {
     pub fn read(&self) -> Result<HostTexture> {
-        let mut options = self.options().channels(self.channels);
+        let mut options = self.options();
+        if self.channels {
+            options = options.channels();
+        }
         if self.linear || self.srgb {
-            options = options.srgb(self.srgb);
+            options = if self.srgb { options.srgb() } else { options.linear() };
         }
         if let Some(shape) = self.shape {
             options = options.shape(shape);
@@ -66,9 +69,8 @@ impl Input {
             options = options.frame(frame);
         }
         if let Some((extent, format)) = self.raw {
-            let mut raw = Raw::new(extent, format);
-            (raw.offset, raw.big_endian) = (self.offset.unwrap_or(0), self.big_endian);
-            options = options.raw(raw);
+            let raw = RawDesc::new(extent, format).offset(self.offset.unwrap_or(0));
+            options = options.raw(if self.big_endian { raw.big_endian() } else { raw });
         }
         read(&options, &self.path)
     }
@@ -124,14 +126,17 @@ impl Output {
     }
 
     pub fn write(&self, texture: &HostTexture) -> Result<()> {
-        let notes = watched(|options| options.compress(self.compress).save(texture, &self.path))?;
+        let notes = watched(|options| {
+            let options = if self.compress { options.compressed() } else { options };
+            options.save(texture, &self.path)
+        })?;
         report(&self.path, &notes);
         Ok(())
     }
 }
 
 pub fn write_array(array: &FloatArray, path: &Path) -> Result<()> {
-    Ok(watched(|options| array.save(path, &options))?)
+    Ok(watched(|options| options.save_array(array, path))?)
 }
 
 /// Writes with progress, and so that Ctrl-C leaves nothing half done.

@@ -51,7 +51,7 @@ impl Arguments {
 
 fn facts(texture: &HostTexture) -> Result<Vec<(&'static str, Value)>> {
     let axes = texture.shape().dimensions();
-    let levels = (0..texture.levels()).map(|level| Ok(texture.level(level)?.bytes().len()));
+    let levels = (0..texture.levels()).map(|level| Ok(texture.level(level)?.as_bytes().len()));
     let mut facts = vec![
         ("shape", json!(texture.shape().name())),
         ("size", json!(texture.extent().to_array()[..axes])),

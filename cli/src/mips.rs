@@ -123,7 +123,7 @@ fn generate(
     }
     let _progress = Progress::new("generating mips");
     let chain = device.mip_chain(plain.desc(), levels)?;
-    chain.level(0)?.write(plain.bytes())?;
+    chain.level(0)?.write(plain.as_bytes())?;
     chain.generate(options)?;
     device.finish()?;
     Ok(chain)

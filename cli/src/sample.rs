@@ -74,7 +74,7 @@ impl Arguments {
         desc.normalized = self.normalized;
         require!(!(self.gradient && shape.is_cube()), "--gradient needs axes, which a cube lacks");
 
-        let points = FloatArray::open(&self.points, &self.input.options())?;
+        let points = self.input.options().open_array(&self.points)?;
         report(&self.points, &points.notes);
         let (record, mut sizes) = self.layout(&points, shape)?;
         let count = points.values.len() / record;
@@ -165,7 +165,7 @@ impl Uploaded {
         // A volume is sampled in place, and has none of a texture's limits on its axes.
         let uploaded = if flat && Info::texture(device.info(), texture.desc(), Levels::Count(1)).is_err() {
             let plain = texture.level(0)?.decompressed()?;
-            Self::Volume(device.volume_from(plain.extent(), plain.format(), plain.bytes())?)
+            Self::Volume(device.volume_from(plain.extent(), plain.format(), plain.as_bytes())?)
         } else {
             Self::Texture(texture.upload(device)?)
         };

@@ -20,7 +20,7 @@ pub fn statistics(texture: &HostTexture) -> Result<Vec<Statistics>> {
     let texture = texture.level(0)?.decompressed()?;
     let (format, empty) = (texture.format(), Statistics { min: f32::NAN, max: f32::NAN, sum: 0.0, count: 0 });
     let mut channels = vec![empty; format.channels()];
-    for texel in texture.bytes().chunks_exact(format.bytes()) {
+    for texel in texture.as_bytes().chunks_exact(format.bytes()) {
         for (channel, value) in
             channels.iter_mut().zip(format.decode(texel)?).filter(|pair| pair.1.is_finite())
         {

@@ -117,9 +117,9 @@ impl Arguments {
         } else {
             let map = match &mapping {
                 Mapping::Matrix(transform) => transform.into(),
-                Mapping::Field(field) => HostMap::field(field.format(), field.bytes()),
+                Mapping::Field(field) => HostMap::field(field.format(), field.as_bytes()),
             };
-            let warp = TiledWarp::new(layered.desc(), layered.bytes(), &sampler, map);
+            let warp = TiledWarp::new(layered.desc(), layered.as_bytes(), &sampler, map);
             let warp = if self.sampler.prefilters() { warp.prefiltered() } else { warp };
             warp_tiled(&device, warp, self.memory, &result, bytes)?
         };
@@ -135,7 +135,7 @@ impl Arguments {
         let transform = if let Some(path) = &self.field {
             // Other kinds hold fields in millimetres, which would be misread as texels.
             require!(FileKind::from_extension(path) == Some(FileKind::Npy), "--field takes an NPY array");
-            let field = files::read(&self.input.options().channels(true).shape(shape), path)?;
+            let field = files::read(&self.input.options().channels().shape(shape), path)?;
             let (channels, extent, layers) = (field.format().channels(), field.extent(), field.layers());
             ensure!(
                 channels == axes,
@@ -237,7 +237,7 @@ fn warp_mips(
     match mapping {
         Mapping::Matrix(transform) => device.warp(&chain, &sampler, transform, &mut texels)?,
         Mapping::Field(field) => {
-            let field = device.volume_from(size, field.format(), field.bytes())?;
+            let field = device.volume_from(size, field.format(), field.as_bytes())?;
             device.warp(&chain, &sampler, Map::field(&field), &mut texels)?;
         }
     }

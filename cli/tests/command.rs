@@ -20,9 +20,8 @@ impl Folder {
     }
 
     fn array(&self, name: &str, shape: &[u64], values: &[f32]) {
-        FloatArray::new(shape.into(), values.into())
-            .save(self.0.path().join(name), &WriteOptions::new())
-            .unwrap();
+        let array = FloatArray::new(shape.into(), values.into());
+        WriteOptions::new().save_array(&array, self.0.path().join(name)).unwrap();
     }
 
     fn texture<T: Pod>(&self, name: &str, desc: TextureDesc, texels: &[T]) {
@@ -49,7 +48,7 @@ impl Folder {
     #[track_caller]
     fn result(&self, line: &str) -> (Vec<u64>, Vec<f32>) {
         assert_eq!(self.run(line, 0)[0], "");
-        let array = FloatArray::open(self.0.path().join("out.npy"), &ReadOptions::new()).unwrap();
+        let array = ReadOptions::new().open_array(self.0.path().join("out.npy")).unwrap();
         (array.shape, array.values)
     }
 
@@ -139,10 +138,10 @@ fn warp_keeps_a_cube_and_shrinks_from_mips() {
     let faces: Vec<u8> = (0..6).flat_map(|face| [[16 * face].as_slice(), &[0; 15]].concat()).collect();
     folder.texture("cube.ktx2", TextureDesc::cube(4, Format::R8Uint), &faces);
     folder.run("warp cube.ktx2 out.ktx2 --size 1x1", 0);
-    assert_eq!(folder.open("out.ktx2").bytes(), [0; 6]);
+    assert_eq!(folder.open("out.ktx2").as_bytes(), [0; 6]);
     folder.run("warp cube.ktx2 out.ktx2 --size 1x1 --mips", 0);
     let shrunk = folder.open("out.ktx2");
-    assert_eq!((&*shrunk.to_string(), shrunk.bytes()), ("cube 1×1 r8uint", &[0, 1, 2, 3, 4, 5][..]));
+    assert_eq!((&*shrunk.to_string(), shrunk.as_bytes()), ("cube 1×1 r8uint", &[0, 1, 2, 3, 4, 5][..]));
 }
 
 #[test]

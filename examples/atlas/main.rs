@@ -86,6 +86,6 @@ fn image(device: &AnyDevice, seed: u32) -> Result<AnyMipChain> {
 
 /// The mean difference in codes.
 fn distance(a: &HostTexture, b: &HostTexture) -> f64 {
-    a.bytes().iter().zip(b.bytes()).map(|(a, b)| f64::from(a.abs_diff(*b))).sum::<f64>()
-        / a.bytes().len() as f64
+    a.as_bytes().iter().zip(b.as_bytes()).map(|(a, b)| f64::from(a.abs_diff(*b))).sum::<f64>()
+        / a.as_bytes().len() as f64
 }

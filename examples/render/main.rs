@@ -104,7 +104,7 @@ fn main() -> Result<()> {
     if let Some(path) = options.picture {
         picture.save(path)?;
     }
-    ensure!(picture.bytes() == plain.bytes(), "skipping changed the picture");
+    ensure!(picture.as_bytes() == plain.as_bytes(), "skipping changed the picture");
     if options.scan.is_none() {
         let pixels = picture.to_vec::<[u8; 3]>()?;
         let (skin, dense) = (|[r, _, b]: &[u8; 3]| *b > 60 && b > r, |[r, _, b]: &[u8; 3]| *r > 150 && r > b);

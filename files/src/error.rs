@@ -37,11 +37,19 @@ pub enum Cause {
     #[error(transparent)]
     Io(io::Error),
     /// It is damaged or mislabelled, or the options do not suit it.
-    #[error("{0}")]
-    Invalid(String),
+    #[error("{reason}")]
+    #[non_exhaustive]
+    Invalid {
+        /// What is wrong, in words for the user.
+        reason: String,
+    },
     /// It may be valid, but Texelle does not read it, or this kind of file cannot hold the texture.
-    #[error("{0}")]
-    Unsupported(String),
+    #[error("{reason}")]
+    #[non_exhaustive]
+    Unsupported {
+        /// What it is, or what would be lost, in words for the user.
+        reason: String,
+    },
     /// It is over [`ReadOptions::limit`](crate::ReadOptions::limit).
     #[error("it decodes to {bytes} bytes, over the `limit` option's {limit}")]
     #[non_exhaustive]
@@ -53,6 +61,7 @@ pub enum Cause {
     },
     /// The host has too little memory for it.
     #[error("out of memory")]
+    #[non_exhaustive]
     OutOfMemory,
     /// [`WriteOptions::progress`](crate::WriteOptions::progress) stopped the write.
     #[error("cancelled")]
@@ -61,11 +70,11 @@ pub enum Cause {
 
 impl Cause {
     pub(crate) fn truncated() -> Self {
-        Self::Invalid("it is truncated: it ends before all that its header promises".into())
+        Self::Invalid { reason: "it is truncated: it ends before all that its header promises".into() }
     }
 
     pub(crate) fn damaged(error: impl Display) -> Self {
-        Self::Invalid(format!("it is damaged: {}", error.to_string().trim()))
+        Self::Invalid { reason: format!("it is damaged: {}", error.to_string().trim()) }
     }
 }
 
@@ -86,9 +95,9 @@ impl From<texelle_core::Error> for Cause {
         match error {
             texelle_core::Error::OutOfMemory { .. } => Self::OutOfMemory,
             texelle_core::Error::InvalidArgument { field, value, limit, .. } => {
-                Self::Invalid(format!("{field} {value} {limit}"))
+                Self::Invalid { reason: format!("{field} {value} {limit}") }
             }
-            other => Self::Invalid(other.to_string()),
+            other => Self::Invalid { reason: other.to_string() },
         }
     }
 }
@@ -97,11 +106,11 @@ impl From<texelle_core::Error> for Cause {
 pub(crate) type Step<T> = std::result::Result<T, Cause>;
 
 macro_rules! invalid {
-    ($($message:tt)+) => { $crate::Cause::Invalid(format!($($message)+)) };
+    ($($message:tt)+) => { $crate::Cause::Invalid { reason: format!($($message)+) } };
 }
 
 macro_rules! unsupported {
-    ($($message:tt)+) => { $crate::Cause::Unsupported(format!($($message)+)) };
+    ($($message:tt)+) => { $crate::Cause::Unsupported { reason: format!($($message)+) } };
 }
 
 /// Returns [`Cause::Invalid`] unless the condition holds.

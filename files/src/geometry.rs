@@ -1,5 +1,7 @@
 //! Where a scan lies in the world.
 
+use std::fmt::{self, Display};
+
 use texelle_core::Transform;
 
 /// The position, spacing and orientation of a grid of texels.
@@ -17,7 +19,7 @@ pub struct Geometry {
     /// The unit of length, such as `mm`, if the file names one.
     pub unit: Option<String>,
     /// NIfTI's code for what the world is aligned to: 1 the scanner, 2 another scan, 3 Talairach, 4 MNI.
-    pub reference: Option<u8>,
+    pub(crate) reference: Option<u8>,
 }
 
 /// What the axes of the world mean.
@@ -46,6 +48,12 @@ impl Space {
             Self::Las => "left-anterior-superior",
             Self::Lps => "left-posterior-superior",
         }
+    }
+}
+
+impl Display for Space {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
     }
 }
 

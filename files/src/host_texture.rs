@@ -70,7 +70,7 @@ impl HostTexture {
 
     /// A texture that holds level 0.
     pub fn upload<D: Device>(&self, device: &D) -> Result<D::Texture> {
-        device.texture_from(&self.desc, self.bytes())
+        device.texture_from(&self.desc, self.as_bytes())
     }
 
     /// A mip chain that holds all its levels.
@@ -111,13 +111,13 @@ impl HostTexture {
     }
 
     /// The bytes of level 0.
-    pub fn bytes(&self) -> &[u8] {
+    pub fn as_bytes(&self) -> &[u8] {
         &self.levels[0]
     }
 
     /// Copies level 0 into a vector of bytes, channels or whole texels.
     pub fn to_vec<T: Pod>(&self) -> Result<Vec<T>> {
-        copied(self.bytes())
+        copied(self.as_bytes())
     }
 
     /// Where it lies in the world, if its file tells.

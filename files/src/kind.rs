@@ -31,7 +31,7 @@ pub enum FileKind {
     Nrrd,
     /// NumPy's `.npy`. Written too.
     Npy,
-    /// `.raw`: bare texels, read with a [`Raw`](crate::Raw) layout. Written too.
+    /// `.raw`: bare texels, read with a [`RawDesc`](crate::RawDesc). Written too.
     Raw,
 }
 

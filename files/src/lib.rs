@@ -21,19 +21,27 @@
 //! [`FileKind`] lists what is read and written.
 
 mod array;
+mod codes;
 mod error;
+mod float_array;
 mod formats;
 mod geometry;
 mod host_texture;
 mod input;
+mod job;
 mod kind;
+mod layout;
+mod narrower;
+mod output;
 mod read;
+mod scalar;
 mod write;
 
 pub use error::{Cause, Error, Result};
-pub use formats::npy::FloatArray;
+pub use float_array::FloatArray;
+pub use formats::raw::RawDesc;
 pub use geometry::{Geometry, Space};
 pub use host_texture::HostTexture;
 pub use kind::FileKind;
-pub use read::{Raw, ReadOptions};
+pub use read::ReadOptions;
 pub use write::WriteOptions;

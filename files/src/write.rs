@@ -1,21 +1,19 @@
-//! Writing any file: what each kind holds, and replacing a file whole or not at all.
+//! Writing any file: the options, and what each kind holds.
 
-use std::fs::{self, File};
-use std::io::{self, BufWriter, Seek, SeekFrom, Write};
+use std::fmt::{self, Debug};
+use std::io::Write;
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use flate2::Compression;
-use flate2::write::GzEncoder;
-use texelle_core::backend::zeroed;
-use texelle_core::{Encoding, Format, TextureDesc};
+use texelle_core::{Format, TextureDesc};
 
-use crate::array::{Array, Scalar};
 use crate::error::{Step, ensure, unsupported};
 use crate::formats::{exr, ktx, nifti, npy, nrrd, png};
 use crate::host_texture::images;
 use crate::kind::has_extension;
-use crate::{Cause, Error, FileKind, HostTexture, Result};
+use crate::output::{Progress, gzip_if, replace, staging_file};
+use crate::scalar::Scalar;
+use crate::{Error, FileKind, HostTexture, Result};
 
 impl HostTexture {
     /// Writes the [`FileKind`] that the path's extension names. [`WriteOptions::save`] tells the rules.
@@ -24,36 +22,40 @@ impl HostTexture {
     }
 }
 
-type Progress<'a> = &'a dyn Fn(u64) -> ControlFlow<()>;
-
 /// How to write a file.
 #[derive(Clone, Copy, Default)]
 #[must_use]
 pub struct WriteOptions<'a> {
-    compress: bool,
+    compressed: bool,
     pub(crate) progress: Option<Progress<'a>>,
+}
+
+impl Debug for WriteOptions<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("WriteOptions").field("compressed", &self.compressed).finish_non_exhaustive()
+    }
 }
 
 impl<'a> WriteOptions<'a> {
     /// The options of [`HostTexture::save`].
-    pub fn new() -> Self {
-        Self::default()
+    pub const fn new() -> Self {
+        Self { compressed: false, progress: None }
     }
 
     /// Compresses NRRD with gzip, and KTX2 with zlib. Other kinds are compressed always or never.
-    pub fn compress(self, compress: bool) -> Self {
-        Self { compress, ..self }
+    pub const fn compressed(self) -> Self {
+        Self { compressed: true, ..self }
     }
 
     /// Tells `progress` how many bytes are in the file so far. If it breaks, the write is undone.
-    pub fn progress(self, progress: &'a dyn Fn(u64) -> ControlFlow<()>) -> Self {
+    pub const fn progress(self, progress: &'a dyn Fn(u64) -> ControlFlow<()>) -> Self {
         Self { progress: Some(progress), ..self }
     }
 
     /// Fails now if [`save`](Self::save) would refuse such a texture or path, so that no work is wasted.
-    pub fn check(&self, desc: &TextureDesc, levels: u32, path: impl AsRef<Path>) -> Result<FileKind> {
+    pub fn check(&self, desc: &TextureDesc, levels: u32, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
-        let checked = kind_for(desc, levels, path).and_then(|kind| staging_file(path).map(|_| kind));
+        let checked = kind_for(desc, levels, path).and_then(|_| staging_file(path)).map(drop);
         checked.map_err(|cause| Error::writing(path, cause))
     }
 
@@ -77,13 +79,13 @@ impl<'a> WriteOptions<'a> {
         replace(path, self.progress, |out| match kind {
             FileKind::Png => png::write(texture, out),
             FileKind::Exr => exr::write(texture, out),
-            FileKind::Ktx2 => ktx::write(texture, self.compress, out),
+            FileKind::Ktx2 => ktx::write(texture, self.compressed, out),
             FileKind::Nifti => {
                 gzip_if(has_extension(path, "gz"), out, |out| nifti::write(texture, &mut notes, out))
             }
-            FileKind::Nrrd => nrrd::write(texture, self.compress, out),
+            FileKind::Nrrd => nrrd::write(texture, self.compressed, out),
             FileKind::Npy => npy::write(texture, out),
-            _ => Ok(out.write_all(texture.bytes())?),
+            _ => Ok(out.write_all(texture.as_bytes())?),
         })?;
         Ok(notes)
     }
@@ -115,122 +117,4 @@ fn kind_for(desc: &TextureDesc, levels: u32, path: &Path) -> Step<FileKind> {
         _ => return Ok(kind),
     };
     Err(unsupported!("{kind} cannot hold {lost}; {holders}"))
-}
-
-/// The codes of level 0 in R, G, B, A order and whole bytes, with the axes channel, x, y, and z or image.
-pub(crate) fn codes(texture: &HostTexture) -> Step<Array> {
-    let plain = texture.decompressed()?;
-    let (format, [width, height, depth]) = (plain.format(), plain.extent().to_array());
-    let bytes = if format.is_bgra() {
-        remap(plain.bytes(), |[b, g, r, a]| [r, g, b, a])?.into()
-    } else if format == Format::Rgb10a2Unorm {
-        let unpack = |word| [0, 10, 20, 30].map(|shift| (u32::from_le_bytes(word) >> shift) as u16 & 1023);
-        remap::<4, 8>(plain.bytes(), |word| bytemuck::cast(unpack(word)))?.into()
-    } else {
-        plain.levels[0].clone()
-    };
-    let sizes = [format.channels() as u32, width, height, depth * images(plain.desc())];
-    Ok(Array { sizes: sizes.map(u64::from).into(), scalar: Scalar::of(format), bytes })
-}
-
-/// As [`codes`], for the kinds that have no halves.
-pub(crate) fn codes_without_halves(texture: &HostTexture) -> Step<Array> {
-    let array = codes(texture)?;
-    if (texture.format().encoding(), array.scalar.bits()) != (Encoding::Float, 16) {
-        return Ok(array);
-    }
-    let bytes = remap(&array.bytes, |half| texelle_core::f16::from_le_bytes(half).to_f32().to_le_bytes())?;
-    Ok(Array { scalar: Scalar::F32, bytes: bytes.into(), ..array })
-}
-
-/// Turns each `N` bytes into `M`.
-pub(crate) fn remap<const N: usize, const M: usize>(
-    from: &[u8],
-    map: impl Fn([u8; N]) -> [u8; M],
-) -> Step<Vec<u8>> {
-    let mut to = zeroed::<u8>((from.len() / N) as u64 * M as u64)?;
-    to.as_chunks_mut().0.iter_mut().zip(from.as_chunks().0).for_each(|(to, &from)| *to = map(from));
-    Ok(to)
-}
-
-pub(crate) fn gzip_if(
-    gzip: bool,
-    out: &mut dyn Write,
-    write: impl FnOnce(&mut dyn Write) -> Step<()>,
-) -> Step<()> {
-    if !gzip {
-        return write(out);
-    }
-    let mut encoder = GzEncoder::new(out, Compression::new(3));
-    write(&mut encoder)?;
-    Ok(encoder.try_finish()?)
-}
-
-/// A file being written.
-pub(crate) type Output<'a> = BufWriter<Watched<'a>>;
-
-/// A file that reports its growth, and fails once it is told to stop.
-pub(crate) struct Watched<'a> {
-    file: &'a File,
-    written: u64,
-    progress: Option<Progress<'a>>,
-    cancelled: bool,
-}
-
-impl Write for Watched<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.cancelled =
-            self.cancelled || self.progress.is_some_and(|report| report(self.written).is_break());
-        if self.cancelled {
-            return Err(io::Error::other(Cause::Cancelled));
-        }
-        let count = self.file.write(&bytes[..bytes.len().min(1 << 24)])?;
-        self.written += count as u64;
-        Ok(count)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.file.flush()
-    }
-}
-
-impl Seek for Watched<'_> {
-    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
-        self.file.seek(to)
-    }
-}
-
-/// Writes a file beside `path`, and renames it to that once it is whole and on the disk.
-pub(crate) fn replace(
-    path: &Path,
-    progress: Option<Progress<'_>>,
-    write: impl FnOnce(&mut Output<'_>) -> Step<()>,
-) -> Step<()> {
-    // A link keeps pointing at the file that it named.
-    let path = &fs::canonicalize(path).unwrap_or_else(|_| path.into());
-    let staged = staging_file(path)?;
-    let watched = Watched { file: staged.as_file(), written: 0, progress, cancelled: false };
-    let mut out = BufWriter::with_capacity(1 << 16, watched);
-    let written = write(&mut out).and_then(|()| Ok(out.flush()?));
-    if out.into_parts().0.cancelled {
-        return Err(Cause::Cancelled);
-    }
-    written?;
-    staged.as_file().sync_all()?;
-    staged.persist(path).map_err(|failed| Cause::Io(failed.error))?;
-    Ok(())
-}
-
-/// A new file beside `path`, with the permissions that writing to `path` would leave.
-fn staging_file(path: &Path) -> Step<tempfile::NamedTempFile> {
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    ensure!(folder.is_dir(), "the folder {folder:?} does not exist");
-    let create = |name: &Path| File::create_new(name);
-    let staged = tempfile::Builder::new().prefix(".texelle-").make_in(folder, create).map_err(Cause::Io)?;
-    if let Ok(old) = path.metadata() {
-        ensure!(old.is_file(), "it is not a regular file");
-        ensure!(!old.permissions().readonly(), "it is read-only");
-        staged.as_file().set_permissions(old.permissions())?;
-    }
-    Ok(staged)
 }

@@ -54,7 +54,10 @@ fn ktx2_holds_its_stored_levels(path: &Path) {
     {
         if name.ends_with(ending) {
             let cause = HostTexture::open(path).unwrap_err().cause;
-            return assert!(matches!(&cause, Cause::Unsupported(what) if what.contains(words)), "{cause}");
+            return assert!(
+                matches!(&cause, Cause::Unsupported { reason, .. } if reason.contains(words)),
+                "{cause}"
+            );
         }
     }
     let texture = HostTexture::open(path).unwrap();
@@ -69,7 +72,7 @@ fn ktx2_holds_its_stored_levels(path: &Path) {
             _ => ruzstd::decoding::StreamingDecoder::new(packed).unwrap().read_to_end(&mut plain),
         }
         .unwrap();
-        return assert_eq!(texture.bytes(), plain);
+        return assert_eq!(texture.as_bytes(), plain);
     } else if name.contains("PACK32") {
         return packed_floats_are_exact(&texture, theirs.levels().next().unwrap().data, name.contains("E5"));
     } else if name.contains("BC1_RGB_") && !texture.format().is_compressed() {
@@ -95,7 +98,7 @@ fn ktx2_holds_its_stored_levels(path: &Path) {
 }
 
 fn packed_floats_are_exact(texture: &HostTexture, words: &[u8], shared: bool) {
-    for (texel, word) in texture.bytes().chunks(6).zip(words.as_chunks().0) {
+    for (texel, word) in texture.as_bytes().chunks(6).zip(words.as_chunks().0) {
         let field = |shift: u32, bits: u32| (u32::from_le_bytes(*word) >> shift & ((1 << bits) - 1)) as f32;
         let small = |shift, bits| match (field(shift + bits, 5), field(shift, bits) / (1 << bits) as f32) {
             (0.0, fraction) => fraction * (-14f32).exp2(),
@@ -121,7 +124,7 @@ fn extract_is_part_of_its_ktx2(path: &Path) {
     let level =
         HostTexture::open(extracts.join(name)).unwrap().level(number("level").unwrap_or(0) as u32).unwrap();
     let size = 4 * level.extent().width() * level.extent().height();
-    assert_eq!(level.bytes().chunks(size as usize).nth(image).unwrap(), fs::read(path).unwrap());
+    assert_eq!(level.as_bytes().chunks(size as usize).nth(image).unwrap(), fs::read(path).unwrap());
 }
 
 /// The decodings are 8-bit: snorm is shifted to be unsigned, and a cube is a cross of 4×3 faces.
@@ -139,11 +142,12 @@ fn dds_equals_its_decoding(path: &Path) {
     let (across, step) = (picture.extent().width() as usize, picture.format().bytes());
     assert_eq!(across, if cube { 4 * width } else { width });
 
-    for (&(column, row), image) in places.iter().zip(texture.bytes().chunks(width * height * format.bytes()))
+    for (&(column, row), image) in
+        places.iter().zip(texture.as_bytes().chunks(width * height * format.bytes()))
     {
         for (index, texel) in image.chunks(format.bytes()).enumerate() {
             let (x, y) = (column * width + index % width, row * height + index / width);
-            let expected = &picture.bytes()[(y * across + x) * step..][..step];
+            let expected = &picture.as_bytes()[(y * across + x) * step..][..step];
             let value = format.decode(texel).unwrap();
             for (channel, &expected) in expected.iter().enumerate().take(format.channels()) {
                 let code = match format.encoding() {
@@ -163,7 +167,7 @@ fn teapot_is_near_its_original(path: &Path) {
     let texels: Vec<[u8; 4]> = HostTexture::open(path).unwrap().decompressed().unwrap().to_vec().unwrap();
     let grey = HostTexture::open(path.with_file_name("../simpleTexture/teapot512.pgm")).unwrap();
     let off: u32 =
-        texels.iter().zip(grey.bytes()).map(|(texel, &grey)| u32::from(texel[1].abs_diff(grey))).sum();
+        texels.iter().zip(grey.as_bytes()).map(|(texel, &grey)| u32::from(texel[1].abs_diff(grey))).sum();
     // Green has 6 bits, so one step is 4 codes.
     assert!(texels.len() == 512 * 512 && off < 4 * 512 * 512, "{off}");
 }

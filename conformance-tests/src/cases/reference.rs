@@ -60,7 +60,7 @@ pub(super) fn read_data(path: &str) -> Check<Vec<u8>> {
 /// The first channel of a picture.
 fn grey(path: &str) -> Check<Vec<u8>> {
     let picture = HostTexture::open(data(path))?;
-    Ok(picture.bytes().iter().copied().step_by(picture.format().bytes()).collect())
+    Ok(picture.as_bytes().iter().copied().step_by(picture.format().bytes()).collect())
 }
 
 /// NVIDIA's samples multiply by 255 and truncate. A result may then be one code from theirs.
@@ -150,12 +150,12 @@ fn khronos(trial: &mut Trial, format: &str, within: f64) -> Check {
     let file = HostTexture::open(data(&format!("ktx-cts/genmip/{format}_levels5_box_scale10_clamp.ktx2")))?;
     let chain = trial.device.mip_chain(file.desc(), Levels::Full)?;
     ensure_eq!(chain.levels(), file.levels());
-    chain.level(0)?.write(file.level(0)?.bytes())?;
+    chain.level(0)?.write(file.level(0)?.as_bytes())?;
     chain.generate(MipFilter::Box)?;
     for level in 1..file.levels() {
         let (got, right) = (Grid::read(&trial.device, &chain.level(level)?)?, file.level(level)?);
         let near = |texel| oracle::codes(file.format(), texel).map(|code| Interval::of(code).widen(within));
-        let allowed = right.bytes().chunks(file.format().bytes()).map(near).collect_vec();
+        let allowed = right.as_bytes().chunks(file.format().bytes()).map(near).collect_vec();
         trial.expect(&got, &allowed, Precision::Exact, &|_| format!("level {level} of Khronos's chain"))?;
     }
     Ok(())

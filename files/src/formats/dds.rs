@@ -10,7 +10,7 @@ use super::gpu_formats::{Stored, dxgi_name};
 use crate::error::{Step, unsupported};
 use crate::host_texture::{images, level_bytes};
 use crate::input::{Bytes, Input};
-use crate::read::Job;
+use crate::job::Job;
 use crate::{Cause, HostTexture};
 
 pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {

@@ -10,12 +10,13 @@ use texelle_core::backend::zeroed;
 use texelle_core::{Encoding, Format, TextureDesc, f16};
 
 use super::ANY_RATIO;
-use crate::array::{Scalar, split_channels};
+use crate::array::split_channels;
 use crate::error::{Step, ensure, quoted, unsupported};
 use crate::host_texture::level_bytes;
 use crate::input::{Input, could_hold};
-use crate::read::Job;
-use crate::write::Output;
+use crate::job::Job;
+use crate::output::Output;
+use crate::scalar::Scalar;
 use crate::{Cause, HostTexture};
 
 pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
@@ -134,7 +135,7 @@ pub fn write(texture: &HostTexture, out: &mut Output<'_>) -> Step<()> {
     let (format, extent) = (plain.format(), plain.extent());
     let names: &[&str] =
         if format.channels() == 1 { &["Y"] } else { &["R", "G", "B", "A"][..format.channels()] };
-    let texels = || plain.bytes().chunks_exact(format.bytes());
+    let texels = || plain.as_bytes().chunks_exact(format.bytes());
     let mut channels = Vec::new();
     for (channel, &name) in names.iter().enumerate() {
         let scalar = Scalar::of(format);

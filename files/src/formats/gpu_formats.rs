@@ -5,10 +5,10 @@ use texelle_core::backend::zeroed;
 use texelle_core::{Encoding, Format, TextureDesc, f16};
 
 use crate::HostTexture;
+use crate::codes::remap;
 use crate::error::Step;
 use crate::input::Bytes;
-use crate::read::Job;
-use crate::write::remap;
+use crate::job::Job;
 
 /// Vulkan's name, such as `R8G8B8A8_SRGB`.
 pub fn vulkan_name(format: Format) -> String {

@@ -11,7 +11,7 @@ use zune_jpeg::zune_core::options::DecoderOptions;
 use super::picture_format;
 use crate::error::{Step, unsupported};
 use crate::input::{Input, could_hold};
-use crate::read::Job;
+use crate::job::Job;
 use crate::{Cause, HostTexture};
 
 pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {

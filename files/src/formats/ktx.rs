@@ -11,11 +11,12 @@ use ruzstd::decoding::StreamingDecoder;
 use texelle_core::{Extent, Shape, TextureDesc};
 
 use super::gpu_formats::{Stored, vulkan_name};
+use crate::codes::remap;
 use crate::error::{Step, ensure, invalid, quoted, unsupported};
 use crate::host_texture::level_bytes;
 use crate::input::{Input, inflate};
-use crate::read::Job;
-use crate::write::{Output, remap};
+use crate::job::Job;
+use crate::output::Output;
 use crate::{Cause, HostTexture};
 
 pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {

@@ -3,13 +3,16 @@
 pub mod dds;
 pub mod exr;
 mod gpu_formats;
+pub mod hdr;
+mod image_codec;
 pub mod jpeg;
 pub mod ktx;
 pub mod nifti;
 pub mod npy;
 pub mod nrrd;
-pub mod plain_pictures;
 pub mod png;
+pub mod pnm;
+pub mod raw;
 pub mod tiff;
 
 use texelle_core::{Encoding, Format};

@@ -1,67 +1,20 @@
 //! NumPy's NPY. Arrays are indexed [layer or face, z, y, x, channel], without the axes they lack.
 
 use std::io::Write;
-use std::path::Path;
 
 use py_literal::Value;
-use texelle_core::backend::zeroed;
 
-use crate::array::{Array, Layout, Scalar, Stream, product, split_channels};
+use crate::HostTexture;
+use crate::array::{Array, split_channels};
+use crate::codes::codes;
 use crate::error::{Step, ensure, invalid, quoted, unsupported};
 use crate::host_texture::images;
 use crate::input::Input;
-use crate::read::Job;
-use crate::write::{codes, replace};
-use crate::{Error, FileKind, HostTexture, ReadOptions, Result, WriteOptions};
+use crate::job::Job;
+use crate::layout::{Layout, Stream};
+use crate::scalar::Scalar;
 
 const SIGNATURE: &[u8] = b"\x93NUMPY";
-
-/// An NPY array that is no texture: points to sample at, say, or the results.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct FloatArray {
-    /// The length of each axis, slowest first, as NumPy has it.
-    pub shape: Vec<u64>,
-    /// The values, in C order.
-    pub values: Vec<f32>,
-    /// What reading changed, in words for the user.
-    pub notes: Vec<String>,
-}
-
-impl FloatArray {
-    /// An array to [`save`](Self::save).
-    pub fn new(shape: Vec<u64>, values: Vec<f32>) -> Self {
-        Self { shape, values, notes: Vec::new() }
-    }
-
-    /// Reads an NPY file of any number type and shape. Of the options, only the limit applies.
-    pub fn open(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self> {
-        let read = || {
-            let (input, mut job) = (&mut Input::open(path.as_ref())?, Job::new(options));
-            let (mut layout, order) = read_header(input)?;
-            layout.scale = Some([1.0, 0.0]);
-            let array = layout.read(Stream::Plain(input), &mut job)?.permuted(&order)?;
-            let mut values = zeroed(product(&array.sizes))?;
-            bytemuck::cast_slice_mut(&mut values).copy_from_slice(&array.bytes);
-            Ok(Self { shape: array.sizes.into_iter().rev().collect(), values, notes: job.notes })
-        };
-        read().map_err(|cause| Error::reading(path.as_ref(), cause))
-    }
-
-    /// Writes an NPY file, whole or not at all.
-    pub fn save(&self, path: impl AsRef<Path>, options: &WriteOptions<'_>) -> Result<()> {
-        let (path, Self { shape, values, .. }) = (path.as_ref(), self);
-        let write = || {
-            ensure!(FileKind::from_extension(path) == Some(FileKind::Npy), "its name does not end in .npy");
-            ensure!(shape.len() <= 32, "its {} axes are over NumPy's limit of 32", shape.len());
-            ensure!(product(shape) == values.len() as u64, "{} values do not fill {shape:?}", values.len());
-            replace(path, options.progress, |out| {
-                write_array(shape, Scalar::F32, bytemuck::cast_slice(values), out)
-            })
-        };
-        write().map_err(|cause| Error::writing(path, cause))
-    }
-}
 
 pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
     let (layout, order) = read_header(input)?;
@@ -78,7 +31,7 @@ pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
 }
 
 /// The layout in the file, and the order of axes that puts NumPy's last first.
-fn read_header(input: &mut Input) -> Step<(Layout, Vec<usize>)> {
+pub fn read_header(input: &mut Input) -> Step<(Layout, Vec<usize>)> {
     let [signature @ .., major, _] = input.array::<8>()?;
     ensure!(signature == SIGNATURE, "it does not begin as NPY does");
     let length = match major {
@@ -138,7 +91,7 @@ pub fn write(texture: &HostTexture, out: &mut dyn Write) -> Step<()> {
     write_array(&sizes, scalar, &bytes, out)
 }
 
-fn write_array(shape: &[u64], scalar: Scalar, bytes: &[u8], out: &mut dyn Write) -> Step<()> {
+pub fn write_array(shape: &[u64], scalar: Scalar, bytes: &[u8], out: &mut dyn Write) -> Step<()> {
     let shape: String = shape.iter().map(|size| format!("{size}, ")).collect();
     let fields =
         format!("{{'descr': '<{}', 'fortran_order': False, 'shape': ({shape}), }}", type_code(scalar));

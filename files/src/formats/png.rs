@@ -9,11 +9,11 @@ use texelle_core::backend::zeroed;
 use texelle_core::{Encoding, Format, TextureDesc};
 
 use super::{DEFLATE_RATIO, picture_format};
-use crate::array::swap_bytes;
-use crate::error::Step;
+use crate::codes::codes;
+use crate::error::{Step, unsupported};
 use crate::input::{Input, could_hold};
-use crate::read::Job;
-use crate::write::codes;
+use crate::job::Job;
+use crate::scalar::swap_bytes;
 use crate::{Cause, HostTexture};
 
 pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
@@ -72,7 +72,7 @@ pub fn write(texture: &HostTexture, out: &mut dyn Write) -> Step<()> {
     }
     let failed = |error| match error {
         EncodingError::IoError(error) => error.into(),
-        other => Cause::Unsupported(other.to_string()),
+        other => unsupported!("{other}"),
     };
     let mut writer = encoder.write_header().map_err(failed)?;
     let mut rows = writer.stream_writer_with_size(1 << 16).map_err(failed)?;

@@ -11,10 +11,12 @@ use tiff::tags::{SampleFormat, Tag};
 use tiff::{ColorType, TiffError};
 
 use super::{ANY_RATIO, picture_format};
-use crate::array::{Narrower, Scalar, product, split_channels};
+use crate::array::{product, split_channels};
 use crate::error::{Step, ensure, quoted, unsupported};
 use crate::input::{Input, could_hold};
-use crate::read::Job;
+use crate::job::Job;
+use crate::narrower::Narrower;
+use crate::scalar::Scalar;
 use crate::{Cause, Geometry, HostTexture};
 
 type Decoder<'a> = tiff::decoder::Decoder<&'a mut BufReader<File>>;

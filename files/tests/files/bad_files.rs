@@ -24,7 +24,10 @@ fn a_file_cut_anywhere_is_refused_or_has_all_its_texels() {
             match open(name, &file[..length]) {
                 // Only a trailer can go unmissed.
                 Ok(cut) => {
-                    assert!(length + 12 > file.len() && cut.bytes() == whole.bytes(), "{name} at {length}")
+                    assert!(
+                        length + 12 > file.len() && cut.as_bytes() == whole.as_bytes(),
+                        "{name} at {length}"
+                    )
                 }
                 Err(error) => assert!(error.to_string().contains(name), "{error}"),
             }
@@ -138,7 +141,7 @@ fn the_limit_counts_decoded_bytes_in_every_kind() {
     for (name, file) in specimens() {
         let texture = open(name, &file).unwrap();
         let size: u64 =
-            (0..texture.levels()).map(|level| texture.level(level).unwrap().bytes().len() as u64).sum();
+            (0..texture.levels()).map(|level| texture.level(level).unwrap().as_bytes().len() as u64).sum();
         assert!(open_with(&ReadOptions::new().limit(size), name, &file).is_ok(), "{name}");
         let error = open_with(&ReadOptions::new().limit(size - 1), name, &file).unwrap_err();
         assert!(matches!(error.cause, Cause::TooLarge { bytes, .. } if bytes == size), "{error}");

@@ -5,10 +5,10 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed};
-use texelle_files::{HostTexture, ReadOptions, Result};
+use texelle_files::{HostTexture, Result};
 
 use crate::memory::peak;
-use crate::{encode, gzip, open, open_with, specimens};
+use crate::{encode, gzip, open, open_with, specimens, with_channels};
 
 fn seeded() -> Config {
     let mut config = Config { failure_persistence: None, ..Config::default() };
@@ -77,13 +77,13 @@ proptest! {
 
     #[test]
     fn nrrd_is_refused_or_survives_a_round_trip(file in nrrd_file(), channels: bool) {
-        let (bytes, read) = peak(|| open_with(&ReadOptions::new().channels(channels), "a.nrrd", &file));
+        let (bytes, read) = peak(|| open_with(&with_channels(channels), "a.nrrd", &file));
         prop_assert!(bytes < 1 << 20, "{} took {bytes} bytes", file.escape_ascii());
         prop_assert!(!panicked(&read));
         if let Ok(texture) = read {
             let texture = texture.with_geometry(None);
             let back = open("a.nrrd", &encode(&texture, "a.nrrd", false).unwrap()).unwrap();
-            prop_assert_eq!((back.to_string(), back.bytes()), (texture.to_string(), texture.bytes()));
+            prop_assert_eq!((back.to_string(), back.as_bytes()), (texture.to_string(), texture.as_bytes()));
         }
     }
 

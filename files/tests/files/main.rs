@@ -27,7 +27,8 @@ fn noise(desc: &TextureDesc, levels: u32) -> HostTexture {
 /// The file of this name that holds the texture.
 fn encode(texture: &HostTexture, name: &str, compress: bool) -> Result<Vec<u8>> {
     let folder = tempfile::tempdir().unwrap();
-    WriteOptions::new().compress(compress).save(texture, folder.path().join(name))?;
+    let options = if compress { WriteOptions::new().compressed() } else { WriteOptions::new() };
+    options.save(texture, folder.path().join(name))?;
     Ok(std::fs::read(folder.path().join(name)).unwrap())
 }
 
@@ -35,6 +36,11 @@ fn open_with(options: &ReadOptions, name: &str, bytes: &[u8]) -> Result<HostText
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join(name), bytes).unwrap();
     options.open(folder.path().join(name))
+}
+
+/// Options that say that an array has channels, if it has.
+fn with_channels(channels: bool) -> ReadOptions {
+    if channels { ReadOptions::new().channels() } else { ReadOptions::new() }
 }
 
 fn open(name: &str, bytes: &[u8]) -> Result<HostTexture> {

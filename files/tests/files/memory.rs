@@ -4,7 +4,7 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
 use texelle_core::{Extent, Format, TextureDesc};
-use texelle_files::{Raw, ReadOptions};
+use texelle_files::{RawDesc, ReadOptions};
 
 use crate::{dds, encode, gzip, noise, npy, nrrd, tiff_stack};
 
@@ -50,7 +50,7 @@ pub fn peak<T>(work: impl FnOnce() -> T) -> (usize, T) {
 fn reading_takes_at_most_twice_the_decoded_size() {
     // Just over a power of two is the worst case for a vector that doubles.
     let image = noise(&TextureDesc::d2(1024, 1030, Format::Rg16Unorm), 1);
-    let (bytes, pages) = (image.bytes(), image.to_vec::<u16>().unwrap());
+    let (bytes, pages) = (image.as_bytes(), image.to_vec::<u16>().unwrap());
     let written = ["a.png", "a.exr", "a.ktx2", "a.nii", "a.nii.gz", "a.nrrd", "a.npy"];
     let mut files = Vec::from(written.map(|name| (name, encode(&image, name, true).unwrap())));
     let doubles = "type: double; dimension: 2; sizes: 1024 1030; endian: big; encoding: gzip";
@@ -67,7 +67,7 @@ fn reading_takes_at_most_twice_the_decoded_size() {
     for (name, file) in files {
         std::fs::write(folder.path().join(name), file).unwrap();
         let (most, texture) = peak(|| ReadOptions::new().open(folder.path().join(name)).unwrap());
-        let decoded = texture.bytes().len();
+        let decoded = texture.as_bytes().len();
         assert!(
             decoded >= bytes.len() && most <= 2 * decoded + (1 << 19),
             "{name} took {most} for {decoded}"
@@ -80,10 +80,9 @@ fn a_mapped_file_is_not_copied() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("a.raw");
     std::fs::write(&path, b"skipped, then texels").unwrap();
-    let mut raw = Raw::new(Extent::d2(8192, 8192), Format::R8Uint);
-    raw.offset = 14;
+    let raw = RawDesc::new(Extent::d2(8192, 8192), Format::R8Uint).offset(14);
     std::fs::File::options().write(true).open(&path).unwrap().set_len(14 + (1 << 26)).unwrap();
     // SAFETY: the file is this test's own.
     let (most, texture) = peak(|| unsafe { ReadOptions::new().raw(raw).mapped() }.open(&path).unwrap());
-    assert!(most < 1 << 20 && texture.bytes().starts_with(b"texels\0"), "{most}");
+    assert!(most < 1 << 20 && texture.as_bytes().starts_with(b"texels\0"), "{most}");
 }

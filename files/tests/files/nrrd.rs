@@ -60,12 +60,12 @@ fn kinds_tell_channels_and_frames_from_space() {
     let read = |axes: &str, options: ReadOptions| {
         let file = nrrd(&format!("type: uint8; encoding: raw; {axes}"), &Vec::from_iter(0..12));
         let texture = open_with(&options, "a.nrrd", &file).unwrap();
-        (texture.extent(), texture.format(), texture.bytes().to_vec())
+        (texture.extent(), texture.format(), texture.as_bytes().to_vec())
     };
     let plain = ReadOptions::new;
     let planar = read("dimension: 2; sizes: 4 3; kinds: space 3-vector", plain());
     assert_eq!(planar, (Extent::d1(4), Format::Rgb8Uint, vec![0, 4, 8, 1, 5, 9, 2, 6, 10, 3, 7, 11]));
-    let told = read("dimension: 2; sizes: 2 6", plain().channels(true));
+    let told = read("dimension: 2; sizes: 2 6", plain().channels());
     assert_eq!(told, (Extent::d1(6), Format::Rg8Uint, Vec::from_iter(0..12)));
     let gradients = read("dimension: 2; sizes: 6 2; kinds: list domain", plain().frame(4));
     assert_eq!(gradients, (Extent::d1(2), Format::R8Uint, vec![4, 10]));

@@ -5,9 +5,9 @@ use std::ops::ControlFlow;
 
 use texelle_core::{Encoding, Extent, Format, Shape, TextureDesc};
 use texelle_cpu::CpuDevice;
-use texelle_files::{Cause, FloatArray, Geometry, HostTexture, Raw, ReadOptions, Space, WriteOptions};
+use texelle_files::{Cause, FloatArray, Geometry, HostTexture, RawDesc, ReadOptions, Space, WriteOptions};
 
-use crate::{encode, noise, open, open_with};
+use crate::{encode, noise, open, open_with, with_channels};
 
 fn desc_of(shape: Shape, format: Format) -> TextureDesc {
     let size = if shape.is_cube() { [5, 5, 1] } else { [5, 3, 2] };
@@ -19,7 +19,11 @@ fn desc_of(shape: Shape, format: Format) -> TextureDesc {
 fn assert_same(a: &HostTexture, b: &HostTexture) {
     assert_eq!(a.to_string(), b.to_string());
     for level in 0..a.levels() {
-        assert_eq!(a.level(level).unwrap().bytes(), b.level(level).unwrap().bytes(), "{a}, level {level}");
+        assert_eq!(
+            a.level(level).unwrap().as_bytes(),
+            b.level(level).unwrap().as_bytes(),
+            "{a}, level {level}"
+        );
     }
 }
 
@@ -27,7 +31,7 @@ fn assert_same(a: &HostTexture, b: &HostTexture) {
 fn values(texture: &HostTexture) -> Vec<[u32; 4]> {
     let (plain, format) = (texture.decompressed().unwrap(), texture.format().decompressed());
     plain
-        .bytes()
+        .as_bytes()
         .chunks(format.bytes())
         .map(|texel| format.decode(texel).unwrap().map(f32::to_bits))
         .collect()
@@ -62,12 +66,12 @@ fn arrays_keep_the_codes_of_every_plain_format() {
         for shape in [Shape::D1, Shape::D2, Shape::D3] {
             let texture = noise(&desc_of(shape, format), 1);
             for name in ["a.npy", "a.nrrd", "a.nii.gz"] {
-                let options = ReadOptions::new().channels(name == "a.npy" && format.channels() > 1);
+                let options = with_channels(name == "a.npy" && format.channels() > 1);
                 let back = open_with(&options, name, &encode(&texture, name, true).unwrap()).unwrap();
                 assert_eq!(back.extent().to_array(), texture.extent().to_array(), "{name} of {texture}");
                 match format.encoding() {
                     Encoding::Float => assert_eq!(values(&back), values(&texture), "{name} of {texture}"),
-                    _ => assert_eq!(back.bytes(), texture.bytes(), "{name} of {texture}"),
+                    _ => assert_eq!(back.as_bytes(), texture.as_bytes(), "{name} of {texture}"),
                 }
             }
         }
@@ -78,7 +82,7 @@ fn arrays_keep_the_codes_of_every_plain_format() {
 fn npy_gives_layers_and_faces_back_when_told_the_shape() {
     for &shape in Shape::ALL {
         let texture = noise(&desc_of(shape, Format::Rg16Sint), 1);
-        let options = ReadOptions::new().channels(true).shape(shape);
+        let options = ReadOptions::new().channels().shape(shape);
         assert_same(
             &open_with(&options, "a.npy", &encode(&texture, "a.npy", false).unwrap()).unwrap(),
             &texture,
@@ -94,7 +98,7 @@ fn packed_and_swapped_channels_are_written_in_order() {
         let texture = HostTexture::from_texels(&TextureDesc::d1(1, format), &texel).unwrap();
         open("a.npy", &encode(&texture, "a.npy", false).unwrap()).unwrap()
     };
-    assert_eq!(codes(Format::Bgra8Unorm, [3, 2, 1, 4]).bytes(), [1, 2, 3, 4]);
+    assert_eq!(codes(Format::Bgra8Unorm, [3, 2, 1, 4]).as_bytes(), [1, 2, 3, 4]);
     let word: u32 = 1023 | 2 << 10 | 3 << 20 | 1 << 30;
     assert_eq!(codes(Format::Rgb10a2Unorm, word.to_le_bytes()).to_vec::<u16>().unwrap(), [1023, 2, 3, 1]);
 }
@@ -109,7 +113,7 @@ fn pictures_keep_every_value_or_refuse() {
         for (name, fits) in [("a.png", fits_png), ("a.exr", fits_exr)] {
             match encode(&texture, name, false) {
                 Ok(file) if name == "a.png" && format.is_integer() => {
-                    assert_eq!(open(name, &file).unwrap().bytes(), texture.bytes());
+                    assert_eq!(open(name, &file).unwrap().as_bytes(), texture.as_bytes());
                 }
                 Ok(file) => {
                     assert_eq!(values(&open(name, &file).unwrap()), values(&texture), "{name} of {format}")
@@ -166,8 +170,7 @@ fn a_long_axis_takes_nifti_2() {
 
 #[test]
 fn raw_texels_take_an_offset_and_a_byte_order() {
-    let mut raw = Raw::new(Extent::d2(2, 1), Format::R16Uint);
-    (raw.offset, raw.big_endian) = (1, true);
+    let raw = RawDesc::new(Extent::d2(2, 1), Format::R16Uint).offset(1).big_endian();
     let read = |bytes: &[u8]| open_with(&ReadOptions::new().raw(raw), "a.bin", bytes);
     assert_eq!(read(&[9, 1, 2, 3, 4]).unwrap().to_vec::<u16>().unwrap(), [0x102, 0x304]);
     assert!(read(&[9, 1, 2, 3, 4, 5]).unwrap_err().to_string().contains("holds 5 bytes"));
@@ -179,10 +182,10 @@ fn float_arrays_may_be_empty_or_have_many_axes() {
     let path = folder.path().join("a.npy");
     for array in [FloatArray::new(vec![0, 3], vec![]), FloatArray::new(vec![1, 2, 1, 1, 1], vec![1.5, -2.0])]
     {
-        array.save(&path, &WriteOptions::new()).unwrap();
-        assert_eq!(FloatArray::open(&path, &ReadOptions::new()).unwrap(), array);
+        WriteOptions::new().save_array(&array, &path).unwrap();
+        assert_eq!(ReadOptions::new().open_array(&path).unwrap(), array);
     }
-    assert!(FloatArray::new(vec![2], vec![1.0]).save(&path, &WriteOptions::new()).is_err());
+    assert!(WriteOptions::new().save_array(&FloatArray::new(vec![2], vec![1.0]), &path).is_err());
 }
 
 #[test]

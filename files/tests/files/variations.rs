@@ -53,11 +53,12 @@ fn png_expands_palettes_and_small_depths() {
 
 #[test]
 fn colour_is_linear_when_told_and_grey_is_never_srgb() {
-    let read =
-        |srgb, file: &[u8]| open_with(&ReadOptions::new().srgb(srgb), "a.pnm", file).map(|t| t.format());
-    assert_eq!(read(false, b"P6 1 1 255\nabc").unwrap(), Format::Rgb8Unorm);
-    assert_eq!(read(false, b"P5 1 1 255\na").unwrap(), Format::R8Unorm);
-    assert!(read(true, b"P5 1 1 255\na").unwrap_err().to_string().contains("cannot be sRGB"));
+    let read = |options, file: &[u8]| open_with(&options, "a.pnm", file).map(|t| t.format());
+    assert_eq!(read(ReadOptions::new().linear(), b"P6 1 1 255\nabc").unwrap(), Format::Rgb8Unorm);
+    assert_eq!(read(ReadOptions::new().linear(), b"P5 1 1 255\na").unwrap(), Format::R8Unorm);
+    assert!(
+        read(ReadOptions::new().srgb(), b"P5 1 1 255\na").unwrap_err().to_string().contains("cannot be sRGB")
+    );
 }
 
 #[test]

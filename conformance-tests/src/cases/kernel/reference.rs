@@ -57,7 +57,12 @@ fn volume_render(trial: &mut Trial) -> Check {
     let sampler = device.sampler(&SAMPLER)?;
     let launch =
         device.launch(&kernel).sampled("volume", &volume, &sampler).sampled("transfer", &transfer, &sampler);
-    expect_picture(trial, launch, HostTexture::open(data("cuda-samples/volumeRender/volume.ppm"))?.bytes(), 3)
+    expect_picture(
+        trial,
+        launch,
+        HostTexture::open(data("cuda-samples/volumeRender/volume.ppm"))?.as_bytes(),
+        3,
+    )
 }
 
 fn bindless(trial: &mut Trial) -> Check {
@@ -71,7 +76,7 @@ fn bindless(trial: &mut Trial) -> Check {
         let chain =
             device.mip_chain(&TextureDesc::new(file.extent(), Format::Rgb8Unorm), Levels::Count(2))?;
         let (above, below) = (chain.level(0)?, chain.level(1)?);
-        above.write(file.bytes())?;
+        above.write(file.as_bytes())?;
         run(device.launch(&mip).sampled("above", &above, &sampler).output("below", &below), below.extent())?;
         images.set(slot, &chain, &sampler)?;
     }

@@ -2,8 +2,8 @@
 
 use std::io::Read;
 
-use crate::array::Scalar::{self, *};
 use crate::error::{Step, ensure, unsupported};
+use crate::scalar::Scalar::{self, *};
 
 /// A field's offset and type in NIfTI-1, and in NIfTI-2.
 #[derive(Clone, Copy)]

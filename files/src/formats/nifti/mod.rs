@@ -9,13 +9,14 @@ use std::path::Path;
 use flate2::bufread::MultiGzDecoder;
 
 use crate::HostTexture;
-use crate::array::Scalar::{self, *};
-use crate::array::{Layout, Stream, split_channels};
+use crate::array::split_channels;
+use crate::codes::codes_without_halves;
 use crate::error::{Step, ensure, unsupported};
 use crate::input::Input;
+use crate::job::Job;
 use crate::kind::GZIP;
-use crate::read::Job;
-use crate::write::codes_without_halves;
+use crate::layout::{Layout, Stream};
+use crate::scalar::Scalar::{self, *};
 use header::{BITPIX, DATATYPE, DIM, Header, INTENT, PIXDIM, SCALE, VOX_OFFSET};
 
 /// Each datatype's code, its type of number, and how many of those make a voxel.

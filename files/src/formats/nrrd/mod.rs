@@ -14,11 +14,12 @@ use flate2::bufread::MultiGzDecoder;
 pub use write::write;
 
 use crate::HostTexture;
-use crate::array::Scalar::{self, *};
-use crate::array::{Layout, Stream, split_channels};
+use crate::array::split_channels;
 use crate::error::{Step, ensure, quoted, unsupported};
 use crate::input::Input;
-use crate::read::Job;
+use crate::job::Job;
+use crate::layout::{Layout, Stream};
+use crate::scalar::Scalar::{self, *};
 use axes::Axes;
 use header::Header;
 use text::Text;

@@ -5,8 +5,8 @@ use std::io::{self, BufRead, Bytes, Read};
 
 use texelle_core::Encoding;
 
-use crate::array::Scalar;
 use crate::error::quoted;
+use crate::scalar::Scalar;
 
 /// Decimal numbers as little-endian bytes of a type, or pairs of hex digits as bytes.
 pub struct Text<R> {

@@ -5,8 +5,9 @@ use std::io::Write;
 use texelle_core::Encoding;
 
 use super::TYPES;
+use crate::codes::codes_without_halves;
 use crate::error::{Step, ensure, unsupported};
-use crate::write::{codes_without_halves, gzip_if};
+use crate::output::gzip_if;
 use crate::{Geometry, HostTexture, Space};
 
 pub fn write(texture: &HostTexture, compress: bool, out: &mut dyn Write) -> Step<()> {

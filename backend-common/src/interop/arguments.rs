@@ -1,9 +1,11 @@
 //! Texelle's resources in kernels that Texelle did not generate.
 
-use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
-use texelle_core::{Address, Error, Filter, Format, Info, Precision, Result, SamplerDesc, Source, Storage};
+use texelle_core::backend::Window;
+use texelle_core::{
+    Address, Device, Error, Filter, Format, Info, Precision, Result, SamplerDesc, Source, Storage,
+};
 
 use crate::storage::covers_layers;
 use crate::{Driver, Gpu, Handle, Memory, Place};
@@ -49,8 +51,9 @@ impl<D: Driver> Handle<D> {
     }
 }
 
-/// An error unless texture units have this sampler, for positions with so many addressed axes.
-pub fn check_raw_sampler(sampler: &SamplerDesc, axes: usize) -> Result<()> {
+/// An error unless a sampler is valid and texture units have it, for positions with so many addressed axes.
+pub fn check_raw_sampler(device: &impl Device, sampler: &SamplerDesc, axes: usize) -> Result<()> {
+    device.sampler(sampler)?;
     let wraps =
         sampler.address[..axes].iter().any(|mode| matches!(mode, Address::Repeat | Address::MirrorRepeat));
     let emulated = if sampler.precision != Precision::Hardware {
@@ -73,12 +76,12 @@ pub fn check_raw_sampler(sampler: &SamplerDesc, axes: usize) -> Result<()> {
 pub struct Share<D: Driver> {
     handle: Handle<D>,
     info: Info,
-    levels: Range<u32>,
+    window: Window,
 }
 
 impl<D: Driver> Clone for Share<D> {
     fn clone(&self) -> Self {
-        Self { handle: self.handle.clone(), info: self.info.clone(), levels: self.levels.clone() }
+        Self { handle: self.handle.clone(), info: self.info.clone(), window: self.window }
     }
 }
 
@@ -86,11 +89,10 @@ impl<D: Driver> Share<D> {
     /// A share in a source of this device.
     pub fn new(gpu: &Gpu<D>, source: &Source<'_>) -> Result<Self> {
         source.check_device(OPERATION, gpu.info())?;
-        let (handle, window) = (Handle::of(source)?.clone(), source.window());
         Ok(Self {
-            handle,
+            handle: Handle::of(source)?.clone(),
             info: source.info().clone(),
-            levels: window.first_level..window.first_level + window.levels,
+            window: *source.window(),
         })
     }
 
@@ -99,12 +101,16 @@ impl<D: Driver> Share<D> {
         self.handle.storage.uses.drain();
     }
 
-    /// Views of volumes are kept apart by the borrow checker.
+    /// Whether they have a level of a texture, or an element of a volume, in common. The borrow checker does
+    /// not keep views apart here, because a share outlives its borrow.
     fn conflicts(&self, other: &Self) -> bool {
-        self.info.storage == Storage::Opaque
-            && self.info.allocation == other.info.allocation
-            && self.levels.start < other.levels.end
-            && other.levels.start < self.levels.end
+        let (a, b) = (&self.window, &other.window);
+        let meet = |[a, a_length]: [u32; 2], [b, b_length]: [u32; 2]| a < b + b_length && b < a + a_length;
+        self.info.allocation == other.info.allocation
+            && match self.info.storage {
+                Storage::Opaque => meet([a.first_level, a.levels], [b.first_level, b.levels]),
+                _ => (0..3).all(|axis| meet([a.origin[axis], a.size[axis]], [b.origin[axis], b.size[axis]])),
+            }
     }
 }
 
@@ -151,7 +157,12 @@ impl<D: Driver> Arguments<D> {
         if let Some(both) =
             self.writes.iter().find(|write| self.reads.iter().any(|read| read.conflicts(write)))
         {
-            return Err(Error::invalid("launch a kernel", "level", &both.info, "is both read and written"));
+            return Err(Error::invalid(
+                "launch a kernel",
+                "resource",
+                &both.info,
+                "is both read and written",
+            ));
         }
         let [reads, writes] = [&self.reads, &self.writes]
             .map(|shares| shares.iter().map(|share| &share.handle).collect::<Vec<_>>());

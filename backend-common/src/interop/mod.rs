@@ -11,11 +11,13 @@ use std::sync::atomic::Ordering::SeqCst;
 
 pub use arguments::{Arguments, Share, check_raw_sampler};
 #[cfg(unix)]
-pub use external::{ExternalMemory, SemaphoreKind};
-use texelle_core::{Encoding, Error, Format, Info, Levels, Result, TextureDesc, VolumeDesc};
+pub use external::{ExternalMemory, SemaphoreKind, give_descriptor};
+use texelle_core::{
+    Encoding, Error, Extent, Format, Info, Levels, PitchedVolume, Result, TextureDesc, ViewMut, VolumeDesc,
+};
 
 use crate::order::Use;
-use crate::{Driver, Gpu, Handle, ImageDesc};
+use crate::{Capabilities, Driver, Gpu, Handle, ImageDesc};
 
 /// The format of an adopted image: what the driver reports, with the encoding that the caller states.
 pub fn restated(reported: Format, encoding: Option<Encoding>) -> Result<Format> {
@@ -61,38 +63,75 @@ impl<D: Driver> Gpu<D> {
                 "Texelle emulates this shape and format here, so it can copy such an image but not share it";
             Error::unsupported(format_args!("adopt a {info}"), reason)
         })?;
+        let Capabilities { max_image_bytes, max_chain_bytes, .. } = *self.capabilities();
+        let most = if info.levels > 1 { max_image_bytes.min(max_chain_bytes) } else { max_image_bytes };
+        if stored.size_of(Extent::new(info.grid(0), 3)) > most {
+            let reason = format_args!("this driver is not trusted with a first level of over {most} bytes");
+            return Err(Error::unsupported(format_args!("adopt a {info}"), reason));
+        }
         let image = ImageDesc::new(shape, info.extent, info.layers * info.shape.faces(), info.levels, stored);
         Ok((info, image))
     }
 
     /// Runs `scope` on storage that is ready at this point of this queue, which other queues then wait for.
     ///
-    /// Afterwards, even after a panic, it ends all use of the storage: this queue follows the work that any
-    /// queue has for it, `end` is queued, and a handle that is left over is [`Error::NotMapped`].
+    /// Afterwards, however it went, it ends all use of the storage: this queue follows the work that any queue
+    /// has for it, `end` is queued, and a handle that is left over is [`Error::NotMapped`]. After a panic it
+    /// also waits for all that. If the end fails, it waits too, and tries `end` once more.
     pub fn scoped<R>(
         &self,
         handle: &Handle<D>,
         scope: impl FnOnce() -> Result<R>,
-        end: impl FnOnce(&D, &D::Queue) -> Result<()>,
+        end: impl Fn() -> Result<()>,
     ) -> Result<R> {
-        let uses = [(&handle.storage.uses, Use::Write)];
-        let begun = self.timeline().submit(uses, |_, _| Ok(()));
+        let (uses, timeline) = (&handle.storage.uses, self.timeline());
+        let begun = timeline.submit([(uses, Use::Write)], |_, _| Ok(()));
         let outcome = catch_unwind(AssertUnwindSafe(|| begun.and_then(|()| scope())));
-        let ended = if handle.plan().is_some() {
-            self.revoke(handle, end)
-        } else {
-            // Tables hold no volumes, so they need not look at their entries again.
-            self.timeline().submit(uses, |driver, queue| {
-                handle.storage.revoked.store(true, SeqCst);
-                end(driver, queue)
-            })
-        };
-        if ended.is_err() {
+        let withdraw = || {
             handle.storage.revoked.store(true, SeqCst);
-            handle.storage.uses.drain();
+            // This makes tables look at their entries again, which are never volumes.
+            if handle.plan().is_some() {
+                self.context().texture_writes.fetch_add(1, SeqCst);
+            }
+            Ok(())
+        };
+        let ended = timeline.submit([(uses, Use::Write)], |_, _| withdraw().and_then(|()| end()));
+        if ended.is_err() {
+            // Under the context's lock unless that is lost, so that no work slips in after the wait.
+            timeline.submit([], |_, _| withdraw()).or_else(|_| withdraw())?;
+            uses.drain();
+            end().ok();
         }
-        let value = outcome.unwrap_or_else(|panic| resume_unwind(panic))?;
+        let value = outcome.unwrap_or_else(|panic| {
+            uses.drain();
+            resume_unwind(panic)
+        })?;
         ended.map(|()| value)
+    }
+
+    /// Gives a volume on borrowed memory to `scope`, as [`scoped`](Self::scoped) does, and then lets go of it
+    /// without waiting.
+    ///
+    /// # Safety
+    ///
+    /// The memory, and the images on it, last until this queue has done all that it holds on return.
+    pub unsafe fn lend<R>(
+        &self,
+        mut volume: impl PitchedVolume,
+        scope: impl FnOnce(ViewMut<'_>) -> Result<R>,
+    ) -> Result<R> {
+        let mut handle = Handle::of(&(&volume).into())?.clone();
+        let result = self.scoped(&handle, || scope(volume.view_mut()), || Ok(()));
+        drop(volume);
+        if let Some(storage) = Arc::get_mut(&mut handle.storage) {
+            storage.uses.forget();
+        }
+        result
+    }
+
+    /// Waits for this queue where something is about to be freed or handed back, whatever happens.
+    pub fn drain(&self) {
+        self.timeline().drain();
     }
 }
 
@@ -114,17 +153,6 @@ impl<D: Driver> Handle<D> {
             Err(refuse("the storage is imported"))
         } else {
             Ok(&mut storage.memory)
-        }
-    }
-
-    /// Lets go of borrowed storage without waiting for its work, if this is its last handle.
-    ///
-    /// # Safety
-    ///
-    /// The memory, and the images on it, outlast that work by other means.
-    pub unsafe fn hand_back(&mut self) {
-        if let Some(storage) = Arc::get_mut(&mut self.storage) {
-            storage.uses.forget();
         }
     }
 }

@@ -14,7 +14,7 @@ use texelle_core::{
 
 use super::sampler::checked_state;
 use super::{PitchedPtr, TextureReference};
-use crate::api::{Api, ResourceDesc, call};
+use crate::api::{ResourceDesc, call};
 use crate::context::Owned;
 use crate::driver::Cuda;
 use crate::image::{Backing, Image};
@@ -75,7 +75,7 @@ impl<'a> Arguments<'a> {
     ///
     /// It runs under the device's lock, so a call of Texelle from it would deadlock.
     pub fn submit<R>(&self, launch: impl FnOnce(&Arc<CudaStream>) -> R) -> Result<R> {
-        self.device.context().enter(|_| self.used.submit(|stream| launch(stream)))
+        self.device.enter(|_| self.used.submit(|stream| launch(stream)))
     }
 }
 
@@ -121,13 +121,13 @@ impl CudaDevice {
         if resource.kind == LINEAR {
             check_linear(&resource, sampler, self.texture_alignment()?)?;
         }
-        let state = checked_state(window.shape, format, window.levels, sampler)?;
+        let state = checked_state(self, window.shape, format, window.levels, sampler)?;
+        let mut raw = 0;
         // SAFETY: the share keeps the memory alive for longer than the object.
-        let create = |api: &Api, raw: &mut _| unsafe {
-            call!(api, cuTexObjectCreate(raw, &resource, &state, std::ptr::null()))
-        };
-        let object = self.0.call(|cuda| cuda.context.own(create, cuda.context.api.cuTexObjectDestroy))?;
-        Ok(TextureObject { object, share })
+        self.enter(|api| unsafe {
+            call!(api, cuTexObjectCreate(&mut raw, &resource, &state, std::ptr::null()))
+        })?;
+        Ok(TextureObject { object: self.owned(raw, self.api().cuTexObjectDestroy), share })
     }
 
     fn texture_alignment(&self) -> Result<[u64; 2]> {
@@ -146,7 +146,7 @@ impl CudaDevice {
             if in_chain && window.levels == 1 && window.shape != Shape::D3 && window.size[2] > 1 {
                 let reason =
                     "CUDA samples the wrong layers of one level of a layered chain: use the whole chain";
-                return Err(texelle_core::Error::unsupported("make a texture object", reason));
+                return Err(Error::unsupported("make a texture object", reason));
             }
             return Ok((image.resource(&(window.first_level..window.first_level + window.levels)), format));
         }

@@ -1,14 +1,15 @@
 //! Vulkan's images, buffers and semaphores, imported by file descriptor.
 
-use std::os::fd::{IntoRawFd, OwnedFd};
+use std::os::fd::OwnedFd;
+use std::ptr::null_mut;
 
 use cudarc::driver::sys::{self, CUexternalMemory, CUexternalSemaphore, CUmipmappedArray, CUstream};
-use texelle_common::interop::{ExternalMemory, SemaphoreKind};
+use texelle_common::interop::{ExternalMemory, SemaphoreKind, give_descriptor};
 use texelle_common::{Handle, Memory};
 use texelle_core::{Error, Levels, Result, Source, TextureDesc, VolumeDesc};
 
 use super::images::wrap;
-use crate::api::{Api, ArrayDescriptor};
+use crate::api::ArrayDescriptor;
 use crate::context::Owned;
 use crate::image::Backing;
 use crate::{CudaDevice, CudaMipChain, CudaVolume, conv};
@@ -56,15 +57,6 @@ optional_functions!(Functions {
     cuDestroyExternalSemaphore(CUexternalSemaphore);
 });
 
-/// Makes a handle with a function of the table, whose first parameter receives it.
-macro_rules! own {
-    ($device:expr, $name:ident($($argument:expr),*), $destroy:expr) => {{
-        let functions = Functions::get()?;
-        let create = |api: &Api, raw: &mut _| api.check(stringify!($name), (functions.$name)(raw, $($argument),*));
-        $device.0.call(|cuda| cuda.context.own(create, $destroy))
-    }};
-}
-
 const OPAQUE_FD: u32 = 1;
 
 impl CudaDevice {
@@ -73,7 +65,8 @@ impl CudaDevice {
     /// # Safety
     ///
     /// `memory` is true of an allocation on this GPU, and `desc` and `levels` of the image there. Whenever
-    /// Texelle uses the image, it is in `VK_IMAGE_LAYOUT_GENERAL` and Vulkan leaves it alone.
+    /// Texelle uses the image, it is in `VK_IMAGE_LAYOUT_GENERAL` and Vulkan leaves it alone. No other thread
+    /// exports or imports the allocation during this call.
     pub unsafe fn import_image(
         &self,
         memory: ExternalMemory,
@@ -81,14 +74,14 @@ impl CudaDevice {
         levels: Levels,
     ) -> Result<CudaMipChain> {
         const COLOR_ATTACHMENT: u32 = 0x20;
-        let (info, image) = self.0.describe_image(desc, levels)?;
-        memory.check_holds(&info)?;
+        let (info, image) = self.0.describe_import(&memory, desc, levels)?;
         let mut chain = ChainDesc(memory.offset, conv::array(&image), info.levels, [0; 16]);
         chain.1.flags |= if memory.color_attachment { COLOR_ATTACHMENT } else { 0 };
         // SAFETY: the caller vouches for both descriptions, and the storage keeps the import.
         unsafe {
-            let (import, destroy) = (self.import(memory)?, self.context().api.cuMipmappedArrayDestroy);
-            let array = own!(self, cuExternalMemoryGetMappedMipmappedArray(import.raw, &chain), destroy)?;
+            let (import, mut array) = (self.import(memory)?, null_mut());
+            ask!(self, cuExternalMemoryGetMappedMipmappedArray(&mut array, import.raw, &chain))?;
+            let array = self.owned(array, self.api().cuMipmappedArrayDestroy);
             let handle = wrap(&info, image, Backing::mipmapped(array, info.levels)?).within(import);
             Ok(CudaMipChain::from_parts(self.clone(), info, handle))
         }
@@ -99,13 +92,15 @@ impl CudaDevice {
     /// # Safety
     ///
     /// `memory` is true of an allocation on this GPU. Whenever Texelle uses the buffer, Vulkan leaves it alone.
+    /// No other thread exports or imports the allocation during this call.
     pub unsafe fn import_buffer(&self, memory: ExternalMemory, layout: &VolumeDesc) -> Result<CudaVolume> {
         let (offset, whole) = (memory.offset, BufferDesc([0, memory.size], [0; 17]));
         let info = self.0.describe_buffer(layout, memory.size.saturating_sub(offset))?;
         // SAFETY: the layout is within the allocation, which the caller vouches for and the storage keeps.
         unsafe {
-            let (import, free) = (self.import(memory)?, self.context().api.cuMemFree_v2);
-            let buffer = own!(self, cuExternalMemoryGetMappedBuffer(import.raw, &whole), free)?;
+            let (import, mut pointer) = (self.import(memory)?, 0);
+            ask!(self, cuExternalMemoryGetMappedBuffer(&mut pointer, import.raw, &whole))?;
+            let buffer = self.owned(pointer, self.api().cuMemFree_v2);
             let handle = Handle::new(info.clone(), Memory::Buffer(buffer), offset).within(import);
             Ok(CudaVolume::from_parts(self.clone(), info, handle))
         }
@@ -113,14 +108,14 @@ impl CudaDevice {
 
     /// # Safety
     ///
-    /// `memory` is true of an allocation on this GPU.
+    /// As for [`import_buffer`](Self::import_buffer).
     unsafe fn import(&self, memory: ExternalMemory) -> Result<Owned<CUexternalMemory>> {
         let ExternalMemory { fd, size, dedicated, .. } = memory;
-        let desc = HandleDesc { size, flags: dedicated.into(), ..HandleDesc::new(OPAQUE_FD, fd) };
+        let (destroy, mut raw) = (Functions::get()?.cuDestroyExternalMemory, null_mut());
+        let desc = |fd| HandleDesc { size, flags: dedicated.into(), ..HandleDesc::new(OPAQUE_FD, fd) };
         // SAFETY: the caller vouches for the description.
-        let import =
-            unsafe { own!(self, cuImportExternalMemory(&desc), Functions::get()?.cuDestroyExternalMemory)? };
-        Ok(import)
+        unsafe { give_descriptor(fd, |fd| ask!(self, cuImportExternalMemory(&mut raw, &desc(fd))))? };
+        Ok(self.owned(raw, destroy))
     }
 
     /// Imports a semaphore, for this device's queue. It takes the descriptor as the import of
@@ -129,15 +124,16 @@ impl CudaDevice {
     /// # Safety
     ///
     /// `fd` is an opaque descriptor of a semaphore of this kind on this GPU. A binary one is waited for only
-    /// after its signal has been submitted, and signalled only while it is not.
+    /// after its signal has been submitted, and signalled only while it is not. No other thread exports or
+    /// imports it during this call.
     pub unsafe fn import_semaphore(&self, fd: OwnedFd, kind: SemaphoreKind) -> Result<Semaphore> {
         const TIMELINE_FD: u32 = 9;
-        let desc = HandleDesc::new(if kind == SemaphoreKind::Timeline { TIMELINE_FD } else { OPAQUE_FD }, fd);
+        let (destroy, mut raw) = (Functions::get()?.cuDestroyExternalSemaphore, null_mut());
+        let desc =
+            |fd| HandleDesc::new(if kind == SemaphoreKind::Timeline { TIMELINE_FD } else { OPAQUE_FD }, fd);
         // SAFETY: the caller vouches for the descriptor.
-        let raw = unsafe {
-            own!(self, cuImportExternalSemaphore(&desc), Functions::get()?.cuDestroyExternalSemaphore)?
-        };
-        Ok(Semaphore { raw, device: self.clone() })
+        unsafe { give_descriptor(fd, |fd| ask!(self, cuImportExternalSemaphore(&mut raw, &desc(fd))))? };
+        Ok(Semaphore { raw: self.owned(raw, destroy), device: self.clone() })
     }
 
     /// Takes an imported resource over from Vulkan, after a [wait](Semaphore::wait). Other queues then follow
@@ -154,8 +150,8 @@ impl CudaDevice {
 }
 
 impl HandleDesc {
-    fn new(kind: u32, fd: OwnedFd) -> Self {
-        Self { kind, fd: [fd.into_raw_fd(), 0, 0, 0], ..Self::default() }
+    fn new(kind: u32, fd: i32) -> Self {
+        Self { kind, fd: [fd, 0, 0, 0], ..Self::default() }
     }
 }
 
@@ -168,39 +164,25 @@ pub struct Semaphore {
 impl Semaphore {
     /// Holds the queue's later work back until the semaphore is signalled, or reaches `value`.
     pub fn wait(&self, value: u64) -> Result<()> {
+        let (device, raw, value) = (&self.device, &self.raw.raw, Value(value, [0; 17]));
         // SAFETY: the semaphore outlasts the queued wait, and its importer vouches for the order.
-        self.device.0.submit(&[], &[], |cuda, stream| unsafe {
-            call_in!(
-                cuda.context,
-                Functions::cuWaitExternalSemaphoresAsync(
-                    &self.raw.raw,
-                    &Value(value, [0; 17]),
-                    1,
-                    stream.cu_stream()
-                )
-            )
+        device.0.submit(&[], &[], |_, stream| unsafe {
+            ask!(device, cuWaitExternalSemaphoresAsync(raw, &value, 1, stream.cu_stream()))
         })
     }
 
     /// Signals the semaphore, or raises it to `value`, after the queue's earlier work.
     pub fn signal(&self, value: u64) -> Result<()> {
+        let (device, raw, value) = (&self.device, &self.raw.raw, Value(value, [0; 17]));
         // SAFETY: as in `wait`.
-        self.device.0.submit(&[], &[], |cuda, stream| unsafe {
-            call_in!(
-                cuda.context,
-                Functions::cuSignalExternalSemaphoresAsync(
-                    &self.raw.raw,
-                    &Value(value, [0; 17]),
-                    1,
-                    stream.cu_stream()
-                )
-            )
+        device.0.submit(&[], &[], |_, stream| unsafe {
+            ask!(device, cuSignalExternalSemaphoresAsync(raw, &value, 1, stream.cu_stream()))
         })
     }
 }
 
 impl Drop for Semaphore {
     fn drop(&mut self) {
-        self.device.0.finish().ok();
+        self.device.0.drain();
     }
 }

@@ -8,7 +8,6 @@ use texelle_core::{Encoding, Error, MipChain, Result};
 
 use super::Ownership;
 use crate::context::Owned;
-use crate::driver::Cuda;
 use crate::{CudaDevice, CudaMipChain};
 
 optional_functions!(Functions {
@@ -34,7 +33,8 @@ impl CudaDevice {
     /// # Safety
     ///
     /// The texture's OpenGL context is current on this thread now, at each map, and at the drop. Until then,
-    /// the texture keeps its storage.
+    /// the texture keeps its storage. When the scope of a map ends, no other thread is in a call that uses the
+    /// chain, or a table that holds it.
     pub unsafe fn register_gl_texture(
         &self,
         name: u32,
@@ -45,12 +45,7 @@ impl CudaDevice {
         let mut raw = null_mut();
         // SAFETY: the caller vouches for the context, and the registration is new.
         unsafe {
-            self.0.call(|cuda| {
-                call_in!(
-                    cuda.context,
-                    Functions::cuGraphicsGLRegisterImage(&mut raw, name, target, SURFACE_LDST)
-                )
-            })?;
+            ask!(self, cuGraphicsGLRegisterImage(&mut raw, name, target, SURFACE_LDST))?;
             self.adopt_graphics_resource(raw, encoding, Ownership::Owned)
         }
     }
@@ -68,8 +63,7 @@ impl CudaDevice {
         encoding: impl Into<Option<Encoding>>,
         ownership: Ownership,
     ) -> Result<GlTexture> {
-        let mut resource = self.borrowed(resource);
-        resource.destroy = ownership.destroy(Functions::get()?.cuGraphicsUnregisterResource);
+        let resource = self.adopted(resource, Functions::get()?.cuGraphicsUnregisterResource, ownership);
         Ok(GlTexture { resource, encoding: encoding.into(), device: self.clone(), thread: PhantomData })
     }
 }
@@ -94,19 +88,15 @@ impl GlTexture {
     pub fn map<R>(&self, scope: impl FnOnce(&CudaMipChain) -> Result<R>) -> Result<R> {
         let (device, raw, stream) = (&self.device, self.raw(), self.device.stream().cu_stream());
         // SAFETY: the resource is registered, and its OpenGL context is current.
-        device.0.call(|cuda| unsafe {
-            call_in!(cuda.context, Functions::cuGraphicsMapResources(1, &raw, stream))
-        })?;
+        unsafe { ask!(device, cuGraphicsMapResources(1, &raw, stream))? };
         // SAFETY: as above.
-        let unmap = |cuda: &Cuda| unsafe {
-            call_in!(cuda.context, Functions::cuGraphicsUnmapResources(1, &raw, stream))
-        };
+        let unmap = || unsafe { ask!(device, cuGraphicsUnmapResources(1, &raw, stream)) };
 
         // The array can be another at each map.
         let mut array = null_mut();
         // SAFETY: the array lasts until the unmap, which ends all use of the chain.
         let chain = unsafe {
-            call_in!(device.context(), Functions::cuGraphicsResourceGetMappedMipmappedArray(&mut array, raw))
+            ask!(device, cuGraphicsResourceGetMappedMipmappedArray(&mut array, raw))
                 .and_then(|()| device.adopt_mipmapped_array(array, self.encoding, Ownership::Borrowed))
         };
         // Driver 580 gives each level of a cube as its first face alone.
@@ -114,9 +104,9 @@ impl GlTexture {
             true => Err(Error::unsupported("map an OpenGL texture", "the driver maps a cube face by face")),
             false => Ok(chain),
         });
-        let chain = chain.inspect_err(|_| drop(device.0.call(unmap)))?;
-        let result = device.0.scoped(&chain.storage, || scope(&chain), |cuda, _| unmap(cuda));
-        let finished = device.0.finish();
+        let chain = chain.inspect_err(|_| drop(unmap()))?;
+        let result = device.0.scoped(&chain.storage, || scope(&chain), unmap);
+        let finished = device.0.finish().inspect_err(|_| device.0.drain());
         result.and_then(|value| finished.map(|()| value))
     }
 }

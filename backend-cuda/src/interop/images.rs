@@ -34,8 +34,7 @@ impl CudaDevice {
     ) -> Result<CudaTexture> {
         // SAFETY: the caller vouches for the array.
         let (info, desc) = unsafe { self.describe_array(array, 1, encoding.into())? };
-        let mut array = self.borrowed(array);
-        array.destroy = ownership.destroy(self.context().api.cuArrayDestroy);
+        let array = self.adopted(array, self.api().cuArrayDestroy, ownership);
         let handle = wrap(&info, desc, Backing::Array(array));
         // SAFETY: the description is the driver's.
         Ok(unsafe { CudaTexture::from_parts(self.clone(), info, handle) })
@@ -52,22 +51,20 @@ impl CudaDevice {
         encoding: impl Into<Option<Encoding>>,
         ownership: Ownership,
     ) -> Result<CudaMipChain> {
-        let level = |level| {
-            let mut raw = std::ptr::null_mut();
+        const INVALID_VALUE: i32 = 1;
+        let (mut levels, mut raw) = (Vec::new(), std::ptr::null_mut());
+        for level in 0..u32::BITS {
             // SAFETY: the caller vouches for the array, and the driver checks the level.
-            let found = self
-                .context()
-                .enter(|api| unsafe { call!(api, cuMipmappedArrayGetLevel(&mut raw, array, level)) });
-            found.map(|()| raw)
-        };
-        // The driver tells how many levels there are only by refusing the next.
-        let mut levels = vec![self.borrowed(level(0)?)];
-        levels.extend((1..u32::BITS).map_while(|index| level(index).ok()).map(|raw| self.borrowed(raw)));
+            match self.enter(|api| unsafe { call!(api, cuMipmappedArrayGetLevel(&mut raw, array, level)) }) {
+                // The driver tells how many levels there are only by refusing the next.
+                Err(Error::Driver { code: INVALID_VALUE, .. }) if level > 0 => break,
+                found => levels.push(found.map(|()| self.borrowed(raw))?),
+            }
+        }
         // SAFETY: the level is the array's.
         let (info, desc) =
             unsafe { self.describe_array(levels[0].raw, levels.len() as u32, encoding.into())? };
-        let mut array = self.borrowed(array);
-        array.destroy = ownership.destroy(self.context().api.cuMipmappedArrayDestroy);
+        let array = self.adopted(array, self.api().cuMipmappedArrayDestroy, ownership);
         let handle = wrap(&info, desc, Backing::Mipmapped(array, levels));
         // SAFETY: the description is the driver's.
         Ok(unsafe { CudaMipChain::from_parts(self.clone(), info, handle) })
@@ -84,9 +81,7 @@ impl CudaDevice {
     ) -> Result<(Info, ImageDesc)> {
         let mut found = ArrayDescriptor::default();
         // SAFETY: the caller vouches for the array.
-        self.0.call(|cuda| unsafe {
-            call_in!(cuda.context, Functions::cuArray3DGetDescriptor_v2(&mut found, array))
-        })?;
+        unsafe { ask!(self, cuArray3DGetDescriptor_v2(&mut found, array))? };
         let format = format_of(found.format, found.channels, encoding)?;
         let size @ [_, height, depth] = found.size.map(|n| u32::try_from(n).unwrap_or(u32::MAX));
         let shape = match (found.flags & CUBEMAP != 0, found.flags & LAYERED != 0, height, depth) {

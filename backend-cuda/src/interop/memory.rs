@@ -4,14 +4,14 @@ use std::ffi::c_void;
 use std::sync::Arc;
 
 use cudarc::driver::sys::CUdeviceptr;
-use cudarc::driver::{DevicePtr, DevicePtrMut, DeviceRepr};
+use cudarc::driver::{CudaView, CudaViewMut, DevicePtr, DevicePtrMut, DeviceRepr, DeviceSlice, SyncOnDrop};
 use parking_lot::Mutex;
 use texelle_common::{Handle, ImageDesc, Memory};
-use texelle_core::{Error, Info, PitchedVolume, Pod, Result, Source, View, ViewMut, VolumeDesc};
+use texelle_core::{Error, Info, Pod, Result, Source, View, ViewMut, VolumeDesc};
 
 use super::{Ownership, disown};
 use crate::api::call;
-use crate::context::{Context, Owned};
+use crate::context::Context;
 use crate::driver::Cuda;
 use crate::image::{Backing, Image};
 use crate::{CudaDevice, CudaVolume};
@@ -60,61 +60,75 @@ impl PitchedPtr {
 }
 
 impl CudaDevice {
-    /// Views a `CudaSlice` or `CudaView` as a volume, for a scope. A layout with no pitches is tight.
+    /// Views all or part of a `CudaSlice` as a volume, for a scope. A layout with no pitches is tight.
     ///
     /// The scope's work follows earlier writes to the slice, and later writes and the slice's release follow
     /// that work, all by cudarc's own events. Nothing waits on the host, so a graph can capture it.
+    ///
+    /// Other implementations of `DevicePtr` go through [`adopt_pointer`](Self::adopt_pointer), because that
+    /// trait is safe to implement with any address:
+    ///
+    /// ```compile_fail,E0308
+    /// # use texelle_cuda::{CudaDevice, interop::cudarc::driver::DevicePtr};
+    /// fn view(device: &CudaDevice, anything: impl DevicePtr<u8>, layout: &texelle_core::VolumeDesc) {
+    ///     device.with_slice(anything, layout, |_| Ok(()));
+    /// }
+    /// ```
     pub fn with_slice<T: Pod, R>(
         &self,
-        slice: &impl DevicePtr<T>,
+        slice: CudaView<'_, T>,
         layout: &VolumeDesc,
         scope: impl FnOnce(View<'_>) -> Result<R>,
     ) -> Result<R> {
-        self.check_context("slice", slice.stream())?;
-        let info = self.0.describe_buffer(layout, slice.num_bytes() as u64)?;
-        self.context().enter(|_| {
-            let (pointer, _records_the_read) = slice.device_ptr(self.stream());
-            // SAFETY: the slice is long enough, and its event is recorded when this returns.
-            unsafe { self.lend(pointer, info, |volume| scope(volume.into())) }
-        })
+        let info = self.describe_slice(&slice, layout)?;
+        // SAFETY: the slice is long enough, and the guard records its event.
+        unsafe { self.lend(|| slice.device_ptr(self.stream()), info, |view| scope(view.into())) }
     }
 
     /// As [`with_slice`](Self::with_slice), to write too.
     pub fn with_slice_mut<T: Pod, R>(
         &self,
-        slice: &mut impl DevicePtrMut<T>,
+        mut slice: CudaViewMut<'_, T>,
         layout: &VolumeDesc,
         scope: impl FnOnce(ViewMut<'_>) -> Result<R>,
     ) -> Result<R> {
+        let (info, slice) = (self.describe_slice(&slice, layout)?, &mut slice);
+        // SAFETY: as in `with_slice`.
+        unsafe { self.lend(move || slice.device_ptr_mut(self.stream()), info, scope) }
+    }
+
+    fn describe_slice<T>(&self, slice: &impl DeviceSlice<T>, layout: &VolumeDesc) -> Result<Info> {
         self.check_context("slice", slice.stream())?;
-        let info = self.0.describe_buffer(layout, slice.num_bytes() as u64)?;
-        self.context().enter(|_| {
-            let (pointer, _records_the_write) = slice.device_ptr_mut(self.stream());
-            // SAFETY: as in `with_slice`.
-            unsafe { self.lend(pointer, info, scope) }
-        })
+        self.0.describe_buffer(layout, slice.num_bytes() as u64)
     }
 
     /// # Safety
     ///
-    /// The memory holds what `info` describes until the stream has done all that is queued on return.
-    unsafe fn lend<R>(
+    /// The memory that `borrow` gives holds what `info` describes, until the stream has done all that it has
+    /// when the guard is dropped.
+    unsafe fn lend<'a, R>(
         &self,
-        pointer: u64,
+        borrow: impl FnOnce() -> (CUdeviceptr, SyncOnDrop<'a>),
         info: Info,
         scope: impl FnOnce(ViewMut<'_>) -> Result<R>,
     ) -> Result<R> {
-        // cudarc keeps the failure of a wait for its next call.
-        let waited = self.stream().context().check_err();
-        self.0.call(|_| waited.map_err(|error| self.context().api.error("cudarc", error.0 as i32)))?;
-        // SAFETY: the caller vouches for the memory.
-        let mut volume = unsafe { self.wrap_pointer(pointer, info, Ownership::Borrowed) };
-        let handle = volume.storage.clone();
-        let result = self.0.scoped(&handle, || scope(volume.view_mut()), |_, _| Ok(()));
-        drop(handle);
-        // SAFETY: the stream now follows all work on the memory, and `KeptImages` has its texture objects.
-        unsafe { volume.storage.hand_back() };
-        result
+        // cudarc keeps the failure of its wait or its record for its next call.
+        let succeeded = || {
+            let kept = self.context().check_err();
+            self.0.call(|_| kept.map_err(|error| self.api().error("cudarc", error.0 as i32)))
+        };
+        // Not `self.enter`, which would take another device's loss in the scope for this one's.
+        self.0.driver().context.enter(|_| {
+            let (pointer, guard) = borrow();
+            // SAFETY: the caller vouches for the memory, and `KeptImages` has its texture objects.
+            let result = succeeded().and_then(|()| unsafe {
+                self.0.lend(self.wrap_pointer(pointer, info, Ownership::Borrowed), scope)
+            });
+            drop(guard);
+            // With no event, nothing else would keep the slice for the work.
+            let recorded = succeeded().inspect_err(|_| self.0.drain());
+            result.and_then(|value| recorded.map(|()| value))
+        })
     }
 
     /// Makes a volume of device memory. A layout with no pitches is tight, and one that runs past the end of
@@ -148,9 +162,8 @@ impl CudaDevice {
     ///
     /// The memory holds what `info` describes. If owned, the pointer is an allocation's.
     unsafe fn wrap_pointer(&self, pointer: u64, info: Info, ownership: Ownership) -> CudaVolume {
-        let (context, offset) = (self.context().clone(), pointer % ALIGNMENT);
-        let buffer =
-            Owned { raw: pointer - offset, destroy: ownership.destroy(context.api.cuMemFree_v2), context };
+        let offset = pointer % ALIGNMENT;
+        let buffer = self.adopted(pointer - offset, self.api().cuMemFree_v2, ownership);
         let handle = Handle::new(info.clone(), Memory::Buffer(buffer), offset);
         // SAFETY: the caller vouches for the description.
         unsafe { CudaVolume::from_parts(self.clone(), info, handle) }
@@ -199,15 +212,20 @@ impl KeptImages {
         let key = ([allocation(context, pointer)?[2], pointer, row_pitch], *desc);
         let new = || Image::new(*desc, Backing::Pitched(pointer, row_pitch));
         let mut images = self.0.lock();
-        if images.len() >= KEPT {
-            // SAFETY: it has no preconditions.
-            unsafe { call_in!(context, Functions::cuCtxSynchronize())? };
-            let idle = |(_, image): &mut (_, Image)| Arc::strong_count(&image.objects) == 1;
-            images.extract_if(..KEPT / 2, idle).for_each(drop);
-        }
         // The most recently used come last.
-        let known = images.iter().rposition(|(known, _)| *known == key);
-        let (kept, mut image) = (known.map_or_else(new, |index| images.remove(index).1), new());
+        let known = images.iter().rposition(|(known, _)| *known == key).map(|index| images.remove(index).1);
+        // A known image never waits, because a graph may be capturing it.
+        if known.is_none() && images.len() >= KEPT {
+            // Chosen before the wait: one that another thread lets go of later may have later work.
+            let idle = |(_, image): &mut (_, Image)| Arc::strong_count(&image.objects) == 1;
+            let idle: Vec<_> = images.extract_if(..KEPT / 2, idle).collect();
+            // SAFETY: it has no preconditions.
+            if let Err(error) = unsafe { ask!(context, cuCtxSynchronize()) } {
+                images.splice(..0, idle);
+                return Err(error);
+            }
+        }
+        let (kept, mut image) = (known.unwrap_or_else(new), new());
         image.objects = kept.objects.clone();
         images.push((key, kept));
         Ok(image)

@@ -20,8 +20,8 @@
 //! let device = CudaDevice::from_stream(&stream)?;
 //! let layout = VolumeDesc::new(Extent::d2(1920, 1080), Format::Rgb32Float);
 //! let (linear, turn) = (device.sampler(&SamplerDesc::linear())?, Transform::rotation(layout.extent, 0.3));
-//! device.with_slice(&frame, &layout, |from| {
-//!     device.with_slice_mut(&mut turned, &layout, |to| device.warp(from, &linear, &turn, to))
+//! device.with_slice(frame.as_view(), &layout, |from| {
+//!     device.with_slice_mut(turned.as_view_mut(), &layout, |to| device.warp(from, &linear, &turn, to))
 //! })?;
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
@@ -45,10 +45,10 @@ macro_rules! optional_functions {
     };
 }
 
-/// Calls a function of such a table with the context current.
-macro_rules! call_in {
-    ($context:expr, $table:ident::$name:ident($($argument:expr),* $(,)?)) => {
-        $context.enter(|api| api.check(stringify!($name), ($table::get()?.$name)($($argument),*)))
+/// Calls a function of the module's table, with a device's context current.
+macro_rules! ask {
+    ($device:expr, $name:ident($($argument:expr),* $(,)?)) => {
+        $device.enter(|api| api.check(stringify!($name), (Functions::get()?.$name)($($argument),*)))
     };
 }
 
@@ -66,7 +66,7 @@ use std::sync::Arc;
 
 pub use arguments::{Arguments, TextureObject};
 pub use cudarc;
-use cudarc::driver::CudaStream;
+use cudarc::driver::{CudaContext, CudaStream};
 #[cfg(all(feature = "external-memory", unix))]
 pub use external::Semaphore;
 #[cfg(feature = "gl")]
@@ -80,8 +80,8 @@ pub use texelle_common::interop::{ExternalMemory, SemaphoreKind};
 use texelle_core::{Error, Result};
 
 use crate::CudaDevice;
-use crate::api::api;
-use crate::context::{Context, Destroy, Foreign, Owned};
+use crate::api::{Api, api};
+use crate::context::{Destroy, Foreign, Owned};
 use crate::device::connect;
 
 /// Who destroys an adopted handle. After a failed adoption, it is the caller's either way.
@@ -94,16 +94,11 @@ pub enum Ownership {
     Owned,
 }
 
-impl Ownership {
-    fn destroy<T>(self, destroy: Destroy<T>) -> Option<Destroy<T>> {
-        (self == Self::Owned).then_some(destroy)
-    }
-}
-
 impl CudaDevice {
     /// A device whose work goes to your stream, in its context.
     pub fn from_stream(stream: &Arc<CudaStream>) -> Result<Self> {
-        let (api, queue) = (api()?, queue(stream)?);
+        let api = api()?;
+        let queue = queue(api, stream)?;
         let (driver, info) = connect(api, Foreign::new(api, "", || Ok(stream.context().clone()))?)?;
         Gpu::new(driver, queue, info).map(Self)
     }
@@ -111,21 +106,31 @@ impl CudaDevice {
     /// As [`fork`](texelle_core::Device::fork), onto another of your streams.
     pub fn on_stream(&self, stream: &Arc<CudaStream>) -> Result<Self> {
         self.check_context("stream", stream)?;
-        Ok(Self(self.0.with_queue(queue(stream)?)))
+        Ok(Self(self.0.with_queue(queue(self.api(), stream)?)))
     }
 
-    /// The stream that its work goes to. [`CudaStream::context`] gives the context.
+    /// The stream that its work goes to.
     pub fn stream(&self) -> &Arc<CudaStream> {
         self.0.queue()
     }
 
-    fn context(&self) -> &Arc<Context> {
-        &self.0.driver().context
+    /// Its context.
+    pub fn context(&self) -> &Arc<CudaContext> {
+        self.stream().context()
+    }
+
+    fn api(&self) -> &'static Api {
+        self.0.driver().context.api
+    }
+
+    /// Runs driver calls with its context current, unless that is lost.
+    fn enter<R>(&self, calls: impl FnOnce(&Api) -> Result<R>) -> Result<R> {
+        self.0.call(|cuda| cuda.context.enter(calls))
     }
 
     /// cudarc orders streams only within one `CudaContext` value, even where two name the same context.
     fn check_context(&self, what: &str, stream: &CudaStream) -> Result<()> {
-        if Arc::ptr_eq(stream.context(), self.stream().context()) {
+        if Arc::ptr_eq(stream.context(), self.context()) {
             return Ok(());
         }
         let limit = "is from another `CudaContext`: make the device with `from_stream`";
@@ -138,17 +143,28 @@ impl CudaDevice {
     }
 
     fn borrowed<T: Copy>(&self, raw: T) -> Owned<T> {
-        Owned { raw, destroy: None, context: self.context().clone() }
+        Owned { raw, destroy: None, context: self.0.driver().context.clone() }
+    }
+
+    fn owned<T: Copy>(&self, raw: T, destroy: Destroy<T>) -> Owned<T> {
+        self.adopted(raw, destroy, Ownership::Owned)
+    }
+
+    /// Nothing may fail after this, or a failed adoption would destroy the caller's handle.
+    fn adopted<T: Copy>(&self, raw: T, destroy: Destroy<T>, ownership: Ownership) -> Owned<T> {
+        let mut handle = self.borrowed(raw);
+        handle.destroy = (ownership == Ownership::Owned).then_some(destroy);
+        handle
     }
 }
 
-fn queue(stream: &Arc<CudaStream>) -> Result<Foreign<Arc<CudaStream>>> {
+fn queue(api: &'static Api, stream: &Arc<CudaStream>) -> Result<Foreign<Arc<CudaStream>>> {
     const PER_THREAD: usize = 2;
     if stream.cu_stream() as usize == PER_THREAD {
         let limit = "is another stream on each thread, and a device has one for all";
         return Err(Error::invalid("use a stream", "stream", "CU_STREAM_PER_THREAD", limit));
     }
-    Foreign::new(api()?, "", || Ok(stream.clone()))
+    Foreign::new(api, "", || Ok(stream.clone()))
 }
 
 /// Makes a handle the caller's to destroy.

@@ -49,10 +49,10 @@ optional_functions!(Functions {
 });
 
 /// Calls a function of the table for a reference.
-macro_rules! ask {
+macro_rules! call {
     ($reference:expr, $name:ident $arguments:tt) => {
         // SAFETY: the reference keeps its module loaded, and all pointers are to locals or to kept memory.
-        $reference.device.0.call(|cuda| unsafe { call_in!(cuda.context, Functions::$name $arguments) })
+        unsafe { ask!($reference.device, $name $arguments) }
     };
 }
 
@@ -71,7 +71,8 @@ pub enum Binding {
 /// A `.texref` of a loaded module. It keeps the module loaded, and what it is bound to alive.
 ///
 /// Name it with [`Arguments::reference`](super::Arguments::reference) in each launch that samples it. The
-/// driver takes its state at the launch, so it can be bound anew at once.
+/// driver takes its state at the launch, so it can be bound anew at once. That state is the module's, so keep
+/// one of these for each `.texref`: it does not know what another has bound.
 pub struct TextureReference {
     /// With its `CUresourcetype`.
     bound: Option<(Share<Cuda>, u32)>,
@@ -94,11 +95,11 @@ impl CudaDevice {
             )
         };
         let (text, mut module) = (CString::new(name).map_err(|_| unknown())?, null_mut());
-        let _function = Foreign::new(self.context().api, "", || Ok(function.clone()))?;
+        let _function = Foreign::new(self.api(), "", || Ok(function.clone()))?;
         let mut this =
             TextureReference { bound: None, raw: self.borrowed(null_mut()), _function, device: self.clone() };
-        ask!(this, cuFuncGetModule(&mut module, function.cu_function()))?;
-        match ask!(this, cuModuleGetTexRef(&mut this.raw.raw, module, text.as_ptr())) {
+        call!(this, cuFuncGetModule(&mut module, function.cu_function()))?;
+        match call!(this, cuModuleGetTexRef(&mut this.raw.raw, module, text.as_ptr())) {
             Err(Error::Driver { code: NOT_FOUND, .. }) => Err(unknown()),
             found => found.map(|()| this),
         }
@@ -122,10 +123,10 @@ impl TextureReference {
         let ((resource, format), raw, mut offset) = (self.device.resource(&source)?, self.raw(), 0);
         let (handle, array) = (resource.handle, Array2d(resource.size, resource.format, resource.channels));
         match resource.kind {
-            0 => ask!(self, cuTexRefSetArray(raw, handle as _, OVERRIDE_FORMAT)),
-            1 => ask!(self, cuTexRefSetMipmappedArray(raw, handle as _, OVERRIDE_FORMAT)),
-            LINEAR => ask!(self, cuTexRefSetAddress_v2(&mut offset, raw, handle, resource.size[0])),
-            _ => ask!(self, cuTexRefSetAddress2D_v3(raw, &array, handle, resource.pitch)),
+            0 => call!(self, cuTexRefSetArray(raw, handle as _, OVERRIDE_FORMAT)),
+            1 => call!(self, cuTexRefSetMipmappedArray(raw, handle as _, OVERRIDE_FORMAT)),
+            LINEAR => call!(self, cuTexRefSetAddress_v2(&mut offset, raw, handle, resource.size[0])),
+            _ => call!(self, cuTexRefSetAddress2D_v3(raw, &array, handle, resource.pitch)),
         }?;
         self.bound = Some((share, resource.kind));
         self.set_format(format).map(|()| offset)
@@ -135,10 +136,10 @@ impl TextureReference {
     pub fn binding(&self) -> Result<Option<Binding>> {
         let (mut array, mut chain, mut address, raw) = (null_mut(), null_mut(), 0, self.raw());
         let binding = self.bound.as_ref().map(|(_, kind)| match kind {
-            0 => ask!(self, cuTexRefGetArray(&mut array, raw)).map(|()| Binding::Array(array)),
-            1 => ask!(self, cuTexRefGetMipmappedArray(&mut chain, raw))
+            0 => call!(self, cuTexRefGetArray(&mut array, raw)).map(|()| Binding::Array(array)),
+            1 => call!(self, cuTexRefGetMipmappedArray(&mut chain, raw))
                 .map(|()| Binding::MipmappedArray(chain)),
-            _ => ask!(self, cuTexRefGetAddress_v2(&mut address, raw)).map(|()| Binding::Address(address)),
+            _ => call!(self, cuTexRefGetAddress_v2(&mut address, raw)).map(|()| Binding::Address(address)),
         });
         binding.transpose()
     }
@@ -160,7 +161,7 @@ impl TextureReference {
         let lacking = || {
             Error::unsupported("set a reference's format", format_args!("CUDA has no textures of {format}"))
         };
-        ask!(
+        call!(
             self,
             cuTexRefSetFormat(
                 self.raw(),
@@ -174,7 +175,7 @@ impl TextureReference {
     /// Its format, as the driver's format and flags amount to.
     pub fn format(&self) -> Result<Format> {
         let (mut code, mut channels, flags) = (0, 0, self.flags()?);
-        ask!(self, cuTexRefGetFormat(&mut code, &mut channels, self.raw()))?;
+        call!(self, cuTexRefGetFormat(&mut code, &mut channels, self.raw()))?;
         let plain = format_of(code, channels, None)?;
         let encoding = match plain.encoding() {
             _ if flags & READ_AS_INTEGER != 0 || plain.bits() == 32 => return Ok(plain),
@@ -189,47 +190,46 @@ impl TextureReference {
     /// Sets its filters, address modes, border, LODs and kind of coordinates. It is [`Error::Unsupported`] for
     /// a sampler that the texture units do not have.
     pub fn set_sampler(&mut self, sampler: &SamplerDesc) -> Result<()> {
-        texelle_core::Device::sampler(&self.device, sampler)?;
-        check_raw_sampler(sampler, 3)?;
+        check_raw_sampler(&self.device, sampler, 3)?;
         let (state, raw) = (state(Shape::D3, Format::R32Float, sampler), self.raw());
         (0..)
             .zip(state.address)
-            .try_for_each(|(axis, mode)| ask!(self, cuTexRefSetAddressMode(raw, axis, mode)))?;
-        ask!(self, cuTexRefSetFilterMode(raw, state.filter))?;
-        ask!(self, cuTexRefSetMipmapFilterMode(raw, state.mip_filter))?;
-        ask!(self, cuTexRefSetMipmapLevelBias(raw, state.lod_bias))?;
-        ask!(self, cuTexRefSetMipmapLevelClamp(raw, state.lod_range[0], state.lod_range[1]))?;
-        ask!(self, cuTexRefSetBorderColor(raw, state.border.as_ptr()))?;
+            .try_for_each(|(axis, mode)| call!(self, cuTexRefSetAddressMode(raw, axis, mode)))?;
+        call!(self, cuTexRefSetFilterMode(raw, state.filter))?;
+        call!(self, cuTexRefSetMipmapFilterMode(raw, state.mip_filter))?;
+        call!(self, cuTexRefSetMipmapLevelBias(raw, state.lod_bias))?;
+        call!(self, cuTexRefSetMipmapLevelClamp(raw, state.lod_range[0], state.lod_range[1]))?;
+        call!(self, cuTexRefSetBorderColor(raw, state.border.as_ptr()))?;
         self.set_some_flags(NORMALIZED, state.flags)
     }
 
     /// Its sampler, as the driver has it.
     pub fn sampler(&self) -> Result<SamplerDesc> {
         let (mut code, raw) = (0, self.raw());
-        ask!(self, cuTexRefGetFilterMode(&mut code, raw))?;
+        call!(self, cuTexRefGetFilterMode(&mut code, raw))?;
         let mut sampler = SamplerDesc::new(if code == 0 { Filter::Nearest } else { Filter::Linear });
-        ask!(self, cuTexRefGetMipmapFilterMode(&mut code, raw))?;
+        call!(self, cuTexRefGetMipmapFilterMode(&mut code, raw))?;
         sampler.mip_filter = if code == 0 { LevelFilter::Nearest } else { LevelFilter::Linear };
         for (axis, mode) in (0..).zip(&mut sampler.address) {
-            ask!(self, cuTexRefGetAddressMode(&mut code, raw, axis))?;
+            call!(self, cuTexRefGetAddressMode(&mut code, raw, axis))?;
             *mode = ADDRESSES[code as usize % ADDRESSES.len()];
         }
-        ask!(self, cuTexRefGetMipmapLevelBias(&mut sampler.lod_bias, raw))?;
-        ask!(self, cuTexRefGetMipmapLevelClamp(&mut sampler.min_lod, &mut sampler.max_lod, raw))?;
-        ask!(self, cuTexRefGetBorderColor(sampler.border.as_mut_ptr(), raw))?;
+        call!(self, cuTexRefGetMipmapLevelBias(&mut sampler.lod_bias, raw))?;
+        call!(self, cuTexRefGetMipmapLevelClamp(&mut sampler.min_lod, &mut sampler.max_lod, raw))?;
+        call!(self, cuTexRefGetBorderColor(sampler.border.as_mut_ptr(), raw))?;
         sampler.normalized = self.flags()? & NORMALIZED != 0;
         Ok(sampler)
     }
 
     /// Sets all its `CU_TRSF_…` flags, those that the format and the sampler imply too.
     pub fn set_flags(&mut self, flags: u32) -> Result<()> {
-        ask!(self, cuTexRefSetFlags(self.raw(), flags))
+        call!(self, cuTexRefSetFlags(self.raw(), flags))
     }
 
     /// Its `CU_TRSF_…` flags.
     pub fn flags(&self) -> Result<u32> {
         let mut flags = 0;
-        ask!(self, cuTexRefGetFlags(&mut flags, self.raw())).map(|()| flags)
+        call!(self, cuTexRefGetFlags(&mut flags, self.raw())).map(|()| flags)
     }
 
     fn set_some_flags(&mut self, which: u32, flags: u32) -> Result<()> {

@@ -4,6 +4,7 @@ use texelle_common::interop::check_raw_sampler;
 use texelle_common::{Access, HardwareAddress, HardwareSampler};
 use texelle_core::{Address, Encoding, Error, Filter, Format, LevelFilter, Result, SamplerDesc, Shape};
 
+use crate::CudaDevice;
 use crate::api::TextureDesc;
 use crate::conv::{self, READ_AS_INTEGER};
 
@@ -39,13 +40,14 @@ pub(super) fn state(shape: Shape, format: Format, sampler: &SamplerDesc) -> Text
 
 /// The state that samples so many levels as Texelle would, or why there is none.
 pub(super) fn checked_state(
+    device: &CudaDevice,
     shape: Shape,
     format: Format,
     levels: u32,
     sampler: &SamplerDesc,
 ) -> Result<TextureDesc> {
     let axes = axes(shape);
-    check_raw_sampler(sampler, axes)?;
+    check_raw_sampler(device, sampler, axes)?;
     let blends =
         sampler.mag_filter == Filter::Linear || levels > 1 && sampler.mip_filter == LevelFilter::Linear;
     let emulated = if format.is_integer() && blends {

@@ -107,7 +107,6 @@ impl OpenClDevice {
             ));
         }
         let sampler = self.raw_sampler(desc, source.window().shape.dimensions())?;
-        let sampler = Owned::new(Ok(sampler), "clCreateSampler", cl3::sampler::release_sampler)?;
         Ok(TextureObject { image: image as usize, sampler, share })
     }
 }

@@ -2,7 +2,7 @@
 //! `cl_khr_external_semaphore`.
 
 use std::ffi::{CStr, c_void};
-use std::os::fd::{IntoRawFd, OwnedFd};
+use std::os::fd::OwnedFd;
 use std::ptr::{null, null_mut};
 
 use cl3::device::CL_DEVICE_PLATFORM;
@@ -11,7 +11,7 @@ use cl3::ext::{
     CL_SEMAPHORE_TYPE_KHR,
 };
 use cl3::memory::{CL_MEM_READ_WRITE, create_buffer_with_properties, create_image_with_properties};
-use texelle_common::interop::{ExternalMemory, SemaphoreKind};
+use texelle_common::interop::{ExternalMemory, SemaphoreKind, give_descriptor};
 use texelle_common::{Handle, Memory};
 use texelle_core::{Error, Levels, Result, Source, TextureDesc, VolumeDesc};
 
@@ -41,30 +41,33 @@ impl OpenClDevice {
     ///
     /// `memory` is true of an allocation on this GPU, and `desc` and `levels` of the image there. Texelle uses
     /// the image only between [`acquire`](Self::acquire) and [`release`](Self::release), while it is in
-    /// `VK_IMAGE_LAYOUT_GENERAL` and Vulkan leaves it alone.
+    /// `VK_IMAGE_LAYOUT_GENERAL` and Vulkan leaves it alone. No other thread exports or imports the allocation
+    /// during this call.
     pub unsafe fn import_image(
         &self,
         memory: ExternalMemory,
         desc: &TextureDesc,
         levels: Levels,
     ) -> Result<OpenClMipChain> {
-        let (info, image) = self.0.describe_image(desc, levels)?;
-        memory.check_holds(&info)?;
+        let (info, image) = self.0.describe_import(&memory, desc, levels)?;
         let format = conv::image_format(image.format).filter(|_| info.levels == 1 && memory.offset == 0);
         let format = format.ok_or_else(|| {
             Error::unsupported(format_args!("import a {info}"), "OpenCL imports one level, at offset 0")
         })?;
-        // SAFETY: the caller vouches for both descriptions.
-        let level = self.import(memory.fd, "clCreateImageWithProperties", |context, properties| unsafe {
-            create_image_with_properties(
-                context,
-                properties,
-                CL_MEM_READ_WRITE,
-                &format,
-                &conv::level(&image, 0),
-                null_mut(),
-            )
-        })?;
+        let level = conv::level(&image, 0);
+        // SAFETY: the caller vouches for both descriptions, and for the descriptor.
+        let level = unsafe {
+            self.import(memory.fd, "clCreateImageWithProperties", |context, properties| {
+                create_image_with_properties(
+                    context,
+                    properties,
+                    CL_MEM_READ_WRITE,
+                    &format,
+                    &level,
+                    null_mut(),
+                )
+            })?
+        };
         let handle = Handle::new(info.clone(), Memory::Image(Image::new(vec![level]), image), 0);
         // SAFETY: the image was made of this description.
         Ok(unsafe { OpenClMipChain::from_parts(self.clone(), info, handle) })
@@ -75,30 +78,44 @@ impl OpenClDevice {
     /// # Safety
     ///
     /// `memory` is true of an allocation on this GPU. Texelle uses the buffer only between
-    /// [`acquire`](Self::acquire) and [`release`](Self::release), while Vulkan leaves it alone.
+    /// [`acquire`](Self::acquire) and [`release`](Self::release), while Vulkan leaves it alone. No other thread
+    /// exports or imports the allocation during this call.
     pub unsafe fn import_buffer(&self, memory: ExternalMemory, layout: &VolumeDesc) -> Result<OpenClVolume> {
         let ExternalMemory { fd, size, offset, .. } = memory;
         let info = self.0.describe_buffer(layout, size.saturating_sub(offset))?;
-        // SAFETY: the caller vouches for the size.
-        let buffer = self.import(fd, "clCreateBufferWithProperties", |context, properties| unsafe {
-            create_buffer_with_properties(context, properties, CL_MEM_READ_WRITE, size as usize, null_mut())
-        })?;
+        // SAFETY: the caller vouches for the size, and for the descriptor.
+        let buffer = unsafe {
+            self.import(fd, "clCreateBufferWithProperties", |context, properties| {
+                create_buffer_with_properties(
+                    context,
+                    properties,
+                    CL_MEM_READ_WRITE,
+                    size as usize,
+                    null_mut(),
+                )
+            })?
+        };
         let handle = Handle::new(info.clone(), Memory::Buffer(buffer), offset);
         // SAFETY: the layout is within the buffer.
         Ok(unsafe { OpenClVolume::from_parts(self.clone(), info, handle) })
     }
 
-    fn import(
+    /// # Safety
+    ///
+    /// As for [`give_descriptor`].
+    unsafe fn import(
         &self,
         fd: OwnedFd,
         call: &'static str,
         create: impl FnOnce(Raw, *const u64) -> Result<Raw, i32>,
     ) -> Result<Owned> {
         self.require(MEMORY)?;
-        let properties = [CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR.into(), fd.into_raw_fd() as u64, 0];
-        let memory =
-            self.0.call(|driver| Owned::memory(create(driver.context.raw, properties.as_ptr()), call))?;
-        Ok(memory)
+        let import = |fd| {
+            let properties = [CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR.into(), fd as u64, 0];
+            self.0.call(|driver| Owned::memory(create(driver.context.raw, properties.as_ptr()), call))
+        };
+        // SAFETY: the two functions have one contract.
+        unsafe { give_descriptor(fd, import) }
     }
 
     /// Imports a binary semaphore, for this device's queue; OpenCL has no other kind. It takes the
@@ -107,7 +124,8 @@ impl OpenClDevice {
     /// # Safety
     ///
     /// `fd` is an opaque descriptor of a semaphore of this kind on this GPU. It is waited for only after its
-    /// signal has been submitted, and signalled only while it is not.
+    /// signal has been submitted, and signalled only while it is not. No other thread exports or imports it
+    /// during this call.
     pub unsafe fn import_semaphore(&self, fd: OwnedFd, kind: SemaphoreKind) -> Result<Semaphore> {
         if kind != SemaphoreKind::Binary {
             return Err(Error::unsupported("import a semaphore", "OpenCL has only binary ones"));
@@ -116,21 +134,19 @@ impl OpenClDevice {
         const CREATE: &CStr = c"clCreateSemaphoreWithPropertiesKHR";
         let [name, binary, handle] =
             [CL_SEMAPHORE_TYPE_KHR, CL_SEMAPHORE_TYPE_BINARY_KHR, CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR];
-        let (properties, mut status) =
-            ([name.into(), binary.into(), handle.into(), fd.into_raw_fd() as u64, 0], 0);
         // SAFETY: the types are the extension's, and the caller vouches for the descriptor.
         let (release, raw) = unsafe {
-            let release = self.function::<Release>(c"clReleaseSemaphoreKHR")?;
-            (
-                release,
-                self.function::<Create>(CREATE)?(
-                    self.0.driver().context.raw,
-                    properties.as_ptr(),
-                    &mut status,
-                ),
-            )
+            let (release, create) =
+                (self.function::<Release>(c"clReleaseSemaphoreKHR")?, self.function::<Create>(CREATE)?);
+            let import = |fd| {
+                let (properties, mut status) = ([name.into(), binary.into(), handle.into(), fd as u64, 0], 0);
+                self.0.call(|driver| {
+                    let raw = create(driver.context.raw, properties.as_ptr(), &mut status);
+                    check(status, CREATE).map(|()| raw)
+                })
+            };
+            (release, give_descriptor(fd, import)?)
         };
-        check(status, CREATE)?;
         Ok(Semaphore { raw: raw as usize, release, device: self.clone() })
     }
 
@@ -160,7 +176,7 @@ impl OpenClDevice {
     }
 
     fn require(&self, extension: &str) -> Result<()> {
-        let found = Properties(self.0.driver().device()).has_extension(extension)?;
+        let found = self.0.call(|driver| Properties(driver.device()).has_extension(extension))?;
         found.then_some(()).ok_or_else(|| {
             Error::unsupported("share with Vulkan", format_args!("the device has no {extension}"))
         })
@@ -172,7 +188,8 @@ impl OpenClDevice {
     ///
     /// `F` is its type.
     unsafe fn function<F>(&self, name: &CStr) -> Result<F> {
-        let platform = Properties(self.0.driver().device()).get::<isize>(CL_DEVICE_PLATFORM)? as Raw;
+        let platform =
+            self.0.call(|driver| Properties(driver.device()).get::<isize>(CL_DEVICE_PLATFORM))? as Raw;
         let loader = cl3::load_library().as_ref().ok();
         let address = loader
             .and_then(|loader| loader.clGetExtensionFunctionAddressForPlatform(platform, name.as_ptr()));
@@ -218,7 +235,7 @@ impl Semaphore {
 
 impl Drop for Semaphore {
     fn drop(&mut self) {
-        self.device.0.finish().ok();
+        self.device.0.drain();
         // SAFETY: the reference is ours, and is not used again.
         unsafe { (self.release)(self.raw as Raw) };
     }

@@ -2,7 +2,6 @@
 
 use cl3::memory::*;
 use cl3::sampler::*;
-use cl3::types::cl_sampler;
 use opencl3::memory::{ClMem, Image as RawImage, Sampler as RawSampler};
 use texelle_common::interop::{check_raw_sampler, restated, wrong_encoding};
 use texelle_common::{Handle, Memory};
@@ -11,8 +10,8 @@ use texelle_core::{
     Shape, TextureDesc,
 };
 
-use super::memory::{ask, retain};
-use crate::api::During;
+use super::memory::{ask, give, retain};
+use crate::api::{During, Owned};
 use crate::driver::OpenCl;
 use crate::image::Image;
 use crate::{OpenClDevice, OpenClSampler, OpenClTexture, conv};
@@ -39,7 +38,11 @@ impl OpenClDevice {
         image: &RawImage,
         encoding: impl Into<Option<Encoding>>,
     ) -> Result<OpenClTexture> {
-        let (image, refuse) = (image.get(), |reason: String| Error::unsupported("adopt an image", reason));
+        self.0.call(|_| self.wrap_image(image.get(), encoding.into()))
+    }
+
+    fn wrap_image(&self, image: cl_mem, encoding: Option<Encoding>) -> Result<OpenClTexture> {
+        let refuse = |reason: String| Error::unsupported("adopt an image", reason);
         let (writable, kind) = (self.check_memory(image)?, ask::<u32>(image, CL_MEM_TYPE)?);
         let shape = Shape::ALL.iter().copied().find(|&shape| conv::image_type(shape) == kind);
         let shape = shape
@@ -63,7 +66,7 @@ impl OpenClDevice {
             shape.dimensions(),
         );
         let layers = if shape.is_array() { size(CL_IMAGE_ARRAY_SIZE)? } else { 1 };
-        let desc = TextureDesc::with_shape(shape, extent, layers, restated(reported, encoding.into())?);
+        let desc = TextureDesc::with_shape(shape, extent, layers, restated(reported, encoding)?);
         let (mut info, stored) = self.0.describe_image(&desc, Levels::Count(1))?;
         if stored.format != reported && desc.format != reported {
             return Err(wrong_encoding(reported, desc.format.encoding()));
@@ -80,7 +83,9 @@ impl OpenClDevice {
 
     /// A sampler with the state that the driver reports of yours. With no address mode, it clamps to the edge.
     pub fn adopt_sampler(&self, sampler: &RawSampler) -> Result<OpenClSampler> {
-        let get = |name| get_sampler_info(sampler.get(), name).during("clGetSamplerInfo").map(u32::from);
+        let get = |name| {
+            self.0.call(|_| get_sampler_info(sampler.get(), name).during("clGetSamplerInfo")).map(u32::from)
+        };
         let (linear, mode) =
             (get(CL_SAMPLER_FILTER_MODE)? == CL_FILTER_LINEAR, get(CL_SAMPLER_ADDRESSING_MODE)?);
         let address =
@@ -92,8 +97,8 @@ impl OpenClDevice {
     }
 
     /// A new sampler for positions with so many axes, or why Texelle emulates it.
-    pub(super) fn raw_sampler(&self, desc: &SamplerDesc, axes: usize) -> Result<cl_sampler> {
-        check_raw_sampler(desc, axes)?;
+    pub(super) fn raw_sampler(&self, desc: &SamplerDesc, axes: usize) -> Result<Owned> {
+        check_raw_sampler(self, desc, axes)?;
         let refuse =
             |what| Error::unsupported("give a raw handle of a sampler", format_args!("{what} is emulated"));
         let mode = ADDRESSES.iter().find(|&&(mode, _)| desc.address[..axes].iter().all(|&axis| axis == mode));
@@ -103,7 +108,8 @@ impl OpenClDevice {
         }
         let filter = if desc.mag_filter == Filter::Linear { CL_FILTER_LINEAR } else { CL_FILTER_NEAREST };
         self.0.call(|driver| {
-            create_sampler(driver.context.raw, desc.normalized.into(), code, filter).during("clCreateSampler")
+            let made = create_sampler(driver.context.raw, desc.normalized.into(), code, filter);
+            Owned::new(made, "clCreateSampler", release_sampler)
         })
     }
 }
@@ -113,14 +119,13 @@ impl OpenClTexture {
     /// is emulated, so that the image holds something else.
     pub fn image(&self) -> Result<RawImage> {
         let image = Handle::<OpenCl>::raw_image(&self.into())?.0.levels[self.info().first_level as usize].raw;
-        std::mem::forget(retain(image)?);
-        Ok(RawImage::new(image))
+        retain(image).map(give).map(RawImage::new)
     }
 }
 
 impl OpenClSampler {
     /// A new OpenCL sampler with its state. It is an error if Texelle emulates that.
     pub fn sampler(&self) -> Result<RawSampler> {
-        self.device().raw_sampler(self.desc(), 3).map(RawSampler::new)
+        self.device().raw_sampler(self.desc(), 3).map(give).map(RawSampler::new)
     }
 }

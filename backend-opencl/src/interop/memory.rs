@@ -4,7 +4,7 @@ use cl3::info_type::InfoType;
 use cl3::memory::*;
 use opencl3::memory::{Buffer, ClMem};
 use texelle_common::{Handle, Memory};
-use texelle_core::{Error, PitchedVolume, Pod, Result, Source, View, ViewMut, VolumeDesc};
+use texelle_core::{Error, Pod, Result, Source, View, ViewMut, VolumeDesc};
 
 use crate::api::{During, Owned};
 use crate::driver::OpenCl;
@@ -37,7 +37,8 @@ impl PitchedBuffer {
 impl OpenClDevice {
     /// Views a buffer as a volume, for a scope. A layout with no pitches is tight.
     ///
-    /// The scope's work is in order with yours on the device's queue, and nothing waits on the host.
+    /// The scope's work is in order with yours on the device's queue, and nothing waits on the host. Writing
+    /// memory that is also viewed through another handle, such as a sub-buffer, gives unspecified values.
     pub fn with_buffer<T: Pod, R>(
         &self,
         buffer: &Buffer<T>,
@@ -67,7 +68,7 @@ impl OpenClDevice {
         buffer: &Buffer<T>,
         layout: &VolumeDesc,
     ) -> Result<OpenClVolume> {
-        self.wrap_buffer(buffer.get(), layout)
+        self.0.call(|_| self.wrap_buffer(buffer.get(), layout))
     }
 
     fn lend<R>(
@@ -76,13 +77,9 @@ impl OpenClDevice {
         layout: &VolumeDesc,
         scope: impl FnOnce(ViewMut<'_>) -> Result<R>,
     ) -> Result<R> {
-        let mut volume = self.wrap_buffer(buffer, layout)?;
-        let handle = volume.storage.clone();
-        let result = self.0.scoped(&handle, || scope(volume.view_mut()), |_, _| Ok(()));
-        drop(handle);
+        let volume = self.0.call(|_| self.wrap_buffer(buffer, layout))?;
         // SAFETY: OpenCL keeps a memory object until the commands that use it are done.
-        unsafe { volume.storage.hand_back() };
-        result
+        unsafe { self.0.lend(volume, scope) }
     }
 
     fn wrap_buffer(&self, buffer: cl_mem, layout: &VolumeDesc) -> Result<OpenClVolume> {
@@ -136,13 +133,17 @@ impl OpenClVolume {
     /// Its buffer, with a reference of your own, and the bytes from the buffer's start to its first element.
     pub fn buffer(&self) -> Result<(Buffer<u8>, u64)> {
         let place = PitchedBuffer::of(self)?;
-        std::mem::forget(retain(place.buffer)?);
-        Ok((Buffer::new(place.buffer), place.offset))
+        Ok((Buffer::new(give(retain(place.buffer)?)), place.offset))
     }
 }
 
 pub(super) fn ask<T: From<InfoType>>(memory: cl_mem, name: u32) -> Result<T> {
     get_mem_object_info(memory, name).during("clGetMemObjectInfo").map(T::from)
+}
+
+/// Leaves the release of a reference to the caller.
+pub(super) fn give(reference: Owned) -> *mut std::ffi::c_void {
+    std::mem::ManuallyDrop::new(reference).raw
 }
 
 pub(super) fn retain(memory: cl_mem) -> Result<Owned> {

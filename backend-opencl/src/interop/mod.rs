@@ -38,7 +38,6 @@ use cl3::context::{release_context, retain_context};
 use cl3::device::CL_DEVICE_PARENT_DEVICE;
 #[cfg(all(feature = "external-memory", unix))]
 pub use external::Semaphore;
-
 pub use memory::PitchedBuffer;
 pub use opencl3;
 use opencl3::command_queue::CommandQueue;
@@ -70,7 +69,7 @@ impl OpenClDevice {
 
     /// As [`fork`](texelle_core::Device::fork), onto another of your queues.
     pub fn on_queue(&self, queue: &CommandQueue) -> Result<Self> {
-        let ((shared, place), driver) = (share_queue(queue)?, self.0.driver());
+        let ((shared, place), driver) = (self.0.call(|_| share_queue(queue))?, self.0.driver());
         if place != [driver.context.raw, driver.device()] {
             let queue = format_args!("{:?}", queue.get());
             return Err(Error::invalid("use a queue", "queue", queue, "is of another context or device"));

@@ -4,7 +4,7 @@ use std::ptr::null_mut;
 use std::sync::Arc;
 
 use cudarc::driver::sys::{self, CUarray_format};
-use cudarc::driver::{CudaContext, CudaStream, DevicePtr, LaunchConfig, PushKernelArg, result};
+use cudarc::driver::{CudaContext, CudaSlice, CudaStream, DevicePtr, LaunchConfig, PushKernelArg, result};
 use texelle_core::*;
 use texelle_cuda::CudaDevice;
 use texelle_cuda::interop::{Ownership, PitchedPtr, cudarc};
@@ -81,8 +81,9 @@ fn replays_hardware_filtering_of_a_slice() -> Outcome {
         Support::Native
     );
     let (from, mut to) = (stream.clone_htod(&ramp(16))?, device.volume(Extent::d2(2, 2), Format::R32Float)?);
-    let mut warp =
-        |slice| device.with_slice(slice, &layout, |view| device.warp(view, &linear, &half, &mut to));
+    let mut warp = |slice: &CudaSlice<f32>| {
+        device.with_slice(slice.as_view(), &layout, |view| device.warp(view, &linear, &half, &mut to))
+    };
     warp(&from)?;
     let graph = capture(&stream, || Ok(warp(&from)?))?;
     let others = (0..8).map(|_| stream.alloc_zeros::<f32>(16)).collect::<Result<Vec<_>, _>>()?;
@@ -97,18 +98,18 @@ fn views_a_slice_at_any_offset_and_pitches() -> Outcome {
     let (mut values, linear) = (stream.clone_htod(&ramp(13))?, device.sampler(&SamplerDesc::linear())?);
     let layout = VolumeDesc::new(Extent::d3(2, 2, 2), Format::R32Float).pitches(12, 28);
     let centre = device
-        .with_slice(&values.slice(1..), &layout, |view| device.sample_to_vec(view, &linear, &[1.0; 3]))?;
+        .with_slice(values.slice(1..), &layout, |view| device.sample_to_vec(view, &linear, &[1.0; 3]))?;
     assert_eq!(centre[0][0], 6.5);
-    device.with_slice_mut(&mut values.slice_mut(1..), &layout, |view| {
+    device.with_slice_mut(values.slice_mut(1..), &layout, |view| {
         refused(PitchedPtr::of(&view), "no multiple of the row pitch");
         view.sub([1, 0, 0], None)?.fill(-1.0f32)
     })?;
     assert_eq!(stream.clone_dtoh(&values)?, [0., 1., -1., 3., 4., -1., 6., 7., 8., -1., 10., 11., -1.]);
-    refused(device.with_slice(&values.slice(2..), &layout, |_| Ok(())), "44 is under the 48");
-    refused(CudaDevice::new(0)?.with_slice(&values, &layout, |_| Ok(())), "another `CudaContext`");
+    refused(device.with_slice(values.slice(2..), &layout, |_| Ok(())), "44 is under the 48");
+    refused(CudaDevice::new(0)?.with_slice(values.as_view(), &layout, |_| Ok(())), "another `CudaContext`");
 
     let tight = VolumeDesc::new(Extent::d2(8, 1), Format::R32Float);
-    let escaped = device.with_slice(&values, &tight, |view| device.texture_object(view, &linear))?;
+    let escaped = device.with_slice(values.as_view(), &tight, |view| device.texture_object(view, &linear))?;
     let mut arguments = device.arguments();
     arguments.texture(&escaped)?;
     assert_eq!(arguments.submit(|_| ()), Err(Error::NotMapped));
@@ -125,8 +126,8 @@ fn keeps_in_order_with_other_streams() -> Outcome {
     for round in 1..=50 {
         (0..4).try_for_each(|_| mine.memset_zeros(&mut from))?;
         mine.memcpy_htod(&[round], &mut from.slice_mut(COUNT - 1..))?;
-        device.with_slice(&from, &layout, |from| {
-            device.with_slice_mut(&mut to, &layout, |to| third.copy(from, to))
+        device.with_slice(from.as_view(), &layout, |from| {
+            device.with_slice_mut(to.as_view_mut(), &layout, |to| third.copy(from, to))
         })?;
         assert_eq!(mine.clone_dtoh(&to.slice(COUNT - 1..))?, [round]);
     }
@@ -202,7 +203,7 @@ fn takes_the_encoding_and_rights_of_an_array() -> Outcome {
         let mut source = device.texture_from(&TextureDesc::d2(1, 1, Format::Rgba8Uint), &bytes)?;
         device.finish()?;
         sys::cuMemcpyAtoA_v2(raw, 0, source.array()?, 0, 4).result()?;
-        device.stream().context().synchronize()?;
+        device.context().synchronize()?;
         refused(device.adopt_array(raw, Encoding::Snorm, Ownership::Owned), "reports as rgba8uint");
         assert_eq!(device.adopt_array(raw, None, Ownership::Borrowed)?.format(), Format::Rgba8Uint);
         source = device.adopt_array(raw, Encoding::Srgb, Ownership::Owned)?;

@@ -9,12 +9,13 @@ use khronos_egl as egl;
 use texelle_core::*;
 use texelle_cuda::CudaDevice;
 use texelle_cuda::interop::Ownership;
-use texelle_cuda::interop::cudarc::driver::sys;
+use texelle_cuda::interop::cudarc::driver::{CudaContext, sys};
 
 use crate::graphics::{EXTENT, expected, pixels, without_growth, work};
 use crate::{Outcome, refused, same};
 
 crate::tests![
+    the_driver_alone_shares_a_texture,
     cuda_shares_a_texture,
     cuda_ends_a_mapping_with_its_scope,
     cuda_maps_what_is_already_registered,
@@ -22,6 +23,7 @@ crate::tests![
 ];
 
 type Egl = egl::DynamicInstance<egl::EGL1_5>;
+type RegisterImage = unsafe extern "system" fn(*mut sys::CUgraphicsResource, u32, u32, u32) -> i32;
 
 pub fn is_installed() -> bool {
     // SAFETY: the library is the system's EGL.
@@ -76,22 +78,22 @@ impl Gl {
         }
     }
 
-    /// Fills the bound texture, lets `shared` work on it, and checks each level.
-    fn round(&self, device: &impl Device, round: u32, shared: impl FnOnce() -> Result<()>) -> Outcome {
-        let (pixels, [width, height, _]) = (pixels(round), EXTENT.to_array().map(|n| n as i32));
+    /// Fills level 0 of the bound texture, lets `shared` work on it, and reads each level.
+    fn round(&self, pixels: &[u32], shared: impl FnOnce() -> Outcome) -> Outcome<Vec<Vec<u32>>> {
+        let [width, height, _] = EXTENT.to_array().map(|n| n as i32);
         let (target, order, kind) = (glow::TEXTURE_2D, glow::RGBA, glow::UNSIGNED_BYTE);
-        let data = glow::PixelUnpackData::Slice(Some(bytemuck::cast_slice(&pixels)));
+        let data = glow::PixelUnpackData::Slice(Some(bytemuck::cast_slice(pixels)));
         // SAFETY: the context is current, and the pixels cover level 0.
         unsafe { self.calls.tex_sub_image_2d(target, 0, 0, 0, width, height, order, kind, data) };
         shared()?;
-        for (level, expected) in (0..).zip(expected(device, Levels::Full, &pixels)?) {
-            let mut found = vec![0u32; expected.len()];
+        let read = |level| {
+            let mut found = vec![0u32; EXTENT.level(level).count() as usize];
             let data = glow::PixelPackData::Slice(Some(bytemuck::cast_slice_mut(&mut found)));
             // SAFETY: the context is current, and the vector covers the level.
-            unsafe { self.calls.get_tex_image(target, level, order, kind, data) };
-            same(&found, &expected, (round, level));
-        }
-        Ok(())
+            unsafe { self.calls.get_tex_image(target, level as i32, order, kind, data) };
+            found
+        };
+        Ok((0..EXTENT.level_count()).map(read).collect())
     }
 }
 
@@ -102,13 +104,42 @@ impl Drop for Gl {
     }
 }
 
+/// The rounds of [`cuda_shares_a_texture`] with no call of Texelle's in them: what grows here is the driver's.
+fn the_driver_alone_shares_a_texture() -> Outcome {
+    const SURFACE_LDST: u32 = 4;
+    let (gl, stream) = (Gl::new()?, CudaContext::new(0)?.new_stream()?);
+    let name = gl.texture(glow::TEXTURE_2D, glow::RGBA8, EXTENT)?;
+    // SAFETY: the type is the driver's, and both contexts stay current.
+    unsafe {
+        let cuda = libloading::Library::new("libcuda.so.1")?;
+        let register = cuda.get::<RegisterImage>("cuGraphicsGLRegisterImage")?;
+        without_growth("the driver alone", |round| {
+            let (pixels, mut raw) = (pixels(round), null_mut());
+            assert_eq!(register(&mut raw, name, glow::TEXTURE_2D, SURFACE_LDST), 0);
+            let found = gl.round(&pixels, || {
+                sys::cuGraphicsMapResources(1, &mut raw, stream.cu_stream()).result()?;
+                sys::cuGraphicsResourceGetMappedMipmappedArray(&mut null_mut(), raw).result()?;
+                sys::cuGraphicsUnmapResources(1, &mut raw, stream.cu_stream()).result()?;
+                Ok(stream.synchronize()?)
+            })?;
+            same(&found[0], &pixels, round);
+            Ok(sys::cuGraphicsUnregisterResource(raw).result()?)
+        })
+    }
+}
+
 fn cuda_shares_a_texture() -> Outcome {
     let (gl, device) = (Gl::new()?, CudaDevice::new(0)?);
     let name = gl.texture(glow::TEXTURE_2D, glow::RGBA8, EXTENT)?;
-    without_growth(|round| {
+    without_growth("Texelle and the driver", |round| {
         // SAFETY: the context stays current.
         let shared = unsafe { device.register_gl_texture(name, glow::TEXTURE_2D, Encoding::Unorm)? };
-        gl.round(&device, round, || shared.map(work))
+        let pixels = pixels(round);
+        let found = gl.round(&pixels, || Ok(shared.map(work)?))?;
+        for (level, expected) in expected(&device, Levels::Full, &pixels)?.iter().enumerate() {
+            same(&found[level], expected, (round, level));
+        }
+        Ok(())
     })
 }
 
@@ -149,10 +180,9 @@ fn cuda_ends_a_mapping_with_its_scope() -> Outcome {
 }
 
 fn cuda_maps_what_is_already_registered() -> Outcome {
-    type RegisterImage = unsafe extern "system" fn(*mut sys::CUgraphicsResource, u32, u32, u32) -> i32;
     type RegisterBuffer = unsafe extern "system" fn(*mut sys::CUgraphicsResource, u32, u32) -> i32;
     let (gl, device, mut raw) = (Gl::new()?, CudaDevice::new(0)?, null_mut());
-    device.stream().context().bind_to_thread()?;
+    device.context().bind_to_thread()?;
     // SAFETY: the types are the driver's, and both contexts stay current.
     unsafe {
         let (cuda, name) =

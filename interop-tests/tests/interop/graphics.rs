@@ -1,5 +1,6 @@
 //! What the OpenGL and the Vulkan program both ask of Texelle.
 
+use peak_alloc::PeakAlloc;
 use texelle_core::*;
 use texelle_cuda::CudaDevice;
 
@@ -33,24 +34,42 @@ pub fn expected(device: &impl Device, levels: Levels, pixels: &[u32]) -> Result<
     (0..chain.levels()).map(|level| chain.level(level)?.to_vec()).collect()
 }
 
-/// Runs 100 rounds after a few to warm up, in which the GPU's memory must not grow by one texture, the
-/// host's by ten, nor the open files at all.
-pub fn without_growth(mut round: impl FnMut(u32) -> Outcome) -> Outcome {
+/// Counts what Rust allocates: all of Texelle's own host memory, and none of a driver's.
+#[global_allocator]
+static RUST_HEAP: PeakAlloc = PeakAlloc;
+
+/// The bytes that `malloc` has given out, after it has returned its free pages so that they are not resident.
+fn trimmed_heap() -> i64 {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: neither has preconditions.
+    unsafe {
+        libc::malloc_trim(0);
+        let heap = libc::mallinfo2();
+        (heap.uordblks + heap.hblkhd) as i64
+    }
+    #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+    0
+}
+
+/// Runs 100 rounds after a few to warm up, in which the GPU's memory must not grow by one texture, resident
+/// memory by ten, Rust's heap by 16 bytes a round, nor the open files at all.
+pub fn without_growth(what: &str, mut round: impl FnMut(u32) -> Outcome) -> Outcome {
     let (gpu, texture) = (CudaDevice::new(0)?, 4 * EXTENT.count() as i64);
-    let used = || -> Outcome<[i64; 3]> {
+    let used = || -> Outcome<[i64; 5]> {
+        let (rust, malloc) = (RUST_HEAP.current_usage() as i64, trimmed_heap());
         let pages: i64 = std::fs::read_to_string("/proc/self/statm")?.split(' ').nth(1).unwrap().parse()?;
-        Ok([
-            -(gpu.free_memory()?.unwrap() as i64),
-            4096 * pages,
-            std::fs::read_dir("/proc/self/fd")?.count() as i64,
-        ])
+        let files = std::fs::read_dir("/proc/self/fd")?.count() as i64;
+        Ok([-(gpu.free_memory()?.unwrap() as i64), 4096 * pages, malloc, rust, files])
     };
     (0..5).try_for_each(&mut round)?;
     let before = used()?;
     (5..105).try_for_each(round)?;
     let after = used()?;
-    let [gpu, host, files] = std::array::from_fn(|which| after[which] - before[which]);
-    eprintln!("grew by {gpu} bytes on the GPU, {host} on the host, and {files} files");
-    assert!(gpu < texture && host < 10 * texture && files <= 0);
+    let [gpu, resident, malloc, rust, files] = std::array::from_fn(|which| after[which] - before[which]);
+    eprintln!(
+        "{what} grew by {gpu} bytes on the GPU, {resident} resident, {malloc} in malloc, {rust} in Rust's heap, \
+         and {files} files"
+    );
+    assert!(gpu < texture && resident < 10 * texture && rust < 16 * 100 && files <= 0, "{what}");
     Ok(())
 }

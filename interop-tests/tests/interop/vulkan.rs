@@ -11,11 +11,7 @@ use texelle_cuda::interop::{ExternalMemory, SemaphoreKind};
 use crate::graphics::{EXTENT, desc, expected, pixels, without_growth, work};
 use crate::{Outcome, refused, same};
 
-crate::tests![
-    cuda_shares_a_chain,
-    opencl_shares_a_texture,
-    a_failed_import_closes_its_descriptor_at_most_once
-];
+crate::tests![cuda_shares_a_chain, opencl_shares_a_texture, a_failed_import_closes_its_descriptor_once];
 
 const FD: vk::ExternalMemoryHandleTypeFlags = vk::ExternalMemoryHandleTypeFlags::OPAQUE_FD;
 const SEMAPHORE_FD: vk::ExternalSemaphoreHandleTypeFlags = vk::ExternalSemaphoreHandleTypeFlags::OPAQUE_FD;
@@ -58,15 +54,15 @@ macro_rules! round {
 fn cuda_shares_a_chain() -> Outcome {
     let (vulkan, device) = (Vulkan::new()?, CudaDevice::new(0)?);
     let kinds = [SemaphoreKind::Binary, SemaphoreKind::Timeline];
-    without_growth(|round| round!(vulkan, &device, round, Levels::Full, kinds[round as usize % 2]))
+    without_growth("CUDA", |round| round!(vulkan, &device, round, Levels::Full, kinds[round as usize % 2]))
 }
 
 fn opencl_shares_a_texture() -> Outcome {
     let (vulkan, device) = (Vulkan::new()?, crate::opencl::open()?);
-    without_growth(|round| round!(vulkan, &device, round, Levels::Count(1), SemaphoreKind::Binary))
+    without_growth("OpenCL", |round| round!(vulkan, &device, round, Levels::Count(1), SemaphoreKind::Binary))
 }
 
-fn a_failed_import_closes_its_descriptor_at_most_once() -> Outcome {
+fn a_failed_import_closes_its_descriptor_once() -> Outcome {
     let (cuda, opencl) = (CudaDevice::new(0)?, crate::opencl::open()?);
     let files = || std::fs::read_dir("/proc/self/fd").map(Iterator::count);
     let fd = || File::open("/dev/null").map(OwnedFd::from);
@@ -79,12 +75,19 @@ fn a_failed_import_closes_its_descriptor_at_most_once() -> Outcome {
         refused(opencl.import_image(memory(1 << 30)?, &desc(), Levels::Full), "one level");
         refused(opencl.import_semaphore(fd()?, SemaphoreKind::Timeline), "only binary");
         assert_eq!(files()?, before);
-
-        // These are the drivers' refusals. Closing a descriptor again would abort a debug build.
-        refused(cuda.import_buffer(memory(LEVEL_BYTES)?, &layout), "cuImportExternalMemory");
-        refused(cuda.import_semaphore(fd()?, SemaphoreKind::Binary), "cuImportExternalSemaphore");
-        refused(opencl.import_buffer(memory(LEVEL_BYTES)?, &layout), "clCreateBufferWithProperties");
     }
+    let refusals = || -> Outcome<_> {
+        // SAFETY: as above.
+        unsafe {
+            // These are the drivers' refusals. Closing a descriptor again would abort a debug build.
+            refused(cuda.import_buffer(memory(LEVEL_BYTES)?, &layout), "cuImportExternalMemory");
+            refused(cuda.import_semaphore(fd()?, SemaphoreKind::Binary), "cuImportExternalSemaphore");
+            refused(opencl.import_buffer(memory(LEVEL_BYTES)?, &layout), "clCreateBufferWithProperties");
+            Ok(files()?)
+        }
+    };
+    // A driver may open files of its own at its first import.
+    assert_eq!(refusals()?, refusals()?);
     Ok(())
 }
 

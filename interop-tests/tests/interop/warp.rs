@@ -78,8 +78,8 @@ impl Engine {
 
     pub fn by_texelle(&mut self) -> Result<(), Box<dyn Error>> {
         let (device, layout) = (&self.device, VolumeDesc::new(EXTENT, Format::Rgb32Float));
-        Ok(device.with_slice(&self.frame, &layout, |from| {
-            device.with_slice_mut(&mut self.turned, &layout, |to| {
+        Ok(device.with_slice(self.frame.as_view(), &layout, |from| {
+            device.with_slice_mut(self.turned.as_view_mut(), &layout, |to| {
                 device.warp(from, &self.linear, &self.turn, to)
             })
         })?)

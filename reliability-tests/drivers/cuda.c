@@ -23,7 +23,7 @@ typedef struct {
     size_t span[3];
 } Memcpy3d;
 
-enum { PRIMARY = 1, OUT_OF_MEMORY = 2, MEMORY = 1 << 30, LAYERED_OR_CUBE = 5 };
+enum { PRIMARY = 1, INVALID_VALUE = 1, OUT_OF_MEMORY = 2, MEMORY = 1 << 30, LAYERED_OR_CUBE = 5 };
 static __thread Id current;
 // Numbers handles, so that none is ever reused, and points of streams. Low numbers are default streams.
 static Id counter = 0x100;
@@ -37,9 +37,42 @@ static Id counter = 0x100;
 
 // Queued work has happened at once, but counts as running until the host has waited for it.
 static void use(Handle* handle, Id stream) {
-    find(stream, "stream");
     if (handle->parent) handle = lookup(handle->parent);
-    handle->stream = stream, handle->mark = ++counter;
+    handle->stream = stream, handle->mark = find(stream, "stream")->details[0] = ++counter;
+}
+
+// From point `at` on, `stream` follows point `mark` of `other`.
+typedef struct Wait {
+    struct Wait* next;
+    Id stream, at, other, mark;
+} Wait;
+static Wait* waits;
+
+// Whether a point of a stream comes after a handle's last use.
+static int follows(Id stream, Id point, const Handle* handle) {
+    Handle* user = lookup(handle->stream);
+    if (!user || user->mark >= handle->mark || (stream == user->id && point >= handle->mark)) return 1;
+    for (Wait* wait = waits; wait; wait = wait->next)
+        if (wait->stream == stream && wait->at <= point && wait->mark >= handle->mark &&
+            follows(wait->other, wait->mark, handle))
+            return 1;
+    return 0;
+}
+
+// Notes that the host has waited for a point of a stream, and so for all that it follows.
+static void pass(Id id, Id point) {
+    Handle* stream = lookup(id);
+    if (stream && stream->mark < point) stream->mark = point;
+    for (Wait **link = &waits, *wait; (wait = *link);) {
+        if (wait->stream != id || wait->at > point) {
+            link = &wait->next;
+            continue;
+        }
+        *link = wait->next;
+        pass(wait->other, wait->mark);
+        free(wait);
+        link = &waits;
+    }
 }
 
 static Handle* around(Id address) {
@@ -65,8 +98,13 @@ static int destroy(Id id, const char* kind) {
     for (Handle *other = handles, *next; other; other = next) {
         next = other->next;
         if (other->parent != id) continue;
-        require(!strcmp(other->kind, "array"), "frees the memory under a texture or surface object");
-        release(other);
+        if (!strcmp(other->kind, "array")) {
+            release(other);
+        } else {
+            // Texelle keeps the objects that it has made on an engine's memory.
+            require(ledger.is_engine && !strcmp(kind, "memory"), "frees what another handle lies on");
+            other->parent = 0;
+        }
     }
     release(handle);
     return fault();
@@ -102,8 +140,20 @@ ANSWERS(cuDeviceGet, (int* device, int index), *device = index)
 ANSWERS(cuDeviceGetName, (char* name, int length, int device), snprintf(name, length, "stand-in"))
 ANSWERS(cuDeviceTotalMem_v2, (size_t * bytes, int device), *bytes = MEMORY)
 ANSWERS(cuMemGetInfo_v2, (size_t * unused, size_t* total), *unused = *total = MEMORY)
-ANSWERS(cuPointerGetAttributes, (unsigned count, int* names, unsigned** values, Id address),
-        ** values = around(address) != 0)
+
+int cuPointerGetAttributes(unsigned count, int* names, uint64_t** values, Id address) {
+    enum { TYPE = 2, NUMBER = 7, START = 11, SIZE };
+    MAY_FAIL;
+    Handle memory = *(around(address) ?: &(Handle){0});
+    for (unsigned i = 0; i < count; i++) switch (names[i]) {
+        case TYPE: *(unsigned*)values[i] = memory.id != 0; break;
+        case NUMBER: *values[i] = memory.details[0]; break;
+        case START: *values[i] = memory.id; break;
+        case SIZE: *values[i] = memory.bytes; break;
+        default: return INVALID_VALUE;
+        }
+    return 0;
+}
 
 int cuGetErrorName(int status, const char** name) { return *name = "CUDA_ERROR_OF_THE_STAND_IN", 0; }
 int cuGetErrorString(int status, const char** text) { return cuGetErrorName(status, text); }
@@ -165,6 +215,8 @@ int cuCtxSetCurrent(Id context) {
 
 int cuCtxSynchronize(void) {
     IN_CONTEXT;
+    for (Handle* handle = handles; handle; handle = handle->next)
+        if (!strcmp(handle->kind, "stream")) pass(handle->id, counter);
     return 0;
 }
 
@@ -181,7 +233,7 @@ static int allocate(Id* address, size_t bytes, const char* kind) {
     char* data = junk(bytes);
     if (!data) return OUT_OF_MEMORY;
     Handle* handle = add(*address = (Id)data, kind);
-    handle->data = data, handle->bytes = bytes;
+    handle->data = data, handle->bytes = bytes, handle->details[0] = ++counter;
     return 0;
 }
 
@@ -212,6 +264,7 @@ static int add_array(const ArrayDescriptor* desc, unsigned level, Id chain) {
     Handle* array = add(++counter, "array");
     array->data = data, array->bytes = slice * size[2], array->parent = chain;
     array->pitches[0] = row, array->pitches[1] = slice;
+    *(ArrayDescriptor*)array->details = *desc;
     return 0;
 }
 
@@ -221,19 +274,22 @@ int cuArray3DCreate_v2(Id* array, const ArrayDescriptor* desc) {
 }
 
 // Its levels have the numbers after its own. The first is the largest, so it alone can be refused.
-int cuMipmappedArrayCreate(Id* chain, const ArrayDescriptor* desc, unsigned levels) {
-    IN_CONTEXT;
+static int add_chain(Id* chain, const ArrayDescriptor* desc, unsigned levels) {
     *chain = ++counter;
     for (unsigned level = 0; level < levels; level++)
         if (add_array(desc, level, *chain)) return OUT_OF_MEMORY;
     return add(*chain, "chain"), 0;
 }
 
+int cuMipmappedArrayCreate(Id* chain, const ArrayDescriptor* desc, unsigned levels) {
+    IN_CONTEXT;
+    return add_chain(chain, desc, levels);
+}
+
 int cuMipmappedArrayGetLevel(Id* array, Id chain, unsigned level) {
     IN_CONTEXT;
-    require(find(*array = chain + 1 + level, "array")->parent == chain,
-            "was asked for a level past the last");
-    return 0;
+    Handle* found = lookup(find(chain, "chain")->id + 1 + level);
+    return found && found->parent == chain && found->data ? (*array = found->id, 0) : INVALID_VALUE;
 }
 
 static int add_object(Id* object, const ResourceDesc* of, const char* kind) {
@@ -308,18 +364,28 @@ DOES(cuModuleLoadData, (Id * module, const void* image),
 DOES(cuModuleGetFunction, (Id * function, Id module, const char* name),
      *function = find(module, "module")->id)
 DOES(cuStreamCreate, (Id * stream, unsigned flags), add(*stream = ++counter, "stream"))
-DOES(cuStreamSynchronize, (Id stream), find(stream, "stream")->mark = counter)
-DOES(cuStreamWaitEvent, (Id stream, Id event, unsigned flags), (find(stream, "stream"), find(event, "event")))
+DOES(cuStreamSynchronize, (Id stream), pass(find(stream, "stream")->id, counter))
 DOES(cuEventCreate, (Id * event, unsigned flags), add(*event = ++counter, "event"))
 DOES(cuEventRecord, (Id event, Id stream), use(find(event, "event"), stream))
 DOES(cuEventElapsedTime, (float* time, Id a, Id b), (find(a, "event"), find(b, "event"), *time = 1))
 
-static void pass(Handle* event) {
-    Handle* stream = lookup(event->stream);
-    if (stream && stream->mark < event->mark) stream->mark = event->mark;
+DOES(cuEventSynchronize, (Id event), pass(find(event, "event")->stream, lookup(event)->mark))
+DOES(cuEventQuery, (Id event), pass(find(event, "event")->stream, lookup(event)->mark))
+
+int cuStreamWaitEvent(Id stream, Id id, unsigned flags) {
+    IN_CONTEXT;
+    Handle* event = find(id, "event");
+    Wait* wait = malloc(sizeof *wait);
+    *wait = (Wait){waits, find(stream, "stream")->id, ++counter, event->stream, event->mark};
+    return waits = wait, 0;
 }
-DOES(cuEventSynchronize, (Id event), pass(find(event, "event")))
-DOES(cuEventQuery, (Id event), pass(find(event, "event")))
+
+int cuStreamQuery(Id id) {
+    enum { NOT_READY = 600 };
+    IN_CONTEXT;
+    Handle* stream = find(id, "stream");
+    return stream->mark < stream->details[0] ? NOT_READY : 0;
+}
 
 int cuLaunchKernel(Id function, unsigned x, unsigned y, unsigned z, unsigned i, unsigned j, unsigned k,
                    unsigned shared, Id stream, void** parameters, void** extra) {
@@ -329,6 +395,8 @@ int cuLaunchKernel(Id function, unsigned x, unsigned y, unsigned z, unsigned i, 
     use(find(function, "module"), stream);
     return 0;
 }
+
+#include "cuda_interop.h"
 
 // NVRTC, for when the real one would only take time
 

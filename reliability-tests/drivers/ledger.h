@@ -1,21 +1,27 @@
 // What both test drivers share: the call that is to fail, and the list of live handles.
 // A call that breaks a rule ends the process, and says why.
 
+#include <malloc.h>
 #include <pthread.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 // The twin of `Ledger` in driver.rs.
 struct {
     long countdown;     // The call that takes this from 1 to 0 fails.
     int code;           // Its status.
     int for_good;       // Whether the context is then lost, so that all later calls fail too.
+    int is_engine;      // Whether calls are the test's own, which neither fail nor count.
     const char* failed; // Its name.
     long live;          // Handles that have not been released.
     long programs;      // Programs that have been loaded.
 } ledger;
+
+// The bytes that `malloc` has given out.
+size_t heap(void) { return mallinfo2().uordblks + mallinfo2().hblkhd; }
 
 typedef struct Handle {
     struct Handle* next;
@@ -25,6 +31,7 @@ typedef struct Handle {
     // The rest is for CUDA alone.
     char* data;
     size_t bytes, pitches[2];
+    uint64_t details[5];    // An array's descriptor, an allocation's number, or a stream's last work.
     uintptr_t parent;       // What it must not outlive.
     uintptr_t stream, mark; // Its last use. For a stream, `mark` is how far it is known to have got.
 } Handle;
@@ -49,6 +56,7 @@ static int is_lost(void) { return ledger.failed && ledger.for_good; }
 
 // The status that this call must fail with, or 0.
 static int fault(void) {
+    if (ledger.is_engine) return 0;
     if (is_lost()) return ledger.code;
     if (ledger.countdown == 0 || --ledger.countdown > 0) return 0;
     ledger.failed = calling;

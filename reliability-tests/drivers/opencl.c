@@ -69,11 +69,21 @@ static Word note(Word id, const char* kind) {
         return (int)forward(__func__, (Word[14]){id}) ?: status; \
     }
 
+#define RETAINS(name, kind)                                                               \
+    int name(Word id) {                                                                   \
+        int status = begin(__func__, kind, id) ?: (int)forward(__func__, (Word[14]){id}); \
+        LOCKED;                                                                           \
+        return find(id, kind)->references += !status, status;                             \
+    }
+
 CALLS(clGetPlatformIDs, 0)
 CALLS(clGetPlatformInfo, 0)
 CALLS(clGetDeviceIDs, 0)
 CALLS(clGetSupportedImageFormats, "context")
 CALLS(clGetMemObjectInfo, "memory")
+CALLS(clGetImageInfo, "memory")
+CALLS(clGetSamplerInfo, "sampler")
+CALLS(clGetCommandQueueInfo, "queue")
 CALLS(clBuildProgram, "program")
 CALLS(clGetProgramInfo, "program")
 CALLS(clGetProgramBuildInfo, "program")
@@ -111,6 +121,10 @@ QUEUES(clEnqueueNDRangeKernel, a8)
 QUEUES(clEnqueueMarkerWithWaitList, a3)
 QUEUES(clEnqueueBarrierWithWaitList, a3)
 
+RETAINS(clRetainContext, "context")
+RETAINS(clRetainCommandQueue, "queue")
+RETAINS(clRetainMemObject, "memory")
+
 RELEASES(clReleaseContext, "context")
 RELEASES(clReleaseCommandQueue, "queue")
 RELEASES(clReleaseMemObject, "memory")
@@ -126,11 +140,60 @@ Word clEnqueueMapBuffer(EACH(PARAMETER)) {
     return start;
 }
 
-// Every device passes for a GPU, so that transfers are pinned and staged as they are on one.
-int clGetDeviceInfo(Word device, unsigned name, Word size, uint64_t* value, Word written) {
-    enum { DEVICE_TYPE = 0x1000, GPU = 4 };
-    int status =
-        begin(__func__, 0, 0) ?: (int)forward(__func__, (Word[14]){device, name, size, (Word)value, written});
-    if (!status && value && name == DEVICE_TYPE) *value = GPU;
-    return status;
+// Every device passes for a GPU, so that transfers are pinned and staged as they are on one, and imports.
+int clGetDeviceInfo(Word device, unsigned name, Word size, void* value, size_t* written) {
+    enum { DEVICE_TYPE = 0x1000, EXTENSIONS = 0x1030, GPU = 4 };
+    static const char imports[] = " cl_khr_external_memory_opaque_fd cl_khr_external_semaphore_opaque_fd";
+    int status = begin(__func__, 0, 0)
+                     ?: (int)forward(__func__, (Word[14]){device, name, size, (Word)value, (Word)written});
+    if (status) return status;
+    if (value && name == DEVICE_TYPE) *(uint64_t*)value = GPU;
+    if (value && name == EXTENSIONS) strcat(value, imports);
+    if (written && name == EXTENSIONS) *written += strlen(imports);
+    return 0;
+}
+
+// Imports, which no CPU runtime has: the memory is new, and semaphores order nothing. As the extensions say,
+// a descriptor is closed only on success.
+
+static Word imported(Word id, const char* kind, int descriptor) {
+    if (id) require(!close(descriptor), "was given a descriptor that is not open");
+    return note(id, kind);
+}
+
+Word clCreateBufferWithProperties(Word context, Word* properties, Word flags, Word size, Word host,
+                                  int* status) {
+    if ((*status = begin(__func__, "context", context))) return 0;
+    Word made = forward("clCreateBuffer", (Word[14]){context, flags, size, host, (Word)status});
+    return imported(made, "memory", properties[1]);
+}
+
+Word clCreateImageWithProperties(Word context, Word* properties, Word flags, Word format, Word desc,
+                                 Word host, int* status) {
+    if ((*status = begin(__func__, "context", context))) return 0;
+    Word made = forward("clCreateImage", (Word[14]){context, flags, format, desc, host, (Word)status});
+    return imported(made, "memory", properties[1]);
+}
+
+Word clCreateSemaphoreWithPropertiesKHR(Word context, Word* properties, int* status) {
+    static Word semaphores;
+    if ((*status = begin(__func__, "context", context))) return 0;
+    return imported(++semaphores, "semaphore", properties[3]);
+}
+
+int clReleaseSemaphoreKHR(Word id) {
+    int status = begin(__func__, "semaphore", id);
+    LOCKED;
+    return release(find(id, "semaphore")), status;
+}
+
+#define TAKES(name, kind) \
+    int name(Word queue, unsigned count, Word* objects) { return begin(__func__, kind, *objects); }
+TAKES(clEnqueueWaitSemaphoresKHR, "semaphore")
+TAKES(clEnqueueSignalSemaphoresKHR, "semaphore")
+TAKES(clEnqueueAcquireExternalMemObjectsKHR, "memory")
+TAKES(clEnqueueReleaseExternalMemObjectsKHR, "memory")
+
+void* clGetExtensionFunctionAddressForPlatform(Word platform, const char* name) {
+    return dlsym(dlopen(getenv("OPENCL_DYLIB_PATH"), RTLD_NOW), name);
 }

@@ -62,6 +62,7 @@ pub struct Ledger {
     countdown: i64,
     code: i32,
     for_good: i32,
+    is_engine: i32,
     failed: *const c_char,
     pub live: i64,
     pub programs: i64,
@@ -99,6 +100,21 @@ impl Controls {
         let name = self.ledger().failed;
         // SAFETY: it is a function's `__func__`, which lasts as long as the library.
         (!name.is_null()).then(|| unsafe { CStr::from_ptr(name) }.to_str().expect("C names are ASCII"))
+    }
+
+    /// Runs calls of the test's own, which neither fail nor count.
+    pub fn spare<T>(&self, calls: impl FnOnce() -> T) -> T {
+        // SAFETY: no other thread is in the driver.
+        let swap = |is_engine| unsafe { (&raw mut (*self.shared()).is_engine).replace(is_engine) };
+        let (before, result) = (swap(1), calls());
+        swap(before);
+        result
+    }
+
+    /// The bytes that `malloc` has given out.
+    pub fn heap(&self) -> usize {
+        // SAFETY: this is the function's type.
+        unsafe { self.0.get::<extern "C" fn() -> usize>("heap") }.expect("the driver has it")()
     }
 
     /// Makes a CUDA context current on this thread, and gives the one that was.

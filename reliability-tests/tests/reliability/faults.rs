@@ -16,12 +16,13 @@ enum Fault {
 }
 
 /// Calls whose failure may go unreported: those of drops, and questions that have a safe answer.
-const QUIET: [&str; 12] = [
+const QUIET: [&str; 13] = [
     "Destroy",
     "Free",
     "Release",
     "Unload",
     "Unmap",
+    "Unregister",
     "Synchronize",
     "clFinish",
     "clWaitForEvents",
@@ -32,16 +33,34 @@ const QUIET: [&str; 12] = [
 ];
 
 /// cudarc makes several calls for each of these, and does not say which failed.
-const COMPOUND: [&str; 2] = ["cuDevicePrimaryCtxRetain", "cuStreamCreate"];
+const COMPOUND: [&str; 3] = ["cuDevicePrimaryCtxRetain", "cuStreamCreate", "cudarc"];
 
 /// A context of the caller's own, as the stand-in sees it.
 const CALLERS: usize = usize::MAX;
 
 pub fn tests(driver: Driver) -> Vec<Test> {
+    sweeps(driver, "faults", Sweep::own_work)
+}
+
+/// Tests that fail each call of other steps, which compile no kernel on a real runtime.
+pub fn tests_of(driver: Driver, name: &str, steps: &'static [(&str, Step)]) -> Vec<Test> {
+    sweeps(driver, name, move |sweep| steps.iter().try_for_each(|&step| sweep.on_new_devices(step, steps)))
+}
+
+fn sweeps(
+    driver: Driver,
+    name: &str,
+    run: impl Fn(&mut Sweep) -> Result<()> + Copy + Send + 'static,
+) -> Vec<Test> {
     let faults = [("error", Fault::Error), ("out-of-memory", Fault::OutOfMemory), ("lost", Fault::Lost)];
-    let test = |(name, fault)| {
-        Test::on_driver(driver, &format!("faults/{name}"), move || {
-            Sweep { driver, fault, controls: Controls::new(), calls: 0, functions: BTreeSet::new() }.run()
+    let test = |(kind, fault)| {
+        Test::on_driver(driver, &format!("{name}/{kind}"), move || {
+            let mut sweep =
+                Sweep { driver, fault, controls: Controls::new(), calls: 0, functions: BTreeSet::new() };
+            run(&mut sweep)?;
+            assert!(sweep.functions.len() > 20, "the test driver saw only {:?}", sweep.functions);
+            println!("failed {} calls of {} functions", sweep.calls, sweep.functions.len());
+            Ok(())
         })
     };
     faults.map(test).into()
@@ -56,18 +75,17 @@ struct Sweep {
 }
 
 impl Sweep {
-    fn run(mut self) -> Result<()> {
+    fn own_work(&mut self) -> Result<()> {
+        let all = [TRANSFERS, KERNELS].concat();
         self.opening()?;
-        TRANSFERS.into_iter().try_for_each(|step| self.on_new_devices(step))?;
+        TRANSFERS.into_iter().try_for_each(|step| self.on_new_devices(step, &all))?;
         // A real runtime takes a good part of a second to compile again for each new device.
         if self.driver == Driver::StandIn || quick_or_full(false, true) {
-            KERNELS.into_iter().try_for_each(|step| self.on_new_devices(step))?;
+            KERNELS.into_iter().try_for_each(|step| self.on_new_devices(step, &all))?;
         }
         if self.fault != Fault::Lost {
             self.on_one_device()?;
         }
-        assert!(self.functions.len() > 20, "the test driver saw only {:?}", self.functions);
-        println!("failed {} calls of {} functions", self.calls, self.functions.len());
         Ok(())
     }
 
@@ -136,8 +154,8 @@ impl Sweep {
         Ok(())
     }
 
-    /// With nothing cached, so that the calls that fill caches fail too.
-    fn on_new_devices(&mut self, (name, step): (&str, Step)) -> Result<()> {
+    /// With nothing cached, so that the calls that fill caches fail too. A lost device must refuse `all`.
+    fn on_new_devices(&mut self, (name, step): (&str, Step), all: &[(&str, Step)]) -> Result<()> {
         let right = step(&open()?)?;
         for nth in 1.. {
             let device = open()?;
@@ -146,7 +164,7 @@ impl Sweep {
             if self.fault == Fault::Lost {
                 let lost = device.finish().expect_err("the device is lost");
                 assert!(matches!(lost, Error::DeviceLost { .. }), "{lost}");
-                for (later, step) in TRANSFERS.into_iter().chain(KERNELS) {
+                for (later, step) in all {
                     assert_eq!(step(&device).as_ref(), Err(&lost), "{later}");
                 }
             } else {

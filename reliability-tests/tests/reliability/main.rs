@@ -5,6 +5,8 @@
 mod checkers;
 mod driver;
 mod faults;
+#[cfg(unix)]
+mod interop;
 mod leaks;
 mod missing;
 mod misuse;
@@ -94,6 +96,8 @@ fn main() -> ExitCode {
     let on_devices = [out_of_memory::tests, threads::tests, leaks::tests, size::tests, misuse::tests];
     let on_drivers = [
         faults::tests,
+        #[cfg(unix)]
+        interop::tests,
         missing::tests,
         out_of_memory::driver_tests,
         threads::driver_tests,

@@ -146,11 +146,13 @@ fn host_memory() -> [i64; 2] {
     unreachable!("the tests are ignored here")
 }
 
-/// Runs the rounds in four parts, after a tenth as many to fill caches. A driver's pool may grow in some
+/// Runs the rounds in four parts, after some to fill caches. A driver's pool may grow in some
 /// part, but a leak grows in all of them: by 32 bytes a round at least, which is `malloc`'s smallest block.
 fn expect_flat(rounds: u32, slack: i64, run: &mut dyn FnMut(u32) -> Result<()>) -> Result<()> {
     const MOST_RESIDENT: i64 = 32 << 20;
-    run(rounds / 10)?;
+    /// A pool of Intel's runtime grows ever more slowly for about a thousand launches, to 60 KiB.
+    const FILLS_POOLS: u32 = 3000;
+    run(FILLS_POOLS.max(rounds / 10))?;
     let mut marks = [host_memory(); 5];
     for mark in &mut marks[1..] {
         run(rounds / 4)?;

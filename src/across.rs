@@ -1,11 +1,10 @@
 //! Copies between any two devices, through a little host memory.
 
-use std::array;
-
+use texelle_core::backend::chunks;
 use texelle_core::{Device, Error, MipChain, Operation, Pinned, Result, Source, Target};
 
 /// Bytes in each of the two host buffers.
-const PIECE: u64 = 8 << 20;
+const PIECE: usize = 8 << 20;
 
 /// As [`Device::copy`], from a texture, volume, region or view of one device to one of another, of any
 /// backend. It takes 16 MiB of host memory at most (or two elements, if that is more).
@@ -52,20 +51,10 @@ fn copy(
     Operation::copy(from, to.reborrow())?;
     let (element, size) = (from.window().element, from.window().size);
     let bytes = |size| element.span(size).into_iter().product::<u64>() as usize;
-    let [row, rows, _] = element.span(size);
-    let fitting = |bytes: u64| (PIECE / bytes).max(1) as u32;
-    let piece = [
-        fitting(element.bytes() as u64) * element.block(),
-        fitting(row) * element.block(),
-        fitting(row * rows),
-    ];
-    let starts = |axis: usize| (0..size[axis]).step_by(piece[axis] as usize);
-    let origins = starts(2).flat_map(|z| starts(1).flat_map(move |y| starts(0).map(move |x| [x, y, z])));
 
     let mut arriving = None;
-    for origin in origins.map(Some).chain([None]) {
-        let next = origin.map(|origin| -> Result<_> {
-            let size = array::from_fn(|axis| piece[axis].min(size[axis] - origin[axis]));
+    for piece in chunks(size, element, PIECE).map(Some).chain([None]) {
+        let next = piece.map(|(origin, size)| -> Result<_> {
             let buffer = reuse(from_device, idle.pop(), bytes(size), 0)?;
             Ok((origin, size, from_device.download(from.part(origin, size)?, buffer)?))
         });

@@ -109,11 +109,11 @@ pub fn devices() -> Vec<DeviceInfo> {
 /// let device = texelle::open("cpu")?;
 /// let clear = Kernel::builder("clear").output("image").body("tx_store(image, tx_id, 0.0f);").build()?;
 /// let image = device.texture(&TextureDesc::d2(1, 1, Format::R32Float))?;
-/// let checked = texelle::check(&device.launch(&clear).output("image", &image), image.extent())?;
+/// let checked = texelle::check_kernel(&device.launch(&clear).output("image", &image), image.extent())?;
 /// assert_eq!(checked, [Backend::Cuda, Backend::OpenCl], "a compiler is missing");
 /// # Ok::<(), texelle::Error>(())
 /// ```
-pub fn check<D: Device>(launch: &Launch<'_, D>, extent: Extent) -> Result<Vec<Backend>> {
+pub fn check_kernel<D: Device>(launch: &Launch<'_, D>, extent: Extent) -> Result<Vec<Backend>> {
     launch.with_call(extent, |call| {
         let (mut used, mut reasons) = (Vec::new(), String::new());
         for backend in [Backend::Cuda, Backend::OpenCl] {

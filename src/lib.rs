@@ -26,7 +26,7 @@
 //! | `cuda` | yes | `texelle::cuda`, for NVIDIA's GPUs |
 //! | `opencl` | yes | `texelle::opencl`, for any OpenCL runtime from 1.2 on |
 //! | `files` | no | `texelle::files`, which reads and writes images, texture containers and volumes |
-//! | `ndarray` | no | reads and writes of `ndarray` views |
+//! | `ndarray` | no | `texelle::ndarray_017`, which reads and writes the arrays of `ndarray` 0.17 |
 //! | `gl` | no | OpenGL's textures, in the GPU backends' `interop` modules |
 //! | `external-memory` | no | Vulkan's images, buffers and semaphores, likewise |
 
@@ -48,7 +48,7 @@ pub use texelle_opencl as opencl;
 
 pub use across::{copy_across, copy_chain_across};
 pub use any::{AnyDevice, AnyMipChain, AnySampler, AnyTexture, AnyVolume};
-pub use backends::{Backend, check, devices};
+pub use backends::{Backend, check_kernel, devices};
 pub use select::{open, open_for_kernels};
 pub use tiled::{HostMap, TiledWarp};
 

@@ -32,7 +32,7 @@ fn check(body: &str) -> Result<Vec<Backend>> {
     let device = texelle::open("cpu")?;
     let kernel = Kernel::builder("probe").output("image").body(body).build()?;
     let image = device.texture(&TextureDesc::d2(1, 1, Format::R32Float))?;
-    texelle::check(&device.launch(&kernel).output("image", &image), image.extent())
+    texelle::check_kernel(&device.launch(&kernel).output("image", &image), image.extent())
 }
 
 fn refused(foreign: &str) -> Result<(), Failed> {

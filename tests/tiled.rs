@@ -231,7 +231,7 @@ fn bad_input_is_refused_before_anything_is_written() {
 }
 
 /// The CPU backend with a GPU's kind of limits, made small.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 struct Limited(CpuDevice, Arc<DeviceInfo>);
 
 impl Device for Limited {

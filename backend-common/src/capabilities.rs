@@ -32,6 +32,7 @@ impl FormatSet {
 
 /// What [`Driver::image_on_buffer`](crate::Driver::image_on_buffer) asks.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct BufferImages {
     /// Divides the address of the first texel: so many bytes, and so many texels.
     pub base: [u64; 2],
@@ -43,6 +44,13 @@ pub struct BufferImages {
     pub max_pitch: u64,
 }
 
+impl BufferImages {
+    /// The terms, in the order of the fields.
+    pub const fn new(base: [u64; 2], pitch: [u64; 2], size: [u32; 2], max_pitch: u64) -> Self {
+        Self { base, pitch, size, max_pitch }
+    }
+}
+
 /// What a device can do. [`new`](Self::new) describes one with buffers alone.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -52,8 +60,7 @@ pub struct Capabilities {
     /// Everything besides the source that a binary depends on: device, driver, compiler and options.
     /// `None` if there is no compiler.
     pub compiler: Option<String>,
-    /// The formats that it has images of, for each of [`Shape::ALL`].
-    pub formats: [FormatSet; 7],
+    formats: [FormatSet; Shape::ALL.len()],
     /// The formats whose linear filter keeps to the contract's bound.
     pub filtered: FormatSet,
     /// The formats whose texels kernels move through images without changing a bit, NaNs included.
@@ -69,12 +76,16 @@ pub struct Capabilities {
     /// Whether `/` rounds correctly.
     pub rounds_division: bool,
     /// Whether its compiler inlines every function unasked, and is slower if asked.
+    #[doc(hidden)]
     pub inlines_everything: bool,
     /// Whether its `fma` is software that is slow to compile. Only for OpenCL without denormals.
+    #[doc(hidden)]
     pub slow_fma: bool,
     /// Whether a thread's loops end early once they have made 65,535 turns between them.
+    #[doc(hidden)]
     pub short_loops: bool,
     /// Whether waiting for a queue does nothing unless a command has been queued since the last flush.
+    #[doc(hidden)]
     pub finish_skips_flushed: bool,
     /// Whether its compiler takes PTX.
     pub inline_ptx: bool,
@@ -128,6 +139,20 @@ impl Capabilities {
         }
     }
 
+    /// The formats that it has images of in this shape.
+    pub fn formats(&self, shape: Shape) -> FormatSet {
+        self.formats[shape as usize]
+    }
+
+    /// Sets [`formats`](Self::formats).
+    pub fn set_formats(&mut self, shape: Shape, formats: FormatSet) {
+        self.formats[shape as usize] = formats;
+    }
+
+    pub(crate) fn has_images(&self) -> bool {
+        self.formats.iter().any(|&formats| formats != FormatSet::default())
+    }
+
     /// Heeds `TEXELLE_NO_IMAGES=1`, which makes every texture a buffer, as on a device without images.
     #[must_use]
     pub fn with_environment(self) -> Self {
@@ -138,10 +163,10 @@ impl Capabilities {
     }
 
     pub(crate) fn plan(&self, shape: Shape, format: Format) -> Plan {
-        let as_layers = shape.is_cube()
-            || shape == Shape::D1Array && self.formats[shape as usize] == FormatSet::default();
+        let as_layers =
+            shape.is_cube() || shape == Shape::D1Array && self.formats(shape) == FormatSet::default();
         let shape = if as_layers && self.language == Language::OpenCl { Shape::D2Array } else { shape };
-        let formats = self.formats[shape as usize];
+        let formats = self.formats(shape);
         if formats.contains(format) {
             return Plan { held: format, image: Some((shape, format)) };
         }
@@ -198,6 +223,7 @@ impl Capabilities {
     }
 
     /// Whether a valid use is native.
+    #[doc(hidden)]
     pub fn support(&self, shape: Shape, format: Format, usage: Usage) -> Support {
         self.emulation(shape, format, usage).map_or(Support::Native, Support::Emulated)
     }

@@ -81,12 +81,12 @@ macro_rules! gpu_device {
                     unsafe { self.0.launch(self, call) }
                 }
 
-                unsafe fn compile(&self, call: &Call<'_>) -> Result<()> {
+                unsafe fn compile_unchecked(&self, call: &Call<'_>) -> Result<()> {
                     // SAFETY: the two methods have one contract.
                     unsafe { self.0.compile(self, call) }
                 }
 
-                unsafe fn generated_source(&self, call: &Call<'_>) -> Result<String> {
+                unsafe fn source_unchecked(&self, call: &Call<'_>) -> Result<String> {
                     // SAFETY: the two methods have one contract.
                     unsafe { self.0.source(self, call) }
                 }

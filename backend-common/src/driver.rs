@@ -174,11 +174,19 @@ pub enum Access {
 /// The linear samplers that kernels ask the hardware for. They are few, so a driver can keep them all:
 /// borders, LOD ranges and mixed address modes are the kernel's work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct HardwareSampler {
     /// The mode of every axis.
     pub address: HardwareAddress,
     /// Whether coordinates run from 0 to 1.
     pub normalized: bool,
+}
+
+impl HardwareSampler {
+    /// Describes a sampler.
+    pub const fn new(address: HardwareAddress, normalized: bool) -> Self {
+        Self { address, normalized }
+    }
 }
 
 /// An address mode that all hardware has.

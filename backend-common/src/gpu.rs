@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
 use parking_lot::{Mutex, MutexGuard};
-use texelle_core::backend::{Contents, HostMemory, Op, exact, zeroed};
+use texelle_core::backend::{Contents, HostMemory, Op, chunks, exact, zeroed};
 use texelle_core::{
     Device, DeviceInfo, Element, Error, Event, Extent, Format, Info, Result, Source, VolumeDesc,
 };
@@ -43,6 +43,7 @@ impl<D: Driver> Drop for Queue<D> {
 
 /// Whether an operation runs, or only gets ready to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[doc(hidden)]
 pub enum Mode {
     /// Queue it.
     Run,
@@ -250,7 +251,7 @@ impl<D: Driver> Gpu<D> {
             }
         };
         for level in levels {
-            for (origin, size) in crate::transfer::chunks(level.size, level.stored(), ZEROS as usize) {
+            for (origin, size) in chunks(level.size, level.stored(), ZEROS as usize) {
                 let (from, to) = (tight_part(&zeros, 0, size, level.stored()), level.sub(origin, size));
                 // SAFETY: the chunk fits the zeros, and has the image's own element.
                 unsafe {
@@ -283,6 +284,7 @@ impl<D: Driver> Gpu<D> {
     /// # Safety
     ///
     /// As for that method.
+    #[doc(hidden)]
     pub unsafe fn transfer(&self, device: &impl Device, op: Op<'_>) -> Result<Event> {
         // SAFETY: the caller keeps the memory until the event, or until the queue has been drained.
         let queued = unsafe { self.run(device, op.pinned(), Mode::Run) };
@@ -294,6 +296,7 @@ impl<D: Driver> Gpu<D> {
     /// # Safety
     ///
     /// As for those methods.
+    #[doc(hidden)]
     pub unsafe fn run(&self, device: &impl Device, mut op: Op<'_>, mode: Mode) -> Result<()> {
         let ops = crate::builtin::Builtins { gpu: self, device, mode };
         match &mut op {

@@ -48,22 +48,24 @@ impl<D: Driver> Handle<D> {
 }
 
 impl<D: Driver> Gpu<D> {
-    /// [`Device::generated_source`], where `device` is the one that wraps `self`.
+    /// [`Device::source_unchecked`], where `device` is the one that wraps `self`.
     ///
     /// # Safety
     ///
     /// As for that method.
+    #[doc(hidden)]
     pub unsafe fn source(&self, device: &impl Device, call: &Call<'_>) -> Result<String> {
         self.with_bound(device, call, |variants, _| {
             Ok(generate::source(self.capabilities(), call.kernel, variants))
         })
     }
 
-    /// [`Device::compile`], where `device` is the one that wraps `self`.
+    /// [`Device::compile_unchecked`], where `device` is the one that wraps `self`.
     ///
     /// # Safety
     ///
     /// As for that method.
+    #[doc(hidden)]
     pub unsafe fn compile(&self, device: &impl Device, call: &Call<'_>) -> Result<()> {
         self.with_bound(device, call, |variants, _| self.program(call.kernel, variants).map(drop))
     }
@@ -73,6 +75,7 @@ impl<D: Driver> Gpu<D> {
     /// # Safety
     ///
     /// As for that method.
+    #[doc(hidden)]
     pub unsafe fn launch(&self, device: &impl Device, call: &Call<'_>) -> Result<()> {
         self.with_bound(device, call, |variants, bound| {
             let program = self.program(call.kernel, variants)?;

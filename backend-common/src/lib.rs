@@ -5,6 +5,9 @@
 //! kernels, orders work between queues, and moves data. [`gpu_device!`] then declares the backend's own
 //! public types around it.
 //!
+//! The enums that a driver matches on are closed, so that the compiler shows it handles every case. A new
+//! ability comes as a field of [`Capabilities`] that is off by default, and a method with a default.
+//!
 //! The device source is in `kernels/`: the dialect, the sampling library, and the built-in operations,
 //! which are ordinary kernels.
 

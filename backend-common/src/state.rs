@@ -103,7 +103,7 @@ impl State {
     }
 
     pub fn set_sampler(&mut self, source: &Source<'_>, sampler: &SamplerDesc) {
-        let (window, info) = (source.window(), source.info());
+        let window = source.window();
         self.extent = window.size;
         if let Some(frame) = source.frame() {
             let axes = frame.extent.dimensions();
@@ -116,7 +116,7 @@ impl State {
             (sampler.border, sampler.lod_bias, sampler.min_lod, sampler.max_lod);
         (self.levels, self.anisotropy, self.normalized) =
             (window.levels, sampler.anisotropy, sampler.normalized.into());
-        self.side = info.grid(window.first_level - info.first_level)[0];
+        self.side = source.level_grid()[0];
     }
 
     /// Call after [`set_sampler`](Self::set_sampler).

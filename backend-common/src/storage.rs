@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 
 use parking_lot::Mutex;
-use texelle_core::backend::{Op, Window};
+use texelle_core::backend::Op;
 use texelle_core::{Element, Error, Extent, Format, Info, PitchedVolume, Resource, Result, Shape, Source};
 
 use crate::capabilities::Plan;
@@ -97,11 +97,6 @@ impl<D: Driver> Handle<D> {
         &self.storage.memory
     }
 
-    /// Where the resource starts in a buffer.
-    pub fn offset(&self) -> u64 {
-        self.offset
-    }
-
     pub(crate) fn check_mapped(&self) -> Result<()> {
         if self.storage.revoked.load(SeqCst) { Err(Error::NotMapped) } else { Ok(()) }
     }
@@ -150,9 +145,9 @@ pub(crate) fn tight_level(info: &Info, level: u32) -> (u64, [u64; 2]) {
 }
 
 /// Whether a window covers every texel of each of its layers, or of its volume.
-pub(crate) fn covers_layers(info: &Info, window: &Window) -> bool {
-    let axes = info.shape.dimensions();
-    window.size[..axes] == info.grid(window.first_level - info.first_level)[..axes]
+pub(crate) fn covers_layers(source: &Source<'_>) -> bool {
+    let axes = source.info().shape.dimensions();
+    source.window().size[..axes] == source.level_grid()[..axes]
 }
 
 /// A box of one level of storage.
@@ -214,6 +209,12 @@ impl<'a, D: Driver> Part<'a, D> {
 pub(crate) struct Alias<D: Driver> {
     info: Info,
     handle: Handle<D>,
+}
+
+impl<D: Driver> std::fmt::Debug for Alias<D> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "an alias as {}", self.info)
+    }
 }
 
 // SAFETY: `Part::alias` describes the bytes of the part, which are within the storage.

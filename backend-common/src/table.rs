@@ -51,11 +51,6 @@ struct Cached<D: Driver> {
     rooms: Vec<Room>,
 }
 
-fn entries(table: &Table) -> impl Iterator<Item = (usize, Source<'_>, &texelle_core::SamplerDesc)> {
-    (0..table.slots())
-        .filter_map(|slot| table.get(slot).map(|(source, sampler)| (slot as usize, source, sampler)))
-}
-
 /// The bytes of each level of an entry, once packed.
 fn level_bytes(source: &Source<'_>) -> impl Iterator<Item = u64> {
     let (window, element) = (*source.window(), Element::from(format_of(source).decompressed()));
@@ -66,7 +61,8 @@ impl<D: Driver> Gpu<D> {
     /// Brings a table up to date for a launch on this queue. That takes no time unless a slot has changed
     /// or some texture has been written; then it takes a look at every slot.
     pub(crate) fn device_table(&self, device: &impl Device, table: &Table) -> Result<Arc<DeviceTable<D>>> {
-        let (version, state) = table_state(table);
+        // SAFETY: core has checked that the table is on this device.
+        let (version, state) = unsafe { table_state(table) };
         let mut state = state.lock().unwrap_or_else(PoisonError::into_inner);
         let mut cached = match state.take().and_then(|state| state.downcast::<Cached<D>>().ok()) {
             Some(cached) if cached.version == version => cached,
@@ -105,7 +101,8 @@ impl<D: Driver> Gpu<D> {
 
         // One more state than slots, for every index outside.
         let (mut host, mut described) = (vec![State::zeroed(); slots as usize + 1], Vec::new());
-        for (slot, source, sampler) in entries(table) {
+        for (slot, source, sampler) in table.entries() {
+            let slot = slot as usize;
             let handle = Handle::of(&source)?;
             let (mut texels, sampling, hardware) =
                 describe_entry(capabilities, &source, sampler, handle.site(capabilities.language, &source));
@@ -149,7 +146,8 @@ impl<D: Driver> Gpu<D> {
 
     /// Orders this queue after all writes to the entries, and packs those that have changed.
     fn refresh(&self, device: &impl Device, table: &Table, cached: &mut Cached<D>) -> Result<()> {
-        for (slot, source, _) in entries(table) {
+        for (slot, source, _) in table.entries() {
+            let slot = slot as usize;
             let (handle, window) = (Handle::<D>::of(&source)?, source.window());
             handle.check_mapped()?;
             let Some(packed) = &cached.table.packed else {
@@ -185,7 +183,8 @@ impl<D: Driver> Gpu<D> {
 /// Moves each entry that has outgrown its room to the end, and returns where the last room ends.
 fn assign_rooms(table: &Table, rooms: &mut [Room]) -> u64 {
     let mut end = rooms.iter().map(|room| room.offset + room.bytes).max().unwrap_or(0);
-    for (slot, source, _) in entries(table) {
+    for (slot, source, _) in table.entries() {
+        let slot = slot as usize;
         let bytes = level_bytes(&source).sum::<u64>().next_multiple_of(16);
         if rooms[slot].bytes < bytes {
             rooms[slot] = Room { offset: end, bytes, holds: None };

@@ -140,7 +140,7 @@ pub(crate) fn describe_source(
         .frame()
         .is_none_or(|frame| frame.origin == [0; 3] && frame.padded() == window.extent().to_array());
     let plan = match site.plan {
-        Some(plan) => Some(plan).filter(|_| covers_layers(source.info(), window)),
+        Some(plan) => Some(plan).filter(|_| covers_layers(source)),
         None => fits_buffer_image(capabilities, source, site)
             .then(|| capabilities.plan_in_place(window.shape, format_of(source))),
     };
@@ -161,7 +161,7 @@ pub(crate) fn describe_source(
         filters: Some((
             sampler.mag_filter,
             sampler.min_filter,
-            mips && sampler.mip_filter == LevelFilter::Linear,
+            mips && sampler.level_filter == LevelFilter::Linear,
         )),
         taps: u8::max(taps(sampler.mag_filter), taps(sampler.min_filter)),
         mips,
@@ -303,5 +303,5 @@ pub(crate) fn describe_entry(
 
 /// Whether a kernel can index images. If not, a table holds a copy of each entry in one buffer.
 pub(crate) fn tables_hold_images(capabilities: &Capabilities) -> bool {
-    capabilities.language == Language::Cuda && capabilities.formats != <[crate::FormatSet; 7]>::default()
+    capabilities.language == Language::Cuda && capabilities.has_images()
 }

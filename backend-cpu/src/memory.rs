@@ -48,7 +48,7 @@ impl Levels {
             let size = units(info.element, info.grid(level));
             let [row_pitch, slice_pitch] = match info.storage {
                 Storage::Pitched { row_pitch, slice_pitch } => [row_pitch as usize, slice_pitch as usize],
-                Storage::Opaque => {
+                _ => {
                     let row_pitch = staggered(size[0] * element);
                     [row_pitch, staggered(row_pitch * size[1])]
                 }

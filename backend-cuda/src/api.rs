@@ -184,7 +184,7 @@ pub(crate) struct TextureDesc {
     pub filter: u32,
     pub flags: u32,
     pub anisotropy: u32,
-    pub mip_filter: u32,
+    pub level_filter: u32,
     pub lod_bias: f32,
     pub lod_range: [f32; 2],
     pub border: [f32; 4],

@@ -46,8 +46,8 @@ pub(crate) fn nvrtc() -> Result<&'static Nvrtc> {
             &["libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so.11.2", "libnvrtc.so"]
         };
         let toolkit = PathBuf::from(std::env::var_os("CUDA_PATH").unwrap_or("/usr/local/cuda".into()));
-        let folders = [PathBuf::new(), toolkit.join("lib64"), toolkit.join("bin")];
-        let chosen = std::env::var_os("TEXELLE_NVRTC").map(PathBuf::from);
+        let folders = [PathBuf::new(), toolkit.join("lib64"), toolkit.join("bin"), toolkit.join("bin/x64")];
+        let chosen = std::env::var_os("TEXELLE_NVRTC").filter(|path| !path.is_empty()).map(PathBuf::from);
         let paths = chosen.clone().map_or_else(
             || folders.iter().flat_map(|folder| names.iter().map(|name| folder.join(name))).collect(),
             |path| vec![path],
@@ -159,6 +159,7 @@ impl Nvrtc {
 /// Compiles a launch with NVRTC, which needs no GPU; the launch's resources may be on any device.
 ///
 /// It is [`Error::Unavailable`] if NVRTC is not installed.
+#[doc(hidden)]
 pub fn check(call: &Call<'_>) -> Result<()> {
     let (_, source) = texelle_common::source_for(&crate::device::typical_capabilities(), call);
     nvrtc()?.compile(&call.kernel.name, &source, 80).map(drop)

@@ -69,7 +69,7 @@ pub(crate) fn texture(shape: Shape, format: Format, levels: u32, access: Access)
             HardwareAddress::Zero => BORDER,
             HardwareAddress::Repeat => WRAP,
         });
-        (desc.filter, desc.mip_filter) = (1, 1);
+        (desc.filter, desc.level_filter) = (1, 1);
         desc.flags = srgb
             | NO_TRILINEAR_SHORTCUT
             | if sampler.normalized { NORMALIZED } else { 0 }

@@ -64,15 +64,15 @@ pub(crate) fn connect(api: &'static Api, cudarc: Foreign<Arc<CudaContext>>) -> R
     capabilities.compiler =
         info.kernels.then(|| format!("{} sm_{architecture} {} {OPTIONS:?}", info.name, info.driver));
     capabilities.max_group = info.limits.group;
-    capabilities.buffer_images = Some(BufferImages {
-        base: [device.get(CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT)?.into(), 1],
-        pitch: [info.limits.pitch_alignment.into(), 1],
-        size: [
+    capabilities.buffer_images = Some(BufferImages::new(
+        [device.get(CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT)?.into(), 1],
+        [info.limits.pitch_alignment.into(), 1],
+        [
             device.get(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_WIDTH)?,
             device.get(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_HEIGHT)?,
         ],
-        max_pitch: device.get(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_PITCH)?.into(),
-    });
+        device.get(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_PITCH)?.into(),
+    ));
     let driver = Cuda {
         context: Arc::new(Context { api, cudarc }),
         capabilities: capabilities.with_environment(),
@@ -88,10 +88,11 @@ pub(crate) fn connect(api: &'static Api, cudarc: Foreign<Arc<CudaContext>>) -> R
 /// What every CUDA device can do.
 pub(crate) fn typical_capabilities() -> Capabilities {
     let mut capabilities = Capabilities::new(Language::Cuda, None);
-    for (formats, shape) in capabilities.formats.iter_mut().zip(Shape::ALL) {
-        *formats = FormatSet::of(|format| {
+    for &shape in Shape::ALL {
+        let formats = FormatSet::of(|format| {
             conv::array_format(format).is_some() && (!format.is_compressed() || shape.dimensions() > 1)
         });
+        capabilities.set_formats(shape, formats);
     }
     capabilities.filtered = FormatSet::of(|format| !format.is_integer() || format.bits() < 32);
     capabilities.lossless = FormatSet::of(|_| true);
@@ -172,7 +173,7 @@ impl Properties {
                 CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE3D_DEPTH,
             ])?,
         ];
-        limits.layer = self.least(&[
+        limits.layer_side = self.least(&[
             CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_LAYERED_WIDTH,
             CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LAYERED_WIDTH,
             CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURECUBEMAP_LAYERED_WIDTH,

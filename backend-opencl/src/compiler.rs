@@ -64,6 +64,7 @@ pub(crate) fn renumber(log: &str, source: &str) -> String {
 /// Compiles a launch with every OpenCL device's compiler; the launch's resources may be on any device.
 ///
 /// It is [`Error::Unavailable`] if there is no OpenCL device. A CPU runtime will do.
+#[doc(hidden)]
 pub fn check(call: &Call<'_>) -> Result<()> {
     devices()?.into_iter().enumerate().try_for_each(|(index, device)| {
         let (driver, _) = connect(new_context(device)?, device, index)?;

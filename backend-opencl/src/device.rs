@@ -92,21 +92,19 @@ pub(crate) fn connect(context: Owned, device: cl_device_id, index: usize) -> Res
 
     if properties.has_images()? {
         let writes_3d = properties.has_extension("cl_khr_3d_image_writes")?;
-        for (formats, &shape) in capabilities
-            .formats
-            .iter_mut()
-            .zip(Shape::ALL)
-            .filter(|&(_, &shape)| !shape.is_cube() && (writes_3d || shape != Shape::D3))
+        for &shape in
+            Shape::ALL.iter().filter(|&&shape| !shape.is_cube() && (writes_3d || shape != Shape::D3))
         {
             let listed = get_supported_image_formats(context.raw, CL_MEM_READ_WRITE, conv::image_type(shape))
                 .during("clGetSupportedImageFormats")?;
             let key = |format: &cl3::types::cl_image_format| {
                 (format.image_channel_order, format.image_channel_data_type)
             };
-            *formats = FormatSet::of(|format| {
+            let formats = FormatSet::of(|format| {
                 conv::image_format(format)
                     .is_some_and(|format| listed.iter().any(|other| key(other) == key(&format)))
             });
+            capabilities.set_formats(shape, formats);
         }
         capabilities.filtered = FormatSet::of(|format| !format.is_integer());
         if runtime.is_nvidia() {
@@ -175,15 +173,15 @@ impl Properties {
         }
         // Images count their alignments in texels, and sub-buffers in bits.
         let at_least_one = |name| self.get::<u32>(name).map(|n| u64::from(n.max(1)));
-        Ok(Some(BufferImages {
-            base: [
+        Ok(Some(BufferImages::new(
+            [
                 at_least_one(CL_DEVICE_MEM_BASE_ADDR_ALIGN)?.div_ceil(8),
                 at_least_one(CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT)?,
             ],
-            pitch: [1, at_least_one(CL_DEVICE_IMAGE_PITCH_ALIGNMENT)?],
-            size: [self.size(CL_DEVICE_IMAGE2D_MAX_WIDTH)?, self.size(CL_DEVICE_IMAGE2D_MAX_HEIGHT)?],
-            max_pitch: i32::MAX as u64,
-        }))
+            [1, at_least_one(CL_DEVICE_IMAGE_PITCH_ALIGNMENT)?],
+            [self.size(CL_DEVICE_IMAGE2D_MAX_WIDTH)?, self.size(CL_DEVICE_IMAGE2D_MAX_HEIGHT)?],
+            i32::MAX as u64,
+        )))
     }
 
     fn info(&self, index: usize) -> Result<DeviceInfo> {
@@ -219,7 +217,7 @@ impl Properties {
                 self.size(CL_DEVICE_IMAGE3D_MAX_HEIGHT)?,
                 self.size(CL_DEVICE_IMAGE3D_MAX_DEPTH)?,
             ];
-            (limits.d1, limits.layer, limits.layers) =
+            (limits.d1, limits.layer_side, limits.layers) =
                 (limits.d2[0], limits.d2[0].min(limits.d2[1]), self.size(CL_DEVICE_IMAGE_MAX_ARRAY_SIZE)?);
         }
         // Enough for texels of four bytes; wider ones are sampled in place when their rows happen to suit.

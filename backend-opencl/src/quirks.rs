@@ -41,8 +41,10 @@ impl Runtime {
 }
 
 fn drop_formats(capabilities: &mut Capabilities, faulty: impl Fn(Shape, Format) -> bool) {
-    for (formats, &shape) in capabilities.formats.iter_mut().zip(Shape::ALL) {
-        *formats = FormatSet::of(|format| formats.contains(format) && !faulty(shape, format));
+    for &shape in Shape::ALL {
+        let had = capabilities.formats(shape);
+        capabilities
+            .set_formats(shape, FormatSet::of(|format| had.contains(format) && !faulty(shape, format)));
     }
 }
 

@@ -68,7 +68,7 @@ fn to_json(device: &DeviceInfo) -> Value {
             "1d": limits.d1,
             "2d": limits.d2,
             "3d": limits.d3,
-            "layer": limits.layer,
+            "layer_side": limits.layer_side,
             "layers": limits.layers,
             "mip_chain": limits.mip_chain,
             "bytes": limits.bytes,

@@ -135,7 +135,7 @@ impl SamplerOptions {
         let [least, greatest] = self.lod_range.unwrap_or([0.0, f32::INFINITY]);
         Ok(SamplerDesc::new(self.filter.filter())
             .min_filter(self.min_filter.unwrap_or(self.filter).filter())
-            .mip_filter(match self.mip_filter {
+            .level_filter(match self.mip_filter {
                 LevelFilterName::Nearest => LevelFilter::Nearest,
                 LevelFilterName::Linear => LevelFilter::Linear,
             })

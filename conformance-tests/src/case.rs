@@ -135,7 +135,7 @@ impl Case {
     }
 
     /// Why it cannot run on this device, if it cannot.
-    pub fn skip_reason(&self, device: &DeviceInfo) -> Option<String> {
+    pub(crate) fn skip_reason(&self, device: &DeviceInfo) -> Option<String> {
         self.needs.iter().find_map(|need| match need {
             Need::Data => data_folder().is_none().then(|| "TEXELLE_TEST_DATA is not set".into()),
             Need::Device(lacks) => lacks(device),

@@ -1,6 +1,7 @@
 //! Any device behind one type, so that the cases compile once rather than once for each backend.
 
 use std::any::Any;
+use std::fmt::{self, Debug};
 use std::sync::Arc;
 
 use texelle_core::backend::{Call, Contents, HostMemory, Op};
@@ -26,8 +27,8 @@ pub trait Backend: Send + Sync {
     unsafe fn start(&self, op: Op<'_>) -> Result<Event>;
     unsafe fn prepare(&self, op: Op<'_>) -> Result<()>;
     unsafe fn launch(&self, call: &Call<'_>) -> Result<()>;
-    unsafe fn compile(&self, call: &Call<'_>) -> Result<()>;
-    unsafe fn generated_source(&self, call: &Call<'_>) -> Result<String>;
+    unsafe fn compile_unchecked(&self, call: &Call<'_>) -> Result<()>;
+    unsafe fn source_unchecked(&self, call: &Call<'_>) -> Result<String>;
     fn fork(&self) -> Result<Subject>;
     fn record(&self) -> Result<Event>;
     fn wait_for(&self, event: &Event) -> Result<()>;
@@ -58,8 +59,8 @@ impl<D: Device> Backend for Concrete<D> {
         unsafe fn start(op: Op<'_>) -> Result<Event> = start_unchecked;
         unsafe fn prepare(op: Op<'_>) -> Result<()> = prepare_unchecked;
         unsafe fn launch(call: &Call<'_>) -> Result<()> = launch_unchecked;
-        unsafe fn compile(call: &Call<'_>) -> Result<()> = compile;
-        unsafe fn generated_source(call: &Call<'_>) -> Result<String> = generated_source;
+        unsafe fn compile_unchecked(call: &Call<'_>) -> Result<()> = compile_unchecked;
+        unsafe fn source_unchecked(call: &Call<'_>) -> Result<String> = source_unchecked;
         fn record() -> Result<Event> = record;
         fn wait_for(event: &Event) -> Result<()> = wait_for;
         fn finish() -> Result<()> = finish;
@@ -97,9 +98,15 @@ impl Subject {
     }
 }
 
+impl Debug for Subject {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.info().id)
+    }
+}
+
 impl Device for Subject {
     type Texture = SubjectTexture;
-    type Sampler = SubjectSampler;
+    type Sampler = SamplerDesc;
     type MipChain = SubjectChain;
     type Volume = SubjectVolume;
 
@@ -111,8 +118,8 @@ impl Device for Subject {
         unsafe fn start_unchecked(op: Op<'_>) -> Result<Event> = start;
         unsafe fn prepare_unchecked(op: Op<'_>) -> Result<()> = prepare;
         unsafe fn launch_unchecked(call: &Call<'_>) -> Result<()> = launch;
-        unsafe fn compile(call: &Call<'_>) -> Result<()> = compile;
-        unsafe fn generated_source(call: &Call<'_>) -> Result<String> = generated_source;
+        unsafe fn compile_unchecked(call: &Call<'_>) -> Result<()> = compile_unchecked;
+        unsafe fn source_unchecked(call: &Call<'_>) -> Result<String> = source_unchecked;
         fn fork() -> Result<Self> = fork;
         fn record() -> Result<Event> = record;
         fn wait_for(event: &Event) -> Result<()> = wait_for;
@@ -136,8 +143,8 @@ impl Device for Subject {
         Ok(SubjectVolume(unsafe { self.0.volume(info, contents)? }, self.clone()))
     }
 
-    fn sampler_unchecked(&self, desc: SamplerDesc) -> Result<SubjectSampler> {
-        self.0.sampler(desc).map(SubjectSampler)
+    fn sampler_unchecked(&self, desc: SamplerDesc) -> Result<SamplerDesc> {
+        self.0.sampler(desc)
     }
 }
 
@@ -148,9 +155,6 @@ pub struct SubjectTexture(pub Erased, pub Subject);
 pub struct SubjectChain(Erased, Subject, LevelOf);
 
 pub struct SubjectVolume(Erased, Subject);
-
-#[derive(Clone)]
-pub struct SubjectSampler(SamplerDesc);
 
 macro_rules! resources {
     ($($name:ident),*) => {$(
@@ -164,6 +168,12 @@ macro_rules! resources {
             unsafe fn run_unchecked(&self, op: Op<'_>) -> Result<()> {
                 // SAFETY: the two methods have one contract.
                 unsafe { self.1.run_unchecked(op) }
+            }
+        }
+
+        impl Debug for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.0.fmt(f)
             }
         }
     )*};
@@ -180,11 +190,5 @@ impl MipChain for SubjectChain {
 
     fn level(&self, level: u32) -> Result<SubjectTexture> {
         Ok(SubjectTexture(self.2(level)?, self.1.clone()))
-    }
-}
-
-impl Sampler for SubjectSampler {
-    fn desc(&self) -> &SamplerDesc {
-        &self.0
     }
 }

@@ -1,15 +1,16 @@
 //! What a backend needs and a user does not. `docs/writing-a-backend.md` shows how the parts fit.
 
+pub use crate::event::RawEvent;
+pub use crate::frame::Frame;
 pub use crate::host::zeroed;
 pub use crate::kernel::{Arg, Binding, Call, KernelDesc, Type};
 pub use crate::operation::{Host, Op};
 pub use crate::points::{Fetch, Lod};
-pub use crate::queue::{HostMemory, RawEvent};
 pub use crate::resources;
-pub use crate::spline::Frame;
 pub use crate::table::table_state;
+pub use crate::transfer::HostMemory;
 pub use crate::transform::Mapping;
-pub use crate::window::Window;
+pub use crate::window::{Window, chunks};
 
 /// The constants of exact arithmetic, which every backend takes from here so that their bits agree.
 pub mod exact {
@@ -18,6 +19,7 @@ pub mod exact {
 
 /// What new storage must hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Contents {
     /// Zero bytes.
     Zeros,

@@ -1,5 +1,6 @@
 //! The device: it makes resources, and runs work on them in order.
 
+use std::fmt::Debug;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -19,7 +20,7 @@ use crate::*;
 ///
 /// Users call the provided methods, which validate. A backend writes the required ones, which trust
 /// their arguments: `docs/writing-a-backend.md` shows how.
-pub trait Device: Clone + Send + Sync + 'static {
+pub trait Device: Clone + Debug + Send + Sync + 'static {
     /// Its textures.
     type Texture: Texture;
     /// Its samplers.
@@ -100,9 +101,9 @@ pub trait Device: Clone + Send + Sync + 'static {
         Ok(volume)
     }
 
-    /// Gives a volume new storage of another extent. The common part is kept, and the rest is zero. On
-    /// failure the volume is as it was.
-    fn resize(&self, volume: &mut Self::Volume, extent: Extent) -> Result<()> {
+    /// Gives a volume new storage of another extent, with the pitches that suit the device. The common part
+    /// is kept, and the rest is zero. On failure the volume is as it was.
+    fn resize_volume(&self, volume: &mut Self::Volume, extent: Extent) -> Result<()> {
         let info = volume.info();
         let mut resized = self.volume_with(&VolumeDesc::new(extent, info.element).label(&*info.label))?;
         let common =
@@ -112,7 +113,7 @@ pub trait Device: Clone + Send + Sync + 'static {
         Ok(())
     }
 
-    /// A sampler.
+    /// A sampler, checked now. A `&SamplerDesc` also serves as one, and is checked where it is used.
     fn sampler(&self, desc: &SamplerDesc) -> Result<Self::Sampler> {
         desc.check()?;
         self.sampler_unchecked(*desc)
@@ -140,7 +141,7 @@ pub trait Device: Clone + Send + Sync + 'static {
     fn sample<'a>(
         &self,
         from: impl Into<Source<'a>>,
-        sampler: &Self::Sampler,
+        sampler: &impl Sampler,
         points: impl Into<Points<'a>>,
         to: impl Into<Target<'a>>,
     ) -> Result<()> {
@@ -171,7 +172,7 @@ pub trait Device: Clone + Send + Sync + 'static {
     fn sample_to_vec<'a>(
         &self,
         from: impl Into<Source<'a>>,
-        sampler: &Self::Sampler,
+        sampler: &impl Sampler,
         points: impl Into<Points<'a>>,
     ) -> Result<Vec<[f32; 4]>> {
         let (from, points) = (from.into(), points.into());
@@ -193,7 +194,7 @@ pub trait Device: Clone + Send + Sync + 'static {
     fn warp<'a>(
         &self,
         from: impl Into<Source<'a>>,
-        sampler: &Self::Sampler,
+        sampler: &impl Sampler,
         map: impl Into<Map<'a>>,
         to: impl Into<Target<'a>>,
     ) -> Result<()> {
@@ -205,7 +206,7 @@ pub trait Device: Clone + Send + Sync + 'static {
     fn prefilter<'a>(
         &self,
         from: impl Into<Source<'a>>,
-        sampler: &Self::Sampler,
+        sampler: &impl Sampler,
     ) -> Result<Spline<Self::Texture>> {
         let from = from.into();
         let (desc, frame) = Frame::plan_spline(&from, sampler.desc())?;
@@ -361,7 +362,7 @@ pub trait Device: Clone + Send + Sync + 'static {
     /// # Safety
     ///
     /// `call` is as [`Launch::with_call`] made it for this device.
-    unsafe fn compile(&self, call: &Call<'_>) -> Result<()> {
+    unsafe fn compile_unchecked(&self, call: &Call<'_>) -> Result<()> {
         Err(runs_no_kernels(self.info(), call))
     }
 
@@ -370,7 +371,7 @@ pub trait Device: Clone + Send + Sync + 'static {
     /// # Safety
     ///
     /// `call` is as [`Launch::with_call`] made it for this device.
-    unsafe fn generated_source(&self, call: &Call<'_>) -> Result<String> {
+    unsafe fn source_unchecked(&self, call: &Call<'_>) -> Result<String> {
         Err(runs_no_kernels(self.info(), call))
     }
 

@@ -70,7 +70,7 @@ pub struct Limits {
     /// The width, height and depth of a 3D texture.
     pub d3: [u32; 3],
     /// The width and height of a layer of an array, or of a face of a cube.
-    pub layer: u32,
+    pub layer_side: u32,
     /// Layers in an array, where a cube counts as six.
     pub layers: u32,
     /// Any axis of a mip chain.
@@ -90,7 +90,7 @@ impl Default for Limits {
             d1: ANY,
             d2: [ANY; 2],
             d3: [ANY; 3],
-            layer: ANY,
+            layer_side: ANY,
             layers: ANY,
             mip_chain: 32768,
             bytes: isize::MAX as u64,

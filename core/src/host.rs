@@ -104,23 +104,30 @@ impl HostLayout {
         }
     }
 
-    /// Catches the usual slips: items of the wrong width, and floats for a format of integer codes.
+    /// Whether an item is one to four `T`s.
+    fn is_made_of<T: 'static>(&self) -> bool {
+        [
+            TypeId::of::<T>(),
+            TypeId::of::<[T; 1]>(),
+            TypeId::of::<[T; 2]>(),
+            TypeId::of::<[T; 3]>(),
+            TypeId::of::<[T; 4]>(),
+        ]
+        .contains(&self.item)
+    }
+
+    /// Catches the usual slips: items of the wrong width, floats for a format of integer codes, and the
+    /// `i32`s of bare literals for any format but their own.
     pub fn check_item(&self, operation: &str, element: Element) -> Result<()> {
-        let is = |items: &[TypeId]| items.contains(&self.item);
         let fits = match element {
             Element::Plain(bytes) => self.item_bytes > 0 && (bytes as usize).is_multiple_of(self.item_bytes),
             Element::Texel(format) => {
-                let floats = [
-                    TypeId::of::<f32>(),
-                    TypeId::of::<[f32; 2]>(),
-                    TypeId::of::<[f32; 3]>(),
-                    TypeId::of::<[f32; 4]>(),
-                ];
-                let holds_f32 = format.encoding() == Encoding::Float && format.bits() == 32;
+                let holds_i32 = format.encoding() == Encoding::Sint && format.bits() == 32;
                 let channel = !format.is_compressed() && self.item_bytes * 8 == format.bits() as usize;
                 (self.item_bytes == 1 || self.item_bytes == format.bytes() || channel)
-                    && (holds_f32 || !is(&floats))
-                    && !is(&[TypeId::of::<f64>()])
+                    && (format.holds_f32() || !self.is_made_of::<f32>())
+                    && (holds_i32 || !self.is_made_of::<i32>())
+                    && !self.is_made_of::<f64>()
             }
         };
         require!(

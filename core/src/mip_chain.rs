@@ -41,6 +41,11 @@ pub trait MipChain: Resource + Clone {
         self.info().extent
     }
 
+    /// Its layers, where a cube is one; 1 if it is no array.
+    fn layers(&self) -> u32 {
+        self.info().layers
+    }
+
     /// Its format.
     fn format(&self) -> Format {
         TextureDesc::format_of(self)

@@ -62,6 +62,11 @@ pub trait PitchedVolume: Resource + Sized {
     fn fill<T: Pod>(&mut self, element: T) -> Result<()> {
         self.view_mut().fill(element)
     }
+
+    /// Sets every texel to `color`, rounded to the format as a store is.
+    fn fill_color(&mut self, color: [f32; 4]) -> Result<()> {
+        self.view_mut().fill_color(color)
+    }
 }
 
 /// What to make a [`PitchedVolume`] of, when it needs a label or pitches of its own.

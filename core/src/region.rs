@@ -38,7 +38,7 @@ impl Region {
         Self { offset, extent: None, layers: Layers::All, face: None }
     }
 
-    /// A box of `extent` at `offset`.
+    /// A box of `extent` at `offset`. It keeps the texture's axes: a slice of a 3D texture is 3D.
     pub const fn new(offset: [u32; 3], extent: Extent) -> Self {
         Self { extent: Some(extent), ..Self::at(offset) }
     }

@@ -1,7 +1,7 @@
 //! What textures, mip chains and volumes have in common.
 
 use std::any::Any;
-use std::fmt::{self, Display};
+use std::fmt::{self, Debug, Display};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -16,7 +16,7 @@ use crate::{DeviceInfo, Element, Extent, Levels, Result, Shape, TextureDesc, Vol
 /// All validation rests on [`info`](Self::info). It must be true of [`raw`](Self::raw), and neither
 /// may ever change. A type that is also a [`PitchedVolume`](crate::PitchedVolume) has pitched storage,
 /// and one that is a [`Texture`](crate::Texture) or [`MipChain`](crate::MipChain) has opaque storage.
-pub unsafe trait Resource: Send + Sync + 'static {
+pub unsafe trait Resource: Debug + Send + Sync + 'static {
     /// The device, layout and label.
     fn info(&self) -> &Info;
 
@@ -33,6 +33,7 @@ pub unsafe trait Resource: Send + Sync + 'static {
 
 /// How a resource lies in memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Storage {
     /// Tiled as the device likes: a texture or mip chain.
     Opaque,

@@ -1,5 +1,6 @@
 //! Samplers: how a position becomes a value.
 
+use std::fmt::Debug;
 use std::ops::RangeInclusive;
 
 use crate::Result;
@@ -17,9 +18,15 @@ use crate::error::require;
 ///     Ok(sampler)
 /// }
 /// ```
-pub trait Sampler: Clone + Send + Sync + 'static {
+pub trait Sampler: Clone + Debug + Send + Sync + 'static {
     /// All of its state.
     fn desc(&self) -> &SamplerDesc;
+}
+
+impl Sampler for SamplerDesc {
+    fn desc(&self) -> &SamplerDesc {
+        self
+    }
 }
 
 /// How texels around a position are blended.
@@ -105,7 +112,7 @@ pub struct SamplerDesc {
     /// The filter where the LOD is above 0.
     pub min_filter: Filter,
     /// The filter between levels.
-    pub mip_filter: LevelFilter,
+    pub level_filter: LevelFilter,
     /// The address mode along x, y and z. Cubes have no edges, and ignore it.
     pub address: [Address; 3],
     /// The value of the stored channels beyond a [`Address::ClampToBorder`] axis.
@@ -131,7 +138,7 @@ impl SamplerDesc {
         Self {
             mag_filter: filter,
             min_filter: filter,
-            mip_filter: if matches!(filter, Filter::Nearest) {
+            level_filter: if matches!(filter, Filter::Nearest) {
                 LevelFilter::Nearest
             } else {
                 LevelFilter::Linear
@@ -171,8 +178,8 @@ impl SamplerDesc {
 
     /// Sets the filter between levels.
     #[must_use]
-    pub const fn mip_filter(self, mip_filter: LevelFilter) -> Self {
-        Self { mip_filter, ..self }
+    pub const fn level_filter(self, level_filter: LevelFilter) -> Self {
+        Self { level_filter, ..self }
     }
 
     /// Sets the address mode of every axis.

@@ -1,8 +1,7 @@
-//! Prefiltered B-spline coefficients, and the frame that places padded or tiled storage in an image.
+//! Prefiltered B-spline coefficients.
 
-use crate::error::require;
-use crate::exact::PREFILTER_PADDING;
-use crate::{Address, Encoding, Extent, Format, Resource, Result, SamplerDesc, Source, TextureDesc};
+use crate::frame::Frame;
+use crate::{Extent, Resource, Source};
 
 /// The coefficients whose cubic B-spline passes through an image's texels, from
 /// [`Device::prefilter`](crate::Device::prefilter).
@@ -30,115 +29,5 @@ impl<T> Spline<T> {
 impl<'a, T: Resource> From<&'a Spline<T>> for Source<'a> {
     fn from(spline: &'a Spline<T>) -> Self {
         Source::from(&spline.coefficients).in_frame(&spline.frame)
-    }
-}
-
-/// Places stored texels in an image that is sampled in its own coordinates: they may be padded, and
-/// may be only a tile of it.
-///
-/// On an axis of `n` texels with padding `p`, tap `i` is found by applying the address mode to
-/// `i + p` over `n + 2p`, and subtracting the origin. A negative result gains `n + 2p`, so a tile can
-/// run off the end of a repeating image and on at its start. Taps beyond the tile read its last texel.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Frame {
-    /// The extent of the whole image, without padding.
-    pub extent: Extent,
-    /// Texels added at both ends of each axis.
-    pub padding: [u32; 3],
-    /// Where the stored texels start in the padded image.
-    pub origin: [u32; 3],
-    /// The address modes that spline coefficients were fitted to.
-    pub fitted: Option<[Address; 3]>,
-}
-
-impl Frame {
-    /// All of an image.
-    pub fn new(extent: Extent) -> Self {
-        Self { extent, padding: [0; 3], origin: [0; 3], fitted: None }
-    }
-
-    /// All the spline coefficients of an image with these address modes.
-    pub fn spline(extent: Extent, address: [Address; 3]) -> Self {
-        let clamps = |axis: usize| matches!(address[axis], Address::ClampToEdge | Address::ClampToBorder);
-        let padding = std::array::from_fn(|axis| {
-            if axis < extent.dimensions() && clamps(axis) { PREFILTER_PADDING } else { 0 }
-        });
-        Self { padding, fitted: Some(address), ..Self::new(extent) }
-    }
-
-    /// The tile of it that starts at `origin`.
-    #[must_use]
-    pub fn at(self, origin: [u32; 3]) -> Self {
-        Self { origin, ..self }
-    }
-
-    /// The size of the image with its padding.
-    pub fn padded(&self) -> [u32; 3] {
-        std::array::from_fn(|axis| {
-            self.extent.to_array()[axis].saturating_add(self.padding[axis].saturating_mul(2))
-        })
-    }
-
-    /// The texture that holds the coefficients of `source`, and its frame.
-    pub(crate) fn plan_spline(source: &Source<'_>, sampler: &SamplerDesc) -> Result<(TextureDesc, Self)> {
-        let window = source.window();
-        let shape = window.shape;
-        require!(!shape.is_cube(), "prefilter", "shape", shape, "has no axes to filter along");
-        require!(
-            source.frame.is_none(),
-            "prefilter",
-            "source",
-            source.info().named(),
-            "is already a spline or a tile"
-        );
-        let channels = source.format("prefilter")?.channels();
-        let format = Format::from_channels(channels, 32, Encoding::Float).unwrap_or(Format::Rgba32Float);
-        let frame = Self::spline(window.extent(), sampler.address);
-        let layers = if shape.is_array() { window.size[2] } else { 1 };
-        Ok((
-            TextureDesc::with_shape(shape, Extent::new(frame.padded(), shape.dimensions()), layers, format),
-            frame,
-        ))
-    }
-
-    pub(crate) fn check(
-        &self,
-        operation: impl std::fmt::Display + Copy,
-        source: &Source<'_>,
-        sampler: &SamplerDesc,
-    ) -> Result<()> {
-        let (shape, dimensions) = (source.window.shape, self.extent.dimensions());
-        require!(
-            !shape.is_cube() && shape.dimensions() == dimensions,
-            operation,
-            "frame",
-            self.extent,
-            "does not suit a {shape} source"
-        );
-        self.extent.check(operation)?;
-        Extent::new(self.padded(), 3).check(operation)?;
-        let inside = (0..3).all(|axis| {
-            self.origin[axis] < self.padded()[axis] && (axis < dimensions || self.padding[axis] == 0)
-        });
-        require!(
-            inside,
-            operation,
-            "frame origin",
-            format_args!("{:?}", self.origin),
-            "is outside {:?}",
-            self.padded()
-        );
-        if let Some(fitted) = self.fitted {
-            let (given, fitted) = (&sampler.address[..dimensions], &fitted[..dimensions]);
-            require!(
-                given == fitted,
-                operation,
-                "address",
-                format_args!("{given:?}"),
-                "is not the {fitted:?} that the spline was prefiltered for"
-            );
-        }
-        Ok(())
     }
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use crate::error::require;
 use crate::operation::check_sampled;
-use crate::{DeviceInfo, Error, Resource, Result, Sampler, SamplerDesc, Shape, Source};
+use crate::{DeviceInfo, Error, Resource, Result, Sampler, SamplerDesc, Shape, Source, Storage};
 
 /// Slots of textures or mip chains, each with its sampler, which a kernel indexes per thread.
 ///
@@ -59,13 +59,21 @@ impl Table {
         let (source, shape) = (Source::whole(&*texture), texture.info().shape);
         source.check_device(OPERATION, &self.device)?;
         check_sampled(OPERATION, &source, &sampler)?;
+        let info = source.info();
+        require!(
+            info.storage == Storage::Opaque,
+            OPERATION,
+            "entry",
+            info.named(),
+            "is not a texture or mip chain"
+        );
         require!(shape == self.shape, OPERATION, "shape", shape, "is not the table's {}", self.shape);
         *self.slot(slot)? = Some((texture, sampler));
         Ok(())
     }
 
     /// Empties a slot.
-    pub fn clear(&mut self, slot: u32) -> Result<()> {
+    pub fn remove(&mut self, slot: u32) -> Result<()> {
         *self.slot(slot)? = None;
         Ok(())
     }
@@ -74,6 +82,11 @@ impl Table {
     pub fn get(&self, slot: u32) -> Option<(Source<'_>, &SamplerDesc)> {
         let (texture, sampler) = self.entries.get(slot as usize)?.as_ref()?;
         Some((Source::whole(&**texture), sampler))
+    }
+
+    /// Each slot that is not empty, with what it holds.
+    pub fn entries(&self) -> impl Iterator<Item = (u32, Source<'_>, &SamplerDesc)> {
+        (0..self.slots()).filter_map(|slot| self.get(slot).map(|(source, sampler)| (slot, source, sampler)))
     }
 
     fn slot(&mut self, slot: u32) -> Result<&mut Option<(Box<dyn Resource>, SamplerDesc)>> {
@@ -91,7 +104,11 @@ impl Table {
 
 /// A number that changes whenever one of the table's slots does, and a place for its backend to keep
 /// the table's form on the device.
-pub fn table_state(table: &Table) -> (u64, &Mutex<Option<Box<dyn Any + Send>>>) {
+///
+/// # Safety
+///
+/// Only the backend of the table's device reads or replaces what is kept there.
+pub unsafe fn table_state(table: &Table) -> (u64, &Mutex<Option<Box<dyn Any + Send>>>) {
     (table.version, &table.state)
 }
 

@@ -201,7 +201,7 @@ impl TextureDesc {
             Shape::D1 => [limits.d1; 3],
             Shape::D2 => [limits.d2[0], limits.d2[1], 1],
             Shape::D3 => limits.d3,
-            _ => [limits.layer; 3],
+            _ => [limits.layer_side; 3],
         };
         for ((name, n), most) in Extent::AXIS_NAMES.into_iter().zip(extent.to_array()).zip(largest) {
             require!(

@@ -83,11 +83,6 @@ impl Transform {
         turn.about(extent.to_array().map(|n| f64::from(n) / 2.0))
     }
 
-    /// The warp that moves the picture by `forward`, which maps source positions to output positions.
-    pub fn forward(forward: Self) -> Result<Self> {
-        forward.inverse()
-    }
-
     /// The warp of OpenCV's `warpAffine(src, M)`: a forward matrix with integer texel centres.
     pub fn from_opencv_affine(matrix: [[f64; 3]; 2]) -> Result<Self> {
         Self::affine_2d(matrix).about([0.5, 0.5, 0.0]).inverse()
@@ -218,6 +213,16 @@ mod tests {
         assert_eq!(double.apply([7.5, 4.5, 0.5]), [3.5, 2.5, 0.5]);
         let scipy = Transform::from_scipy([[2.0, 0.0], [1.0, 3.0]], [10.0, 20.0]);
         assert_eq!(scipy.apply([1.5, 2.5, 0.5]), [25.5, 14.5, 0.5]);
+    }
+
+    #[test]
+    fn opencv_takes_a_homography_and_its_negative_alike() {
+        // OpenCV's source texel (4, 2) goes to (2, 1).
+        let matrix = [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.25, 0.0, 1.0]];
+        let [plain, negative] = [1.0, -1.0]
+            .map(|sign| Transform::from_opencv_perspective(matrix.map(|row| row.map(|m| m * sign))).unwrap());
+        assert_eq!(plain.rows(), negative.rows());
+        assert_eq!(plain.apply([2.5, 1.5, 0.0])[..2], [4.5, 2.5]);
     }
 
     #[test]

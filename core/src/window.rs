@@ -7,11 +7,11 @@ use std::sync::Arc;
 use bytemuck::Pod;
 
 use crate::error::require;
+use crate::frame::Frame;
 use crate::host::zeroed;
-use crate::spline::Frame;
 use crate::{
     DeviceInfo, Element, Error, Extent, Format, HostData, HostDataMut, Info, Operation, PitchedVolume,
-    Resource, Result, Shape, Storage, Texture,
+    Resource, Result, Shape, Storage,
 };
 
 /// The part of a resource that an operation sees.
@@ -82,6 +82,18 @@ impl Window {
     }
 }
 
+/// Cuts a box into boxes of at most `bytes` (or one element): whole slices, or else whole rows, or else
+/// parts of a row. It gives the origin and size of each.
+pub fn chunks(size: [u32; 3], element: Element, bytes: usize) -> impl Iterator<Item = ([u32; 3], [u32; 3])> {
+    let [row, rows, _] = element.span(size);
+    let fit =
+        |each: u64, unit: u32| ((bytes as u64 / each).max(1) * u64::from(unit)).min(u32::MAX.into()) as u32;
+    let step = [fit(element.bytes() as u64, element.block()), fit(row, element.block()), fit(row * rows, 1)];
+    let starts = move |axis: usize| (0..size[axis]).step_by(step[axis] as usize);
+    let origins = starts(2).flat_map(move |z| starts(1).flat_map(move |y| starts(0).map(move |x| [x, y, z])));
+    origins.map(move |origin| (origin, std::array::from_fn(|axis| step[axis].min(size[axis] - origin[axis]))))
+}
+
 /// What an operation reads: a `&` texture, mip chain, volume or [`Spline`](crate::Spline), a view, or
 /// a region of a texture.
 #[derive(Clone, Copy)]
@@ -91,7 +103,8 @@ pub struct Source<'a> {
     pub(crate) frame: Option<&'a Frame>,
 }
 
-/// What an operation writes: a `&` texture, a `&mut` volume, a mutable view, or a region of a texture.
+/// What an operation writes: a `&` texture or level 0 of a `&` mip chain, a `&mut` volume, a mutable view,
+/// or a region of a texture.
 #[derive(Debug)]
 pub struct Target<'a>(pub(crate) Source<'a>);
 
@@ -152,6 +165,11 @@ impl<'a> Source<'a> {
             dimensions => Shape::plain(dimensions),
         };
         Ok(Self { window, frame: None, ..self }.first_level())
+    }
+
+    /// The whole box of the level that it starts in.
+    pub fn level_grid(&self) -> [u32; 3] {
+        self.info().grid(self.window.first_level - self.info().first_level)
     }
 
     /// The row and slice pitch of a volume; zeros for a texture.
@@ -287,7 +305,8 @@ impl<'a, R: Resource> From<&'a R> for Source<'a> {
     }
 }
 
-impl<'a, T: Texture> From<&'a T> for Target<'a> {
+/// Textures and chains are the resources that are `Clone`.
+impl<'a, T: Resource + Clone> From<&'a T> for Target<'a> {
     fn from(texture: &'a T) -> Self {
         Self(Source::whole(texture).first_level())
     }
@@ -296,5 +315,28 @@ impl<'a, T: Texture> From<&'a T> for Target<'a> {
 impl<'a, V: PitchedVolume> From<&'a mut V> for Target<'a> {
     fn from(volume: &'a mut V) -> Self {
         Self(Source::whole(volume))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn chunks_cover_a_box_once_and_fit() {
+        for element in [Element::Plain(3), Format::Bc1RgbaUnorm.into()] {
+            for bytes in [8, 20, 100, 500, 100_000] {
+                let all: Vec<_> = chunks([13, 9, 5], element, bytes).collect();
+                assert_eq!(all.iter().map(|(_, size)| size.iter().product::<u32>()).sum::<u32>(), 13 * 9 * 5);
+                assert!(
+                    all.iter().all(|&(_, size)| element.span(size).iter().product::<u64>() <= bytes as u64)
+                );
+                assert!(
+                    all.iter()
+                        .all(|(origin, _)| origin[0] % element.block() == 0
+                            && origin[1] % element.block() == 0)
+                );
+            }
+        }
     }
 }

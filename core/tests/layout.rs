@@ -10,6 +10,7 @@ use texelle_core::backend::Op;
 use texelle_core::*;
 
 /// A volume with no memory, so that it can have any size.
+#[derive(Debug)]
 struct Described(Info);
 
 // SAFETY: it runs no operation, so nothing rests on its description.

@@ -44,5 +44,5 @@ fn fit(device: &AnyDevice, scan: &HostTexture, cube: &AnyTexture) -> Result<()> 
     let place = Transform::translation([-size / 2.0; 3])
         .then(Transform::scale(spacing.map(|spacing| diagonal / size / spacing)))
         .then(Transform::translation(counts.map(|count| count / 2.0)));
-    Ok(device.warp(&chain, &device.sampler(&IN_AIR)?, &place, cube)?)
+    Ok(device.warp(&chain, &IN_AIR, &place, cube)?)
 }

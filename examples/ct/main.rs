@@ -100,7 +100,7 @@ impl<'a> Scanner<'a> {
     fn project(&self, cube: &AnyTexture) -> Result<AnyVolume> {
         let project = kernel("project", include_str!("project.c")).sampled("cube").output("views").build()?;
         let mut views = self.device.volume(self.extent, Format::R32Float)?;
-        let launch = self.launch(&project).sampled("cube", cube, &self.device.sampler(&common::IN_AIR)?);
+        let launch = self.launch(&project).sampled("cube", cube, &common::IN_AIR);
         // SAFETY: the body touches memory through `tx_` functions alone.
         unsafe { launch.output("views", &mut views).run(self.extent)? };
         Ok(views)

@@ -85,10 +85,10 @@ fn main() -> Result<()> {
         let mut samples = device.volume(extent, Format::R32Uint)?;
         let launch = device
             .launch(&kernel)
-            .sampled("scan", &scan, &device.sampler(&common::IN_AIR)?)
-            .sampled("smoothed", &scan, &device.sampler(&SamplerDesc::new(Filter::BSpline))?)
-            .sampled("peaks", &peaks, &device.sampler(&SamplerDesc::nearest())?)
-            .sampled("transfer", &transfer, &device.sampler(&SamplerDesc::linear().normalized())?)
+            .sampled("scan", &scan, &common::IN_AIR)
+            .sampled("smoothed", &scan, &SamplerDesc::new(Filter::BSpline))
+            .sampled("peaks", &peaks, &SamplerDesc::nearest())
+            .sampled("transfer", &transfer, &SamplerDesc::linear().normalized())
             .output("picture", &picture)
             .output("samples", &mut samples)
             .scalar("camera", CAMERA)

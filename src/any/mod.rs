@@ -223,14 +223,14 @@ impl Device for AnyDevice {
         unsafe { each!(self, device => device.launch_unchecked(call)) }
     }
 
-    unsafe fn compile(&self, call: &Call<'_>) -> Result<()> {
+    unsafe fn compile_unchecked(&self, call: &Call<'_>) -> Result<()> {
         // SAFETY: the caller's promise is about the device inside.
-        unsafe { each!(self, device => device.compile(call)) }
+        unsafe { each!(self, device => device.compile_unchecked(call)) }
     }
 
-    unsafe fn generated_source(&self, call: &Call<'_>) -> Result<String> {
+    unsafe fn source_unchecked(&self, call: &Call<'_>) -> Result<String> {
         // SAFETY: the caller's promise is about the device inside.
-        unsafe { each!(self, device => device.generated_source(call)) }
+        unsafe { each!(self, device => device.source_unchecked(call)) }
     }
 
     fn pinned_memory(&self, bytes: usize) -> Result<Box<dyn HostMemory>> {

@@ -9,7 +9,7 @@ use std::ops::ControlFlow;
 
 use texelle_core::backend::Frame;
 use texelle_core::{
-    Device, Encoding, Error, Extent, Format, HostData, HostDataMut, Info, Levels, Map, PitchedVolume, Result,
+    Device, Error, Extent, Format, HostData, HostDataMut, Info, Levels, Map, PitchedVolume, Result,
     SamplerDesc, Source, TextureDesc, Transform,
 };
 
@@ -211,8 +211,7 @@ impl Job<'_> {
 
     /// The format of the source's values, and of its spline.
     fn float_format(&self) -> Format {
-        let channels = self.source.desc.format.channels();
-        Format::from_channels(channels, 32, Encoding::Float).unwrap_or(Format::Rgba32Float)
+        Frame::spline_format(self.source.desc.format)
     }
 
     /// Device bytes for each coefficient of a spline: its own, and as many for the prefilter to work in.

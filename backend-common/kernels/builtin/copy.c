@@ -2,5 +2,5 @@
 #if WIDE
 tx_store_run(to, tx_id, tx_load_run(from, tx_id));
 #else
-tx_store_bytes(to, tx_id, tx_load_bytes(from, tx_id, 0));
+tx_store_bytes(to, tx_id, tx_load_bytes(from, tx_id));
 #endif

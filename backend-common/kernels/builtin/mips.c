@@ -25,7 +25,7 @@ for (int index = tx_local_id.x; index < texels_in(runs); index += tx_group_size.
     for (int c = 0; c < ROWS * MOST_TAPS; ++c) {
         const int3 step = make_int3(c % MOST_TAPS, c / MOST_TAPS % MOST_TAPS, c / MOST_TAPS / MOST_TAPS);
         const int3 at = run * make_int3(2, 2, DIMENSIONS > 2 ? 2 : 1) + step;
-        under[c] = step.x < 2 ? tx_load_run(from, at) : tx_load_bytes(from, at * make_int3(RUN, 1, 1), 0);
+        under[c] = step.x < 2 ? tx_load_run(from, at) : tx_load_bytes(from, at * make_int3(RUN, 1, 1));
     }
     TX_UNROLL
     for (int t = 0; t < RUN; ++t) {
@@ -43,7 +43,7 @@ for (int index = tx_local_id.x; index < texels_in(runs); index += tx_group_size.
 for (int index = tx_local_id.x; index < texels_in(first.size); index += tx_group_size.x) {
     const int3 p = first.origin + nth(index, first.size);
     uint4 bytes;
-#define LOADED(position, step) tx_load_uint(from, position, 0)
+#define LOADED(position, step) tx_load_uint(from, position)
     REDUCE_CODES(bytes, p, n, reciprocals, AS_IS, LOADED)
     tx_store_bytes(level1, p, bytes);
     keep(first, p, bytes);

@@ -2,12 +2,12 @@
 
 use std::sync::LazyLock;
 
+use texelle_core::backend::chunks;
 use texelle_core::{Device, Element, Encoding, Extent, Format, Kernel, Result, Source, Storage, Target};
 
 use super::{Builtins, LOADS, builder, built, source};
 use crate::gpu::{format_of, tight_part};
 use crate::storage::{Alias, Part};
-use crate::transfer::chunks;
 use crate::{Driver, Language, Memory, Place};
 
 static COPY: LazyLock<Kernel> =

@@ -7,7 +7,7 @@ mod prefilter;
 mod sample;
 mod warp;
 
-use texelle_core::{Device, Extent, Kernel, KernelBuilder, Launch, Result, Sampler, SamplerDesc};
+use texelle_core::{Device, Extent, Kernel, KernelBuilder, Launch, Result, SamplerDesc};
 
 use crate::{Driver, Gpu, Mode};
 
@@ -39,18 +39,8 @@ impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
     }
 }
 
-/// A descriptor as a sampler.
-#[derive(Clone)]
-struct With(SamplerDesc);
-
-impl Sampler for With {
-    fn desc(&self) -> &SamplerDesc {
-        &self.0
-    }
-}
-
 /// For sources that are only loaded from.
-const LOADS: &With = &With(SamplerDesc::nearest().exact());
+const LOADS: &SamplerDesc = &SamplerDesc::nearest().exact();
 
 /// A kernel from `from` to `to`, with these `i32` constants.
 fn builder(name: &str, constants: &[&str]) -> KernelBuilder {

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use texelle_core::backend::{Frame, exact};
 use texelle_core::{Device, Element, Error, Extent, Filter, Kernel, Result, SamplerDesc, Source, Target};
 
-use super::{Builtins, With, builder, built, source};
+use super::{Builtins, builder, built, source};
 use crate::Driver;
 use crate::gpu::{format_of, tight_part};
 
@@ -101,7 +101,7 @@ impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
         let launch = self
             .device
             .launch(&PREFILTER)
-            .sampled("from", from, &With(fetch))
+            .sampled("from", from, &fetch)
             .output("to", to)
             .scalar("offset", offset);
         let constants = CONSTANTS.into_iter().zip([axis as u32, channels as u32, width, rows, span]);

@@ -6,7 +6,7 @@ use texelle_core::backend::{Fetch, Lod};
 use texelle_core::{Device, Error, Extent, Format, Kernel, Result, SamplerDesc, Source, Target};
 
 use super::copy::integers;
-use super::{Builtins, LOADS, With, builder, built, source};
+use super::{Builtins, LOADS, builder, built, source};
 use crate::Driver;
 use crate::storage::Part;
 
@@ -40,7 +40,7 @@ impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
             Fetch::Value => (0, 0, sampler),
             Fetch::Derivative(axis) => (1, axis as i32, sampler.exact()),
             Fetch::Gather(channel) => (2, channel as i32, sampler.exact()),
-            Fetch::Texel => (3, 0, LOADS.0),
+            Fetch::Texel => (3, 0, *LOADS),
             _ => return Err(unknown()),
         };
         // The kernel sees the records as floats, and a row of those must be countable.
@@ -49,8 +49,7 @@ impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
             let (origin, size) = ([x, 0, 0], [most.min(width - x), height, depth]);
             let floats =
                 Part::<D>::of(&points)?.sub(origin, size).alias(Format::R32Float, 0).ok_or_else(unknown)?;
-            let launch =
-                self.device.launch(&SAMPLE).sampled("from", from, &With(sampler)).array("points", &floats);
+            let launch = self.device.launch(&SAMPLE).sampled("from", from, &sampler).array("points", &floats);
             let launch = launch
                 .constant("COORDINATES", shape.coordinates() as i32)
                 .constant("LAYERED", i32::from(shape.is_array()))

@@ -8,7 +8,7 @@ use texelle_core::{
     Source, Storage, Target,
 };
 
-use super::{Builtins, LOADS, With, builder, built, source};
+use super::{Builtins, LOADS, builder, built, source};
 use crate::Driver;
 use crate::gpu::format_of;
 use crate::state::format_code;
@@ -35,7 +35,7 @@ impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
         let (mips, axes, size) = (from.window().levels > 1, to.window().shape.dimensions(), to.window().size);
         let nearest = [sampler.mag_filter, sampler.min_filter] == [Filter::Nearest; 2];
         let one_texel =
-            nearest && (!mips || sampler.mip_filter == LevelFilter::Nearest && sampler.anisotropy == 1);
+            nearest && (!mips || sampler.level_filter == LevelFilter::Nearest && sampler.anisotropy == 1);
         let bits =
             if one_texel && format_of(&from) == format_of(to) { format_code(format_of(to)) } else { 0 };
         if !mips || axes == 1 {
@@ -56,7 +56,7 @@ impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
         };
         let (threads, span, along, group) = self.tiling(&from, &sampler, size);
         let launch = launch
-            .sampled("from", from, &With(sampler))
+            .sampled("from", from, &sampler)
             .output("to", to.reborrow())
             .scalar("origin", origin.map(|n| n as i32))
             .constant("GRADIENTS", if mips { axes as i32 } else { 0 })

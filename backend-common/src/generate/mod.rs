@@ -71,8 +71,7 @@ pub(crate) fn entry_name(kernel: &KernelDesc) -> String {
 pub fn source_for(capabilities: &Capabilities, call: &Call<'_>) -> (String, String) {
     let variant = |((_, binding), arg): (&(String, _), &Arg<'_>)| match arg {
         Arg::Table(table) => {
-            let entries = (0..table.slots()).filter_map(|slot| table.get(slot));
-            let described = entries.map(|(entry, sampler)| {
+            let described = table.entries().map(|(_, entry, sampler)| {
                 describe_entry(capabilities, &entry, sampler, Site::planned(capabilities, &entry))
             });
             merge_entries(
@@ -163,7 +162,7 @@ fn library(text: &mut Text, capabilities: &Capabilities) {
     files.into_iter().for_each(|file| text.include(file));
     if cuda {
         text.include(file!("library/images_cuda.h"));
-    } else if capabilities.formats != <[crate::FormatSet; 7]>::default() {
+    } else if capabilities.has_images() {
         text.include(file!("library/images_opencl.h"));
     }
 }

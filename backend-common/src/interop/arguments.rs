@@ -19,7 +19,7 @@ impl<D: Driver> Handle<D> {
         let (handle, info, window) = (Self::of(source)?, source.info(), source.window());
         handle.check_mapped()?;
         let refuse = |reason| Err(Error::unsupported(format_args!("{OPERATION} of a {info}"), reason));
-        let whole = covers_layers(info, window)
+        let whole = covers_layers(source)
             && window.shape == info.shape
             && window.size[2] == info.grid(window.first_level - info.first_level)[2];
         match handle.memory() {

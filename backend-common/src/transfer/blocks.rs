@@ -1,25 +1,20 @@
 //! Compressed textures on a device without such formats. The host keeps the blocks, which reads return,
 //! and the device holds their decoding.
 
-use texelle_core::backend::zeroed;
+use texelle_core::backend::{chunks, zeroed};
 use texelle_core::{Extent, Result, Source};
 
-use super::rows::{self, Rows, chunks};
+use super::rows::{self, Rows};
 use crate::gpu::format_of;
 use crate::storage::Part;
 use crate::{Driver, Gpu};
-
-/// The size of the level that a window is on.
-fn level_size(source: &Source<'_>) -> [u32; 3] {
-    source.info().grid(source.window().first_level - source.info().first_level)
-}
 
 /// Chunks this small are copied on one thread, decoded too: rayon must not run other work under the blocks' lock.
 const CHUNK_BYTES: usize = 32 << 10;
 
 pub(super) fn read(levels: &[Vec<u8>], from: &Source<'_>, mut to: Rows<&mut [u8]>) {
     let window = from.window();
-    let kept = Rows::tight(&levels[window.first_level as usize][..], level_size(from), window.element);
+    let kept = Rows::tight(&levels[window.first_level as usize][..], from.level_grid(), window.element);
     let element = window.element;
     for (origin, size) in chunks(window.size, element, CHUNK_BYTES) {
         rows::copy(
@@ -42,7 +37,7 @@ impl<D: Driver> Gpu<D> {
     ) -> Result<()> {
         let (window, format) = (to.window(), format_of(to));
         let element = window.element;
-        let mut kept = Rows::tight(&mut levels[window.first_level as usize][..], level_size(to), element);
+        let mut kept = Rows::tight(&mut levels[window.first_level as usize][..], to.level_grid(), element);
         let mut kept = kept.at(window.origin, element);
         for (origin, size) in chunks(window.size, element, CHUNK_BYTES) {
             let (from, extent) = (from.at(origin, element), Extent::new(size, 3));

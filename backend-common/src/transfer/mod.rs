@@ -4,9 +4,8 @@ mod blocks;
 mod rows;
 mod staging;
 
-pub(crate) use rows::chunks;
 pub(crate) use staging::Rings;
-use texelle_core::backend::{Host, zeroed};
+use texelle_core::backend::{Host, chunks, zeroed};
 use texelle_core::{Element, Result, Shape, Source};
 
 use crate::storage::Part;

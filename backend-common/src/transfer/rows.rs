@@ -98,45 +98,9 @@ pub(crate) fn copy(
         });
 }
 
-/// Cuts a box into boxes of at most `bytes` (or one element): whole slices, or else whole rows, or else
-/// parts of a row. It gives the origin and size of each.
-pub(crate) fn chunks(
-    size: [u32; 3],
-    element: Element,
-    bytes: usize,
-) -> impl Iterator<Item = ([u32; 3], [u32; 3])> {
-    let [row, rows, _] = element.span(size);
-    let fit =
-        |each: u64, unit: u32| ((bytes as u64 / each).max(1) * u64::from(unit)).min(u32::MAX.into()) as u32;
-    let step = [fit(element.bytes() as u64, element.block()), fit(row, element.block()), fit(row * rows, 1)];
-    let starts = move |axis: usize| (0..size[axis]).step_by(step[axis] as usize);
-    let origins = starts(2).flat_map(move |z| starts(1).flat_map(move |y| starts(0).map(move |x| [x, y, z])));
-    origins.map(move |origin| (origin, std::array::from_fn(|axis| step[axis].min(size[axis] - origin[axis]))))
-}
-
 #[cfg(test)]
 mod tests {
-    use texelle_core::Format;
-
     use super::*;
-
-    #[test]
-    fn chunks_cover_a_box_once_and_fit() {
-        for element in [Element::Plain(3), Format::Bc1RgbaUnorm.into()] {
-            for bytes in [8, 20, 100, 500, 100_000] {
-                let all: Vec<_> = chunks([13, 9, 5], element, bytes).collect();
-                assert_eq!(all.iter().map(|(_, size)| size.iter().product::<u32>()).sum::<u32>(), 13 * 9 * 5);
-                assert!(
-                    all.iter().all(|&(_, size)| element.span(size).iter().product::<u64>() <= bytes as u64)
-                );
-                assert!(
-                    all.iter()
-                        .all(|(origin, _)| origin[0] % element.block() == 0
-                            && origin[1] % element.block() == 0)
-                );
-            }
-        }
-    }
 
     #[test]
     fn large_and_small_boxes_widen_alike() {

@@ -5,9 +5,9 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use parking_lot::Mutex;
 use texelle_core::Result;
-use texelle_core::backend::{HostMemory, RawEvent, zeroed};
+use texelle_core::backend::{HostMemory, RawEvent, chunks, zeroed};
 
-use super::rows::{self, Rows, chunks};
+use super::rows::{self, Rows};
 use crate::order::Mark;
 use crate::storage::Part;
 use crate::{Driver, Gpu, Place};

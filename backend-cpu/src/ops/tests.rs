@@ -44,7 +44,7 @@ fn sampler() -> impl Strategy<Value = SamplerDesc> {
     let parts = (filter(), prop::option::weighted(0.3, filter()), [mode(), mode(), mode()], lods);
     parts.prop_map(|(mag, min, modes, (mip, bias, anisotropy))| {
         let desc =
-            SamplerDesc::new(mag).min_filter(min.unwrap_or(mag)).mip_filter(mip).address_per_axis(modes);
+            SamplerDesc::new(mag).min_filter(min.unwrap_or(mag)).level_filter(mip).address_per_axis(modes);
         desc.lod_bias(bias).anisotropy(anisotropy).border([-1000.3, 0.7, f32::INFINITY, -0.0])
     })
 }

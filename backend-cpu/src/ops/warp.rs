@@ -180,7 +180,8 @@ impl Warp<'_> {
         let Image { format, sampler, levels, .. } = self.image;
         *format == target.format
             && [sampler.mag_filter, sampler.min_filter] == [Filter::Nearest; 2]
-            && (levels.len() == 1 || (sampler.mip_filter == LevelFilter::Nearest && sampler.anisotropy == 1))
+            && (levels.len() == 1
+                || (sampler.level_filter == LevelFilter::Nearest && sampler.anisotropy == 1))
     }
 
     #[inline(always)]

@@ -122,11 +122,12 @@ impl<'a> Image<'a> {
 
     #[inline(always)]
     pub fn detail(&self, lod: f32) -> Detail {
-        let SamplerDesc { lod_bias, min_lod, max_lod, mag_filter, min_filter, mip_filter, .. } = self.sampler;
+        let SamplerDesc { lod_bias, min_lod, max_lod, mag_filter, min_filter, level_filter, .. } =
+            self.sampler;
         let lod = (lod + lod_bias).max(min_lod).min(max_lod);
         let filter = if lod <= 0.0 { mag_filter } else { min_filter };
         let lod = lod.max(0.0).min((self.levels.len() - 1) as f32);
-        let levels = if mip_filter == LevelFilter::Nearest {
+        let levels = if level_filter == LevelFilter::Nearest {
             Taps { first: (lod + 0.5) as i64, ..Taps::SINGLE }
         } else {
             let fraction = lod - lod.floor();

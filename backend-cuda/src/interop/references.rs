@@ -196,7 +196,7 @@ impl TextureReference {
             .zip(state.address)
             .try_for_each(|(axis, mode)| call!(self, cuTexRefSetAddressMode(raw, axis, mode)))?;
         call!(self, cuTexRefSetFilterMode(raw, state.filter))?;
-        call!(self, cuTexRefSetMipmapFilterMode(raw, state.mip_filter))?;
+        call!(self, cuTexRefSetMipmapFilterMode(raw, state.level_filter))?;
         call!(self, cuTexRefSetMipmapLevelBias(raw, state.lod_bias))?;
         call!(self, cuTexRefSetMipmapLevelClamp(raw, state.lod_range[0], state.lod_range[1]))?;
         call!(self, cuTexRefSetBorderColor(raw, state.border.as_ptr()))?;
@@ -209,7 +209,7 @@ impl TextureReference {
         call!(self, cuTexRefGetFilterMode(&mut code, raw))?;
         let mut sampler = SamplerDesc::new(if code == 0 { Filter::Nearest } else { Filter::Linear });
         call!(self, cuTexRefGetMipmapFilterMode(&mut code, raw))?;
-        sampler.mip_filter = if code == 0 { LevelFilter::Nearest } else { LevelFilter::Linear };
+        sampler.level_filter = if code == 0 { LevelFilter::Nearest } else { LevelFilter::Linear };
         for (axis, mode) in (0..).zip(&mut sampler.address) {
             call!(self, cuTexRefGetAddressMode(&mut code, raw, axis))?;
             *mode = ADDRESSES[code as usize % ADDRESSES.len()];

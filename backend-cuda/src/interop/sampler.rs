@@ -20,7 +20,7 @@ fn axes(shape: Shape) -> usize {
 /// The state of a texture object or reference, unchecked.
 pub(super) fn state(shape: Shape, format: Format, sampler: &SamplerDesc) -> TextureDesc {
     let normalized = sampler.normalized || shape.is_cube();
-    let access = Access::Filter(HardwareSampler { address: HardwareAddress::Edge, normalized });
+    let access = Access::Filter(HardwareSampler::new(HardwareAddress::Edge, normalized));
     let plain = conv::texture(shape, format, 1, access);
     let code = |mode| ADDRESSES.iter().position(|&known| known == mode).unwrap_or(1) as u32;
     TextureDesc {
@@ -29,7 +29,7 @@ pub(super) fn state(shape: Shape, format: Format, sampler: &SamplerDesc) -> Text
             if axis < axes(shape) { code(sampler.address[axis]) } else { plain.address[axis] }
         }),
         filter: (sampler.mag_filter == Filter::Linear).into(),
-        mip_filter: (sampler.mip_filter == LevelFilter::Linear).into(),
+        level_filter: (sampler.level_filter == LevelFilter::Linear).into(),
         flags: plain.flags | if format.is_integer() { READ_AS_INTEGER } else { 0 },
         lod_bias: sampler.lod_bias,
         lod_range: [sampler.min_lod, sampler.max_lod],
@@ -49,7 +49,7 @@ pub(super) fn checked_state(
     let axes = axes(shape);
     check_raw_sampler(device, sampler, axes)?;
     let blends =
-        sampler.mag_filter == Filter::Linear || levels > 1 && sampler.mip_filter == LevelFilter::Linear;
+        sampler.mag_filter == Filter::Linear || levels > 1 && sampler.level_filter == LevelFilter::Linear;
     let emulated = if format.is_integer() && blends {
         "filtering integers"
     } else if levels > 1 && axes > 0 && !sampler.normalized {

@@ -87,7 +87,7 @@ const LIMITS: &[Limit] = &[
     ("1d", "width", |limits| limits.d1, |n| TextureDesc::d1(n, Format::R8Unorm)),
     ("2d", "height", |limits| limits.d2[1], |n| TextureDesc::d2(1, n, Format::R8Unorm)),
     ("3d", "height", |limits| limits.d3[1], |n| TextureDesc::d3(1, n, 1, Format::R8Unorm)),
-    ("layer", "width", |limits| limits.layer, |n| TextureDesc::d2_array(n, 1, 2, Format::R8Unorm)),
+    ("layer", "width", |limits| limits.layer_side, |n| TextureDesc::d2_array(n, 1, 2, Format::R8Unorm)),
     ("layers", "layers", |limits| limits.layers, |n| TextureDesc::d2_array(1, 1, n, Format::R8Unorm)),
 ];
 

@@ -130,7 +130,7 @@ impl Spec {
     fn run(&self, trial: &mut Trial) -> Check {
         let Self { shape, format, place, mips, ask, .. } = *self;
         let mut base = self.filters.sampler(self.precision);
-        base.mip_filter = mips.unwrap_or(base.mip_filter);
+        base.level_filter = mips.unwrap_or(base.level_filter);
         let fetch = match ask {
             Ask::Derivative => Fetch::Derivative(trial.rng.pick(&Axis::ALL[..shape.dimensions()])),
             Ask::Gather => Fetch::Gather(trial.rng.below(4.min(format.channels() as u32 + 1))),

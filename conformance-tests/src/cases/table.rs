@@ -124,7 +124,7 @@ fn empty_and_outside(trial: &mut Trial) -> Check {
     table.set(2, &plain(device, 3, 5.0)?, &device.sampler(&SamplerDesc::nearest())?)?;
     ensure_eq!(look(device, &table, &[0, 1, 3, 4, -1, i32::MAX, i32::MIN])?, [[0.0; 4]; 7]);
     ensure_eq!(look(device, &table, &[LAST])?, [[5.0, 1.0, 3.0, 1.0]]);
-    table.clear(2)?;
+    table.remove(2)?;
     ensure_eq!(look(device, &table, &[2])?, [[0.0; 4]]);
     Ok(())
 }

@@ -43,14 +43,14 @@ fn random_volume(trial: &mut Trial, element: Element, extent: Extent) -> Check<S
 
 /// Up to three views, each within the last, and where the model says that the innermost is.
 fn nest<'a>(rng: &mut Rng, mut view: ViewMut<'a>) -> Check<(ViewMut<'a>, [u32; 3])> {
-    let mut origin = [0; 3];
+    let (mut origin, parent) = ([0; 3], view.extent());
     for _ in 0..rng.below(4) {
         let (offset, size) =
             random_box(rng, &Grid::new(view.element(), view.extent().to_array(), Vec::new()));
         view = view.sub(offset, (!rng.one_in(3)).then_some(Extent::new(size, 3)))?;
         origin = from_fn(|a| origin[a] + offset[a]);
     }
-    ensure_eq!(view.offset(), origin);
+    ensure_eq!((view.offset(), view.parent_extent()), (origin, parent));
     Ok((view, origin))
 }
 
@@ -121,7 +121,7 @@ fn resize(trial: &mut Trial) -> Check {
     let mut model = Grid::noise(&mut trial.rng, Element::of::<f64>(), [9, 5, 4]);
     let mut volume = trial.device.volume_from(Extent::d3(9, 5, 4), model.element, &model.bytes)?;
     for size in [[70, 3, 5], [4, 8, 2], [9, 5, 4]] {
-        trial.device.resize(&mut volume, Extent::new(size, 3))?;
+        trial.device.resize_volume(&mut volume, Extent::new(size, 3))?;
         let kept = model.part([0; 3], from_fn(|a| size[a].min(model.size[a])));
         model = Grid::zeros(model.element, size);
         model.put([0; 3], &kept);

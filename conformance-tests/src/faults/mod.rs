@@ -58,10 +58,10 @@ faults! {
     lod_pinned_to_zero in "sample/2d/": |rig, op| rig.with_sampler(op, |s| (s.min_lod, s.max_lod) = (0.0, 0.0));
     lod_bias_ignored in "sample/3d/": |rig, op| rig.with_sampler(op, |s| s.lod_bias = 0.0);
     lod_off_by_a_32nd_in_hardware in "sample/2d/": |rig, op| rig.with_sampler(op, |s| {
-        s.lod_bias += if (s.precision, s.mip_filter, s.min_filter) == (Precision::Hardware, LevelFilter::Linear, s.mag_filter) { 0.03125 } else { 0.0 };
+        s.lod_bias += if (s.precision, s.level_filter, s.min_filter) == (Precision::Hardware, LevelFilter::Linear, s.mag_filter) { 0.03125 } else { 0.0 };
     });
     nearest_level_rounds_ties_down in "sample/": |rig, op| rig.with_points(op, |p, asked| {
-        if asked.lod == Lod::PerPoint && asked.sampler.mip_filter == LevelFilter::Nearest && p[p.len() - 1].fract() == 0.5 {
+        if asked.lod == Lod::PerPoint && asked.sampler.level_filter == LevelFilter::Nearest && p[p.len() - 1].fract() == 0.5 {
             p[p.len() - 1] -= 0.01;
         }
     });

@@ -31,8 +31,8 @@ impl Backend for Rig {
         fn sampler(desc: SamplerDesc) -> Result<SamplerDesc> = sampler;
         unsafe fn prepare(op: Op<'_>) -> Result<()> = prepare;
         unsafe fn launch(call: &Call<'_>) -> Result<()> = launch;
-        unsafe fn compile(call: &Call<'_>) -> Result<()> = compile;
-        unsafe fn generated_source(call: &Call<'_>) -> Result<String> = generated_source;
+        unsafe fn compile_unchecked(call: &Call<'_>) -> Result<()> = compile_unchecked;
+        unsafe fn source_unchecked(call: &Call<'_>) -> Result<String> = source_unchecked;
         fn record() -> Result<Event> = record;
         fn wait_for(event: &Event) -> Result<()> = wait_for;
         fn finish() -> Result<()> = finish;

@@ -147,14 +147,15 @@ impl<'a> Oracle<'a> {
     }
 
     fn at_lod(&self, probe: &Probe, lod: Interval, slope: Option<usize>) -> Allowed {
-        let SamplerDesc { mag_filter, min_filter, mip_filter, lod_bias, min_lod, max_lod, precision, .. } =
-            self.sampler;
+        let SamplerDesc {
+            mag_filter, min_filter, level_filter, lod_bias, min_lod, max_lod, precision, ..
+        } = self.sampler;
         let lod = (lod + Interval::of(lod_bias)).rounded().clamp(min_lod.into(), max_lod.into());
         let filters = [(lod.lo <= 0.0, mag_filter), (lod.hi > 0.0, min_filter)];
         let filters = filters.into_iter().filter_map(|(applies, filter)| applies.then_some(filter)).dedup();
 
         let last = (self.image.levels.len() - 1) as f64;
-        let lod = match (mip_filter, precision) {
+        let lod = match (level_filter, precision) {
             (LevelFilter::Nearest, _) => (lod + Interval::of(0.5)).rounded().map(f64::floor),
             (_, Precision::Hardware) => lod.clamp(0.0, last).widen(2.0 * WEIGHT_STEP),
             _ => lod,

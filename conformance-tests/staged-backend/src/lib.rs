@@ -14,8 +14,12 @@ use texelle_cpu::CpuDevice;
 
 use memory::Memory;
 
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/writing-a-backend.md")]
+mod manual {}
+
 /// A device whose memory is a few vectors on the host.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct StagedDevice {
     info: Arc<DeviceInfo>,
     cpu: CpuDevice,

@@ -72,6 +72,11 @@ impl Format {
         self.row().bits as u32
     }
 
+    /// Whether its channels are `f32`s.
+    pub(crate) fn holds_f32(self) -> bool {
+        self.encoding() == Encoding::Float && self.bits() == 32
+    }
+
     /// What the codes mean.
     #[inline]
     pub const fn encoding(self) -> Encoding {

@@ -10,9 +10,7 @@ use arrayvec::ArrayVec;
 use super::{Binding, Kernel, KernelDesc, KernelType};
 use crate::error::require;
 use crate::operation::{check_sampled, check_storable, check_writable};
-use crate::{
-    Device, Encoding, Error, Extent, Filter, Result, Sampler, SamplerDesc, Source, Storage, Table, Target,
-};
+use crate::{Device, Error, Extent, Filter, Result, Sampler, SamplerDesc, Source, Storage, Table, Target};
 
 /// The argument for a [`Binding`], as a backend receives it.
 #[derive(Clone, Copy, Debug)]
@@ -156,14 +154,15 @@ impl<'a, D: Device> Launch<'a, D> {
         found.map_or(otherwise, |&(_, binding)| binding)
     }
 
-    /// Binds a volume or view to read, whose elements have the declared type's size.
+    /// Binds a volume or view to read. Its elements have the declared type's size, and if they are texels,
+    /// they are `f32`s exactly when the type's numbers are.
     #[inline]
     pub fn array(self, name: &str, view: impl Into<Source<'a>>) -> Self {
         let given = self.declared(name, |b| matches!(b, Binding::Array(_)), Binding::Array(ELEMENTS));
         self.bind(name, given, |_| Slot::Bound(Arg::Window(view.into())))
     }
 
-    /// Binds a volume or view to read and write, whose elements have the declared type's size.
+    /// As [`array`](Self::array), to read and write.
     #[inline]
     pub fn array_mut(self, name: &str, view: impl Into<Target<'a>>) -> Self {
         let given = self.declared(name, |b| matches!(b, Binding::ArrayMut(_)), Binding::ArrayMut(ELEMENTS));
@@ -210,13 +209,13 @@ impl<'a, D: Device> Launch<'a, D> {
     /// Compiles the variant that [`run`](Self::run) would use, and runs nothing.
     pub fn prepare(&self, extent: Extent) -> Result<()> {
         // SAFETY: the call is valid.
-        self.with_call(extent, |call| unsafe { self.device.compile(call) })
+        self.with_call(extent, |call| unsafe { self.device.compile_unchecked(call) })
     }
 
     /// The whole source that the device's compiler would be given.
     pub fn source(&self, extent: Extent) -> Result<String> {
         // SAFETY: the call is valid.
-        self.with_call(extent, |call| unsafe { self.device.generated_source(call) })
+        self.with_call(extent, |call| unsafe { self.device.source_unchecked(call) })
     }
 
     /// Checks the arguments, and hands them to `then` as a backend would get them.
@@ -278,9 +277,9 @@ impl Call<'_> {
                     // Outputs are never read, so two may share a level.
                     _ if *binding == Binding::Output && *kind == Binding::Output => false,
                     Arg::Window(from) | Arg::Sampled(from, _) => from.conflicts(to),
-                    Arg::Table(table) if to.info().storage == Storage::Opaque => (0..table.slots())
-                        .filter_map(|slot| table.get(slot))
-                        .any(|(entry, _)| entry.conflicts(to)),
+                    Arg::Table(table) if to.info().storage == Storage::Opaque => {
+                        table.entries().any(|(_, entry, _)| entry.conflicts(to))
+                    }
                     _ => false,
                 };
                 let (level, resource) = (to.window.first_level, to.info().named());
@@ -329,13 +328,7 @@ fn check_arg(
                 "is not linear, the one whose adjoint `tx_splat` is"
             );
             let format = to.format(doing)?;
-            require!(
-                format.encoding() == Encoding::Float && format.bits() == 32,
-                doing,
-                "format",
-                format,
-                "does not have f32 channels"
-            );
+            require!(format.holds_f32(), doing, "format", format, "does not have f32 channels");
         }
         (Binding::Array(item) | Binding::ArrayMut(item), Arg::Window(view)) => {
             let element = view.window.element;
@@ -346,6 +339,17 @@ fn check_arg(
                 element,
                 "is not the {} bytes of {item}",
                 item.bytes()
+            );
+            let alike = element
+                .format()
+                .zip(item.is_float())
+                .is_none_or(|(format, float)| format.holds_f32() == float);
+            require!(
+                alike,
+                doing,
+                "format",
+                element,
+                "does not hold {item}: to take its bits, cast the view to a plain element"
             );
         }
         (_, Arg::Table(table)) => {

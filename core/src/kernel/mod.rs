@@ -54,6 +54,7 @@ pub struct KernelDesc {
     /// The shape of its groups, if it has chosen one.
     pub group: Option<[u32; 3]>,
     /// Whether its source mentions `tx_load_run` or `tx_store_run`, whose speed depends on alignment.
+    #[doc(hidden)]
     pub moves_runs: bool,
 }
 
@@ -82,7 +83,7 @@ pub enum Binding {
 
 impl Binding {
     /// The type of its values, if it is typed.
-    pub fn value_type(&self) -> Option<&Type> {
+    pub(crate) fn value_type(&self) -> Option<&Type> {
         match self {
             Self::Array(t)
             | Self::ArrayMut(t)

@@ -50,6 +50,15 @@ impl Type {
         }
     }
 
+    /// Whether a number, or an array of them, is of `float`s; `None` for a struct.
+    pub(crate) fn is_float(&self) -> Option<bool> {
+        match *self {
+            Self::Number(name, _) => Some(name == "float"),
+            Self::Array(item, _) => item.is_float(),
+            Self::Struct(..) => None,
+        }
+    }
+
     /// Whether it is two to four numbers of at most 32 bits.
     pub fn is_vector(&self) -> bool {
         matches!(self, Self::Array(Self::Number(_, ..=4), 2..=4))
@@ -114,6 +123,10 @@ impl<T: KernelType, const N: usize> KernelType for [T; N] {
 /// ```compile_fail
 /// texelle_core::kernel_struct! { struct Padded { flag: u8, value: f32 } }
 /// ```
+///
+/// ```compile_fail,E0026
+/// texelle_core::kernel_struct! { struct Gap { value: f32, half: u16, #[cfg(any())] rest: u16 } }
+/// ```
 #[macro_export]
 macro_rules! kernel_struct {
     ($(#[$meta:meta])* $vis:vis struct $name:ident {
@@ -130,6 +143,9 @@ macro_rules! kernel_struct {
             ::core::mem::size_of::<$name>() == 0 $(+ ::core::mem::size_of::<$type>())+,
             concat!("`", stringify!($name), "` has padding: reorder its fields, or add fields to fill the gaps"),
         );
+
+        // A field that `cfg` has taken away must not count as filling a gap.
+        const _: fn($name) = |$name { $($field: _),+ }| {};
 
         // SAFETY: every field is a `KernelType`, so `Pod`, and zeros are a valid `Pod`.
         unsafe impl $crate::bytemuck::Zeroable for $name {}

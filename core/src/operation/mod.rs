@@ -10,13 +10,13 @@ use bytemuck::Pod;
 pub use op::{Host, Op};
 
 use crate::error::require;
+use crate::frame::Frame;
 use crate::host::HostLayout;
 use crate::points::{Fetch, Lod, Records};
-use crate::spline::Frame;
 use crate::transform::Mapping;
 use crate::{
-    DeviceInfo, Element, Encoding, Error, Extent, Format, HostData, HostDataMut, Map, MipChain, MipFilter,
-    MipOptions, Points, Resource, Result, Sampler, SamplerDesc, Source, Spline, Target, Texture,
+    DeviceInfo, Element, Error, Extent, Format, HostData, HostDataMut, Map, MipChain, MipFilter, MipOptions,
+    Points, Resource, Result, Sampler, SamplerDesc, Source, Spline, Target, Texture,
 };
 
 /// An operation whose arguments have been checked, to [run](crate::Device::run) or to
@@ -106,7 +106,7 @@ impl<'a> Operation<'a> {
         check_fetch(&from, lod, fetch)?;
         let (shape, element) = (from.window.shape, points.window.element);
         let floats = lod.record_length(shape);
-        let holds_floats = element.format().is_none_or(|f| f.encoding() == Encoding::Float && f.bits() == 32);
+        let holds_floats = element.format().is_none_or(Format::holds_f32);
         require!(
             holds_floats && element.bytes() == 4 * floats,
             "sample",
@@ -115,6 +115,15 @@ impl<'a> Operation<'a> {
             "is not the {floats} f32s that a point in a {shape} source takes here"
         );
         check_same_size("sample", "points' size", &points, &to)?;
+        let pitches = points.pitches();
+        require!(
+            (0..2).all(|axis| points.window.size[axis + 1] == 1 || pitches[axis] % 4 == 0)
+                && points.start() % 4 == 0,
+            "sample",
+            "points' pitches",
+            format_args!("{pitches:?}"),
+            "are not multiples of an f32's 4 bytes"
+        );
         let mut points = points;
         points.window.element = Element::Plain(4 * floats as u32);
         Self::checked(Op::Sample { from, sampler, points, lod, fetch, to })
@@ -268,11 +277,11 @@ fn check_same_size(operation: &str, field: &str, given: &Source<'_>, to: &Source
 
 /// Compressed texels move in whole blocks.
 fn check_blocks(operation: &str, source: &Source<'_>) -> Result<()> {
-    let (window, info) = (source.window(), source.info());
+    let window = source.window();
     if window.element.block() == 1 {
         return Ok(());
     }
-    let level = info.grid(window.first_level - info.first_level);
+    let level = source.level_grid();
     for (axis, name) in ["x", "y"].into_iter().enumerate() {
         let (start, end) = (window.origin[axis], window.origin[axis] + window.size[axis]);
         let aligned = start % 4 == 0 && (end % 4 == 0 || end == level[axis]);

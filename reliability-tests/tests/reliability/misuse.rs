@@ -25,7 +25,7 @@ pub fn tests(backend: Backend) -> Vec<Test> {
 }
 
 /// A user's device that writes only the required methods, so its events pass at once.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 struct Bare(AnyDevice);
 
 macro_rules! forward {

@@ -110,7 +110,7 @@ impl Gl {
             Address::Repeat => glow::REPEAT,
             _ => glow::MIRRORED_REPEAT,
         };
-        let mips = if sampler.mip_filter == LevelFilter::Linear {
+        let mips = if sampler.level_filter == LevelFilter::Linear {
             glow::NEAREST_MIPMAP_LINEAR
         } else {
             glow::NEAREST_MIPMAP_NEAREST

@@ -107,7 +107,7 @@ fn lod_from_gradients() {
     let (gl, mut rng, sampler) = (
         Gl::new(),
         Rng::named("gradients"),
-        SamplerDesc::nearest().mip_filter(LevelFilter::Linear).normalized(),
+        SamplerDesc::nearest().level_filter(LevelFilter::Linear).normalized(),
     );
     for (shape, size, expression) in [
         (Shape::D2, [64, 24, 1], "textureGrad(t, vec2(p[0], p[1]), vec2(p[2], p[3]), vec2(p[4], p[5]))"),

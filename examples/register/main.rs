@@ -66,7 +66,7 @@ fn moved(device: &AnyDevice, scan: &AnyTexture, transform: &Transform) -> Result
 fn pyramid(device: &AnyDevice, scan: &AnyTexture) -> Result<AnyMipChain> {
     let chain =
         device.mip_chain(&scan.desc(), Levels::Count(scan.extent().level_count().saturating_sub(3)))?;
-    device.copy(scan, &chain.level(0)?)?;
+    device.copy(scan, &chain)?;
     chain.generate(MipFilter::GAUSSIAN)?;
     Ok(chain)
 }

@@ -61,7 +61,7 @@ fn main() -> Result<()> {
     let size = u32::from(options.size).next_multiple_of(1 << COARSEST);
     let scan = common::scan_or_phantom(&device, options.scan.as_deref(), size)?;
     let peaks = device.mip_chain(&scan.desc(), Levels::Count(COARSEST + 1))?;
-    device.copy(&scan, &peaks.level(0)?)?;
+    device.copy(&scan, &peaks)?;
     peaks.generate(MipFilter::Max)?;
     let colors: Vec<_> = (0..64).map(|i| classify((i as f32 + 0.5) / 64.0)).collect();
     let transfer = device.texture_from(&TextureDesc::d1(64, Format::Rgba32Float), &colors)?;

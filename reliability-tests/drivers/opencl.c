@@ -20,6 +20,14 @@ static Word forward(const char* name, const Word* arguments) {
     return ((Function)dlsym(loader, name))(EACH(ELEMENT));
 }
 
+// By a marker, because rusticl's `clFinish` does not wait for commands that have been flushed.
+static void finish(Word queue) {
+    Word marker;
+    if ((int)forward("clEnqueueMarkerWithWaitList", (Word[14]){queue, 0, 0, (Word)&marker})) return;
+    forward("clWaitForEvents", (Word[14]){1, (Word)&marker});
+    forward("clReleaseEvent", (Word[14]){marker});
+}
+
 // Checks the kind of the first argument, if it has one, and tells whether the call is to fail.
 static int begin(const char* name, const char* kind, Word first) {
     LOCKED;
@@ -28,7 +36,7 @@ static int begin(const char* name, const char* kind, Word first) {
     int status = fault();
     // A device that is lost has stopped working.
     for (Handle* handle = handles; status && is_lost() && handle; handle = handle->next)
-        if (!strcmp(handle->kind, "queue")) forward("clFinish", (Word[14]){handle->id});
+        if (!strcmp(handle->kind, "queue")) finish(handle->id);
     return status;
 }
 

@@ -32,6 +32,9 @@ const QUIET: [&str; 13] = [
     "clGetDeviceIDs",
 ];
 
+/// What else a drop calls on a runtime whose `clFinish` needs a marker first.
+const MARKER: [&str; 2] = ["clEnqueueMarkerWithWaitList", "clFlush"];
+
 /// cudarc makes several calls for each of these, and does not say which failed.
 const COMPOUND: [&str; 3] = ["cuDevicePrimaryCtxRetain", "cuStreamCreate", "cudarc"];
 
@@ -55,8 +58,11 @@ fn sweeps(
     let faults = [("error", Fault::Error), ("out-of-memory", Fault::OutOfMemory), ("lost", Fault::Lost)];
     let test = |(kind, fault)| {
         Test::on_driver(driver, &format!("{name}/{kind}"), move || {
-            let mut sweep =
-                Sweep { driver, fault, controls: Controls::new(), calls: 0, functions: BTreeSet::new() };
+            // This also lets a runtime set itself up, which it does once.
+            let waits_by_marker =
+                open()?.info().workarounds.iter().any(|why| why.contains("a marker is waited for"));
+            let (controls, functions) = (Controls::new(), BTreeSet::new());
+            let mut sweep = Sweep { driver, fault, controls, waits_by_marker, calls: 0, functions };
             run(&mut sweep)?;
             assert!(sweep.functions.len() > 20, "the test driver saw only {:?}", sweep.functions);
             println!("failed {} calls of {} functions", sweep.calls, sweep.functions.len());
@@ -70,6 +76,7 @@ struct Sweep {
     driver: Driver,
     fault: Fault,
     controls: Controls,
+    waits_by_marker: bool,
     calls: u32,
     functions: BTreeSet<String>,
 }
@@ -107,7 +114,10 @@ impl Sweep {
             return None;
         };
         let right = match (&result, self.fault) {
-            (Ok(_), _) => QUIET.iter().any(|quiet| failed.contains(quiet)),
+            (Ok(_), _) => {
+                QUIET.iter().any(|quiet| failed.contains(quiet))
+                    || self.waits_by_marker && MARKER.contains(&&*failed)
+            }
             (Err(Error::Unavailable { .. }), _) => ["cuInit", "clGetDeviceIDs"].contains(&&*failed),
             (Err(Error::Driver { call, code, .. }), Fault::Error) => {
                 *code == self.code() && (*call == failed || COMPOUND.contains(call))
@@ -143,8 +153,6 @@ impl Sweep {
     }
 
     fn opening(&mut self) -> Result<()> {
-        // A runtime sets itself up once.
-        open()?;
         for nth in 1.. {
             if self.attempt("opening", nth, || open().map(drop)).is_none() {
                 break;

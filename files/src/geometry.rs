@@ -74,7 +74,7 @@ impl Geometry {
     }
 
     /// The rows of the matrix from (i, j, k, 1) to the world, with an anatomical space turned into
-    /// [`Space::Ras`]. It is nibabel's `affine`.
+    /// [`Space::Ras`]. It is nibabel's `affine` for a file that gives an orientation.
     pub fn affine(&self) -> [[f64; 4]; 3] {
         let signs = match self.space {
             Space::Las => [-1.0, 1.0, 1.0],

@@ -170,13 +170,18 @@ impl HostTexture {
         let (format, mut plain) = (self.format(), self.clone());
         if format.is_compressed() {
             plain.desc.format = format.decompressed();
-            for (level, bytes) in (0..).zip(&mut plain.levels) {
-                let [width, height, depth] = self.extent().level(level).to_array();
-                *bytes =
-                    format.decompress(bytes, Extent::d3(width, height, depth * images(&self.desc)))?.into();
-            }
+            plain.levels = self.decompressed_levels()?.into_iter().map(Bytes::from).collect();
         }
         Ok(plain)
+    }
+
+    /// The texels of each level of a compressed texture.
+    pub(crate) fn decompressed_levels(&self) -> Result<Vec<Vec<u8>>> {
+        let decode = |(level, blocks): (u32, &Bytes)| {
+            let [width, height, depth] = self.extent().level(level).to_array();
+            self.format().decompress(blocks, Extent::d3(width, height, depth * images(&self.desc)))
+        };
+        (0..).zip(&self.levels).map(decode).collect()
     }
 }
 

@@ -9,6 +9,9 @@ use std::sync::Arc;
 use crate::error::{Step, ensure, invalid};
 use crate::{Cause, ReadOptions};
 
+/// The bytes that are too few to be worth saving.
+pub const SMALL: u64 = 4 << 20;
+
 /// Shared bytes, on the heap or mapped from a file.
 #[derive(Clone)]
 pub struct Bytes(Arc<dyn AsRef<[u8]> + Send + Sync>);
@@ -99,19 +102,22 @@ impl Input {
 /// It guards the decoders that want their whole output allocated before they start.
 pub fn could_hold(length: u64, bytes: u64, ratio: u64) -> Step<()> {
     ensure!(
-        bytes <= length.saturating_mul(ratio).max(1 << 22),
+        bytes <= length.saturating_mul(ratio).max(SMALL),
         "it is truncated: its header promises {bytes} bytes, more than its {length} can hold"
     );
     Ok(())
 }
 
-/// Makes room for `more` bytes on the way to `total`. Memory follows the data that has arrived, and
-/// not the header's promise.
-pub fn grow(bytes: &mut Vec<u8>, more: usize, total: u64) -> Step<()> {
-    if bytes.capacity() - bytes.len() < more {
-        let left = usize::try_from(total).unwrap_or(usize::MAX).saturating_sub(bytes.len());
-        bytes.try_reserve_exact(bytes.len().min(left).max(more)).map_err(|_| Cause::OutOfMemory)?;
+/// Lengthens `bytes` to at least `length`, on the way to `total`. Memory follows the data that has arrived,
+/// and not the header's promise: it doubles until a sixteenth is there, so that little is copied at the end.
+pub fn grow(bytes: &mut Vec<u8>, length: usize, total: u64) -> Step<()> {
+    if bytes.capacity() < length {
+        let wanted = (length as u64).saturating_mul(2);
+        let capacity = if wanted >= total / 8 { total.max(length as u64) } else { wanted };
+        let capacity = usize::try_from(capacity).map_err(|_| Cause::OutOfMemory)?;
+        bytes.try_reserve_exact(capacity - bytes.len()).map_err(|_| Cause::OutOfMemory)?;
     }
+    bytes.resize(length.max(bytes.len()), 0);
     Ok(())
 }
 
@@ -128,17 +134,4 @@ pub fn discard(stream: &mut dyn Read, bytes: u64) -> Step<()> {
     } else {
         Err(Cause::truncated())
     }
-}
-
-/// All of a stream that must decode to `length` bytes.
-pub fn inflate(stream: &mut dyn Read, length: u64) -> Step<Vec<u8>> {
-    let mut bytes = Vec::new();
-    while (bytes.len() as u64) < length {
-        let (start, more) = (bytes.len(), (length - bytes.len() as u64).min(1 << 16) as usize);
-        grow(&mut bytes, more, length)?;
-        bytes.resize(start + more, 0);
-        stream.read_exact(&mut bytes[start..])?;
-    }
-    expect_end(stream)?;
-    Ok(bytes)
 }

@@ -72,6 +72,11 @@ const STRANGERS: &[(usize, &[u8], &str)] = &[
     (0, b"sB", "Basis Universal"),
     (0, b"PK\x03\x04", "a ZIP or NPZ archive"),
     (0, GZIP, "a gzip stream"),
+    (0, b"BZh", "a bzip2 stream"),
+    (0, b"ObjectType", "MetaImage"),
+    (0, b"\xFF\x0A", "JPEG XL"),
+    (4, b"JXL ", "JPEG XL"),
+    (4, b"jP  ", "JPEG 2000"),
     (0, b"GIF8", "GIF"),
     (0, b"BM", "BMP"),
     (0, b"PF\n", "PFM"),
@@ -103,6 +108,7 @@ impl FileKind {
                 Err(invalid!("a raw file does not tell its size and format: give the `raw` option"))
             }
             (Some(Self::Nifti), None) if start.starts_with(GZIP) => Ok(Self::Nifti),
+            (None, None) if start.starts_with(GZIP) && has_extension(path, "hdr.gz") => Ok(Self::Nifti),
             (Some(Self::Hdr), Some((Self::Nifti, ..))) => Ok(Self::Nifti),
             (Some(named), Some((found, _, extensions, _))) if named != *found => {
                 Err(invalid!("it is named as {named} but holds {found}: rename it to .{}", extensions[0]))

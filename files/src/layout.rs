@@ -70,6 +70,12 @@ impl Layout {
         let mut narrower = Narrower::new(self.scalar, self.scale, product(&sizes));
         if let Stream::Plain(input) = &mut stream {
             input.expect(stored)?;
+            // Sizes or a type that are wrong would otherwise pass as a skewed picture. A line ending may follow.
+            if let surplus @ 3.. = input.remaining()? - stored {
+                job.note(format!(
+                    "{surplus} bytes follow the {stored} that its header promises, and are left out"
+                ));
+            }
         }
         job.allow(narrower.total)?;
 

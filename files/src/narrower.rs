@@ -1,17 +1,21 @@
 //! Wide and scaled numbers, brought to a type that a texture holds.
 
+use texelle_core::backend::zeroed;
+
 use crate::array::Array;
 use crate::error::Step;
 use crate::input::grow;
 use crate::job::Job;
 use crate::scalar::Scalar::{self, *};
 
-/// Collects numbers in a type of at most 32 bits, without ever holding all the wide ones.
+/// Collects numbers in a type of at most 32 bits, without ever holding both types whole.
 pub struct Narrower {
     from: Scalar,
     to: Scalar,
     scale: Option<[f64; 2]>,
     bytes: Vec<u8>,
+    /// How many of the bytes hold numbers so far.
+    filled: usize,
     /// The bytes that all the numbers will take.
     pub total: u64,
     overflows: u64,
@@ -31,6 +35,7 @@ impl Narrower {
             to,
             scale,
             bytes: Vec::new(),
+            filled: 0,
             total: count.saturating_mul(to.bytes() as u64),
             overflows: 0,
         }
@@ -40,39 +45,66 @@ impl Narrower {
         self.from == self.to && self.scale.is_none_or(|scale| scale == [1.0, 0.0])
     }
 
-    /// Makes room for all the numbers, and `spare` bytes more.
-    pub fn reserve(&mut self, spare: u64) -> Step<()> {
-        let room = self.total.saturating_add(spare);
-        grow(&mut self.bytes, usize::try_from(room).unwrap_or(usize::MAX), room)
+    /// Makes room at once for all the numbers, and to [`fill`](Self::fill) in `piece` bytes at a time.
+    pub fn reserve(&mut self, piece: u64) -> Step<()> {
+        let spare = if self.is_idle() { 0 } else { piece / 2 };
+        self.bytes = zeroed(self.total + spare)?;
+        Ok(())
     }
 
+    /// Adds these numbers.
     pub fn push(&mut self, numbers: &[u8]) -> Step<()> {
-        grow(&mut self.bytes, numbers.len() / self.from.bytes() * self.to.bytes(), self.total)?;
         if self.is_idle() {
-            self.bytes.extend_from_slice(numbers);
+            self.room(numbers.len())?.copy_from_slice(numbers);
+            self.filled += numbers.len();
             return Ok(());
         }
-        for number in numbers.chunks_exact(self.from.bytes()) {
-            let value = self.from.value(number);
-            let value = self.scale.map_or(value, |[slope, intercept]| value * slope + intercept);
-            // A 64-bit integer that fits 32 bits is its own low half.
-            if self.to != F32 && self.to.value(&number[..4]) == value {
-                self.bytes.extend_from_slice(&number[..4]);
-                continue;
-            }
-            if self.to != F32 {
-                for earlier in self.bytes.as_chunks_mut::<4>().0 {
-                    *earlier = (self.to.value(earlier) as f32).to_le_bytes();
-                }
-                self.to = F32;
-            }
-            self.overflows += u64::from(value.is_finite() && (value as f32).is_infinite());
-            self.bytes.extend_from_slice(&(value as f32).to_le_bytes());
+        self.room(numbers.len() / self.from.bytes() * 4)?;
+        numbers.chunks_exact(self.from.bytes()).for_each(|number| self.convert(number));
+        Ok(())
+    }
+
+    /// Has `decode` write `length` bytes of unscaled numbers, and narrows them where they lie.
+    pub fn fill(&mut self, length: usize, decode: impl FnOnce(&mut [u8]) -> Step<()>) -> Step<()> {
+        decode(self.room(length)?)?;
+        if self.is_idle() {
+            self.filled += length;
+            return Ok(());
+        }
+        for at in (self.filled..self.filled + length).step_by(8) {
+            let number: [u8; 8] = bytemuck::pod_read_unaligned(&self.bytes[at..at + 8]);
+            self.convert(&number);
         }
         Ok(())
     }
 
-    pub fn finish(self, sizes: Vec<u64>, job: &mut Job<'_>) -> Array {
+    fn room(&mut self, length: usize) -> Step<&mut [u8]> {
+        grow(&mut self.bytes, self.filled + length, self.total)?;
+        Ok(&mut self.bytes[self.filled..][..length])
+    }
+
+    /// Adds a number in 32 bits. The first integer that does not fit turns all into floats.
+    #[inline]
+    fn convert(&mut self, number: &[u8]) {
+        let value = self.from.value(number);
+        let value = self.scale.map_or(value, |[slope, intercept]| value * slope + intercept);
+        let (earlier, rest) = self.bytes.split_at_mut(self.filled);
+        self.filled += 4;
+        if self.to != F32 {
+            // A 64-bit integer that fits 32 bits is its own low half.
+            if self.to.value(&number[..4]) == value {
+                return rest[..4].copy_from_slice(&number[..4]);
+            }
+            for integer in earlier.as_chunks_mut::<4>().0 {
+                *integer = (self.to.value(integer) as f32).to_le_bytes();
+            }
+            self.to = F32;
+        }
+        self.overflows += u64::from(value.is_finite() && (value as f32).is_infinite());
+        rest[..4].copy_from_slice(&(value as f32).to_le_bytes());
+    }
+
+    pub fn finish(mut self, sizes: Vec<u64>, job: &mut Job<'_>) -> Array {
         let (from, to) = (self.from.name(), self.to.name());
         match (self.scale, self.to) {
             (Some([slope, intercept]), _) if [slope, intercept] != [1.0, 0.0] => {
@@ -87,6 +119,8 @@ impl Narrower {
         if self.overflows > 0 {
             job.note(format!("{} of its values are too large for {to}, and became infinite", self.overflows));
         }
+        self.bytes.truncate(self.filled);
+        self.bytes.shrink_to_fit();
         Array { sizes, scalar: self.to, bytes: self.bytes.into() }
     }
 }

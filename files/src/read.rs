@@ -65,7 +65,8 @@ impl ReadOptions {
         Self { channels: true, ..self }
     }
 
-    /// Picks a frame of a 4D NIfTI or NRRD file, a page of a TIFF file or a part of an EXR file, from 0.
+    /// Picks a frame of a 4D scan or a TIFF hyperstack, a page of another TIFF file or a part of an EXR
+    /// file, from 0.
     pub const fn frame(self, frame: u64) -> Self {
         Self { frame: Some(frame), ..self }
     }
@@ -111,6 +112,8 @@ impl ReadOptions {
     }
 
     fn read(&self, path: &Path) -> Step<HostTexture> {
+        let header = nifti::header_of(path).filter(|_| self.raw.is_none());
+        let path = header.as_deref().unwrap_or(path);
         let (input, mut job) = (&mut Input::open(path)?, Job::new(self));
         let mut texture = match self.raw {
             Some(desc) => raw::read(input, desc, &job)?,

@@ -1,7 +1,5 @@
 //! DDS, with the legacy header or DX10's.
 
-use std::io::Read;
-
 use ddsfile::{AlphaMode, Caps2, D3D10ResourceDimension, FourCC, Header, Header10, MiscFlag};
 use texelle_core::backend::zeroed;
 use texelle_core::{Extent, Format, Shape, TextureDesc};
@@ -9,7 +7,7 @@ use texelle_core::{Extent, Format, Shape, TextureDesc};
 use super::gpu_formats::{Stored, dxgi_name};
 use crate::error::{Step, unsupported};
 use crate::host_texture::{images, level_bytes};
-use crate::input::{Bytes, Input};
+use crate::input::Input;
 use crate::job::Job;
 use crate::{Cause, HostTexture};
 
@@ -38,16 +36,17 @@ pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
     input.expect(stored.stored_bytes(total))?;
 
     // The file has each layer or face with all its levels; a texture has each level with all its layers.
-    let level = |level| zeroed::<u8>(stored.stored_bytes(level_bytes(&desc, level)));
+    let level = |level| zeroed::<u8>(level_bytes(&desc, level));
     let mut levels = (0..count).map(level).collect::<Result<Vec<_>, _>>()?;
     let images = images(&desc) as usize;
     for image in 0..images {
         for level in &mut levels {
             let length = level.len() / images;
-            input.reader.read_exact(&mut level[image * length..][..length])?;
+            stored.read(&mut input.reader, &mut level[image * length..][..length])?;
         }
     }
-    stored.into_texture(desc, levels.into_iter().map(Bytes::from).collect(), job)
+    stored.note(job);
+    Ok(HostTexture::new(&desc, levels)?)
 }
 
 fn dx10_format(header: &Header10) -> Step<Stored> {
@@ -113,6 +112,7 @@ fn coded_format(code: u32) -> Step<Format> {
 fn masked_format(header: &[u8; 128]) -> Step<Stored> {
     const ALPHA: u32 = 0x3;
     const UNSIGNED: u32 = 0x2_0042;
+    const LUMINANCE: u32 = 0x2_0000;
     const SIGNED: u32 = 0x8_0000;
     let [flags, _, bits, r, g, b, a]: [u32; 7] = bytemuck::pod_read_unaligned(&header[80..108]);
     let signed = flags & SIGNED != 0;
@@ -126,6 +126,9 @@ fn masked_format(header: &[u8; 128]) -> Step<Stored> {
         (true, 32, [0xFFFF, 0xFFFF_0000]) => Format::Rg16Snorm,
         (true, 32, [0xFF, 0xFF00, 0xFF_0000, 0xFF00_0000]) => Format::Rgba8Snorm,
         _ if flags & UNSIGNED == 0 => return Err(refuse()),
+        // Pillow gives grey three masks, which need not lie within the texel.
+        (_, 8, [_, _, _]) if flags & LUMINANCE != 0 => Format::R8Unorm,
+        (_, 16, [_, _, _, _]) if flags & LUMINANCE != 0 => Format::Rg8Unorm,
         (_, 8, [0xFF]) => Format::R8Unorm,
         (_, 16, [0xFFFF]) => Format::R16Unorm,
         (_, 16, [0xFF, 0xFF00]) => Format::Rg8Unorm,
@@ -134,7 +137,9 @@ fn masked_format(header: &[u8; 128]) -> Step<Stored> {
         (_, 32, [0xFF, 0xFF00, 0xFF_0000, 0xFF00_0000]) => Format::Rgba8Unorm,
         (_, 32, [0xFF_0000, 0xFF00, 0xFF, 0xFF00_0000]) => Format::Bgra8Unorm,
         (_, 32, [0x3FF, 0xF_FC00, 0x3FF0_0000, 0xC000_0000]) => Format::Rgb10a2Unorm,
-        (_, 8 | 16 | 24 | 32, [_, ..]) if masks.iter().all(|mask| mask.count_ones() <= 8) => {
+        (_, 8 | 16 | 24 | 32, [_, ..])
+            if masks.iter().all(|mask| mask.count_ones() <= 8 && mask.ilog2() < bits) =>
+        {
             let formats = [Format::R8Unorm, Format::Rg8Unorm, Format::Rgb8Unorm, Format::Rgba8Unorm];
             let format = formats[masks.len() - 1];
             let masks = std::array::from_fn(|channel| masks.get(channel).copied().unwrap_or(0));

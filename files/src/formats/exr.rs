@@ -3,13 +3,13 @@
 use exr::block::reader::ChunksReader;
 use exr::image::{AnyChannel, AnyChannels, FlatSamples, Image, Layer};
 use exr::meta::BlockDescription;
-use exr::meta::attribute::{LevelMode, SampleType};
+use exr::meta::attribute::{Compression, LevelMode, SampleType};
 use exr::meta::header::{Header, LayerAttributes};
 use exr::prelude::WritableImage;
 use texelle_core::backend::zeroed;
 use texelle_core::{Encoding, Format, TextureDesc, f16};
 
-use super::ANY_RATIO;
+use super::{ANY_RATIO, DEFLATE_RATIO};
 use crate::array::split_channels;
 use crate::error::{Step, ensure, quoted, unsupported};
 use crate::host_texture::level_bytes;
@@ -23,7 +23,13 @@ pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
     let reader = exr::block::read(&mut input.reader, false).map_err(refused)?;
     for header in reader.headers() {
         let texels = (header.layer_size.0 as u64).saturating_mul(header.layer_size.1 as u64);
-        could_hold(input.length, texels.saturating_mul(header.channels.bytes_per_pixel as u64), ANY_RATIO)?;
+        let ratio = match header.compression {
+            Compression::Uncompressed => 1,
+            // These deflate one code for 64 equal samples, and another to end their block.
+            Compression::DWAA(_) | Compression::DWAB(_) => 64 * DEFLATE_RATIO,
+            _ => ANY_RATIO,
+        };
+        could_hold(input.length, texels.saturating_mul(header.channels.bytes_per_pixel as u64), ratio)?;
         // Each block has an entry of 8 bytes in a table.
         could_hold(input.length, 8 * header.chunk_count as u64, 1)?;
     }
@@ -44,12 +50,15 @@ pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
 
     let count = level_count(&header, &desc, job);
     let mut missing = job.allow_texture(&desc, count)?;
-    let mut levels =
-        (0..count).map(|level| zeroed::<u8>(level_bytes(&desc, level))).collect::<Result<Vec<_>, _>>()?;
     let blocks = reader.filter_chunks(false, |_, _, block| {
         block.layer == part && block.level.0 == block.level.1 && block.level.0 < count as usize
     });
-    for block in blocks.map_err(refused)?.sequential_decompressor(false) {
+    // A block may be the whole image, so the levels wait until the first is decoded and its scratch is free.
+    let mut blocks = blocks.map_err(refused)?.sequential_decompressor(false);
+    let first = blocks.next().transpose().map_err(refused)?;
+    let mut levels =
+        (0..count).map(|level| zeroed::<u8>(level_bytes(&desc, level))).collect::<Result<Vec<_>, _>>()?;
+    for block in first.map(Ok).into_iter().chain(blocks) {
         let block = block.map_err(refused)?;
         ensure!(block.index.layer == part, "it is damaged: a block is not where its table says");
         for line in block.lines(&header.channels) {

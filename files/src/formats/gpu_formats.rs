@@ -1,13 +1,11 @@
 //! The formats of KTX2 and DDS. Vulkan's and DXGI's names are derived from Texelle's table, and a few
 //! formats that it lacks are unpacked into ones that it has.
 
-use texelle_core::backend::zeroed;
-use texelle_core::{Encoding, Format, TextureDesc, f16};
+use std::io::Read;
 
-use crate::HostTexture;
-use crate::codes::remap;
+use texelle_core::{Encoding, Format, f16};
+
 use crate::error::Step;
-use crate::input::Bytes;
 use crate::job::Job;
 
 /// Vulkan's name, such as `R8G8B8A8_SRGB`.
@@ -107,38 +105,48 @@ impl Stored {
         (unpacked / self.format().bytes() as u64).saturating_mul(word as u64)
     }
 
-    pub fn into_texture(self, desc: TextureDesc, levels: Vec<Bytes>, job: &mut Job<'_>) -> Step<HostTexture> {
+    /// Notes that the texture's format is not the file's, if so.
+    pub fn note(self, job: &mut Job<'_>) {
         if !matches!(self, Self::Native(_)) {
             job.note(format!("its packed texels are unpacked to {}", self.format()));
         }
-        let levels = levels.into_iter().map(|level| self.unpack(level)).collect::<Step<_>>()?;
-        Ok(HostTexture::from_levels(desc, levels)?)
     }
 
-    fn unpack(self, level: Bytes) -> Step<Bytes> {
-        let halves = |unpack: fn(u32) -> [u16; 3]| {
-            remap::<4, 6>(&level, |word| bytemuck::cast(unpack(u32::from_le_bytes(word))))
-        };
-        Ok(Bytes::from(match self {
-            Self::Native(_) => return Ok(level),
+    /// Fills `texels` from a stream, unpacking a few at a time.
+    pub fn read(self, stream: &mut dyn Read, texels: &mut [u8]) -> Step<()> {
+        if let Self::Native(_) = self {
+            return Ok(stream.read_exact(texels)?);
+        }
+        let texel = self.format().bytes();
+        let (word, mut packed) = (self.stored_bytes(texel as u64) as usize, [0; 4096]);
+        for texels in texels.chunks_mut(packed.len() / word * texel) {
+            let packed = &mut packed[..texels.len() / texel * word];
+            stream.read_exact(packed)?;
+            for (texel, word) in texels.chunks_mut(texel).zip(packed.chunks(word)) {
+                self.unpack(word.iter().rfold(0, |word, &byte| word << 8 | u32::from(byte)), texel);
+            }
+        }
+        Ok(())
+    }
+
+    fn unpack(self, word: u32, texel: &mut [u8]) {
+        let halves = match self {
+            Self::Native(_) => unreachable!("native texels are read as they are"),
             // These are halves without the sign and the lowest bits.
             Self::SmallFloats => {
-                halves(|w| [(w & 0x7FF) << 4, (w >> 11 & 0x7FF) << 4, w >> 22 << 5].map(|h| h as u16))?
+                [(word & 0x7FF) << 4, (word >> 11 & 0x7FF) << 4, word >> 22 << 5].map(|half| half as u16)
             }
-            Self::SharedExponent => halves(|w| {
-                let scale = f32::from_bits(((w >> 27) + 127 - 24) << 23);
-                [0, 9, 18].map(|shift| f16::from_f32((w >> shift & 0x1FF) as f32 * scale).to_bits())
-            })?,
-            Self::Masks { bytes, masks, format } => {
-                let mut texels = zeroed::<u8>((level.len() / bytes) as u64 * format.bytes() as u64)?;
-                for (texel, word) in texels.chunks_mut(format.bytes()).zip(level.chunks(bytes)) {
-                    let word = word.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte));
-                    for (code, mask) in texel.iter_mut().zip(masks.map(u64::from)) {
-                        *code = ((word & mask) * 255 + mask / 2).checked_div(mask).unwrap_or(0) as u8;
-                    }
+            Self::SharedExponent => {
+                let scale = f32::from_bits(((word >> 27) + 127 - 24) << 23);
+                [0, 9, 18].map(|shift| f16::from_f32((word >> shift & 0x1FF) as f32 * scale).to_bits())
+            }
+            Self::Masks { masks, .. } => {
+                for (code, mask) in texel.iter_mut().zip(masks.map(u64::from)) {
+                    *code = ((u64::from(word) & mask) * 255 + mask / 2).checked_div(mask).unwrap_or(0) as u8;
                 }
-                texels
+                return;
             }
-        }))
+        };
+        texel.copy_from_slice(bytemuck::bytes_of(&halves));
     }
 }

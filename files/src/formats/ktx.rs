@@ -11,10 +11,9 @@ use ruzstd::decoding::StreamingDecoder;
 use texelle_core::{Extent, Shape, TextureDesc};
 
 use super::gpu_formats::{Stored, vulkan_name};
-use crate::codes::remap;
 use crate::error::{Step, ensure, invalid, quoted, unsupported};
 use crate::host_texture::level_bytes;
-use crate::input::{Input, inflate};
+use crate::input::{Input, expect_end, grow};
 use crate::job::Job;
 use crate::output::Output;
 use crate::{Cause, HostTexture};
@@ -34,7 +33,8 @@ pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
         input.go_to((Header::LENGTH + level as usize * LevelIndex::LENGTH) as u64)?;
         let LevelIndex { byte_offset, byte_length, uncompressed_byte_length } =
             LevelIndex::from_bytes(&input.array()?);
-        let needed = stored.stored_bytes(level_bytes(&desc, level));
+        let length = level_bytes(&desc, level);
+        let needed = stored.stored_bytes(length);
         let given =
             if header.supercompression_scheme.is_some() { uncompressed_byte_length } else { byte_length };
         ensure!(
@@ -43,17 +43,21 @@ pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
         );
         input.go_to(byte_offset)?;
         input.expect(byte_length)?;
-        let packed = (&mut input.reader).take(byte_length);
+        let mut packed = (&mut input.reader).take(byte_length);
         levels.push(match header.supercompression_scheme {
-            None => input.bytes(needed, job.options)?,
-            Some(SupercompressionScheme::ZLIB) => inflate(&mut ZlibDecoder::new(packed), needed)?.into(),
-            Some(SupercompressionScheme::Zstandard) => unzstd(packed, needed)?.into(),
+            None if matches!(stored, Stored::Native(_)) => input.bytes(length, job.options)?,
+            None => read_level(&mut packed, stored, length)?.into(),
+            Some(SupercompressionScheme::ZLIB) => {
+                read_level(&mut ZlibDecoder::new(packed), stored, length)?.into()
+            }
+            Some(SupercompressionScheme::Zstandard) => unzstd(packed, stored, length)?.into(),
             Some(other) => {
                 return Err(unsupported!("it is compressed with {other:?}, which Texelle does not read"));
             }
         });
     }
-    let texture = stored.into_texture(desc, levels, job)?;
+    stored.note(job);
+    let texture = HostTexture::from_levels(desc, levels)?;
     if name.starts_with("BC1_RGB_") { opaque(texture, job) } else { Ok(texture) }
 }
 
@@ -103,11 +107,23 @@ fn note_metadata(header: &Header, input: &mut Input, job: &mut Job<'_>) -> Step<
     Ok(())
 }
 
-fn unzstd(packed: impl Read, length: u64) -> Step<Vec<u8>> {
+/// All of a stream that must unpack to `length` bytes.
+fn read_level(stream: &mut dyn Read, stored: Stored, length: u64) -> Step<Vec<u8>> {
+    let (mut bytes, step) = (Vec::new(), stored.format().bytes() as u64 * 4096);
+    while (bytes.len() as u64) < length {
+        let start = bytes.len();
+        grow(&mut bytes, start + (length - start as u64).min(step) as usize, length)?;
+        stored.read(stream, &mut bytes[start..])?;
+    }
+    expect_end(stream)?;
+    Ok(bytes)
+}
+
+fn unzstd(packed: impl Read, stored: Stored, length: u64) -> Step<Vec<u8>> {
     // The decoder holds a window of output. The specification of zstd asks all decoders to allow 8 MiB.
-    let window = length.saturating_mul(2).max(8 << 20);
+    let window = stored.stored_bytes(length).saturating_mul(2).max(8 << 20);
     let mut stream = StreamingDecoder::new_with_max_window_size(packed, window).map_err(Cause::damaged)?;
-    let bytes = inflate(&mut stream, length)?;
+    let bytes = read_level(&mut stream, stored, length)?;
     let frame = stream.into_frame_decoder();
     let intact =
         frame.get_checksum_from_data().is_none_or(|sum| Some(sum) == frame.get_calculated_checksum());
@@ -128,9 +144,9 @@ fn opaque(texture: HostTexture, job: &mut Job<'_>) -> Step<HostTexture> {
     desc.format = desc.format.decompressed();
     job.allow_texture(&desc, texture.levels())?;
     job.note(format!("its BC1 blocks use opaque black, and are decoded to {}", desc.format));
-    let decoded = texture.decompressed()?.levels.into_iter();
-    let levels = decoded.map(|level| remap(&level, |[r, g, b, _]| [r, g, b, 255]));
-    Ok(HostTexture::new(&desc, levels.collect::<Step<_>>()?)?)
+    let mut levels = texture.decompressed_levels()?;
+    levels.iter_mut().flat_map(|level| level.as_chunks_mut::<4>().0).for_each(|texel| texel[3] = 255);
+    Ok(HostTexture::new(&desc, levels)?)
 }
 
 pub fn write(texture: &HostTexture, compress: bool, out: &mut Output<'_>) -> Step<()> {

@@ -2,14 +2,17 @@
 
 mod bad_files;
 mod fuzz;
+mod jpeg;
 mod memory;
+mod nifti;
 mod nrrd;
 mod round_trip;
+mod tiff;
 mod variations;
 
 use std::io::Write;
 
-use texelle_core::TextureDesc;
+use texelle_core::{Format, TextureDesc};
 use texelle_files::{HostTexture, ReadOptions, Result, WriteOptions};
 
 /// A texture of seeded random bytes.
@@ -54,6 +57,21 @@ fn refused(name: &str, bytes: &[u8], words: &str) {
     assert!(message.contains(name) && message.contains(words), "{message}");
 }
 
+#[track_caller]
+fn assert_holds<T: bytemuck::Pod + PartialEq + std::fmt::Debug>(
+    texture: &HostTexture,
+    format: Format,
+    texels: &[T],
+) {
+    assert_eq!((texture.format(), &texture.to_vec::<T>().unwrap()[..]), (format, texels));
+}
+
+fn zlib(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
 fn gzip(bytes: &[u8]) -> Vec<u8> {
     let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
     encoder.write_all(bytes).unwrap();
@@ -81,16 +99,15 @@ fn dds(words: &[(usize, u32)], rest: &[u8]) -> Vec<u8> {
 
 fn tiff_stack(width: u32, height: u32, pages: &[&[u16]]) -> Vec<u8> {
     let mut file = std::io::Cursor::new(Vec::new());
-    let mut encoder = tiff::encoder::TiffEncoder::new(&mut file).unwrap();
+    let mut encoder = ::tiff::encoder::TiffEncoder::new(&mut file).unwrap();
     for page in pages {
-        encoder.write_image::<tiff::encoder::colortype::Gray16>(width, height, page).unwrap();
+        encoder.write_image::<::tiff::encoder::colortype::Gray16>(width, height, page).unwrap();
     }
     file.into_inner()
 }
 
 /// A small valid file of each kind that these tests can make, and of each way to compress it.
 fn specimens() -> Vec<(&'static str, Vec<u8>)> {
-    use texelle_core::Format;
     let image = noise(&TextureDesc::d2(5, 3, Format::Rg16Unorm), 1);
     let chain = noise(&TextureDesc::cube(4, Format::R8Unorm), 3);
     let written = ["a.png", "a.exr", "a.nii", "a.nii.gz", "a.nrrd", "a.npy"];
@@ -102,6 +119,10 @@ fn specimens() -> Vec<(&'static str, Vec<u8>)> {
         ("a.dds", dds(&[(12, 4), (16, 8), (80, 4), (84, u32::from_le_bytes(*b"DXT1"))], &[7; 16])),
         ("a.pgm", b"P5 3 2 255\nabcdef".into()),
         ("a.hdr", b"#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 1 +X 2\nabc\x80def\x81".into()),
+        ("a.jpg", jpeg::jpeg(9, jpeg_encoder::ColorType::Luma, jpeg_encoder::SamplingFactor::R_4_4_4, true)),
+        ("channels.tif", tiff::numbered("ImageJ=1\nimages=2\nchannels=2", 2)),
+        ("palette.tif", tiff::paletted("")),
+        ("planes.tif", tiff::planar_tiles()),
         ("a.tif", tiff_stack(2, 1, &[&[1, 2], &[3, 4]])),
     ]);
     files

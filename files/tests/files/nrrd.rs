@@ -98,3 +98,11 @@ fn errors_name_the_line_or_the_value() {
         refused("a.nrrd", &nrrd(&format!("{GRID}; {fields}"), data.as_bytes()), words);
     }
 }
+
+#[test]
+fn the_ends_of_an_axis_give_its_spacing() {
+    let fields = "encoding: text; axis mins: 10 10; axis maxs: 16 16; centers: cell node";
+    let texture = open("a.nrrd", &nrrd(&format!("{GRID}; {fields}"), b"1 2 3 4")).unwrap();
+    let geometry = texture.geometry().unwrap();
+    assert_eq!((geometry.spacing(), geometry.origin), ([3.0, 6.0, 1.0], [11.5, 10.0, 0.0]));
+}

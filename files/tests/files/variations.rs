@@ -4,16 +4,7 @@ use png::{BitDepth, ColorType};
 use texelle_core::{Extent, Format, Shape, f16};
 use texelle_files::{HostTexture, ReadOptions};
 
-use crate::{dds, npy, open, open_with, tiff_stack};
-
-#[track_caller]
-fn assert_holds<T: bytemuck::Pod + PartialEq + std::fmt::Debug>(
-    texture: &HostTexture,
-    format: Format,
-    texels: &[T],
-) {
-    assert_eq!((texture.format(), &texture.to_vec::<T>().unwrap()[..]), (format, texels));
-}
+use crate::{assert_holds, dds, npy, open, open_with, refused, tiff_stack};
 
 /// A PNG of two texels. If it is indexed, its palette has two colours, and these alphas.
 fn png(color: ColorType, depth: BitDepth, alphas: &[u8], row: &[u8]) -> Vec<u8> {
@@ -148,4 +139,28 @@ fn packed_texels_unpack_to_their_values() {
         Format::Rgb16Float,
         &[32768.0, 65408.0, 128.0].map(f16::from_f32),
     );
+}
+
+#[test]
+fn dds_masks_beyond_the_texel_are_grey_or_refused() {
+    let file = |flags, bits, [r, g, b, a]: [u32; 4], data: &[u8]| {
+        dds(&[(12, 1), (16, 1), (80, flags), (88, bits), (92, r), (96, g), (100, b), (104, a)], data)
+    };
+    // These are the headers that Pillow writes.
+    let high = 0xFF00_0000;
+    assert_holds::<u8>(
+        &open("a.dds", &file(0x2_0000, 8, [high, high, high, 0], &[7])).unwrap(),
+        Format::R8Unorm,
+        &[7],
+    );
+    let with_alpha = open("a.dds", &file(0x2_0001, 16, [0xFF, 0xFF, 0xFF, high], &[7, 9])).unwrap();
+    assert_holds::<u8>(&with_alpha, Format::Rg8Unorm, &[7, 9]);
+    refused("a.dds", &file(0x40, 16, [0xFF_0000, 0xFF00, 0xFF, 0], &[7, 9]), "masks");
+}
+
+#[test]
+fn data_beyond_the_headers_promise_gets_a_note() {
+    let notes = |data: &[u8]| open("a.npy", &npy("|u1", "False", "(2,)", data)).unwrap().notes().join("");
+    assert_eq!(notes(b"ab\r\n"), "");
+    assert!(notes(b"abcdef").starts_with("4 bytes follow the 2"));
 }

@@ -1,6 +1,7 @@
 //! NIfTI-1 and NIfTI-2. The fourth axis counts frames, and the fifth channels.
 
 mod header;
+mod pair;
 mod placement;
 
 use std::io::{BufRead, Write};
@@ -8,13 +9,15 @@ use std::path::Path;
 
 use flate2::bufread::MultiGzDecoder;
 
+pub use pair::header_of;
+
 use crate::HostTexture;
 use crate::array::split_channels;
 use crate::codes::codes_without_halves;
 use crate::error::{Step, ensure, unsupported};
 use crate::input::Input;
 use crate::job::Job;
-use crate::kind::GZIP;
+use crate::kind::{GZIP, has_extension};
 use crate::layout::{Layout, Stream};
 use crate::scalar::Scalar::{self, *};
 use header::{BITPIX, DATATYPE, DIM, Header, INTENT, PIXDIM, SCALE, VOX_OFFSET};
@@ -71,9 +74,10 @@ pub fn read(input: &mut Input, path: &Path, job: &mut Job<'_>) -> Step<HostTextu
     let [offset] = header.get(VOX_OFFSET);
     ensure!(offset >= 0.0, "its vox_offset is {offset}");
     if header.is_detached() {
-        let upper = path.extension().is_some_and(|extension| extension == "HDR");
-        data = Input::open_data(&path.with_extension(if upper { "IMG" } else { "img" }))?;
-        stream = Stream::Plain(&mut data);
+        let path = pair::sibling(path, "img");
+        data = Input::open_data(&path)?;
+        // Bare texels may begin as gzip does, so the name decides.
+        stream = if has_extension(&path, "gz") { unzipped(&mut data)? } else { Stream::Plain(&mut data) };
         stream.skip(offset as u64)?;
     } else {
         // Data never starts before the four bytes that follow the header.

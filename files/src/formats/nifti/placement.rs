@@ -49,6 +49,9 @@ pub fn write(geometry: &Geometry, header: &mut Header, notes: &mut Vec<String>) 
     if geometry.is_spacing_alone() {
         return;
     }
+    if matches!(geometry.space, Space::Grid | Space::Unnamed) {
+        notes.push("its space has no anatomical axes, but NIfTI takes them as right, front and top".into());
+    }
     let code = f64::from(geometry.reference.unwrap_or(1));
     header.set(SFORM, rows.as_flattened());
     header.set(FORM_CODES, &[0.0, code]);

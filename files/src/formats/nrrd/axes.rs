@@ -46,30 +46,34 @@ impl Axes {
         Ok(Self { space, channels, frames, directions })
     }
 
-    pub fn geometry(&self, header: &Header, count: usize) -> Step<Option<Geometry>> {
-        let numbers = |name| header.per_axis(name, count, |word| word.parse::<f64>().ok());
+    pub fn geometry(&self, header: &Header, sizes: &[u64]) -> Step<Option<Geometry>> {
+        let numbers = |name| header.per_axis(name, sizes.len(), |word| word.parse::<f64>().ok());
         let known =
             |numbers: &Option<Vec<f64>>, axis: usize| Some(numbers.as_ref()?[axis]).filter(|n| !n.is_nan());
-        let (spacings, mins) = (numbers("spacings")?, numbers("axis mins")?);
+        let (spacings, mins, maxs) = (numbers("spacings")?, numbers("axis mins")?, numbers("axis maxs")?);
         let directions = self.directions.as_ref().filter(|all| all.iter().any(Option::is_some));
         let origin = match header.get("space origin") {
             Some(field) => vector(&field.text).ok_or_else(|| field.error("is not a vector like (1,2,3)"))?,
             None => None,
         };
-        if directions.is_none() && spacings.is_none() && origin.is_none() {
+        if directions.is_none() && spacings.is_none() && origin.is_none() && mins.is_none() {
             return Ok(None);
         }
 
         let mut geometry = Geometry::from_spacing([1.0; 3]);
         let centers = header.get("centers").or(header.get("centerings")).map(|field| field.words());
         for (to, &axis) in self.space.iter().enumerate() {
-            let step = known(&spacings, axis).unwrap_or(1.0);
+            // An axis starts at its first sample if that is a node, and else at the edge of its cell.
+            let node = centers.as_ref().is_some_and(|centers| centers.get(axis) == Some(&"node"));
+            let span = known(&maxs, axis).zip(known(&mins, axis)).map(|(max, min)| max - min);
+            let steps = (sizes[axis] - u64::from(node)) as f64;
+            let step = known(&spacings, axis)
+                .or(span.filter(|_| steps > 0.0).map(|span| span / steps))
+                .unwrap_or(1.0);
             geometry.directions[to][to] = step;
             if let Some(direction) = directions.and_then(|all| all[axis]) {
                 geometry.directions[to] = direction;
             }
-            // An axis starts at its first sample if that is a node, and else at the edge of its cell.
-            let node = centers.as_ref().is_some_and(|centers| centers.get(axis) == Some(&"node"));
             geometry.origin[to] =
                 known(&mins, axis).map_or(0.0, |min| if node { min } else { min + step / 2.0 });
         }

@@ -76,7 +76,7 @@ pub fn read(input: &mut Input, path: &Path, job: &mut Job<'_>) -> Step<HostTextu
         &order.iter().map(|&axis| layout.sizes[axis]).collect::<Vec<_>>(),
         axes.channels.is_some(),
     )?;
-    let geometry = axes.geometry(&header, layout.sizes.len())?;
+    let geometry = axes.geometry(&header, &layout.sizes)?;
     layout.frame_axis = axes.frames;
 
     let mut detached = header.get("data file").map(|field| open_data(&field.text, path)).transpose()?;

@@ -1,0 +1,223 @@
+//! One page of a TIFF file: its layout, and its samples as those of a texture.
+
+use std::io::BufReader;
+
+use texelle_core::Encoding;
+use texelle_core::backend::zeroed;
+use tiff::TiffError;
+use tiff::decoder::ChunkType;
+use tiff::tags::{CompressionMethod, PhotometricInterpretation, SampleFormat, Tag};
+use zune_jpeg::JpegDecoder;
+
+use super::survey::AsGrey;
+use crate::Cause;
+use crate::error::{Step, ensure, unsupported};
+use crate::formats::{ANY_RATIO, jpeg};
+use crate::input::could_hold;
+use crate::narrower::Narrower;
+use crate::scalar::Scalar;
+
+pub type Decoder<'a> = tiff::decoder::Decoder<AsGrey<'a>>;
+
+/// What the samples of a page mean.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Color {
+    /// Grey, or any measurements.
+    Plain,
+    /// Grey with white at zero.
+    Inverted,
+    Rgb,
+    /// JPEG's luma and chroma.
+    YCbCr,
+    /// Places in a palette.
+    Palette,
+}
+
+/// What the pages of a stack must share.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Page {
+    pub width: u64,
+    pub height: u64,
+    pub samples: u64,
+    /// Whether each sample has a plane of its own.
+    pub planar: bool,
+    /// Its bytes as they are stored, but for compression.
+    pub bytes: u64,
+    pub bits: u8,
+    numbers: SampleFormat,
+    photometric: u16,
+    jpeg: bool,
+}
+
+impl Page {
+    pub fn current(decoder: &mut Decoder<'_>, photometric: u16) -> Step<Self> {
+        let (width, height) = decoder.dimensions().map_err(refused)?;
+        let color = decoder.colortype().map_err(refused)?;
+        let layout = decoder.image_buffer_layout().map_err(refused)?;
+        Ok(Self {
+            width: width.into(),
+            height: height.into(),
+            samples: color.num_samples().into(),
+            planar: layout.planes > 1,
+            bytes: layout.complete_len as u64,
+            bits: color.bit_depth(),
+            numbers: layout.sample_format,
+            photometric,
+            jpeg: compression(decoder) == CompressionMethod::ModernJPEG,
+        })
+    }
+
+    /// The type of its numbers once they fill whole bytes.
+    pub fn scalar(&self) -> Step<Scalar> {
+        let (bits, numbers) = (u32::from(self.bits), self.numbers);
+        let scalar = match numbers {
+            SampleFormat::Uint if matches!(bits, 1 | 2 | 4) && self.samples == 1 => Some(Scalar::U8),
+            SampleFormat::Uint => Scalar::new(Encoding::Uint, bits),
+            SampleFormat::Int => Scalar::new(Encoding::Sint, bits),
+            SampleFormat::IEEEFP => Scalar::new(Encoding::Float, bits),
+            _ => {
+                return Err(unsupported!(
+                    "it is TIFF of complex or untyped samples, and Texelle reads real ones"
+                ));
+            }
+        };
+        scalar.ok_or_else(|| unsupported!("Texelle does not read TIFF of {bits}-bit {numbers:?} samples"))
+    }
+
+    /// With `tinted`, a palette is for display alone.
+    pub fn color(&self, tinted: bool) -> Step<Color> {
+        use PhotometricInterpretation::*;
+        let (scalar, grey) = (self.scalar()?, self.samples == 1);
+        let name = match PhotometricInterpretation::from_u16(self.photometric) {
+            Some(WhiteIsZero) if grey && matches!(scalar, Scalar::U8 | Scalar::U16) => {
+                return Ok(Color::Inverted);
+            }
+            Some(WhiteIsZero | BlackIsZero) => return Ok(Color::Plain),
+            Some(RGB) => return Ok(Color::Rgb),
+            Some(RGBPalette) if tinted => return Ok(Color::Plain),
+            Some(RGBPalette) if grey && scalar == Scalar::U8 => return Ok(Color::Palette),
+            Some(YCbCr) if self.jpeg && !self.planar && (self.samples, self.bits) == (3, 8) => {
+                return Ok(Color::YCbCr);
+            }
+            Some(other) => format!("{other:?}"),
+            None => format!("photometric interpretation {}", self.photometric),
+        };
+        Err(unsupported!("Texelle does not read TIFF of {}-bit {name}", self.bits))
+    }
+
+    /// Whether its samples are places in a table of texels, and not numbers as they stand.
+    pub fn is_indexed(&self, color: Color) -> bool {
+        color == Color::Palette || self.bits < 8
+    }
+
+    /// Adds the decoder's current page, which is like this one, from a file of `length` bytes.
+    pub fn read(&self, decoder: &mut Decoder<'_>, color: Color, length: u64, to: &mut Narrower) -> Step<()> {
+        if self.jpeg {
+            check_jpeg_sizes(decoder)?;
+        }
+        let decode = |decoder: &mut Decoder<'_>, stored: &mut [u8]| {
+            match decoder.get_chunk_type() {
+                ChunkType::Tile if self.planar => self.read_planar_tiles(decoder, length, stored)?,
+                _ => decoder.read_image_bytes(stored).map_err(refused)?,
+            }
+            color.apply(stored);
+            Ok(())
+        };
+        if !self.is_indexed(color) {
+            return to.fill(self.bytes as usize, |stored| decode(decoder, stored));
+        }
+
+        let (bits, top) = (self.bits, u8::MAX >> (8 - self.bits));
+        let table: Vec<Vec<u8>> = match color {
+            Color::Palette => palette(decoder, usize::from(top) + 1)?,
+            _ => (0..=top).map(|code| vec![code * (255 / top)]).collect(),
+        };
+        let (mut stored, mut texels) = (zeroed::<u8>(self.bytes)?, Vec::new());
+        decode(decoder, &mut stored)?;
+        for row in stored.chunks((self.bytes / self.height) as usize) {
+            let codes =
+                row.iter().flat_map(|byte| (0..8 / bits).rev().map(move |at| (byte >> (at * bits)) & top));
+            texels.clear();
+            texels.extend(codes.take(self.width as usize).flat_map(|code| &table[usize::from(code)]));
+            to.push(&texels)?;
+        }
+        Ok(())
+    }
+
+    /// The decoder trims the lowest tiles of the first plane alone, and overruns the other planes.
+    fn read_planar_tiles(&self, decoder: &mut Decoder<'_>, length: u64, stored: &mut [u8]) -> Step<()> {
+        let (tile_width, tile_height) = decoder.chunk_dimensions();
+        let (item, row) = (usize::from(self.bits / 8), self.width as usize * usize::from(self.bits / 8));
+        let planes = stored.chunks_mut(row * self.height as usize);
+        let mut index = 0;
+        for band in planes.flat_map(|plane| plane.chunks_mut(row.saturating_mul(tile_height as usize))) {
+            for left in (0..row).step_by(tile_width as usize * item) {
+                let (width, height) = decoder.chunk_data_dimensions(index);
+                let tile_row = width as usize * item;
+                let bytes = (tile_row as u64).saturating_mul(height.into());
+                could_hold(length, bytes, ANY_RATIO)?;
+                let mut tile = zeroed::<u8>(bytes)?;
+                decoder.read_chunk_bytes(index, &mut tile).map_err(refused)?;
+                for (to, from) in band.chunks_mut(row).zip(tile.chunks(tile_row)) {
+                    to[left..][..tile_row].copy_from_slice(from);
+                }
+                index += 1;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Color {
+    /// Makes zero black, and luma and chroma RGB.
+    pub fn apply(self, samples: &mut [u8]) {
+        match self {
+            Self::Inverted => samples.iter_mut().for_each(|byte| *byte = !*byte),
+            Self::YCbCr => jpeg::ycbcr_to_rgb(samples),
+            _ => {}
+        }
+    }
+}
+
+/// The RGB of each of `count` codes. The file has all reds, then greens, then blues, in 16 bits.
+fn palette(decoder: &mut Decoder<'_>, count: usize) -> Step<Vec<Vec<u8>>> {
+    let map = decoder.get_tag_u16_vec(Tag::ColorMap).map_err(refused)?;
+    ensure!(map.len() == 3 * count, "its palette has {} values for {count} colours", map.len());
+    Ok((0..count).map(|code| map[code..].iter().step_by(count).map(|n| (n >> 8) as u8).collect()).collect())
+}
+
+/// The decoder allocates whatever size the JPEG stream of a strip or tile claims, and trusts its width.
+fn check_jpeg_sizes(decoder: &mut Decoder<'_>) -> Step<()> {
+    let tiled = decoder.get_chunk_type() == ChunkType::Tile;
+    let (width, height) = decoder.chunk_dimensions();
+    let tallest = if tiled { height } else { height.min(decoder.dimensions().map_err(refused)?.1) };
+    for offset in
+        decoder.get_tag_u64_vec(if tiled { Tag::TileOffsets } else { Tag::StripOffsets }).map_err(refused)?
+    {
+        decoder.goto_offset_u64(offset)?;
+        let mut stream = JpegDecoder::new(BufReader::new(decoder.inner()));
+        stream.decode_headers().map_err(jpeg::refused)?;
+        let (across, down) = stream.dimensions().unwrap_or_default();
+        let fits = across == width as usize && down <= (tallest as usize).next_multiple_of(16);
+        ensure!(
+            fits,
+            "it is damaged: it has JPEG of {across}×{down} in a strip or tile of {width}×{tallest}"
+        );
+    }
+    Ok(())
+}
+
+pub fn compression(decoder: &mut Decoder<'_>) -> CompressionMethod {
+    decoder
+        .get_tag_unsigned(Tag::Compression)
+        .map_or(CompressionMethod::None, CompressionMethod::from_u16_exhaustive)
+}
+
+pub fn refused(error: TiffError) -> Cause {
+    match error {
+        TiffError::IoError(error) => error.into(),
+        TiffError::UnsupportedError(what) => unsupported!("Texelle does not read this kind of TIFF: {what}"),
+        TiffError::LimitsExceeded => Cause::truncated(),
+        other => Cause::damaged(other),
+    }
+}

@@ -1,0 +1,113 @@
+//! A first look at a TIFF file's directories, for what the decoder would trust, hide or refuse.
+
+use std::collections::{BTreeMap, HashSet};
+use std::fs::File;
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
+
+use tiff::tags::{PhotometricInterpretation, Tag};
+
+use crate::error::{Step, ensure, unsupported};
+use crate::input::Input;
+
+/// SGI's tag for a volume within one page.
+const IMAGE_DEPTH: u16 = 32997;
+
+/// What the directories say.
+pub struct Survey {
+    /// The first page's description, in which ImageJ and others keep their metadata.
+    pub description: String,
+    /// The code of each directory's photometric interpretation.
+    pub photometrics: Vec<u16>,
+    /// The bytes, by position, that mark each page as grey.
+    patches: BTreeMap<u64, u8>,
+}
+
+impl Survey {
+    pub fn of(input: &mut Input) -> Step<Self> {
+        input.go_to(0)?;
+        let [order, _, version @ ..] = input.array::<4>()?;
+        let number = |bytes: &[u8]| {
+            let push = |number: u64, byte: &u8| number << 8 | u64::from(*byte);
+            if order == b'I' { bytes.iter().rfold(0, push) } else { bytes.iter().fold(0, push) }
+        };
+        // BigTIFF has wider offsets and counts.
+        let (word, tally) = if version.contains(&43) { (8, 8) } else { (4, 2) };
+        let entry_bytes = 4 + 2 * word;
+        let mut survey =
+            Self { description: String::new(), photometrics: Vec::new(), patches: BTreeMap::new() };
+        let (mut seen, mut listed, mut description) = (HashSet::new(), 0, None);
+        input.go_to(word)?;
+        while let directory @ 1.. = number(&input.vec(word)?) {
+            input.go_to(directory)?;
+            let length = number(&input.vec(tally)?).saturating_mul(entry_bytes);
+            let entries = input.vec(length)?;
+            listed += length;
+            ensure!(
+                seen.insert(directory) && listed <= input.length,
+                "it is damaged: its directories overlap"
+            );
+
+            let (first, mut photometric) = (seen.len() == 1, PhotometricInterpretation::BlackIsZero.to_u16());
+            for (index, entry) in (0..).zip(entries.chunks(entry_bytes as usize)) {
+                let (tag, (count, field)) = (number(&entry[..2]) as u16, entry[4..].split_at(word as usize));
+                // Types 3 and 4 are integers of 2 and 4 bytes.
+                let (count, width) = (number(count), if number(&entry[2..4]) == 3 { 2 } else { 4 });
+                // The decoder reads the first directory before it takes any limits, and allocates what a tag asks.
+                ensure!(!first || count <= input.length, "it is truncated: a tag promises {count} values");
+                if tag == Tag::PhotometricInterpretation.to_u16() {
+                    photometric = number(&field[..width]) as u16;
+                    let start = directory + tally + index * entry_bytes + 4 + word;
+                    let lowest = if order == b'I' { 0 } else { width as u64 - 1 };
+                    survey
+                        .patches
+                        .extend((0..width as u64).map(|byte| (start + byte, u8::from(byte == lowest))));
+                } else if tag == Tag::ImageDescription.to_u16() && first && count > word {
+                    description = description.or(Some((number(field), count)));
+                } else if tag == IMAGE_DEPTH && number(&field[..width]) > 1 {
+                    return Err(unsupported!(
+                        "it has a volume within one page, and Texelle reads stacks of pages"
+                    ));
+                }
+            }
+            survey.photometrics.push(photometric);
+        }
+        if let Some((start, length)) = description {
+            input.go_to(start)?;
+            survey.description = String::from_utf8_lossy(&input.vec(length)?).trim_end_matches('\0').into();
+        }
+        Ok(survey)
+    }
+
+    /// The file as if each page were grey.
+    pub fn as_grey<'a>(&'a self, input: &'a mut Input) -> Step<AsGrey<'a>> {
+        input.go_to(0)?;
+        Ok(AsGrey { reader: &mut input.reader, position: 0, patches: &self.patches })
+    }
+}
+
+/// A file whose pages all claim to be grey, so that the decoder gives every sample as it is stored. Told the
+/// truth, it refuses palettes, drops samples after RGB and takes floats with white at zero from 1.
+pub struct AsGrey<'a> {
+    reader: &'a mut BufReader<File>,
+    position: u64,
+    patches: &'a BTreeMap<u64, u8>,
+}
+
+impl Read for AsGrey<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let (start, count) = (self.position, self.reader.read(buffer)?);
+        self.position += count as u64;
+        self.patches.range(start..self.position).for_each(|(at, byte)| buffer[(at - start) as usize] = *byte);
+        Ok(count)
+    }
+}
+
+impl Seek for AsGrey<'_> {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        // The decoder seeks to each strip, mostly to where it is, and a seek empties the buffer.
+        if to != SeekFrom::Start(self.position) {
+            self.position = self.reader.seek(to)?;
+        }
+        Ok(self.position)
+    }
+}

@@ -63,6 +63,8 @@ pub struct Capabilities {
     formats: [FormatSet; Shape::ALL.len()],
     /// The formats whose linear filter keeps to the contract's bound.
     pub filtered: FormatSet,
+    /// Whether that filter ignores a texel of weight zero, even a NaN.
+    pub skips_zero_weights: bool,
     /// The formats whose texels kernels move through images without changing a bit, NaNs included.
     pub lossless: FormatSet,
     /// Whether it samples a buffer as a 2D image, and on what terms.
@@ -123,6 +125,7 @@ impl Capabilities {
             compiler,
             formats: Default::default(),
             filtered: FormatSet::default(),
+            skips_zero_weights: false,
             lossless: FormatSet::of(|format| format.encoding() != Encoding::Float),
             buffer_images: None,
             max_image_bytes: u64::MAX,
@@ -147,6 +150,11 @@ impl Capabilities {
     /// Sets [`formats`](Self::formats).
     pub fn set_formats(&mut self, shape: Shape, formats: FormatSet) {
         self.formats[shape as usize] = formats;
+    }
+
+    /// The most bytes in the first level of an image with so many levels.
+    pub(crate) fn most_image_bytes(&self, levels: u32) -> u64 {
+        if levels > 1 { self.max_image_bytes.min(self.max_chain_bytes) } else { self.max_image_bytes }
     }
 
     pub(crate) fn has_images(&self) -> bool {
@@ -211,6 +219,15 @@ impl Capabilities {
         } else {
             (Filtering::Adjusted, HardwareAddress::Edge)
         };
+        // The kernel clamps to an edge texel's centre, where the hardware reads a neighbour that is no tap.
+        if filtering == Filtering::Adjusted
+            && stored.encoding() == Encoding::Float
+            && !self.skips_zero_weights
+        {
+            return Err(
+                "under these address modes, the hardware's filter would let in a NaN from beside the taps",
+            );
+        }
         let normalized = mips || shape.is_cube() || address == HardwareAddress::Repeat;
         Ok((filtering, HardwareSampler { address, normalized }))
     }
@@ -231,6 +248,7 @@ impl Capabilities {
     fn emulation(&self, shape: Shape, format: Format, usage: Usage) -> Option<&'static str> {
         let (plan, sampler) = match usage {
             Usage::SampleVolume(sampler) => (self.plan_in_place(shape, format), Some(sampler)),
+            Usage::SampleMips(_) if self.max_chain_bytes == 0 => return Some(NO_IMAGES),
             Usage::Sample(sampler) | Usage::SampleMips(sampler) => (self.plan(shape, format), Some(sampler)),
             _ => (self.plan(shape, format), None),
         };
@@ -322,6 +340,23 @@ mod tests {
             assert!(stored.bytes() >= plan.held.bytes(), "{format} in {stored}");
         }
         assert_eq!(device.plan(Shape::D2, Format::Rg8Snorm).image, Some((Shape::D2, Format::Rgba8Sint)));
+    }
+
+    #[test]
+    fn floats_are_addressed_around_the_hardware_only_if_it_skips_zero_weights() {
+        let (mut device, edge) = (four_channel_device(), SamplerDesc::linear());
+        let filtering = |device: &Capabilities, format, sampler| {
+            device
+                .filtering(device.plan(Shape::D2, format), Shape::D2, false, &sampler)
+                .ok()
+                .map(|(how, _)| how)
+        };
+        let mirror = edge.address(Address::MirrorRepeat);
+        assert_eq!(filtering(&device, Format::Rgba32Float, edge), Some(Filtering::Direct));
+        assert_eq!(filtering(&device, Format::Rgba32Float, mirror), None);
+        assert_eq!(filtering(&device, Format::Rgba8Unorm, mirror), Some(Filtering::Adjusted));
+        device.skips_zero_weights = true;
+        assert_eq!(filtering(&device, Format::Rgba32Float, mirror), Some(Filtering::Adjusted));
     }
 
     #[test]

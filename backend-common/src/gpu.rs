@@ -212,8 +212,7 @@ impl<D: Driver> Gpu<D> {
         let plan = format.map(|format| self.capabilities().plan(info.shape, format));
         let mut held = info.clone();
         held.element = plan.map_or(info.element, |plan| plan.held.into());
-        let Capabilities { max_image_bytes, max_chain_bytes, .. } = *self.capabilities();
-        let most = if info.levels > 1 { max_image_bytes.min(max_chain_bytes) } else { max_image_bytes };
+        let most = self.capabilities().most_image_bytes(info.levels);
         let fits = |&(_, stored): &(_, Format)| stored.size_of(Extent::new(info.grid(0), 3)) <= most;
         let memory = self.call(|driver| match plan.and_then(|plan| plan.image).filter(fits) {
             Some((shape, format)) => {

@@ -95,6 +95,7 @@ pub(crate) fn typical_capabilities() -> Capabilities {
         capabilities.set_formats(shape, formats);
     }
     capabilities.filtered = FormatSet::of(|format| !format.is_integer() || format.bits() < 32);
+    capabilities.skips_zero_weights = true;
     capabilities.lossless = FormatSet::of(|_| true);
     (capabilities.rounds_division, capabilities.inline_ptx) = (true, true);
     capabilities.max_group = 1024;

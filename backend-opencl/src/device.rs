@@ -108,6 +108,7 @@ pub(crate) fn connect(context: Owned, device: cl_device_id, index: usize) -> Res
         }
         capabilities.filtered = FormatSet::of(|format| !format.is_integer());
         if runtime.is_nvidia() {
+            capabilities.skips_zero_weights = true;
             // Its image units pass 32-bit floats through untouched; halves they convert.
             capabilities.lossless =
                 FormatSet::of(|format| capabilities.lossless.contains(format) || format.bits() == 32);

@@ -115,9 +115,9 @@ pub(crate) const QUIRKS: &[Quirk] = &[
         work_around: |device| device.max_image_bytes = i32::MAX as u64,
     },
     Quirk {
-        evidence: "Intel's CPU runtime, PoCL and llvmpipe let a NaN of weight zero into a sample that the kernel has clamped to an edge, so floats are filtered by loads",
-        applies: |runtime| runtime.is_intel_cpu() || runtime.is_pocl() || runtime.is_llvmpipe(),
-        work_around: |device| drop_filters(device, |format| format.encoding() == Encoding::Float),
+        evidence: "llvmpipe takes 5 to 20 s to compile a kernel that picks among the images of a chain, so chains live in buffers",
+        applies: Runtime::is_llvmpipe,
+        work_around: |device| device.max_chain_bytes = 0,
     },
     Quirk {
         evidence: "rusticl 22.3 filters unorm8 in 8-bit arithmetic, 0.0064 off, so it is filtered by loads",

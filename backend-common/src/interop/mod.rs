@@ -17,7 +17,7 @@ use texelle_core::{
 };
 
 use crate::order::Use;
-use crate::{Capabilities, Driver, Gpu, Handle, ImageDesc};
+use crate::{Driver, Gpu, Handle, ImageDesc};
 
 /// The format of an adopted image: what the driver reports, with the encoding that the caller states.
 pub fn restated(reported: Format, encoding: Option<Encoding>) -> Result<Format> {
@@ -63,8 +63,7 @@ impl<D: Driver> Gpu<D> {
                 "Texelle emulates this shape and format here, so it can copy such an image but not share it";
             Error::unsupported(format_args!("adopt a {info}"), reason)
         })?;
-        let Capabilities { max_image_bytes, max_chain_bytes, .. } = *self.capabilities();
-        let most = if info.levels > 1 { max_image_bytes.min(max_chain_bytes) } else { max_image_bytes };
+        let most = self.capabilities().most_image_bytes(info.levels);
         if stored.size_of(Extent::new(info.grid(0), 3)) > most {
             let reason = format_args!("this driver is not trusted with a first level of over {most} bytes");
             return Err(Error::unsupported(format_args!("adopt a {info}"), reason));

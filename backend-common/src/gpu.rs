@@ -182,20 +182,6 @@ impl<D: Driver> Gpu<D> {
         })
     }
 
-    /// Ends all use of storage that is about to be unmapped: `enqueue` is ordered after all work on it,
-    /// and any later use is [`Error::NotMapped`].
-    pub fn revoke(
-        &self,
-        handle: &Handle<D>,
-        enqueue: impl FnOnce(&D, &D::Queue) -> Result<()>,
-    ) -> Result<()> {
-        self.timeline().submit([(&handle.storage.uses, Use::Write)], |driver, queue| {
-            handle.storage.revoked.store(true, SeqCst);
-            self.context().texture_writes.fetch_add(1, SeqCst);
-            enqueue(driver, queue)
-        })
-    }
-
     /// Allocates a texture, mip chain or volume.
     pub fn allocate(&self, info: &Info, contents: Contents) -> Result<Handle<D>> {
         let named =

@@ -145,7 +145,7 @@ impl<'a> Access<'a> {
         let written = op.target().map(|to| Memory::of(to)).transpose()?;
         let mut used: ArrayVec<&Memory, 3> = written.into_iter().collect();
         for source in op.sources() {
-            let memory = Memory::of(&source)?;
+            let memory = Memory::of(source)?;
             if !used.iter().any(|&other| ptr::eq(other, memory)) {
                 used.push(memory);
             }

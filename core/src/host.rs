@@ -120,11 +120,12 @@ impl HostLayout {
     /// `i32`s of bare literals for any format but their own.
     pub fn check_item(&self, operation: &str, element: Element) -> Result<()> {
         let fits = match element {
+            _ if self.item_bytes == 1 => true,
             Element::Plain(bytes) => self.item_bytes > 0 && (bytes as usize).is_multiple_of(self.item_bytes),
             Element::Texel(format) => {
                 let holds_i32 = format.encoding() == Encoding::Sint && format.bits() == 32;
                 let channel = !format.is_compressed() && self.item_bytes * 8 == format.bits() as usize;
-                (self.item_bytes == 1 || self.item_bytes == format.bytes() || channel)
+                (self.item_bytes == format.bytes() || channel)
                     && (format.holds_f32() || !self.is_made_of::<f32>())
                     && (holds_i32 || !self.is_made_of::<i32>())
                     && !self.is_made_of::<f64>()

@@ -19,9 +19,8 @@ impl<D: Driver> Handle<D> {
         let (handle, info, window) = (Self::of(source)?, source.info(), source.window());
         handle.check_mapped()?;
         let refuse = |reason| Err(Error::unsupported(format_args!("{OPERATION} of a {info}"), reason));
-        let whole = covers_layers(source)
-            && window.shape == info.shape
-            && window.size[2] == info.grid(window.first_level - info.first_level)[2];
+        let whole =
+            covers_layers(source) && window.shape == info.shape && window.size[2] == source.level_grid()[2];
         match handle.memory() {
             _ if info.storage != Storage::Opaque => refuse("a volume is no image"),
             _ if !whole || source.frame().is_some() => refuse("a region, tile or spline has none of its own"),

@@ -148,19 +148,22 @@ impl<D: Driver> Gpu<D> {
         reads: &[&Handle<D>],
         writes: &[&Handle<D>],
     ) -> Result<()> {
-        let [width, height, depth] = size;
-        let one_row = [width, height.min(element.block()), 1];
-        let step = [size, [width, height, 1]]
-            .into_iter()
-            .find(|&step| self.is_one_call(from, to, element.span(step)))
-            .unwrap_or(one_row);
+        let ([width, height, depth], span) = (size, element.span(size));
+        if self.is_one_call(from, to, span) {
+            // SAFETY: the box keeps the rules that the caller need not.
+            return self.submit(reads, writes, |driver, queue| unsafe {
+                driver.copy(queue, from.for_span(span), to.for_span(span), size, element)
+            });
+        }
+        let by_slices = self.is_one_call(from, to, element.span([width, height, 1]));
+        let rows = if by_slices { height } else { element.block() };
         self.submit(reads, writes, |driver, queue| {
-            for z in (0..depth).step_by(step[2] as usize) {
-                for y in (0..height).step_by(step[1] as usize) {
-                    let size = [width, step[1].min(height - y), step[2]];
+            for z in 0..depth {
+                for y in (0..height).step_by(rows as usize) {
+                    let size = [width, rows.min(height - y), 1];
                     let [from, to] =
                         [from, to].map(|place| place.moved([0, y, z], element).for_span(element.span(size)));
-                    // SAFETY: the step keeps the rules that the caller need not.
+                    // SAFETY: the piece keeps the rules that the caller need not.
                     unsafe { driver.copy(queue, from, to, size, element)? };
                 }
             }

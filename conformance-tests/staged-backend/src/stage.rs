@@ -27,7 +27,7 @@ pub unsafe fn run(cpu: &CpuDevice, op: Op<'_>) -> Result<()> {
     let target = **op.target().ok_or(unknown.clone())?;
     let output = stage(cpu, &target)?;
     let input =
-        op.sources().next().map(|from| Ok::<_, Error>((stage(cpu, &from)?, from.frame()))).transpose()?;
+        op.sources().next().map(|from| Ok::<_, Error>((stage(cpu, from)?, from.frame()))).transpose()?;
     let from = input
         .as_ref()
         .map(|(copy, frame)| frame.map_or(copy.into(), |frame| Source::from(copy).in_frame(frame)));

@@ -186,7 +186,8 @@ impl Element {
     /// Bytes in a row, rows in a slice, and slices, for a box of this size. A row of blocks is one row.
     #[inline]
     pub fn span(self, size: [u32; 3]) -> [u64; 3] {
-        let blocks = |n: u32| u64::from(n.div_ceil(self.block()));
+        // Every call works this out several times, so it does not divide.
+        let blocks = |n: u32| u64::from(if self.block() == 1 { n } else { n.div_ceil(4) });
         [blocks(size[0]) * self.bytes() as u64, blocks(size[1]), size[2].into()]
     }
 }

@@ -231,6 +231,7 @@ impl<'a> Operation<'a> {
     }
 
     /// The rules that every operation shares: its target can be written, and is not also read.
+    #[inline]
     fn checked(op: Op<'a>) -> Result<Self> {
         if let Some(to) = op.target() {
             check_writable(op.name(), to)?;
@@ -245,8 +246,9 @@ impl<'a> Operation<'a> {
     }
 
     /// The operation, if all its resources are on `device`.
+    #[inline]
     pub(crate) fn on(self, device: &Arc<DeviceInfo>) -> Result<Op<'a>> {
-        for resource in self.0.sources().chain(self.0.target().map(|to| to.0)) {
+        for resource in self.0.sources().chain(self.0.target().map(|to| &to.0)) {
             resource.check_device(self.0.name(), device)?;
         }
         Ok(self.0)

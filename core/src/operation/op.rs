@@ -64,8 +64,8 @@ pub enum Op<'a> {
 
 impl<'a> Op<'a> {
     /// Everything on the device that it reads, and is not also its target.
-    pub fn sources(&self) -> impl Iterator<Item = Source<'a>> + use<'a> {
-        let sources = match *self {
+    pub fn sources(&self) -> impl Iterator<Item = &Source<'a>> {
+        let sources = match self {
             Self::Write { .. } | Self::Fill { .. } | Self::Generate { .. } => [None, None],
             Self::Sample { from, points: other, .. }
             | Self::Warp { from, mapping: Mapping::Field(other), .. } => [Some(from), Some(other)],

@@ -8,8 +8,8 @@ use clap::Args;
 use texelle::backend::zeroed;
 use texelle::files::{FileKind, Geometry, HostTexture};
 use texelle::{
-    AnyDevice, Device, Extent, Format, HostMap, Map, PitchedVolume, SamplerDesc, Shape, TextureDesc,
-    TiledWarp, Transform,
+    AnyDevice, Device, Extent, Format, HostMap, Info, Levels, Map, PitchedVolume, SamplerDesc, Shape,
+    TextureDesc, TiledWarp, Transform,
 };
 
 use crate::device::DeviceOption;
@@ -92,7 +92,6 @@ impl Arguments {
     pub fn run(self) -> Result<()> {
         let source = self.input.read()?;
         let mips = self.mips || self.sampler.needs_mips();
-        require!(!mips || self.memory.is_none(), "--memory needs tiles, and a warp from mip levels has none");
         let layered = as_layers(&source)?;
         let sampler = self.sampler.desc(layered.shape(), mips)?;
         let (mapping, extent) = self.mapping(&layered)?;
@@ -113,6 +112,7 @@ impl Arguments {
         let (device, result) =
             (self.device.open()?, TextureDesc::with_shape(layered.shape(), extent, layered.layers(), format));
         let texels = if mips {
+            let device = holding_mips(device, layered.desc(), &mapping, bytes, self.memory)?;
             warp_mips(&device, &layered, &sampler, &mapping, &result)?
         } else {
             let map = match &mapping {
@@ -221,7 +221,32 @@ fn warp_tiled(
     Ok(texels)
 }
 
-/// Warps from a mip chain, which has to be whole on the device.
+/// The device if it can hold a chain of the source and the rest of the job, and else the CPU backend. Tiles
+/// would not help, since any texel of the result may need a level that spans the whole source.
+fn holding_mips(
+    device: AnyDevice,
+    source: &TextureDesc,
+    mapping: &Mapping,
+    result_bytes: u64,
+    memory: Option<u64>,
+) -> Result<AnyDevice> {
+    let field_bytes = if let Mapping::Field(field) = mapping { field.as_bytes().len() as u64 } else { 0 };
+    let budget = memory.or(device.free_memory()?.map(|free| free / 2)).unwrap_or(device.info().memory / 2);
+    let fits = Info::texture(device.info(), source, Levels::Full).is_ok_and(|chain| {
+        let parts = [chain.bytes(), field_bytes, result_bytes];
+        parts.iter().sum::<u64>() <= budget && parts.iter().all(|&bytes| bytes <= device.info().limits.bytes)
+    });
+    if fits || matches!(device, AnyDevice::Cpu(_)) {
+        return Ok(device);
+    }
+    note(format_args!(
+        "the mip levels and the result do not fit {}, so the CPU warps them",
+        device.info().id
+    ));
+    Ok(texelle::open("cpu")?)
+}
+
+/// Warps from a mip chain, which is whole on the device.
 fn warp_mips(
     device: &AnyDevice,
     source: &HostTexture,

@@ -238,3 +238,15 @@ fn ctrl_c_during_a_write_leaves_nothing_behind() {
     Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
     assert_eq!((child.wait().unwrap().code(), files()), (Some(130), 3));
 }
+
+#[test]
+#[ignore = "needs an OpenCL runtime"]
+fn mip_levels_that_do_not_fit_are_warped_on_the_cpu_with_the_same_bits() {
+    let folder = Folder::new();
+    folder.array("noise.npy", &[64, 64], &Vec::from_iter((0..4096).map(|i| (i * 7919 % 251) as f32)));
+    let line = "warp noise.npy out.npy --size 23x9 --mips --device opencl:0";
+    let small = format!("{line} --memory 16KiB");
+    assert!(folder.run(&small, 0)[1].contains("the CPU warps them"));
+    assert!(!folder.run(line, 0)[1].contains("CPU"));
+    assert_eq!(folder.result(&small), folder.result(line));
+}

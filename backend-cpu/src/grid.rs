@@ -83,6 +83,7 @@ impl<'a> Grid<'a> {
         self.layout.size
     }
 
+    #[cfg(target_arch = "x86_64")]
     pub fn reach(&self) -> usize {
         self.layout.reach()
     }

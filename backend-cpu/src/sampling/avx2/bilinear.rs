@@ -7,7 +7,7 @@ use bytemuck::cast;
 use texelle_core::backend::exact::COORDINATE_LIMIT;
 use texelle_core::{Encoding, Shape};
 
-use super::{Bounds, UNSIGNED, decode, load_pairs, select};
+use super::{Bounds, GROUPS, UNSIGNED, decode, load_pairs, select};
 use crate::codec::Codec;
 use crate::sampling::Image;
 use crate::sampling::batch::LANES;
@@ -34,6 +34,16 @@ pub fn bilinear(
     suits && has_avx2() && unsafe { kernel(level, positions, target, texels) }
 }
 
+/// Where eight lanes find their taps. All addresses of a batch come first, so that no load waits for its own.
+#[derive(Clone, Copy)]
+struct Taps {
+    /// The byte offsets of the upper and the lower pair.
+    pairs: [[u32; 8]; 2],
+    /// The left tap's x, before it is clamped.
+    left: __m256i,
+    fractions: [__m256; 2],
+}
+
 /// # Safety
 ///
 /// The level's elements have `C` bytes, and it spans less than 4 GiB.
@@ -44,48 +54,119 @@ unsafe fn filter<const C: usize>(
     codec: &Codec,
     texels: &mut [u8],
 ) -> bool {
-    let (float, int) = (|x| _mm256_set1_ps(x), |n| _mm256_set1_epi32(n));
-    let clamp = |n, last| _mm256_min_epi32(_mm256_max_epi32(n, int(0)), int(last));
     let bounds = [0, 1].map(|axis| Bounds::of(&level.rulers[axis]));
-    let last = bounds.map(|bounds| bounds.last - bounds.first);
-    if last[0] < 1 {
+    let mut taps =
+        [Taps { pairs: [[0; 8]; 2], left: _mm256_setzero_si256(), fractions: [_mm256_setzero_ps(); 2] };
+            GROUPS];
+    if find_inside::<C>(level, &bounds, positions, &mut taps) {
+        // SAFETY: every tap is in the grid.
+        unsafe { blend::<C, false>(level, &bounds, &taps, codec, texels) };
+    } else if find_clamped::<C>(level, &bounds, positions, &mut taps) {
+        // SAFETY: each index is clamped to the grid, and x so that another texel follows it.
+        unsafe { blend::<C, true>(level, &bounds, &taps, codec, texels) };
+    } else {
         return false;
     }
+    true
+}
 
-    // All addresses come first, so that no load waits for its own.
-    let (mut lefts, mut fractions) = ([int(0); LANES / 8], [[float(0.0); 2]; LANES / 8]);
-    let (mut offsets, mut strays) = ([[[0; 8]; 2]; LANES / 8], int(0));
-    for group in 0..LANES / 8 {
+/// The first tap of eight positions in texels, counted from `origin`, and the fraction past it.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn split(x: __m256, origin: i32) -> (__m256i, __m256) {
+    let x = _mm256_sub_ps(x, _mm256_set1_ps(0.5));
+    let whole = _mm256_floor_ps(x);
+    (_mm256_sub_epi32(_mm256_cvttps_epi32(whole), _mm256_set1_epi32(origin)), _mm256_sub_ps(x, whole))
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+fn in_texels(level: &Level<'_>, positions: &Positions, axis: usize, group: usize) -> __m256 {
+    _mm256_mul_ps(cast(positions[axis].as_chunks::<8>().0[group]), _mm256_set1_ps(level.rulers[axis].scale))
+}
+
+/// Finds the taps as if none needed an address mode, and says whether that is so.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn find_inside<const C: usize>(
+    level: &Level<'_>,
+    bounds: &[Bounds; 2],
+    positions: &Positions,
+    taps: &mut [Taps; GROUPS],
+) -> bool {
+    let int = |n| _mm256_set1_epi32(n);
+    let (pitch, mut furthest) = (int(level.grid.strides()[1] as i32), [int(0); 2]);
+    for (group, taps) in taps.iter_mut().enumerate() {
+        let mut first = [int(0); 2];
+        for axis in 0..2 {
+            let origin = bounds[axis].first - level.rulers[axis].padding as i32;
+            (first[axis], taps.fractions[axis]) = split(in_texels(level, positions, axis, group), origin);
+            // Unsigned, a negative tap is far beyond the end, as is what NaN and infinity convert to.
+            furthest[axis] = _mm256_max_epu32(furthest[axis], first[axis]);
+        }
+        let upper = _mm256_add_epi32(
+            _mm256_mullo_epi32(first[0], int(C as i32)),
+            _mm256_mullo_epi32(first[1], pitch),
+        );
+        taps.pairs = cast([upper, _mm256_add_epi32(upper, pitch)]);
+    }
+    let within = |axis: usize| {
+        let last = (bounds[axis].last - bounds[axis].first) as u32;
+        cast::<_, [u32; 8]>(furthest[axis]).into_iter().fold(0, u32::max) < last
+    };
+    within(0) && within(1)
+}
+
+/// Finds the taps by clamping, and says whether that is the address mode of all that need one.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn find_clamped<const C: usize>(
+    level: &Level<'_>,
+    bounds: &[Bounds; 2],
+    positions: &Positions,
+    taps: &mut [Taps; GROUPS],
+) -> bool {
+    let (float, int) = (|x| _mm256_set1_ps(x), |n| _mm256_set1_epi32(n));
+    let clamp = |n, last| _mm256_min_epi32(_mm256_max_epi32(n, int(0)), int(last));
+    let (last, mut strays) = (bounds.map(|bounds| bounds.last - bounds.first), int(0));
+    for (group, taps) in taps.iter_mut().enumerate() {
         let mut first = [int(0); 2];
         for (axis, bounds) in bounds.iter().enumerate() {
-            let ruler = &level.rulers[axis];
-            let x = _mm256_mul_ps(cast(positions[axis].as_chunks::<8>().0[group]), float(ruler.scale));
+            let x = in_texels(level, positions, axis, group);
             let x = _mm256_min_ps(_mm256_max_ps(x, float(-COORDINATE_LIMIT)), float(COORDINATE_LIMIT));
-            let x = _mm256_sub_ps(x, float(0.5));
-            let whole = _mm256_floor_ps(x);
-            let tap = _mm256_add_epi32(_mm256_cvttps_epi32(whole), int(ruler.padding as i32));
-            let before = _mm256_cmpgt_epi32(int(bounds.least), tap);
-            strays = _mm256_or_si256(
-                strays,
-                _mm256_or_si256(before, _mm256_cmpgt_epi32(tap, int(bounds.most - 1))),
-            );
+            let tap;
+            (tap, taps.fractions[axis]) = split(x, -(level.rulers[axis].padding as i32));
+            let (before, after) =
+                (_mm256_cmpgt_epi32(int(bounds.least), tap), _mm256_cmpgt_epi32(tap, int(bounds.most - 1)));
+            strays = _mm256_or_si256(strays, _mm256_or_si256(before, after));
             first[axis] = _mm256_sub_epi32(tap, int(bounds.first));
-            fractions[group][axis] = _mm256_sub_ps(x, whole);
         }
         let pair = _mm256_mullo_epi32(clamp(first[0], last[0] - 1), int(C as i32));
-        for (j, offsets) in (0..).zip(&mut offsets[group]) {
+        for (j, offsets) in (0..).zip(&mut taps.pairs) {
             let row = clamp(_mm256_add_epi32(first[1], int(j)), last[1]);
             *offsets =
                 cast(_mm256_add_epi32(pair, _mm256_mullo_epi32(row, int(level.grid.strides()[1] as i32))));
         }
-        lefts[group] = first[0];
+        taps.left = first[0];
     }
-    if _mm256_movemask_epi8(strays) != 0 {
-        return false;
-    }
+    last[0] >= 1 && _mm256_movemask_epi8(strays) == 0
+}
 
+/// # Safety
+///
+/// Two of the level's elements, of `C` bytes, start at each offset.
+#[inline]
+#[target_feature(enable = "avx2,fma")]
+unsafe fn blend<const C: usize, const CLAMPED: bool>(
+    level: &Level<'_>,
+    [columns, _]: &[Bounds; 2],
+    taps: &[Taps; GROUPS],
+    codec: &Codec,
+    texels: &mut [u8],
+) {
+    let (float, int) = (|x| _mm256_set1_ps(x), |n| _mm256_set1_epi32(n));
     // Taps are finite and not negative, so weights of zero need no skipping.
-    let blend = |t, near: [__m256; C], mut far: [__m256; C]| {
+    let between = |t, near: [__m256; C], mut far: [__m256; C]| {
         let u = _mm256_sub_ps(float(1.0), t);
         for (far, near) in far.iter_mut().zip(near) {
             *far = _mm256_fmadd_ps(t, *far, _mm256_mul_ps(u, near));
@@ -93,23 +174,23 @@ unsafe fn filter<const C: usize>(
         far
     };
     let (per_unit, unit) = (float(codec.per_unit[0]), float(codec.unit[0]));
-    for group in 0..LANES / 8 {
-        let (x, [across, down]) = (lefts[group], fractions[group]);
-        let past = _mm256_cmpgt_epi32(x, int(last[0] - 1));
+    for (group, &Taps { ref pairs, left: x, fractions: [across, down] }) in taps.iter().enumerate() {
         let mut rows = [[float(0.0); C]; 2];
-        for (row, offsets) in rows.iter_mut().zip(&offsets[group]) {
-            // SAFETY: each index is clamped to the grid, and x so that another texel follows it.
-            let [left, right] = unsafe { load_pairs::<C>(&level.grid, offsets) };
-            let [left, right] = [select(past, right, left), select(x, left, right)];
-            *row = blend(across, decode::<UNSIGNED, C, C>(left, 0.0), decode::<UNSIGNED, C, C>(right, 0.0));
+        for (row, offsets) in rows.iter_mut().zip(pairs) {
+            // SAFETY: the caller promises both elements.
+            let [mut left, mut right] = unsafe { load_pairs::<C>(&level.grid, offsets) };
+            if CLAMPED {
+                let past = _mm256_cmpgt_epi32(x, int(columns.last - columns.first - 1));
+                [left, right] = [select(past, right, left), select(x, left, right)];
+            }
+            *row = between(across, decode::<UNSIGNED, C, C>(left, 0.0), decode::<UNSIGNED, C, C>(right, 0.0));
         }
         let mut codes = [int(0); 4];
-        for (code, sum) in codes.iter_mut().zip(blend(down, rows[0], rows[1])) {
+        for (code, sum) in codes.iter_mut().zip(between(down, rows[0], rows[1])) {
             *code = _mm256_cvtps_epi32(_mm256_mul_ps(_mm256_mul_ps(sum, per_unit), unit));
         }
         store::<C>(codes, &mut texels[8 * C * group..]);
     }
-    true
 }
 
 /// Writes eight texels of `C` saturated channels, and spoils up to 12 bytes after them.

@@ -18,7 +18,7 @@ pub struct Geometry {
     pub space: Space,
     /// The unit of length, such as `mm`, if the file names one.
     pub unit: Option<String>,
-    /// NIfTI's code for what the world is aligned to: 1 the scanner, 2 another scan, 3 Talairach, 4 MNI.
+    /// NIfTI's code for what the world is aligned to: 0 nothing, 1 the scanner, 2 another scan, 3 Talairach, 4 MNI.
     pub(crate) reference: Option<u8>,
 }
 
@@ -91,7 +91,13 @@ impl Geometry {
     pub fn warped(&self, transform: &Transform) -> Option<Self> {
         let rows = transform.rows();
         let step = |texels: [f64; 3]| [0, 1, 2].map(|row| dot(self.directions.map(|d| d[row]), texels));
-        let shift = step(transform.apply([0.5; 3]).map(|position| position - 0.5));
+        // A NIfTI scan that is placed nowhere stays so when it is resized. An origin would take a form, and that
+        // would claim a left and a right which the scan never had.
+        let resizes = (0..3)
+            .all(|row| (0..4).all(|at| if at == row { rows[row][at] > 0.0 } else { rows[row][at] == 0.0 }));
+        let unplaced = resizes && self.reference == Some(0) && self.is_spacing_alone();
+        let shift =
+            if unplaced { [0.0; 3] } else { step(transform.apply([0.5; 3]).map(|position| position - 0.5)) };
         let w = rows[3][3];
         (rows[3][..3] == [0.0; 3] && w > 0.0).then(|| Self {
             directions: [0, 1, 2].map(|axis| step([0, 1, 2].map(|row| rows[row][axis] / w))),

@@ -111,9 +111,10 @@ fn kind_for(desc: &TextureDesc, levels: u32, path: &Path) -> Step<FileKind> {
         }
         Png | Exr if desc.extent.depth() > 1 => ("a 3D texture".into(), "NIfTI, NRRD, NPY and KTX2 can"),
         Png | Exr if Scalar::of(format) == Scalar::I32 => (format.to_string(), "NRRD, NPY and KTX2 can"),
-        Png if !unsigned => {
-            (format.to_string(), "EXR, NRRD, NPY and KTX2 can, or convert it to 8- or 16-bit unorm")
-        }
+        Png if !unsigned => (
+            format.to_string(),
+            "EXR, NRRD, NPY and KTX2 can, or convert it to unorm, with a window on its values",
+        ),
         _ => return Ok(kind),
     };
     Err(unsupported!("{kind} cannot hold {lost}; {holders}"))

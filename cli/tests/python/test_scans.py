@@ -148,3 +148,15 @@ def test_a_warp_matches_spm(path: Path) -> None:
     # Weights in f64 come within 0.014. Positions in f32 add 4e-6 texels, on slopes of up to 1e4 a texel.
     assert np.isfinite(difference).sum() == 916
     assert np.nanmax(abs(difference)) < 0.014 + 0.04
+
+
+@pytest.mark.parametrize("how", [["warp", "--size", "4x2x8"], ["mips", "--level", "1"]])
+def test_a_scan_with_no_orientation_gains_none_when_it_shrinks(how: list[str]) -> None:
+    scan = nibabel.Nifti1Image(noise("f4", 8, 8, 8), None)
+    scan.header.set_zooms((2, 3, 4))
+    nibabel.save(scan, "a.nii")
+    texelle(how[0], "a.nii", "b.nii", *how[1:])
+    before, after = nifti("a.nii"), nifti("b.nii")
+    assert after.header["sform_code"] == after.header["qform_code"] == 0
+    corner = [-0.5, -0.5, -0.5, 1]
+    assert_allclose(after.affine @ corner, before.affine @ corner)

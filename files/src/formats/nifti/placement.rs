@@ -27,7 +27,7 @@ pub fn read(header: &Header) -> Geometry {
     } else {
         Geometry::from_spacing(spacing)
     };
-    geometry.reference = [sform, qform].into_iter().find(|&code| code > 0.0).map(|code| code as u8);
+    geometry.reference = Some([sform, qform].into_iter().find(|&code| code > 0.0).unwrap_or(0.0) as u8);
     let unit = header.get::<1>(UNITS)[0] as usize & 7;
     geometry.unit = UNIT_NAMES.get(unit.wrapping_sub(1)).map(|names| names[0].into());
     geometry
@@ -52,7 +52,7 @@ pub fn write(geometry: &Geometry, header: &mut Header, notes: &mut Vec<String>) 
     if matches!(geometry.space, Space::Grid | Space::Unnamed) {
         notes.push("its space has no anatomical axes, but NIfTI takes them as right, front and top".into());
     }
-    let code = f64::from(geometry.reference.unwrap_or(1));
+    let code = f64::from(geometry.reference.unwrap_or(1).max(1));
     header.set(SFORM, rows.as_flattened());
     header.set(FORM_CODES, &[0.0, code]);
     // A quaternion cannot shear, so a sheared grid has the matrix alone.

@@ -1,7 +1,7 @@
 //! `texelle conform`.
 
 use std::fs::{self, File};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
@@ -50,6 +50,15 @@ pub struct Arguments {
     worker: bool,
 }
 
+/// Fails unless the file can be written, and leaves it as it was, or absent.
+fn check_report(path: &Path) -> Result<()> {
+    let tried = match path.symlink_metadata() {
+        Ok(_) => File::options().append(true).create(true).open(path).map(drop),
+        Err(_) => File::create_new(path).and_then(|_| fs::remove_file(path)),
+    };
+    tried.with_context(|| format!("cannot write {path:?}"))
+}
+
 impl Arguments {
     pub fn run(self) -> Result<()> {
         if self.worker {
@@ -63,13 +72,7 @@ impl Arguments {
         }
         let ids = self.device_ids()?;
         // A report that cannot be written should not be found out after the run.
-        for path in self.json.iter().chain(&self.html) {
-            File::options()
-                .append(true)
-                .create(true)
-                .open(path)
-                .with_context(|| format!("cannot write {path:?}"))?;
-        }
+        self.json.iter().chain(&self.html).try_for_each(|path| check_report(path))?;
 
         let mut report = Report::default();
         for id in ids {

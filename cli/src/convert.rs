@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use texelle::backend::zeroed;
 use texelle::files::{FileKind, HostTexture};
-use texelle::{AnyDevice, Device, Extent, Format, PitchedVolume, TextureDesc, Transform};
+use texelle::{AnyDevice, Device, Encoding, Extent, Format, PitchedVolume, TextureDesc, Transform};
 
 use crate::device::DeviceOption;
 use crate::files::{Input, Output};
@@ -19,7 +19,9 @@ use crate::values::note_losses;
   texelle convert head.nii.gz head.npy
   texelle convert sky.dds sky.ktx2
   texelle convert sky.dds top.png --slice 2 --level 1
-  texelle convert photo.png photo.exr --format rgba16float")]
+  texelle convert photo.png photo.exr --format rgba16float
+  texelle convert deep.png photo.png --format rgb8unormsrgb --same-codes
+  texelle convert ct.nrrd slice.png --slice 40 --format r8unorm --window -200,300")]
 pub struct Arguments {
     #[command(flatten)]
     input: Input,
@@ -34,8 +36,21 @@ pub struct Arguments {
     /// Store the values in this format, such as r32float or rgba8unorm
     #[arg(long, value_parser = parse::format)]
     format: Option<Format>,
+    /// Scale the codes to --format's depth, whether or not either format is sRGB
+    #[arg(long, requires = "format")]
+    same_codes: bool,
+    /// Map these two values to 0 and 1 on the way to --format, as a viewer of scans does
+    #[arg(long, value_name = "LOW,HIGH", requires = "format", allow_hyphen_values = true, value_parser = window)]
+    window: Option<[f32; 2]>,
     #[command(flatten)]
     device: DeviceOption,
+}
+
+fn window(text: &str) -> Result<[f32; 2], String> {
+    match parse::numbers(text, &[2], "2")?.0[..] {
+        [low, high] if low as f32 != high as f32 => Ok([low as f32, high as f32]),
+        _ => Err("its two ends are the same".into()),
+    }
 }
 
 impl Arguments {
@@ -57,7 +72,9 @@ impl Arguments {
         }
         // Only a change of format needs a device, but one that is named must work.
         let device = self.device.name.as_ref().map(|_| self.device.open()).transpose()?;
-        if let Some(format) = self.format.filter(|&format| format != texture.format()) {
+        if let Some(format) =
+            self.format.filter(|&format| format != texture.format() || self.window.is_some())
+        {
             require!(
                 !format.is_compressed(),
                 "--format {format} is compressed, and Texelle only decodes those"
@@ -66,9 +83,14 @@ impl Arguments {
             desc.format = format;
             self.output.check(&desc, texture.levels())?;
             self.input.check_result(&desc)?;
-            note_losses(&texture, format)?;
+            if !self.same_codes && self.window.is_none() {
+                note_losses(&texture, format)?;
+            }
             let (device, plain) = (device.map_or_else(|| self.device.open(), Ok)?, texture.decompressed()?);
-            let levels = (0..plain.levels()).map(|level| convert(&device, &plain.level(level)?, format));
+            let formats = [plain.format(), format]
+                .map(|format| if self.same_codes { without_srgb(format) } else { format });
+            let levels = (0..plain.levels())
+                .map(|level| convert(&device, plain.level(level)?.as_bytes(), formats, self.window));
             texture = HostTexture::new(&desc, levels.collect::<Result<_>>()?)?
                 .with_geometry(plain.geometry().cloned());
         }
@@ -87,18 +109,40 @@ fn slice(texture: &HostTexture, index: u32) -> Result<HostTexture> {
         .with_geometry(geometry))
 }
 
-/// Converts level 0 as lines of texels, so that no size is too large for the device.
-fn convert(device: &AnyDevice, texture: &HostTexture, to: Format) -> Result<Vec<u8>> {
+/// The format with the same codes, taken as linear.
+fn without_srgb(format: Format) -> Format {
+    match format.encoding() {
+        Encoding::Srgb if format.is_bgra() => Format::Bgra8Unorm,
+        Encoding::Srgb => Format::from_channels(format.channels(), 8, Encoding::Unorm).unwrap_or(format),
+        _ => format,
+    }
+}
+
+/// Converts texels as lines, so that no size is too large for the device.
+fn convert(
+    device: &AnyDevice,
+    texels: &[u8],
+    [from, to]: [Format; 2],
+    window: Option<[f32; 2]>,
+) -> Result<Vec<u8>> {
     const BATCH: usize = 1 << 22;
-    let (from, progress) = (texture.format(), Progress::new("converting"));
-    let count = texture.as_bytes().len() / from.bytes();
+    let (count, progress) = (texels.len() / from.bytes(), Progress::new("converting"));
     let mut bytes = zeroed::<u8>(count as u64 * to.bytes() as u64)?;
-    let batches = texture.as_bytes().chunks(BATCH * from.bytes()).zip(bytes.chunks_mut(BATCH * to.bytes()));
+    let batches = texels.chunks(BATCH * from.bytes()).zip(bytes.chunks_mut(BATCH * to.bytes()));
     for (index, (source, result)) in batches.enumerate() {
         progress.set((index * BATCH) as u64, count as u64);
         let line = Extent::d1((source.len() / from.bytes()) as u32);
-        let mut converted = device.volume(line, to)?;
-        device.convert(&device.volume_from(line, from, source)?, &mut converted)?;
+        let (mut source, mut converted) = (device.volume_from(line, from, source)?, device.volume(line, to)?);
+        if let Some([low, high]) = window {
+            let mut floats = device.volume(line, Format::Rgba32Float)?;
+            device.convert(&source, &mut floats)?;
+            let mut values = floats.to_vec::<[f32; 4]>()?;
+            let colors = values.iter_mut().flat_map(|texel| &mut texel[..from.channels().min(3)]);
+            colors.for_each(|value| *value = (*value - low) / (high - low));
+            floats.write(&values)?;
+            source = floats;
+        }
+        device.convert(&source, &mut converted)?;
         converted.read(result)?;
     }
     Ok(bytes)

@@ -1,10 +1,10 @@
-//! The `--device` option.
+//! The `--device` option, and what happens to a job that is too large for its device.
 
 use anyhow::Result;
 use clap::Args;
-use texelle::{AnyDevice, Error};
+use texelle::{AnyDevice, Device, Error};
 
-use crate::terminal::Usage;
+use crate::terminal::{Usage, note};
 
 #[derive(Args)]
 pub struct DeviceOption {
@@ -21,4 +21,18 @@ impl DeviceOption {
             other => other.into(),
         })
     }
+}
+
+/// Does `work` on the device, or on the CPU backend if it is past the device's limits or memory.
+pub fn or_on_cpu<T>(device: &AnyDevice, work: impl Fn(&AnyDevice) -> Result<T>) -> Result<T> {
+    work(device).or_else(|error| match error.downcast_ref() {
+        // A slip that is no matter of limits fails there in the same words.
+        Some(Error::InvalidArgument { .. } | Error::OutOfMemory { .. })
+            if !matches!(device, AnyDevice::Cpu(_)) =>
+        {
+            work(&texelle::open("cpu")?)
+                .inspect(|_| note(format_args!("the CPU stands in for {}: {error}", device.info().id)))
+        }
+        _ => Err(error),
+    })
 }

@@ -5,7 +5,7 @@ use clap::{Args, ValueEnum};
 use texelle::files::{FileKind, HostTexture};
 use texelle::{AnyDevice, AnyMipChain, Device, Levels, MipChain, MipFilter, MipOptions, Texture, Transform};
 
-use crate::device::DeviceOption;
+use crate::device::{DeviceOption, or_on_cpu};
 use crate::files::{Input, Output};
 use crate::parse;
 use crate::progress::Progress;
@@ -71,7 +71,9 @@ impl Arguments {
         };
         self.output.check(&desc, 1)?;
 
-        let chain = generate(&self.device.open()?, &source, Levels::Count(count), options)?;
+        let chain = or_on_cpu(&self.device.open()?, |device| {
+            generate(device, &source, Levels::Count(count), options)
+        })?;
         let result = match self.level {
             Some(level) => HostTexture::download(&chain.level(level)?)?,
             None => HostTexture::download_chain(&chain)?,

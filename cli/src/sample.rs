@@ -7,11 +7,11 @@ use clap::Args;
 use texelle::backend::{Lod, zeroed};
 use texelle::files::{FileKind, FloatArray, HostTexture};
 use texelle::{
-    AnyDevice, AnyMipChain, AnySampler, AnyTexture, AnyVolume, Axis, Device, Info, Levels, Points, Shape,
+    AnyDevice, AnyMipChain, AnyTexture, AnyVolume, Axis, Device, Info, Levels, Points, SamplerDesc, Shape,
     Source, Spline,
 };
 
-use crate::device::DeviceOption;
+use crate::device::{DeviceOption, or_on_cpu};
 use crate::files::{Input, report, write_array};
 use crate::mips;
 use crate::parse;
@@ -73,6 +73,10 @@ impl Arguments {
         let mut desc = self.sampler.desc(shape, mips)?;
         desc.normalized = self.normalized;
         require!(!(self.gradient && shape.is_cube()), "--gradient needs axes, which a cube lacks");
+        require!(
+            !(self.gather.is_some() && self.sampler.prefilters()),
+            "--gather gives the texels of a linear sample, and the filter cubic has none"
+        );
 
         let points = self.input.options().open_array(&self.points)?;
         report(&self.points, &points.notes);
@@ -85,19 +89,20 @@ impl Arguments {
         let floats = count as u64 * (channels * axes) as u64;
         self.input.check_result_bytes(4 * floats)?;
 
-        let device = self.device.open()?;
-        let sampler = device.sampler(&desc)?;
-        let uploaded = match mips {
-            true => Uploaded::Chain(mips::chain_of(&device, &texture)?),
-            false => Uploaded::plain(&device, &texture, &sampler, self.sampler.prefilters())?,
-        };
+        let (device, uploaded) = or_on_cpu(&self.device.open()?, |device| {
+            let uploaded = match mips {
+                true => Uploaded::Chain(mips::chain_of(device, &texture)?),
+                false => Uploaded::plain(device, &texture, &desc, self.sampler.prefilters())?,
+            };
+            Ok((device.clone(), uploaded))
+        })?;
         let (mut values, progress) = (zeroed::<f32>(floats)?, Progress::new("sampling"));
         let batches = points.values.chunks(BATCH * record).zip(values.chunks_mut(BATCH * channels * axes));
         for (index, (batch, results)) in batches.enumerate() {
             progress.set((index * BATCH) as u64, count as u64);
             for axis in 0..axes {
                 let samples =
-                    device.sample_to_vec(uploaded.source(), &sampler, self.fetch(batch, Axis::ALL[axis]))?;
+                    device.sample_to_vec(uploaded.source(), &desc, self.fetch(batch, Axis::ALL[axis]))?;
                 let samples = samples.iter().flat_map(|sample| &sample[..channels]);
                 results[axis..].iter_mut().step_by(axes).zip(samples).for_each(|(to, &from)| *to = from);
             }
@@ -157,7 +162,7 @@ impl Uploaded {
     fn plain(
         device: &AnyDevice,
         texture: &HostTexture,
-        sampler: &AnySampler,
+        sampler: &SamplerDesc,
         prefilter: bool,
     ) -> Result<Self> {
         let _progress = Progress::new("uploading");

@@ -16,7 +16,7 @@ pub struct SamplerOptions {
     /// What lies beyond the ends: one mode, or one for each axis, x first
     #[arg(long, value_enum, value_name = "MODE", value_delimiter = ',', default_value = "edge")]
     address: Vec<AddressName>,
-    /// The value beyond a border axis: one for all channels, or one for each [default: 0]
+    /// The value beyond a border axis: one for all channels, or one for each; pictures take 0 to 1 [default: 0]
     #[arg(long, value_name = "V[,V,V,V]", allow_hyphen_values = true, value_parser = border)]
     border: Option<[f32; 4]>,
     /// exact gives the same bits on every device; hardware uses the texture units
@@ -125,6 +125,13 @@ impl SamplerOptions {
         );
         if self.border.is_some() && !self.address.contains(&AddressName::Border) {
             note("--border does not reach beyond the source's edges without --address border");
+        }
+        if self.prefilters()
+            && self.border.is_some_and(|border| !border.iter().all(|value| value.is_finite()))
+        {
+            note(
+                "the filter cubic spreads a border that is not finite 15 texels inward; catmull-rom does not",
+            );
         }
         let address = std::array::from_fn(|axis| match self.address[axis.min(modes - 1)] {
             AddressName::Edge => Address::ClampToEdge,

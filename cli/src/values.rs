@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use texelle::files::HostTexture;
-use texelle::{Encoding, Format, f16};
+use texelle::{Address, Encoding, Format, SamplerDesc, f16};
 
 use crate::terminal::note;
 
@@ -31,11 +31,23 @@ pub fn statistics(texture: &HostTexture) -> Result<Vec<Statistics>> {
     Ok(channels)
 }
 
-/// Tells the user if the format has too few channels or too small a range for the texture.
+/// Tells the user if the format has too few channels or too small a range for the texture, or will make it
+/// look different.
 pub fn note_losses(texture: &HostTexture, to: Format) -> Result<()> {
     let from = texture.format();
     if to.channels() < from.channels() {
         note(format_args!("{to} keeps {} of the {} channels of {from}", to.channels(), from.channels()));
+    }
+    if from.channels() < 3 && to.channels() >= 3 {
+        note(format_args!(
+            "{to} has the channels of {from} first, and zero for the other colours, so grey is red"
+        ));
+    }
+    let encodings = [from, to].map(Format::encoding);
+    if encodings.contains(&Encoding::Srgb) && encodings.contains(&Encoding::Unorm) {
+        note(
+            "sRGB and unorm hold the same light in other codes; `texelle convert --same-codes` keeps the codes",
+        );
     }
     if to.is_integer() && matches!(from.encoding(), Encoding::Unorm | Encoding::Snorm | Encoding::Srgb) {
         note(format_args!("{from} has no values above 1, and {to} rounds them to whole numbers"));
@@ -49,6 +61,16 @@ pub fn note_losses(texture: &HostTexture, to: Format) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Tells the user if a border that shows is beyond the format's range.
+pub fn note_border(sampler: &SamplerDesc, to: Format) {
+    let [least, most] = range(to);
+    let beyond = |value: &f32| value.is_finite() && !(least..=most).contains(value);
+    if sampler.address.contains(&Address::ClampToBorder) && sampler.border[..to.channels()].iter().any(beyond)
+    {
+        note(format_args!("--border saturates, since {to} holds only {least} to {most}"));
+    }
 }
 
 /// The least and the greatest finite value of a format.

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 use texelle::backend::zeroed;
 use texelle::files::{FileKind, Geometry, HostTexture};
@@ -12,14 +12,14 @@ use texelle::{
     TextureDesc, TiledWarp, Transform,
 };
 
-use crate::device::DeviceOption;
+use crate::device::{DeviceOption, or_on_cpu};
 use crate::files::{self, Input, Output};
 use crate::mips;
 use crate::parse::{self, Numbers};
 use crate::progress::{Interruptible, Progress};
 use crate::sampler::SamplerOptions;
 use crate::terminal::{Usage, note, require};
-use crate::values::note_losses;
+use crate::values::{note_border, note_losses};
 
 /// Resample a file through a matrix, a rotation or a displacement field, or resize it
 #[derive(Args)]
@@ -105,6 +105,7 @@ impl Arguments {
         let bytes = self.input.check_result(&desc)?;
         self.output.check(&desc, 1)?;
         note_losses(&source, format)?;
+        note_border(&sampler, format);
         if source.levels() > 1 {
             note("the result has one level; `texelle mips` makes the others");
         }
@@ -112,8 +113,10 @@ impl Arguments {
         let (device, result) =
             (self.device.open()?, TextureDesc::with_shape(layered.shape(), extent, layered.layers(), format));
         let texels = if mips {
-            let device = holding_mips(device, layered.desc(), &mapping, bytes, self.memory)?;
-            warp_mips(&device, &layered, &sampler, &mapping, &result)?
+            let field = if let Mapping::Field(field) = &mapping { field.as_bytes().len() as u64 } else { 0 };
+            let device =
+                within_budget(device, layered.desc(), bytes + field, self.memory.unwrap_or(u64::MAX))?;
+            or_on_cpu(&device, |device| warp_mips(device, &layered, &sampler, &mapping, &result))?
         } else {
             let map = match &mapping {
                 Mapping::Matrix(transform) => transform.into(),
@@ -135,7 +138,8 @@ impl Arguments {
         let transform = if let Some(path) = &self.field {
             // Other kinds hold fields in millimetres, which would be misread as texels.
             require!(FileKind::from_extension(path) == Some(FileKind::Npy), "--field takes an NPY array");
-            let field = files::read(&self.input.options().channels().shape(shape), path)?;
+            let field = files::read(&self.input.options().channels().shape(shape), path)
+                .context("--field takes an array [z, y, x, axis], without the axes that the source lacks")?;
             let (channels, extent, layers) = (field.format().channels(), field.extent(), field.layers());
             ensure!(
                 channels == axes,
@@ -221,29 +225,24 @@ fn warp_tiled(
     Ok(texels)
 }
 
-/// The device if it can hold a chain of the source and the rest of the job, and else the CPU backend. Tiles
-/// would not help, since any texel of the result may need a level that spans the whole source.
-fn holding_mips(
+/// The device if a chain of the source and the rest of the job fit the budget, and else the CPU backend.
+/// Tiles would not help, since any texel of the result may need a level that spans the whole source.
+fn within_budget(
     device: AnyDevice,
     source: &TextureDesc,
-    mapping: &Mapping,
-    result_bytes: u64,
-    memory: Option<u64>,
+    other_bytes: u64,
+    budget: u64,
 ) -> Result<AnyDevice> {
-    let field_bytes = if let Mapping::Field(field) = mapping { field.as_bytes().len() as u64 } else { 0 };
-    let budget = memory.or(device.free_memory()?.map(|free| free / 2)).unwrap_or(device.info().memory / 2);
-    let fits = Info::texture(device.info(), source, Levels::Full).is_ok_and(|chain| {
-        let parts = [chain.bytes(), field_bytes, result_bytes];
-        parts.iter().sum::<u64>() <= budget && parts.iter().all(|&bytes| bytes <= device.info().limits.bytes)
-    });
-    if fits || matches!(device, AnyDevice::Cpu(_)) {
+    let cpu = texelle::open("cpu")?;
+    let needed = Info::texture(cpu.info(), source, Levels::Full)?.bytes() + other_bytes;
+    if needed <= budget || matches!(device, AnyDevice::Cpu(_)) {
         return Ok(device);
     }
     note(format_args!(
-        "the mip levels and the result do not fit {}, so the CPU warps them",
+        "the CPU stands in for {}: mip levels have no tiles, and the job takes {needed} bytes",
         device.info().id
     ));
-    Ok(texelle::open("cpu")?)
+    Ok(cpu)
 }
 
 /// Warps from a mip chain, which is whole on the device.

@@ -246,7 +246,55 @@ fn mip_levels_that_do_not_fit_are_warped_on_the_cpu_with_the_same_bits() {
     folder.array("noise.npy", &[64, 64], &Vec::from_iter((0..4096).map(|i| (i * 7919 % 251) as f32)));
     let line = "warp noise.npy out.npy --size 23x9 --mips --device opencl:0";
     let small = format!("{line} --memory 16KiB");
-    assert!(folder.run(&small, 0)[1].contains("the CPU warps them"));
+    assert!(folder.run(&small, 0)[1].contains("the CPU stands in"));
     assert!(!folder.run(line, 0)[1].contains("CPU"));
     assert_eq!(folder.result(&small), folder.result(line));
+}
+
+#[test]
+#[ignore = "needs an OpenCL runtime"]
+fn what_is_past_a_device_s_limits_runs_on_the_cpu() {
+    let folder = Folder::new();
+    // More layers than an OpenCL runtime takes.
+    folder.array("tall.npy", &[32768, 2], &Vec::from_iter((0..1 << 16).map(|i| (i % 251) as f32)));
+    folder.array("points.npy", &[1, 2], &[1.0, 20_000.0]);
+    for line in [
+        "mips tall.npy out.npy --level 1 --shape 1d-array",
+        "sample tall.npy points.npy out.npy --shape 1d-array --filter cubic",
+        "warp tall.npy out.npy --shape 1d-array --size 1 --mips",
+    ] {
+        let on_opencl = format!("{line} --device opencl:0");
+        assert!(folder.run(&on_opencl, 0)[1].contains("the CPU stands in"), "{line}");
+        assert_eq!(folder.result(&on_opencl), folder.result(&format!("{line} --device cpu")));
+    }
+}
+
+#[test]
+fn a_change_of_format_can_keep_codes_or_take_a_window() {
+    let folder = Folder::new();
+    folder.texture("deep.png", TextureDesc::d2(1, 1, Format::Rgb16Unorm), &[32896u16; 3]);
+    let to_srgb = "convert deep.png out.npy --format rgb8unormsrgb";
+    assert!(folder.run(to_srgb, 0)[1].contains("--same-codes"));
+    assert_eq!(folder.result(to_srgb).1, [188.0; 3]);
+    assert_eq!(folder.result(&format!("{to_srgb} --same-codes")).1, [128.0; 3]);
+    let windowed = folder.result("convert ramp.npy out.npy --format r8unorm --window 15,40");
+    assert_eq!(windowed.1, [0.0, 51.0, 153.0, 255.0]);
+}
+
+#[test]
+fn surprises_get_a_note_or_a_refusal() {
+    let folder = Folder::new();
+    folder.array("points.npy", &[1, 2], &[1.0, 1.0]);
+    for (line, status, words) in [
+        ("convert image.npy out.npy --format rgba32float", 0, "grey is red"),
+        ("warp image.npy out.npy --format r8uint --address border --border -1000", 0, "--border saturates"),
+        ("warp image.npy out.npy --filter cubic --address border --border nan", 0, "15 texels inward"),
+        ("sample image.npy points.npy out.npy --gather 0 --filter cubic", 2, "--gather"),
+        ("warp ramp.npy out.npy --field ramp.npy", 1, "[z, y, x, axis]"),
+        ("conform error/ --json report.json --html absent/report.html", 1, "cannot write"),
+    ] {
+        let [_, messages] = folder.run(line, status);
+        assert!(messages.contains(words), "{line}: {messages}");
+    }
+    assert!(!folder.0.path().join("report.json").exists());
 }

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use texelle_core::backend::zeroed;
-use texelle_core::{Info, Result, Source, Storage};
+use texelle_core::{Error, Info, Result, Source, Storage};
 
 pub struct Memory(Vec<Level>);
 
@@ -20,6 +20,7 @@ impl Memory {
             let (row_pitch, slice_pitch, bytes) = match info.storage {
                 Storage::Pitched { row_pitch, slice_pitch } => (row_pitch, slice_pitch, info.bytes()),
                 Storage::Opaque => (row, row * rows, row * rows * slices),
+                _ => return Err(Error::unsupported("this kind of storage", "this backend is older than it")),
             };
             Ok(Level { bytes: Mutex::new(zeroed(bytes)?), row_pitch, slice_pitch })
         };

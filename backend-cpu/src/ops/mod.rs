@@ -6,6 +6,7 @@ mod copy;
 mod mips;
 mod points;
 mod prefilter;
+mod separable;
 #[cfg(test)]
 mod tests;
 mod warp;

@@ -1,4 +1,4 @@
-//! Batches, with AVX2 and without, give the bits of the plain path that takes one point at a time.
+//! Batches and separable warps, with AVX2 and without, give the bits of the plain path that takes one point at a time.
 
 use std::array;
 
@@ -9,7 +9,7 @@ use texelle_core::backend::{Fetch, Frame, Lod};
 use texelle_core::*;
 
 use super::points;
-use super::warp::{Map, Warp};
+use super::warp::{Aligned, Map, Warp};
 use crate::CpuDevice;
 use crate::codec::Codec;
 use crate::grid::{Grid, GridMut, Layout};
@@ -140,7 +140,12 @@ impl Noise {
 
 impl Case {
     /// `fill` writes the target by the plain path if its last argument says so, and else as a device does.
-    fn compare(&self, normalized: bool, fill: impl Fn(&Image<'_>, &mut Noise, (GridMut<'_>, Codec), bool)) {
+    fn compare(
+        &self,
+        size: [usize; 3],
+        normalized: bool,
+        fill: impl Fn(&Image<'_>, &mut Noise, (GridMut<'_>, Codec), bool),
+    ) {
         let chain = CpuDevice::new().mip_chain(&self.desc, Levels::Count(self.levels)).unwrap();
         let (format, extent) = (self.desc.format, self.desc.extent);
         let frame = self.frame.map(|(padding, origin)| {
@@ -162,11 +167,11 @@ impl Case {
         let results =
             [(true, true), (true, false), (false, true), (false, false)].map(|(plain, baseline)| {
                 BASELINE.set(baseline);
-                let mut bytes = vec![0xAA; TARGET.iter().product::<usize>() * target.bytes];
+                let mut bytes = vec![0xAA; size.iter().product::<usize>() * target.bytes];
                 fill(
                     &image,
                     &mut Noise(!self.seed),
-                    (GridMut::new(&mut bytes, tight(TARGET, target.bytes)), target),
+                    (GridMut::new(&mut bytes, tight(size, target.bytes)), target),
                     plain,
                 );
                 // The payload of a NaN is not part of the contract.
@@ -192,6 +197,29 @@ impl Case {
     }
 }
 
+#[test]
+fn resizing_across_tiles() {
+    use {Address::*, Filter::*, Format::*};
+    let cases = [
+        (Extent::d2(300, 90), [530, 131, 1], Rgb8Unorm, Linear, ClampToEdge, 0.0),
+        (Extent::d2(1100, 290), [530, 131, 1], Rg16Float, CatmullRom, ClampToBorder, 0.0),
+        (Extent::d2(1100, 20), [1100, 20, 1], Rgba8UnormSrgb, BSpline, Repeat, 40.25),
+        (Extent::d3(100, 70, 9), [260, 35, 34], R32Float, Linear, MirrorRepeat, 0.0),
+        (Extent::d3(18, 20, 68), [9, 35, 34], R16Sint, BSpline, ClampToBorder, 0.5),
+    ];
+    for (extent, size, format, filter, address, shift) in cases {
+        let (desc, sampler) = (TextureDesc::new(extent, format), SamplerDesc::new(filter).address(address));
+        let case = Case { desc, levels: 1, frame: None, sampler, target: format, spread: 0.0, seed: 1 };
+        let mut rows = [[0.0, 0.0, 0.0, shift]; 3];
+        (0..3).for_each(|axis| rows[axis][axis] = extent.to_array()[axis] as f32 / size[axis] as f32);
+        case.compare(size, false, |image, _, (to, target), plain| {
+            let warp = Warp { image, map: Map::Affine(rows), origin: [0; 3], axes: extent.dimensions() };
+            assert!(Aligned::new(&warp, &target).is_some_and(|aligned| aligned.suits([0; 3], [9, 9, 1])));
+            if plain { warp.fill_one_by_one([0; 3], to, &target) } else { warp.run((to, target)).unwrap() }
+        });
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         cases: 4000,
@@ -201,8 +229,8 @@ proptest! {
     })]
 
     #[test]
-    fn warps(case in prop_oneof![case(), common_case()], kind in 0..3, axes in 1..=3usize) {
-        case.compare(false, |image, noise, (to, target), plain| {
+    fn warps(case in prop_oneof![case(), common_case()], kind in 0..4, axes in 1..=3usize) {
+        case.compare(TARGET, false, |image, noise, (to, target), plain| {
             let mut row = |r: usize| -> [f32; 4] {
                 let steps = TARGET.map(|n| 2.0 * case.centre(r) * case.spread * noise.signed() / n as f32);
                 [steps[0], steps[1], steps[2], case.centre(r)].map(|m| if case.seed % 3 == 0 { (4.0 * m).round() / 4.0 } else { m })
@@ -215,6 +243,11 @@ proptest! {
             }).collect();
             let map = match kind {
                 0 => Map::Affine([x, y, z]),
+                3 => Map::Affine(array::from_fn(|r| {
+                    let step = [1.0, 2.0, -1.0, 0.5, 0.0].get(usize::from(noise.byte() % 10)).copied().unwrap_or([x, y, z][r][r]);
+                    let shift = noise.around(case.centre(r), 0.3) - step * TARGET[r] as f32 / 2.0;
+                    array::from_fn(|column| if column == 3 { shift } else { step * f32::from(column == r) })
+                })),
                 1 => Map::Projective([x, y, z, w]),
                 _ => Map::Field(Grid::new(bytemuck::cast_slice(&field), tight(TARGET, 12)), Codec::new(Format::Rgb32Float)),
             };
@@ -232,7 +265,7 @@ proptest! {
     ) {
         let (shape, slope) = (case.desc.shape, slope.filter(|_| lod != Lod::Gradients));
         let fetch = slope.map_or(Fetch::Value, |axis| Fetch::Derivative(Axis::ALL[axis % shape.dimensions()]));
-        case.compare(normalized, |image, noise, to, plain| {
+        case.compare(TARGET, normalized, |image, noise, to, plain| {
             let length = lod.record_length(shape);
             let records: Vec<f32> = (0..length * TARGET.iter().product::<usize>()).map(|i| match i % length {
                 axis if axis >= shape.dimensions() => noise.around(1.0, 1.5),

@@ -1,18 +1,51 @@
 //! Filtering within one level.
 
 use std::array;
+use std::ops::Range;
 
 use texelle_core::Filter;
 
 use super::cube::{self, Hit};
 use super::taps::{Ruler, Taps};
 use super::{Image, Point};
+use crate::codec::Codec;
 use crate::grid::Grid;
+use crate::simd::prefetch;
 
 /// The texels of one level, and how its axes are addressed.
 pub struct Level<'a> {
     pub grid: Grid<'a>,
     pub rulers: [Ruler; 3],
+}
+
+impl<'a> Level<'a> {
+    /// A whole grid, with edge clamping.
+    #[inline]
+    pub fn clamped(grid: Grid<'a>) -> Self {
+        Self { grid, rulers: grid.size().map(|texels| Ruler::clamped(texels as i64)) }
+    }
+
+    /// Reads some taps of a row, wherever they lie.
+    #[inline]
+    pub fn load(&self, codec: &Codec, border: [f32; 4], x: Range<i64>, [y, z]: [i64; 2], taps: &mut [f32]) {
+        let ([across, down, deep], channels) = (&self.rulers, codec.channels);
+        let (row, direct) = (down.find(y).zip(deep.find(z)), across.direct());
+        let place = |tap: i64| (tap - x.start) as usize * channels;
+        let mut run = x.start.max(direct.start)..x.end.min(direct.end);
+        match row {
+            Some((y, z)) if !run.is_empty() => {
+                let stored = (run.start - direct.start) as usize..(run.end - direct.start) as usize;
+                // A tile's rows are too short for the CPU to foresee the next ones.
+                prefetch(self.grid.run(stored.clone(), (y + 2).min(self.grid.size()[1] - 1), z));
+                codec.load_taps(self.grid.run(stored, y, z), &mut taps[place(run.start)..place(run.end)]);
+            }
+            _ => run = x.end..x.end,
+        }
+        for tap in (x.start..run.start).chain(run.end..x.end) {
+            let found = row.zip(across.find(tap)).map(|((y, z), x)| codec.tap(self.grid.element([x, y, z])));
+            taps[place(tap)..][..channels].copy_from_slice(&found.unwrap_or(border)[..channels]);
+        }
+    }
 }
 
 impl<'a> Image<'a> {

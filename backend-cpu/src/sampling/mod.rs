@@ -14,12 +14,13 @@ use std::array;
 
 use arrayvec::ArrayVec;
 use texelle_core::backend::{Frame, exact};
-use texelle_core::{Address, Filter, Format, LevelFilter, Result, SamplerDesc, Shape, Source};
+use texelle_core::{Filter, Format, LevelFilter, Result, SamplerDesc, Shape, Source};
 
 pub use self::batch::{Batch, LANES};
 use self::cube::Hit;
-use self::level::Level;
-use self::taps::{Ruler, Taps};
+pub use self::level::Level;
+use self::taps::Ruler;
+pub use self::taps::Taps;
 use crate::codec::Codec;
 use crate::grid::Grid;
 use crate::memory::MAX_LEVELS;
@@ -34,7 +35,7 @@ pub struct Image<'a> {
     pub sampler: SamplerDesc,
     pub levels: ArrayVec<Level<'a>, MAX_LEVELS>,
     pub layers: usize,
-    border_tap: [f32; 4],
+    pub border_tap: [f32; 4],
 }
 
 /// A place to sample. Coordinates that the shape lacks are ignored.
@@ -104,7 +105,7 @@ impl<'a> Image<'a> {
                     }
                 } else {
                     // What is left of the grid counts layers, or nothing.
-                    Ruler { mode: Address::ClampToEdge, scale, padding: 0, padded: stored, origin: 0, stored }
+                    Ruler::clamped(stored)
                 }
             });
             levels.push(Level { grid, rulers });

@@ -1,5 +1,7 @@
 //! Along one axis: which texels a filter takes, and their weights.
 
+use std::ops::Range;
+
 use texelle_core::backend::exact::COORDINATE_LIMIT;
 use texelle_core::{Address, Filter};
 
@@ -20,6 +22,16 @@ pub struct Ruler {
 }
 
 impl Ruler {
+    /// So many texels, with edge clamping.
+    pub fn clamped(texels: i64) -> Self {
+        Self { mode: Address::ClampToEdge, scale: 1.0, padding: 0, padded: texels, origin: 0, stored: texels }
+    }
+
+    /// The taps that are the stored texels in their order, with no address mode.
+    pub fn direct(&self) -> Range<i64> {
+        self.origin - self.padding..self.padded.min(self.origin + self.stored) - self.padding
+    }
+
     /// A coordinate in texels.
     #[inline(always)]
     pub fn texels(&self, coordinate: f32) -> f32 {

@@ -1,13 +1,13 @@
 //! One mip level from the level before it.
 
+mod floats;
 mod integers;
-mod separable;
 
 use std::ops::Range;
 
 use texelle_core::{Encoding, Format, MipFilter, Result};
 
-use self::separable::{Greatest, Least, Sum};
+use super::separable::{Greatest, Least, Sum};
 use crate::codec::Codec;
 use crate::grid::{Grid, GridMut};
 
@@ -49,7 +49,7 @@ impl Reduction<'_> {
         };
         // Neighbouring tiles both read the texels that a Gaussian spreads over.
         let blurs = matches!(self.filter, MipFilter::Gaussian { .. });
-        let shape = if blurs { [128, 64, 16] } else { [WIDEST_TILE, 16, if self.layered { 1 } else { 4 }] };
+        let shape = if blurs { [128, 64, 16] } else { [WIDEST_TILE, 32, if self.layered { 1 } else { 4 }] };
         to.for_tiles(shape, 32, &|origin, tile| reduce(self, origin, tile))
     }
 

@@ -1,11 +1,15 @@
 //! Warps: from each output texel to its source position and gradients.
 
+mod aligned;
+
 use std::array;
 
 use arrayvec::ArrayVec;
 use texelle_core::{Filter, LevelFilter, Result};
 
+pub use self::aligned::Aligned;
 use super::batches::{Run, fill_in_batches};
+use super::separable::{self, Sum};
 use crate::codec::Codec;
 use crate::grid::{Grid, GridMut};
 use crate::sampling::{Batch, Footprint, Image, LANES, Point};
@@ -33,16 +37,25 @@ fn apply(row: [f32; 4], [x, y, z]: [f32; 3]) -> f32 {
 
 impl Warp<'_> {
     pub fn run(&self, (mut to, target): (GridMut<'_>, Codec)) -> Result<()> {
-        // A compact tile keeps its part of the source in the cache, whichever way the map turns.
-        let shape = match to.size() {
-            [_, 1, 1] => [4096, 1, 1],
-            [_, _, depth] if depth == 1 || self.image.shape.dimensions() < 3 => [64, 128, to.strip(8192)[2]],
-            _ => [32, 16, 16],
+        let aligned = Aligned::new(self, &target);
+        let flat = to.size()[2] == 1 || self.image.shape.dimensions() < 3;
+        let shape = match (to.size(), &aligned) {
+            ([_, 1, 1], _) => [4096, 1, 1],
+            (_, Some(_)) if flat => [512, 128, to.strip(8192)[2]],
+            (_, Some(_)) => [256, 32, 32],
+            // A compact tile keeps its part of the source in the cache, whichever way the map turns.
+            (_, None) if flat => [64, 128, to.strip(8192)[2]],
+            (_, None) => [32, 16, 16],
         };
         let in_batches = Batch::suits(self.image) && (self.is_uniform() || !self.copies_bits(&target));
         let fill = if in_batches { Self::fill_in_batches } else { Self::fill_one_by_one };
         to.for_tiles(shape, 128, &|corner, tile| {
-            fill(self, corner, tile, &target);
+            match &aligned {
+                Some(aligned) if aligned.suits(corner, tile.size()) => {
+                    separable::filter::<Sum>(aligned, corner, tile)?
+                }
+                _ => fill(self, corner, tile, &target),
+            }
             Ok(())
         })
     }

@@ -1,0 +1,49 @@
+//! The taps and weights of a tile's outputs along one axis.
+
+use std::ops::Range;
+
+use super::Separable;
+
+pub struct Comb<'a> {
+    /// The least tap of all.
+    least: i64,
+    /// Each output's first tap, counted from the least.
+    pub offsets: &'a [u32],
+    /// `count` for each output.
+    pub weights: &'a [f32],
+    pub count: usize,
+    /// Whether any weight is zero.
+    pub skips: bool,
+    /// If all outputs have the same weights, and lie evenly: how many taps apart.
+    pub step: Option<u32>,
+}
+
+impl<'a> Comb<'a> {
+    /// The floats that [`new`](Self::new) needs for so many outputs.
+    pub fn room(work: &dyn Separable, axis: usize, outputs: usize) -> usize {
+        outputs * (1 + work.count(axis))
+    }
+
+    pub fn new(work: &dyn Separable, axis: usize, outputs: Range<usize>, room: &'a mut [f32]) -> Self {
+        let (least, count) = (work.span(axis, outputs.clone()).start, work.count(axis));
+        let (offsets, weights) = room.split_at_mut(outputs.len());
+        let offsets: &mut [u32] = bytemuck::cast_slice_mut(offsets);
+        for ((i, offset), weights) in outputs.zip(&mut *offsets).zip(weights.chunks_mut(count)) {
+            *offset = (work.weigh(axis, i, weights) - least) as u32;
+        }
+        let step = offsets.get(1).copied().filter(|&step| {
+            offsets.iter().zip(0..).all(|(&offset, i)| Some(offset) == step.checked_mul(i))
+                && weights[count..] == weights[..weights.len() - count]
+        });
+        Self { least, offsets, weights, count, skips: weights.contains(&0.0), step }
+    }
+
+    pub fn first(&self, i: usize) -> i64 {
+        self.least + i64::from(self.offsets[i])
+    }
+
+    /// The weights of output `i`.
+    pub fn of(&self, i: usize) -> &'a [f32] {
+        &self.weights[i * self.count..][..self.count]
+    }
+}

@@ -1,0 +1,123 @@
+//! Filters that work along x, then y, then z. That is the nested sum, with its inner sums shared.
+
+mod comb;
+mod fold;
+
+use std::array;
+use std::ops::Range;
+
+use texelle_core::Result;
+
+use self::comb::Comb;
+pub use self::fold::{Fold, Greatest, Least, Sum};
+use self::fold::{GROUP, Terms, fold_lines, fold_row};
+use crate::grid::GridMut;
+use crate::simd::prefetch;
+use crate::threads::with_scratch;
+
+/// The most taps that an output may have along an axis: those of the widest Gaussian.
+const MOST_TAPS: usize = 49;
+
+/// A filter whose taps along an axis depend only on the output's index along that axis.
+pub trait Separable {
+    /// Floats in a tap: 1 to 4, or 8.
+    fn lanes(&self) -> usize;
+
+    /// Taps that each output has along an axis. They follow each other, and a weight of zero skips one.
+    fn count(&self, axis: usize) -> usize;
+
+    /// Gives the first tap of output `i`, and writes as many of its weights as there is room for. From one
+    /// output to the next, first taps only rise or only fall.
+    fn weigh(&self, axis: usize, i: usize, weights: &mut [f32]) -> i64;
+
+    /// Reads some taps of a row, which may lie outside the source.
+    fn load(&self, x: Range<i64>, y: i64, z: i64, taps: &mut [f32]);
+
+    /// Writes a row of results, which it may spoil.
+    fn store(&self, results: &mut [f32], texels: &mut [u8]);
+
+    /// All the taps of some outputs along an axis.
+    fn span(&self, axis: usize, outputs: Range<usize>) -> Range<i64> {
+        let [a, b] = [outputs.start, outputs.end - 1].map(|i| self.weigh(axis, i, &mut []));
+        a.min(b)..a.max(b) + self.count(axis) as i64
+    }
+}
+
+/// Fills the tile at `corner` of the target.
+pub fn filter<F: Fold>(work: &dyn Separable, corner: [usize; 3], mut tile: GridMut<'_>) -> Result<()> {
+    let size @ [width, height, depth] = tile.size();
+    let outputs = |axis: usize| corner[axis]..corner[axis] + size[axis];
+    let (lanes, columns) = (work.lanes(), work.span(0, outputs(0)));
+    let (loads, results) = ((columns.end - columns.start) as usize * lanes, width * lanes);
+    let (line, flat) = (results.next_multiple_of(GROUP), work.count(2) == 1);
+
+    let slices = if flat { 0 } else { work.count(2) * height * line };
+    let parts = [loads + GROUP, line, work.count(1) * line, slices];
+    let tables: [_; 3] = array::from_fn(|axis| Comb::room(work, axis, size[axis]));
+    with_scratch(parts.iter().chain(&tables).sum(), |mut scratch| {
+        let mut take = |length| scratch.split_off_mut(..length).unwrap_or_default();
+        let [loaded, result, rows, slices] = parts.map(&mut take);
+        let [across, down, deep] =
+            array::from_fn(|axis| Comb::new(work, axis, outputs(axis), take(tables[axis])));
+
+        let mut rows = Ring::new(down, rows);
+        let mut filter_row = |y: usize, z: i64, sums: &mut [f32]| {
+            if y == 0 {
+                rows.clear();
+            }
+            let terms = rows.terms(y, |y, row| {
+                work.load(columns.clone(), y, z, &mut loaded[..loads]);
+                fold_row::<F>(&across, lanes, loaded, row);
+            });
+            fold_lines::<F>(terms, sums);
+        };
+        let mut slices = Ring::new(deep, slices);
+        for z in 0..depth {
+            let only = slices.comb.first(z);
+            let terms = (!flat).then(|| {
+                slices.terms(z, |z, slice| {
+                    slice.chunks_mut(line).enumerate().for_each(|(y, sums)| filter_row(y, z, sums));
+                })
+            });
+            for y in 0..height {
+                prefetch(tile.row(y, z));
+                match terms {
+                    Some(terms) => fold_lines::<F>(terms.skip(y * line), result),
+                    None => filter_row(y, only, result),
+                }
+                work.store(&mut result[..results], tile.row(y, z));
+            }
+        }
+    })
+}
+
+/// The filtered rows or slices of an axis's latest taps, which its next output is likely to share.
+struct Ring<'a> {
+    comb: Comb<'a>,
+    /// A line for each tap of an output.
+    lines: &'a mut [f32],
+    /// The tap that each line holds.
+    held: [Option<i64>; MOST_TAPS],
+}
+
+impl<'a> Ring<'a> {
+    fn new(comb: Comb<'a>, lines: &'a mut [f32]) -> Self {
+        Self { comb, lines, held: [None; _] }
+    }
+
+    fn clear(&mut self) {
+        self.held[..self.comb.count].fill(None);
+    }
+
+    /// The terms of output `i`. `compute` fills in the line of each tap that is needed, and not yet held.
+    fn terms(&mut self, i: usize, mut compute: impl FnMut(i64, &mut [f32])) -> Terms<'_> {
+        let (count, weights) = (self.comb.count, self.comb.of(i));
+        let (stride, first) = (self.lines.len() / count, self.comb.offsets[i] as usize % count);
+        for ((line, tap), &weight) in (first..count).chain(0..first).zip(self.comb.first(i)..).zip(weights) {
+            if weight != 0.0 && self.held[line].replace(tap) != Some(tap) {
+                compute(tap, &mut self.lines[line * stride..][..stride]);
+            }
+        }
+        Terms { weights, lines: self.lines, stride, first }
+    }
+}

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use texelle::backend::{Frame, Op};
 use texelle::cpu::{CpuDevice, CpuVolume};
+use texelle::f16;
 use texelle::prelude::*;
 use texelle::{Error, Info, KernelType, Result, Shape, Source, VolumeDesc};
 
@@ -30,6 +31,34 @@ fn bare_integer_literals_fit_only_a_format_of_i32s() -> Result<()> {
     floats.fill(1.5f32.to_bits())?;
     assert_eq!((integers.to_vec::<i32>()?, floats.to_vec::<f32>()?), (vec![-7], vec![1.5]));
     Ok(())
+}
+
+#[test]
+fn signed_integers_and_halves_fit_only_their_own_formats() -> Result<()> {
+    let texture = |format| CpuDevice::new().texture(&TextureDesc::d1(1, format));
+    refused(texture(Format::R16Uint)?.write(&[-1i16]), "item type i16");
+    refused(texture(Format::R16Float)?.write(&[1i16]), "item type i16");
+    refused(texture(Format::Rg8Unorm)?.write(&[[-1i8, 1]]), "item type [i8; 2]");
+    refused(texture(Format::R8Uint)?.fill(-1i8), "item type i8");
+    refused(texture(Format::R16Snorm)?.to_vec::<i8>(), "item type i8");
+    refused(texture(Format::R16Unorm)?.write(&[f16::ONE]), "f16 is not");
+    refused(texture(Format::Rgb10a2Unorm)?.write(&[[f16::ONE; 2]]), "f16; 2] is not");
+
+    let (shorts, halves) = (texture(Format::R16Snorm)?, texture(Format::R16Float)?);
+    shorts.fill(-7i16)?;
+    halves.fill(f16::ONE)?;
+    assert_eq!((shorts.to_vec::<u16>()?, halves.to_vec::<u16>()?), (vec![0xfff9], vec![0x3c00]));
+    Ok(())
+}
+
+#[test]
+fn an_overlapping_copy_names_both_places() -> Result<()> {
+    let device = CpuDevice::new();
+    let texture = device.texture(&TextureDesc::d2(8, 8, Format::R8Unorm))?;
+    let at = |x| texture.region(Region::new([x, 2, 0], Extent::d2(4, 3)));
+    refused(device.copy(at(0)?, at(3)?), "4×3 at [3, 2, 0] overlaps the source at [0, 2, 0]");
+    refused(device.warp(at(0)?, &SamplerDesc::linear(), &Transform::IDENTITY, at(4)?), "only a copy");
+    device.copy(at(0)?, at(4)?)
 }
 
 fn bind_array<T: KernelType>(element: impl Into<Element>) -> Result<()> {

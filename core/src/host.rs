@@ -4,6 +4,7 @@ use std::any::{TypeId, type_name};
 use std::sync::Arc;
 
 use bytemuck::Pod;
+use half::f16;
 
 use crate::error::require;
 use crate::operation::Host;
@@ -13,7 +14,8 @@ use crate::{DeviceInfo, DeviceKind, Element, Encoding, Error, Info, Levels, Resu
 
 /// Host data to write: a slice, vector or array if it is tight, else [`HostData::strided`].
 ///
-/// Its items are bytes, single channels, or whole texels or elements.
+/// Its items are bytes, single channels, or whole texels or elements. They are never converted: floats and
+/// signed integers must be the format's own, and unsigned integers are taken as its bits.
 #[derive(Clone, Copy, Debug)]
 pub struct HostData<'a> {
     pub(crate) bytes: &'a [u8],
@@ -88,47 +90,66 @@ tight! {
 /// What is known of host data apart from its bytes.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct HostLayout {
-    item: TypeId,
+    number: Number,
     item_name: &'static str,
     item_bytes: usize,
     pitches: Option<[u64; 2]>,
 }
 
+/// What a host item is made of, with its width in bits.
+#[derive(Clone, Copy, Debug)]
+enum Number {
+    Float(usize),
+    Signed(usize),
+    /// Unsigned integers, or a type of the user's.
+    Bits,
+}
+
+impl Number {
+    fn of<T: 'static>() -> Self {
+        /// The bits of an `N`, if `T` is one to four of them.
+        fn width<T: 'static, N: 'static>() -> Option<usize> {
+            let items = [
+                TypeId::of::<N>(),
+                TypeId::of::<[N; 1]>(),
+                TypeId::of::<[N; 2]>(),
+                TypeId::of::<[N; 3]>(),
+                TypeId::of::<[N; 4]>(),
+            ];
+            items.contains(&TypeId::of::<T>()).then_some(8 * size_of::<N>())
+        }
+        let float = width::<T, f16>().or(width::<T, f32>()).or(width::<T, f64>());
+        let signed = width::<T, i8>().or(width::<T, i16>()).or(width::<T, i32>()).or(width::<T, i64>());
+        float.map(Self::Float).or(signed.map(Self::Signed)).unwrap_or(Self::Bits)
+    }
+}
+
 impl HostLayout {
     pub fn of<T: Pod>() -> Self {
         Self {
-            item: TypeId::of::<T>(),
+            number: Number::of::<T>(),
             item_name: type_name::<T>(),
             item_bytes: size_of::<T>(),
             pitches: None,
         }
     }
 
-    /// Whether an item is one to four `T`s.
-    fn is_made_of<T: 'static>(&self) -> bool {
-        [
-            TypeId::of::<T>(),
-            TypeId::of::<[T; 1]>(),
-            TypeId::of::<[T; 2]>(),
-            TypeId::of::<[T; 3]>(),
-            TypeId::of::<[T; 4]>(),
-        ]
-        .contains(&self.item)
-    }
-
-    /// Catches the usual slips: items of the wrong width, floats for a format of integer codes, and the
-    /// `i32`s of bare literals for any format but their own.
+    /// Catches the usual slips: items of the wrong width, or of numbers that the format's channels are not.
     pub fn check_item(&self, operation: &str, element: Element) -> Result<()> {
         let fits = match element {
-            _ if self.item_bytes == 1 => true,
             Element::Plain(bytes) => self.item_bytes > 0 && (bytes as usize).is_multiple_of(self.item_bytes),
             Element::Texel(format) => {
-                let holds_i32 = format.encoding() == Encoding::Sint && format.bits() == 32;
-                let channel = !format.is_compressed() && self.item_bytes * 8 == format.bits() as usize;
-                (self.item_bytes == format.bytes() || channel)
-                    && (format.holds_f32() || !self.is_made_of::<f32>())
-                    && (holds_i32 || !self.is_made_of::<i32>())
-                    && !self.is_made_of::<f64>()
+                let bits = (!format.is_compressed()).then(|| format.bits() as usize);
+                let sized = self.item_bytes == 1
+                    || self.item_bytes == format.bytes()
+                    || bits == Some(8 * self.item_bytes);
+                sized
+                    && match (self.number, format.encoding()) {
+                        (Number::Bits, _) => true,
+                        (Number::Float(width), Encoding::Float)
+                        | (Number::Signed(width), Encoding::Sint | Encoding::Snorm) => bits == Some(width),
+                        _ => false,
+                    }
             }
         };
         require!(

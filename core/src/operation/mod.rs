@@ -236,10 +236,22 @@ impl<'a> Operation<'a> {
         if let Some(to) = op.target() {
             check_writable(op.name(), to)?;
             for from in op.sources() {
-                let clash =
-                    if matches!(op, Op::Copy { .. }) { from.overlaps(to) } else { from.conflicts(to) };
-                let level = to.window.first_level;
-                require!(!clash, op.name(), "target", to.info().named(), "is also read, at level {level}");
+                let (name, level) = (op.name(), to.window.first_level);
+                let (read, written, size) = (from.window.origin, to.window.origin, to.window.extent());
+                require!(
+                    !from.overlaps(to),
+                    name,
+                    "target",
+                    to.info().named(),
+                    "is also read: its {size} at {written:?} overlaps the source at {read:?}, in level {level}"
+                );
+                require!(
+                    matches!(op, Op::Copy { .. }) || !from.conflicts(to),
+                    name,
+                    "target",
+                    to.info().named(),
+                    "is also read in level {level}, which only a copy may do"
+                );
             }
         }
         Ok(Self(op))

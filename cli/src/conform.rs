@@ -86,8 +86,10 @@ impl Arguments {
         self.json.iter().try_for_each(|path| write(path, serde_json::to_string_pretty(&report)?))?;
         self.html.iter().try_for_each(|path| write(path, report.to_html()))?;
 
-        let failed = report.devices.iter().filter(|device| !device.passed()).map(|device| &*device.id);
-        ensure!(report.passed(), "cases failed, or none ran, on: {}", failed.collect::<Vec<_>>().join(", "));
+        let failed = report.devices.iter().filter(|device| !device.passed() && !device.skipped_all());
+        let failed: Vec<_> = failed.map(|device| &*device.id).collect();
+        ensure!(failed.is_empty(), "cases failed, or none ran, on: {}", failed.join(", "));
+        ensure!(report.passed(), "every case was skipped, so none ran");
         Ok(())
     }
 

@@ -42,8 +42,8 @@ pub fn cases(coverage: Coverage) -> Vec<Case> {
     let specs = iproduct!(Shape::ALL.iter().copied(), storable_formats(), 0..FILTERS.len());
     let specs = specs.filter(|&(_, format, filter)| !FILTERS[filter].2 || format.channels() == 4);
     let specs = coverage.choose(specs, |&(shape, format, filter)| Traits {
-        paired: [shape.dimensions() as u8, format_class(format), filter as u8],
-        single: [Some(format as u16), Some(shape as u16)],
+        paired: [shape as u8, format_class(format), filter as u8],
+        single: [Some(format as u16)],
     });
     let small = specs.into_iter().map(|(shape, format, filter)| {
         let (name, filter, by_alpha) = FILTERS[filter];

@@ -51,7 +51,9 @@ fn summary(devices: &[DeviceReport]) -> Markup {
     let counts = |cases: &[Outcome]| html! { td.bad[cases.iter().any(|case| case.status.is_failure())] { (tally(cases)) } };
     let rows = html! {
         (row("result", devices, |device| Some(html! {
-            @if device.passed() { td.good { strong { "Pass" } } } @else { td.bad { strong { "Fail" } } }
+            @if device.passed() { td.good { strong { "Pass" } } }
+            @else if device.skipped_all() { td { strong { "Skipped" } } }
+            @else { td.bad { strong { "Fail" } } }
         })))
         (row("driver", devices, |device| Some(html! { td { (device.driver) } })))
         @for subject in subjects {

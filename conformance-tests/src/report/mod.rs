@@ -44,9 +44,10 @@ pub struct DeviceReport {
 }
 
 impl Report {
-    /// Whether there is a device, and every device [passed](DeviceReport::passed).
+    /// Whether some device [passed](DeviceReport::passed), and any that did not skipped every case.
     pub fn passed(&self) -> bool {
-        !self.devices.is_empty() && self.devices.iter().all(DeviceReport::passed)
+        self.devices.iter().any(DeviceReport::passed)
+            && self.devices.iter().all(|device| device.passed() || device.skipped_all())
     }
 
     /// One page that needs no other file, with the devices side by side.
@@ -77,6 +78,11 @@ impl DeviceReport {
     /// Whether some case passed and none failed. Skips and known deviations count as neither.
     pub fn passed(&self) -> bool {
         self.cases.iter().any(|case| case.status == Status::Passed) && self.failures().next().is_none()
+    }
+
+    /// Whether it was given cases, and could run none of them.
+    pub fn skipped_all(&self) -> bool {
+        !self.cases.is_empty() && self.cases.iter().all(|case| case.status == Status::Skipped)
     }
 
     /// The cases that failed, crashed or timed out.
@@ -126,7 +132,13 @@ impl Display for DeviceReport {
         lines.extend(self.subjects().map(|(subject, cases)| format!("  {subject:8}{}", tally(cases))));
         lines.extend(self.skips().map(|(count, reason)| format!("  {count} skipped: {reason}")));
         if !self.cases.is_empty() {
-            let verdict = if self.passed() { "PASS" } else { "FAIL" };
+            let verdict = if self.passed() {
+                "PASS"
+            } else if self.skipped_all() {
+                "SKIP"
+            } else {
+                "FAIL"
+            };
             lines.push(format!("  {verdict}    {} in {:.0} s", tally(&self.cases), self.seconds));
         }
         // Names and logs come from drivers, and must not reach a terminal as commands.
@@ -154,6 +166,20 @@ mod tests {
             assert!(!report(statuses, "").passed(), "{statuses:?}");
         }
         assert!(!Report::default().passed());
+    }
+
+    #[test]
+    fn a_device_that_skips_everything_neither_passes_nor_fails_a_run() {
+        let beside_a_pass = |device| {
+            let mut run = report(&[Status::Passed], "");
+            run.devices.push(device);
+            run.passed()
+        };
+        let device = |statuses: &[Status]| report(statuses, "").devices.remove(0);
+        assert!(beside_a_pass(device(&[Status::Skipped])));
+        assert!(device(&[Status::Skipped]).to_string().contains("SKIP    1 skipped"));
+        assert!(!beside_a_pass(device(&[Status::Skipped, Status::Failed])));
+        assert!(!beside_a_pass(DeviceReport::untested("cuda:0", "lost")));
     }
 
     #[test]

@@ -13,6 +13,7 @@ use crate::compiler::{OPTIONS, nvrtc};
 use crate::context::{Context, Foreign};
 use crate::conv;
 use crate::driver::Cuda;
+use crate::quirks::{MAX_CHAIN_BYTES, QUIRKS};
 
 /// An NVIDIA GPU through CUDA: its primary context, and a stream.
 ///
@@ -99,8 +100,7 @@ pub(crate) fn typical_capabilities() -> Capabilities {
     capabilities.lossless = FormatSet::of(|_| true);
     (capabilities.rounds_division, capabilities.inline_ptx) = (true, true);
     capabilities.max_group = 1024;
-    // Driver 580 wraps the offset of a level at 4 GiB when it copies. This leaves room for the later levels.
-    capabilities.max_chain_bytes = 2 << 30;
+    capabilities.max_chain_bytes = MAX_CHAIN_BYTES;
     capabilities
 }
 
@@ -143,6 +143,8 @@ impl Properties {
         let driver = format!("CUDA {}.{}, {compiler}", version / 1000, version % 1000 / 10);
         let mut info = DeviceInfo::new(format!("cuda:{}", self.index), name, driver, DeviceKind::Gpu);
         (info.memory, info.kernels) = (memory as u64, nvrtc().is_ok());
+        info.workarounds = QUIRKS.map(String::from).into();
+        info.limits.native_chain_bytes = MAX_CHAIN_BYTES;
 
         // Every array is a surface too, so it must be within the limits of both.
         let limits = &mut info.limits;

@@ -20,6 +20,7 @@ mod driver;
 mod image;
 pub mod interop;
 mod memory;
+mod quirks;
 
 pub use compiler::check;
 pub use device::{CudaDevice, CudaMipChain, CudaSampler, CudaTexture, CudaVolume};

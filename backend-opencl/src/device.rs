@@ -202,13 +202,15 @@ impl Properties {
         info.memory = self.get(CL_DEVICE_GLOBAL_MEM_SIZE)?;
         info.kernels = self.get::<u32>(CL_DEVICE_COMPILER_AVAILABLE)? != 0;
         info.denormals = self.get::<u64>(CL_DEVICE_SINGLE_FP_CONFIG)? & CL_FP_DENORM != 0;
-        info.workarounds = QUIRKS
-            .iter()
-            .filter(|quirk| (quirk.applies)(&runtime))
-            .map(|quirk| quirk.evidence.into())
-            .collect();
+        let mut claims = Capabilities::new(Language::OpenCl, None);
+        for quirk in QUIRKS.iter().filter(|quirk| (quirk.applies)(&runtime)) {
+            info.workarounds.push(quirk.evidence.into());
+            (quirk.work_around)(&mut claims);
+        }
 
         let limits = &mut info.limits;
+        limits.native_texture_bytes = claims.max_image_bytes;
+        limits.native_chain_bytes = claims.max_image_bytes.min(claims.max_chain_bytes);
         limits.bytes = self.get(CL_DEVICE_MAX_MEM_ALLOC_SIZE)?;
         limits.group = self.size(CL_DEVICE_MAX_WORK_GROUP_SIZE)?.min(limits.group);
         if self.has_images()? {

@@ -56,6 +56,9 @@ fn drop_filters(capabilities: &mut Capabilities, faulty: impl Fn(Format) -> bool
     capabilities.filtered = FormatSet::of(|format| capabilities.filtered.contains(format) && !faulty(format));
 }
 
+/// For a way around that costs so little that all runtimes take it.
+fn on_every_runtime(_: &mut Capabilities) {}
+
 pub(crate) const QUIRKS: &[Quirk] = &[
     Quirk {
         evidence: "rusticl 22.3 takes twice as long to compile functions that ask to be inlined, so none asks",
@@ -91,6 +94,21 @@ pub(crate) const QUIRKS: &[Quirk] = &[
         evidence: "NVIDIA's driver 580 refuses to copy a buffer to a 1D array, so those are 2D arrays of one row",
         applies: Runtime::is_nvidia,
         work_around: |device| drop_formats(device, |shape, _| shape == Shape::D1Array),
+    },
+    Quirk {
+        evidence: "NVIDIA's driver 580 moves the wrong texels in a copy between layers of one image, so that goes through scratch memory",
+        applies: Runtime::is_nvidia,
+        work_around: on_every_runtime,
+    },
+    Quirk {
+        evidence: "NVIDIA's driver 580 cuts the x of a rectangle's origin to 32 bits, so a large offset is given as rows and slices",
+        applies: Runtime::is_nvidia,
+        work_around: on_every_runtime,
+    },
+    Quirk {
+        evidence: "NVIDIA's driver 580 refuses a rectangle whose last slice, with its padding, would overhang the buffer, so the last slice and row are copied apart",
+        applies: Runtime::is_nvidia,
+        work_around: on_every_runtime,
     },
     Quirk {
         evidence: "PoCL 3.1 reads garbage from half images, so halves are stored as integers",

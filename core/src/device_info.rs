@@ -77,6 +77,10 @@ pub struct Limits {
     pub mip_chain: u32,
     /// Bytes in one resource.
     pub bytes: u64,
+    /// Bytes in a texture that can be native, with three channels counted as four. A larger one is emulated.
+    pub native_texture_bytes: u64,
+    /// The same for the first level of a mip chain.
+    pub native_chain_bytes: u64,
     /// Threads in a kernel's group.
     pub group: u32,
     /// Rows of a volume that are 256 bytes or longer start at multiples of this many bytes.
@@ -94,6 +98,8 @@ impl Default for Limits {
             layers: ANY,
             mip_chain: 32768,
             bytes: isize::MAX as u64,
+            native_texture_bytes: u64::MAX,
+            native_chain_bytes: u64::MAX,
             group: 1024,
             pitch_alignment: 1,
         }

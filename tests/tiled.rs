@@ -5,6 +5,7 @@ mod common;
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use texelle::Address::*;
 use texelle::backend::{Contents, Op};
@@ -230,9 +231,9 @@ fn bad_input_is_refused_before_anything_is_written() {
     }
 }
 
-/// The CPU backend with a GPU's kind of limits, made small.
+/// The CPU backend with a GPU's kind of limits, made small. It counts the warps that it is given.
 #[derive(Clone, Debug)]
-struct Limited(CpuDevice, Arc<DeviceInfo>);
+struct Limited(CpuDevice, Arc<DeviceInfo>, Arc<AtomicU32>);
 
 impl Device for Limited {
     type Texture = <CpuDevice as Device>::Texture;
@@ -268,6 +269,7 @@ impl Device for Limited {
     }
 
     unsafe fn run_unchecked(&self, op: Op<'_>) -> Result<()> {
+        self.2.fetch_add(matches!(op, Op::Warp { .. }).into(), Relaxed);
         // SAFETY: the resources are the CPU backend's.
         unsafe { self.0.run_unchecked(op) }
     }
@@ -282,8 +284,10 @@ fn device_limits_cause_tiles_as_a_budget_does() -> Result<()> {
     let warp = |prefiltered: bool, side: u32, bytes: u64| {
         let (mut info, mut output) = (DeviceInfo::clone(cpu.info()), vec![0u8; texels.len()]);
         (info.limits.d2, info.limits.bytes) = ([side; 2], bytes);
-        let (warp, device) =
-            (TiledWarp::new(&desc, &texels, &sampler, &turn), Limited(cpu.clone(), info.into()));
+        let (warp, device) = (
+            TiledWarp::new(&desc, &texels, &sampler, &turn),
+            Limited(cpu.clone(), info.into(), Arc::default()),
+        );
         if prefiltered { warp.prefiltered() } else { warp }.run(&device, &desc, &mut output).map(|()| output)
     };
     for prefiltered in [false, true] {
@@ -291,5 +295,34 @@ fn device_limits_cause_tiles_as_a_budget_does() -> Result<()> {
         assert!(warp(prefiltered, 64, u64::MAX)? == whole && warp(prefiltered, 1000, 40_000)? == whole);
     }
     assert!(matches!(warp(true, 32, u64::MAX), Err(Error::Unsupported { .. })));
+    Ok(())
+}
+
+#[test]
+fn the_next_tile_is_queued_before_one_is_waited_for() -> Result<()> {
+    let cpu = CpuDevice::new();
+    let device = Limited(cpu.clone(), cpu.info().clone(), Arc::default());
+    let (desc, texels) = (TextureDesc::d2(128, 128, Format::R8Unorm), vec![7u8; 128 * 128]);
+    let mut queued = Vec::new();
+    TiledWarp::new(&desc, &texels, &SamplerDesc::linear(), &Transform::IDENTITY)
+        .memory(20_000)
+        .progress(|_, _| {
+            queued.push(device.2.load(Relaxed));
+            ControlFlow::Continue(())
+        })
+        .run(&device, &desc, &mut texels.clone())?;
+    assert_eq!(queued, [0, 2, 3, 4, 4]);
+    Ok(())
+}
+
+#[test]
+fn a_spline_over_the_limits_blames_its_padding() -> Result<()> {
+    let cpu = CpuDevice::new();
+    let mut info = DeviceInfo::clone(cpu.info());
+    info.limits.d2 = [64; 2];
+    let device = Limited(cpu, info.into(), Arc::default());
+    let texture = device.texture(&TextureDesc::d2(60, 2, Format::R8Unorm).label("scan"))?;
+    let error = device.prefilter(&texture, &SamplerDesc::new(Filter::BSpline)).unwrap_err().to_string();
+    assert!(["scan", "12 more at both ends", "84", "64"].iter().all(|part| error.contains(part)), "{error}");
     Ok(())
 }

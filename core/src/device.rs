@@ -8,6 +8,7 @@ use bytemuck::Pod;
 
 use crate::backend::{Call, Contents, Frame, HostMemory, Op};
 use crate::error::require;
+use crate::exact::PREFILTER_PADDING;
 use crate::host::zeroed;
 use crate::operation::{check_fetch, check_sampled};
 use crate::points::Records;
@@ -33,7 +34,8 @@ pub trait Device: Clone + Debug + Send + Sync + 'static {
     /// Its name, limits and abilities.
     fn info(&self) -> &Arc<DeviceInfo>;
 
-    /// Whether a use of a shape and format is native or emulated here, and why.
+    /// Whether a use of a shape and format is native or emulated here, and why. Any use is emulated past
+    /// [`Limits::native_texture_bytes`](crate::Limits) or `native_chain_bytes`.
     fn support(&self, shape: Shape, format: Format, usage: Usage) -> Support {
         let volume = matches!(usage, Usage::SampleVolume(_));
         if format.is_compressed() && (volume || usage == Usage::Store) {
@@ -210,7 +212,14 @@ pub trait Device: Clone + Debug + Send + Sync + 'static {
     ) -> Result<Spline<Self::Texture>> {
         let from = from.into();
         let (desc, frame) = Frame::plan_spline(&from, sampler.desc())?;
-        let info = traced(Info::texture(self.info(), &desc.label("spline"), Levels::Count(1))?);
+        let info = Info::texture(self.info(), &desc.label("spline"), Levels::Count(1)).map_err(|error| {
+            let limit = format_args!(
+                "has too many coefficients, which are floats with {PREFILTER_PADDING} more at both ends of \
+                 each axis that does not repeat: {error}"
+            );
+            Error::invalid("prefilter", "source", from.info().named(), limit)
+        });
+        let info = traced(info?);
         // SAFETY: as in `texture_from`.
         let coefficients = unsafe { self.texture_unchecked(info, Contents::Overwritten)? };
         let spline = Spline { coefficients, frame };

@@ -28,6 +28,8 @@ pub struct Batch {
     values: [Values; 3],
     texels: [u8; 16 * LANES],
     axes: [AxisLanes; 3],
+    #[cfg(target_arch = "x86_64")]
+    room: super::avx2::Room,
     /// It is large, so it is cleared only if it is needed.
     stages: Option<Stages>,
 }
@@ -40,6 +42,8 @@ impl Batch {
             values: [[0.0; _]; 3],
             texels: [0; _],
             axes: [AxisLanes::EMPTY; 3],
+            #[cfg(target_arch = "x86_64")]
+            room: super::avx2::Room::new(),
             stages: None,
         }
     }
@@ -71,7 +75,14 @@ impl Batch {
         #[cfg(target_arch = "x86_64")]
         if let (Detail { filter: Filter::Linear, levels }, 0) = (footprint.detail, behind)
             && levels.weights[1] == 0.0
-            && super::avx2::bilinear(image, levels.first as usize, &self.positions, target, &mut self.texels)
+            && super::avx2::bilinear(
+                image,
+                levels.first as usize,
+                &self.positions,
+                &mut self.room,
+                target,
+                &mut self.texels,
+            )
         {
             return &self.texels;
         }

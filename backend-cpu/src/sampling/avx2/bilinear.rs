@@ -3,7 +3,7 @@
 
 use std::arch::x86_64::*;
 
-use bytemuck::cast;
+use bytemuck::{Zeroable, cast};
 use texelle_core::backend::exact::COORDINATE_LIMIT;
 use texelle_core::{Encoding, Shape};
 
@@ -21,6 +21,7 @@ pub fn bilinear(
     image: &Image<'_>,
     level: usize,
     positions: &Positions,
+    room: &mut Room,
     target: &Codec,
     texels: &mut [u8],
 ) -> bool {
@@ -31,7 +32,7 @@ pub fn bilinear(
         && level.grid.reach() <= u32::MAX as usize;
     let kernel = [filter::<1>, filter::<2>, filter::<3>, filter::<4>][target.channels - 1];
     // SAFETY: the CPU has the kernel's features, and the level is as it asks.
-    suits && has_avx2() && unsafe { kernel(level, positions, target, texels) }
+    suits && has_avx2() && unsafe { kernel(level, positions, room, target, texels) }
 }
 
 /// Where eight lanes find their taps. All addresses of a batch come first, so that no load waits for its own.
@@ -44,6 +45,15 @@ struct Taps {
     fractions: [__m256; 2],
 }
 
+/// The taps of a batch. Clearing them anew for each would take a tenth of its time.
+pub struct Room([Taps; GROUPS]);
+
+impl Room {
+    pub fn new() -> Self {
+        Self([Taps { pairs: [[0; 8]; 2], left: Zeroable::zeroed(), fractions: Zeroable::zeroed() }; GROUPS])
+    }
+}
+
 /// # Safety
 ///
 /// The level's elements have `C` bytes, and it spans less than 4 GiB.
@@ -51,19 +61,17 @@ struct Taps {
 unsafe fn filter<const C: usize>(
     level: &Level<'_>,
     positions: &Positions,
+    Room(taps): &mut Room,
     codec: &Codec,
     texels: &mut [u8],
 ) -> bool {
     let bounds = [0, 1].map(|axis| Bounds::of(&level.rulers[axis]));
-    let mut taps =
-        [Taps { pairs: [[0; 8]; 2], left: _mm256_setzero_si256(), fractions: [_mm256_setzero_ps(); 2] };
-            GROUPS];
-    if find_inside::<C>(level, &bounds, positions, &mut taps) {
+    if find_inside::<C>(level, &bounds, positions, taps) {
         // SAFETY: every tap is in the grid.
-        unsafe { blend::<C, false>(level, &bounds, &taps, codec, texels) };
-    } else if find_clamped::<C>(level, &bounds, positions, &mut taps) {
+        unsafe { blend::<C, false>(level, &bounds, taps, codec, texels) };
+    } else if find_clamped::<C>(level, &bounds, positions, taps) {
         // SAFETY: each index is clamped to the grid, and x so that another texel follows it.
-        unsafe { blend::<C, true>(level, &bounds, &taps, codec, texels) };
+        unsafe { blend::<C, true>(level, &bounds, taps, codec, texels) };
     } else {
         return false;
     }

@@ -11,7 +11,7 @@ use bytemuck::cast;
 use texelle_core::backend::exact::srgb_values;
 use texelle_core::{Address, Encoding, Format};
 
-pub use self::bilinear::bilinear;
+pub use self::bilinear::{Room, bilinear};
 use super::Image;
 use super::batch::{LANES, Values};
 use super::lanes::AxisLanes;

@@ -91,8 +91,7 @@ impl Geometry {
     pub fn warped(&self, transform: &Transform) -> Option<Self> {
         let rows = transform.rows();
         let step = |texels: [f64; 3]| [0, 1, 2].map(|row| dot(self.directions.map(|d| d[row]), texels));
-        // A NIfTI scan that is placed nowhere stays so when it is resized. An origin would take a form, and that
-        // would claim a left and a right which the scan never had.
+        // Readers centre a NIfTI scan that is placed nowhere, so a resize leaves it in place without an origin.
         let resizes = (0..3)
             .all(|row| (0..4).all(|at| if at == row { rows[row][at] > 0.0 } else { rows[row][at] == 0.0 }));
         let unplaced = resizes && self.reference == Some(0) && self.is_spacing_alone();

@@ -160,3 +160,19 @@ def test_a_scan_with_no_orientation_gains_none_when_it_shrinks(how: list[str]) -
     assert after.header["sform_code"] == after.header["qform_code"] == 0
     corner = [-0.5, -0.5, -0.5, 1]
     assert_allclose(after.affine @ corner, before.affine @ corner)
+
+
+@pytest.mark.parametrize("source", ["a.nii", "a.nrrd"])
+@pytest.mark.parametrize(
+    "how", ["convert", "mips --level 1", "warp --rotate 1", "warp --rotate 0 --size 4x4x2"]
+)
+def test_a_scan_with_no_orientation_is_never_mirrored(source: str, how: str) -> None:
+    scan = nibabel.Nifti1Image(volume := noise("f4", 8, 8, 8), None)
+    scan.header.set_zooms((2, 3, 4))
+    nibabel.save(scan, "a.nii")
+    nrrd.write("a.nrrd", volume, {"spacings": [2, 3, 4]})
+    verb, *options = how.split()
+    messages = texelle(verb, source, "b.nii", *options)
+    assert_array_equal(np.sign(nifti("b.nii").affine[:3, :3]), np.sign(nifti("a.nii").affine[:3, :3]))
+    moved = verb == "warp" or (verb, source) == ("mips", "a.nrrd")
+    assert ("spacing alone" in messages) == moved

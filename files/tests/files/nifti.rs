@@ -37,4 +37,5 @@ fn an_orientation_that_the_scan_lacks_gets_a_note() {
     };
     assert_eq!(notes([1.0; 3], Space::Lps) + &notes([0.0; 3], Space::Grid), "");
     assert!(notes([1.0; 3], Space::Unnamed).contains("no anatomical axes"));
+    assert!(notes([1.0; 3], Space::Grid).contains("spacing alone"));
 }

@@ -46,10 +46,16 @@ pub fn write(geometry: &Geometry, header: &mut Header, notes: &mut Vec<String>) 
     let [x, y, z] = [0, 1, 2].map(|axis| rows.map(|row| row[axis] / spacing[axis]));
     let handedness = if dot(cross(x, y), z) < 0.0 { -1.0 } else { 1.0 };
     header.set(PIXDIM, &[handedness, spacing[0], spacing[1], spacing[2]]);
-    if geometry.is_spacing_alone() {
+    // A form would claim a left and a right that the scan never had, and readers would show it mirrored.
+    if geometry.space == Space::Grid {
+        if !geometry.is_spacing_alone() {
+            notes.push(
+                "it has no orientation, so NIfTI keeps its spacing alone; NRRD keeps its position too".into(),
+            );
+        }
         return;
     }
-    if matches!(geometry.space, Space::Grid | Space::Unnamed) {
+    if geometry.space == Space::Unnamed {
         notes.push("its space has no anatomical axes, but NIfTI takes them as right, front and top".into());
     }
     let code = f64::from(geometry.reference.unwrap_or(1).max(1));

@@ -41,7 +41,7 @@ pub struct Arguments {
     /// From output to source positions, row by row: 2×3 or 3×3 in 2D, 3×4 or 4×4 in 3D
     #[arg(long, value_name = "A,B,…", group = "map", allow_hyphen_values = true, value_parser = matrix)]
     matrix: Option<Numbers>,
-    /// Turn about the centre, counter-clockwise with row 0 on top
+    /// Turn about the centre, counter-clockwise with row 0 on top; a scan's spacing is heeded
     #[arg(long, value_name = "DEGREES", group = "map", allow_hyphen_values = true, value_parser = parse::finite)]
     rotate: Option<f64>,
     /// The axis that a volume turns about [default: 0,0,1]
@@ -162,11 +162,7 @@ impl Arguments {
                 axes == 3 || axes == 2 && self.axis.is_none(),
                 "a {shape} source cannot turn about that axis"
             );
-            let centring =
-                [0, 1, 2].map(|a| (f64::from(from.to_array()[a]) - f64::from(to.to_array()[a])) / 2.0);
-            let turn =
-                Transform::rotation_about(from, self.axis.unwrap_or([0.0, 0.0, 1.0]), degrees.to_radians());
-            Transform::translation(centring).then(turn)
+            rotation(source, to, self.axis.unwrap_or([0.0, 0.0, 1.0]), degrees.to_radians())?
         } else {
             Transform::resize(from, to)
         };
@@ -185,6 +181,20 @@ impl Arguments {
             _ => source.clone(),
         }
     }
+}
+
+/// A turn that puts the result's centre on the source's, and is rigid in the world though texels are no cubes.
+fn rotation(source: &HostTexture, to: Extent, axis: [f64; 3], radians: f64) -> Result<Transform> {
+    let (from, mut spacing) = (source.extent(), source.geometry().map_or([1.0; 3], Geometry::spacing));
+    spacing[from.dimensions()..].fill(1.0);
+    ensure!(spacing.iter().all(|step| step.is_normal()), "a scan with the spacing {spacing:?} cannot turn");
+    let centre = from.to_array().map(|n| f64::from(n) / 2.0);
+    let centring = [0, 1, 2].map(|a| centre[a] - f64::from(to.to_array()[a]) / 2.0);
+    // As ratios, equal steps scale by exactly 1.
+    let to_world = Transform::scale(spacing.map(|step| step / spacing[0])).about(centre);
+    let to_texels = Transform::scale(spacing.map(|step| spacing[0] / step)).about(centre);
+    let turn = Transform::rotation_about(from, axis, radians);
+    Ok(Transform::translation(centring).then(to_world).then(turn).then(to_texels))
 }
 
 fn from_numbers(numbers: &[f64], axes: usize) -> Option<Transform> {

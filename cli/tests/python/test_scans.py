@@ -176,3 +176,16 @@ def test_a_scan_with_no_orientation_is_never_mirrored(source: str, how: str) -> 
     assert_array_equal(np.sign(nifti("b.nii").affine[:3, :3]), np.sign(nifti("a.nii").affine[:3, :3]))
     moved = verb == "warp" or (verb, source) == ("mips", "a.nrrd")
     assert ("spacing alone" in messages) == moved
+
+
+@pytest.mark.parametrize("axis", ["1,0,0", "1,2,3"])
+def test_a_turn_is_rigid_whatever_the_spacing(axis: str) -> None:
+    x, y, z = np.indices((31, 31, 11)) - np.reshape([15, 15, 5], (3, 1, 1, 1))
+    ball = np.exp(-(x**2 + y**2 + (3 * z) ** 2) / 50).astype("f4")
+    nibabel.save(nibabel.Nifti1Image(ball, np.diag([1, 1, 3, 1])), "a.nii")
+    texelle("warp", "a.nii", "b.nii", "--rotate", 90, "--axis", axis, "--filter", "cubic", "--keep-grid")
+    # The ball is cut off at 0.011.
+    assert_allclose(nifti("b.nii").get_fdata(), ball, atol=0.012)
+    texelle("warp", "a.nii", "b.nii", "--rotate", 40, "--axis", axis)
+    steps = nifti("b.nii").affine[:3, :3]
+    assert_allclose(steps.T @ steps, np.diag([1, 1, 9]), atol=1e-5)

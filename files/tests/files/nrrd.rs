@@ -106,3 +106,16 @@ fn the_ends_of_an_axis_give_its_spacing() {
     let geometry = texture.geometry().unwrap();
     assert_eq!((geometry.spacing(), geometry.origin), ([3.0, 6.0, 1.0], [11.5, 10.0, 0.0]));
 }
+
+#[test]
+fn entries_that_no_texture_keeps_are_named() {
+    let notes = |fields: &str| {
+        let file = nrrd(&format!("{GRID}; encoding: text; {fields}"), b"1 2 3 4");
+        open("a.nrrd", &file).unwrap().notes().to_vec()
+    };
+    assert_eq!(notes("# a comment; spacings: 1 2"), [""; 0]);
+    assert_eq!(
+        notes("Segment0_Name:=liver; measurement frame: (0,1) (1,0); time: of day:=noon"),
+        ["these of its header's entries are left out: \"measurement frame, Segment0_Name, time: of day\""]
+    );
+}

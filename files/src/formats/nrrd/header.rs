@@ -15,7 +15,14 @@ const FIELDS: &str = "dimension type blocksize encoding endian content min max o
     byteskip number sampleunits sizes spacings thicknesses axismins axismaxs centers centerings labels units \
     kinds space spacedimension spaceunits spaceorigin spacedirections measurementframe";
 
-pub struct Header(HashMap<String, Field>);
+/// The fields that tell something which no texture keeps.
+const UNKEPT: &str = "content oldmin oldmax sampleunits thicknesses labels measurementframe";
+
+pub struct Header {
+    fields: HashMap<String, Field>,
+    /// The names of its unkept fields, and then the keys of its `key:=value` pairs.
+    pub left_out: Vec<String>,
+}
 
 pub struct Field {
     line: usize,
@@ -27,6 +34,7 @@ impl Header {
     /// Reads up to and including the empty line, or the end of a detached header.
     pub fn read(reader: &mut dyn BufRead) -> Step<Self> {
         let (mut reader, mut fields) = (reader.take(LIMIT), HashMap::<String, Field>::new());
+        let (mut unkept, mut keys) = (Vec::new(), Vec::new());
         for line in 1.. {
             let mut bytes = Vec::new();
             reader.read_until(b'\n', &mut bytes)?;
@@ -43,15 +51,20 @@ impl Header {
                 _ if text.is_empty() => break,
                 _ if text.starts_with('#') => continue,
                 Some((name, value)) if !value.starts_with('=') => (name.trim(), value.trim()),
-                Some(_) => continue,
+                Some((key, _)) => {
+                    keys.push(key.into());
+                    continue;
+                }
                 None => return Err(invalid!("its line {line}, {}, is not `field: value`", quoted(text))),
             };
             let key = name.replace(' ', "").to_ascii_lowercase();
             if !FIELDS.split(' ').any(|field| field == key) {
                 // The key of a `key:=value` pair may hold a colon.
-                ensure!(value.contains(":="), "its line {line} has the unknown field {}", quoted(name));
+                let unknown = || invalid!("its line {line} has the unknown field {}", quoted(name));
+                keys.push(text.split_once(":=").ok_or_else(unknown)?.0.into());
                 continue;
             }
+            unkept.extend(UNKEPT.split(' ').any(|field| field == key).then(|| name.into()));
             // The lines after a list's announcement are file names.
             let list = key == "datafile" && value.split(' ').next() == Some("LIST");
             if let Some(first) = fields.insert(key, Field { line, name: name.into(), text: value.into() }) {
@@ -60,11 +73,12 @@ impl Header {
                 break;
             }
         }
-        Ok(Self(fields))
+        unkept.append(&mut keys);
+        Ok(Self { fields, left_out: unkept })
     }
 
     pub fn get(&self, name: &str) -> Option<&Field> {
-        self.0.get(&name.replace(' ', ""))
+        self.fields.get(&name.replace(' ', ""))
     }
 
     pub fn require(&self, name: &str) -> Step<&Field> {

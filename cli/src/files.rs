@@ -89,9 +89,10 @@ impl Input {
 
     /// The options for this and any other file that the command reads.
     pub fn options(&self) -> ReadOptions {
+        let options = ReadOptions::new().limit(self.limit).spelling(|option| format!("--{option}"));
         // SAFETY: the command only ever replaces files, and its manual says that others must leave its
         // inputs alone while it runs.
-        unsafe { ReadOptions::new().limit(self.limit).mapped() }
+        unsafe { options.mapped() }
     }
 }
 

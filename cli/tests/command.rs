@@ -298,3 +298,25 @@ fn surprises_get_a_note_or_a_refusal() {
     }
     assert!(!folder.0.path().join("report.json").exists());
 }
+
+#[test]
+fn messages_spell_options_as_the_command_does() {
+    let folder = Folder::new();
+    folder.array("picture.npy", &[5, 5, 3], &[0.0; 75]);
+    folder.array("colours.npy", &[1, 1, 1, 3], &[0.0; 3]);
+    let series = "NRRD0004\ntype: uint8\ndimension: 4\nsizes: 5 1 1 2\nencoding: raw\n\n0123456789";
+    for (name, text) in [("a.raw", "texels"), ("a.bin", "texels"), ("series.nrrd", series)] {
+        fs::write(folder.0.path().join(name), text).unwrap();
+    }
+    for (line, status, words) in [
+        ("info a.raw", 1, "give --raw"),
+        ("info a.bin", 1, "give --raw"),
+        ("info picture.npy", 0, "give --channels"),
+        ("info colours.npy", 1, "give --channels"),
+        ("info series.nrrd", 0, "--frame picks"),
+        ("info ramp.npy --limit 15", 1, "the 15 that --limit allows"),
+    ] {
+        let [_, messages] = folder.run(line, status);
+        assert!(messages.contains(words), "{line}: {messages}");
+    }
+}

@@ -54,12 +54,7 @@ pub fn split_channels(sizes: &[u64], channels: bool) -> Step<(usize, Extent)> {
         return Err(unsupported!("it has {channels} channels, and a texture has 1 to 4"));
     }
     if !(1..=3).contains(&axes.len()) {
-        let hint = if sizes.len() == 4 && sizes[0] <= 4 {
-            "; if one holds channels, give the `channels` option"
-        } else {
-            ""
-        };
-        return Err(unsupported!("it has {} axes, and a texture has 1 to 3{hint}", axes.len()));
+        return Err(unsupported!("it has {} axes, and a texture has 1 to 3", axes.len()));
     }
     let (mut size, most) = ([1; 3], Extent::MAX_AXIS);
     for (to, &n) in size.iter_mut().zip(axes) {

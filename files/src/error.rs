@@ -51,13 +51,15 @@ pub enum Cause {
         reason: String,
     },
     /// It is over [`ReadOptions::limit`](crate::ReadOptions::limit).
-    #[error("it decodes to {bytes} bytes, over the `limit` option's {limit}")]
+    #[error("it decodes to {bytes} bytes, over the {limit} that {option} allows")]
     #[non_exhaustive]
     TooLarge {
         /// Its decoded size.
         bytes: u64,
         /// The limit.
         limit: u64,
+        /// The option that sets it, as [`ReadOptions::spelling`](crate::ReadOptions::spelling) has it.
+        option: String,
     },
     /// The host has too little memory for it.
     #[error("out of memory")]

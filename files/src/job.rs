@@ -23,11 +23,20 @@ impl<'a> Job<'a> {
         self.notes.push(note.into());
     }
 
+    /// What the user calls the option that this method of [`ReadOptions`] sets.
+    pub fn option(&self, method: &str) -> String {
+        (self.options.spell)(method)
+    }
+
     /// Checks a decoded size, which saturates where it overflows, against the limit.
     pub fn allow(&self, bytes: u64) -> Step<u64> {
         let limit = self.options.limit;
         ensure!(bytes <= i64::MAX as u64, "its sizes overflow: no memory could hold them");
-        if bytes <= limit { Ok(bytes) } else { Err(Cause::TooLarge { bytes, limit }) }
+        if bytes <= limit {
+            Ok(bytes)
+        } else {
+            Err(Cause::TooLarge { bytes, limit, option: self.option("limit") })
+        }
     }
 
     /// Checks a texture before it is decoded, and gives its bytes.
@@ -40,7 +49,7 @@ impl<'a> Job<'a> {
     pub fn pick_frame(&mut self, count: u64, noun: &str) -> Step<u64> {
         self.framed = true;
         if self.options.frame.is_none() && count > 1 {
-            self.note(format!("this is {noun} 0 of {count}; the `frame` option picks another"));
+            self.note(format!("this is {noun} 0 of {count}; {} picks another", self.option("frame")));
         }
         let frame = self.options.frame.unwrap_or(0);
         ensure!(frame < count, "it has no {noun} {frame}: it has {count}, counted from 0");

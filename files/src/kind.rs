@@ -4,6 +4,7 @@ use std::fmt::{self, Display};
 use std::path::Path;
 
 use crate::error::{Step, ensure, invalid, unsupported};
+use crate::job::Job;
 
 /// A kind of file. All are read; those that are written say so.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -97,7 +98,7 @@ impl FileKind {
     }
 
     /// The kind of the file that begins with `start`. An extension that names another kind is an error.
-    pub(crate) fn identify(path: &Path, start: &[u8]) -> Step<Self> {
+    pub(crate) fn identify(path: &Path, start: &[u8], job: &Job<'_>) -> Step<Self> {
         ensure!(!start.is_empty(), "it is empty");
         let named = Self::from_extension(path);
         let found = KINDS.iter().find(|row| row.3.iter().any(|signature| start.starts_with(signature)));
@@ -105,7 +106,7 @@ impl FileKind {
             STRANGERS.iter().find(|(at, bytes, _)| start.get(*at..).is_some_and(|s| s.starts_with(bytes)));
         match (named, found) {
             (Some(Self::Raw), _) => {
-                Err(invalid!("a raw file does not tell its size and format: give the `raw` option"))
+                Err(invalid!("a raw file does not tell its size and format: give {}", job.option("raw")))
             }
             (Some(Self::Nifti), None) if start.starts_with(GZIP) => Ok(Self::Nifti),
             (None, None) if start.starts_with(GZIP) && has_extension(path, "hdr.gz") => Ok(Self::Nifti),
@@ -120,7 +121,7 @@ impl FileKind {
                 (None, None) => {
                     let known = KINDS.iter().filter(|row| row.0 != Self::Raw).map(|row| row.1);
                     let known = known.collect::<Vec<_>>().join(", ");
-                    unsupported!("it is none of {known}; for bare texels, give the `raw` option")
+                    unsupported!("it is none of {known}; for bare texels, give {}", job.option("raw"))
                 }
             }),
         }

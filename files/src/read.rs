@@ -37,6 +37,7 @@ pub struct ReadOptions {
     srgb: Option<bool>,
     shape: Option<Shape>,
     raw: Option<RawDesc>,
+    pub(crate) spell: fn(&str) -> String,
 }
 
 impl Default for ReadOptions {
@@ -51,8 +52,22 @@ impl ReadOptions {
 
     /// The options of [`HostTexture::open`].
     pub const fn new() -> Self {
-        let limit = Self::DEFAULT_LIMIT;
-        Self { limit, channels: false, frame: None, mapped: false, srgb: None, shape: None, raw: None }
+        Self {
+            limit: Self::DEFAULT_LIMIT,
+            channels: false,
+            frame: None,
+            mapped: false,
+            srgb: None,
+            shape: None,
+            raw: None,
+            spell: |method| format!("the `{method}` option"),
+        }
+    }
+
+    /// Has errors and notes call an option what the program's user calls it. `spell` gets the name of its
+    /// method, such as `raw`, and might give `--raw`.
+    pub const fn spelling(self, spell: fn(&str) -> String) -> Self {
+        Self { spell, ..self }
     }
 
     /// Refuses a file that decodes to more bytes than this, before decoding it.
@@ -123,7 +138,7 @@ impl ReadOptions {
                     input.skip(3)?;
                 }
                 let job = &mut job;
-                match FileKind::identify(path, input.reader.fill_buf()?)? {
+                match FileKind::identify(path, input.reader.fill_buf()?, job)? {
                     FileKind::Png => png::read(input, job),
                     FileKind::Jpeg => jpeg::read(input, job),
                     FileKind::Tiff => tiff::read(input, job),

@@ -18,14 +18,18 @@ const SIGNATURE: &[u8] = b"\x93NUMPY";
 
 pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
     let (layout, order) = read_header(input)?;
-    let channels = job.options.channels;
-    split_channels(&order.iter().map(|&axis| layout.sizes[axis]).collect::<Vec<_>>(), channels)?;
+    let (channels, option) = (job.options.channels, job.option("channels"));
+    let sizes = Vec::from_iter(order.iter().map(|&axis| layout.sizes[axis]));
+    if !channels && matches!(sizes[..], [..=4, _, _, _]) {
+        return Err(unsupported!(
+            "it has 4 axes, and a texture has 1 to 3; if the last holds channels, give {option}"
+        ));
+    }
+    split_channels(&sizes, channels)?;
     let texture = layout.read(Stream::Plain(input), job)?.permuted(&order)?.into_texture(channels)?;
     let [width, height, depth] = texture.extent().to_array();
     if !channels && (3..=4).contains(&width) && height.min(depth) > 4 {
-        job.note(format!(
-            "it is taken as a volume {width} wide; if it is a picture, give the `channels` option"
-        ));
+        job.note(format!("it is taken as a volume {width} wide; if it is a picture, give {option}"));
     }
     Ok(texture)
 }

@@ -82,7 +82,7 @@ impl Arguments {
             let mut desc = texture.desc().clone();
             desc.format = format;
             self.output.check(&desc, texture.levels())?;
-            self.input.check_result(&desc)?;
+            self.input.check_result(&desc, texture.levels())?;
             if !self.same_codes && self.window.is_none() {
                 note_losses(&texture, format)?;
             }

@@ -76,9 +76,10 @@ impl Input {
     }
 
     /// The bytes in a result, unless they are over the limit, as a mistyped size makes them.
-    pub fn check_result(&self, desc: &TextureDesc) -> Result<u64> {
+    pub fn check_result(&self, desc: &TextureDesc, levels: u32) -> Result<u64> {
+        let image = (0..levels).map(|level| desc.format.size_of(desc.extent.level(level)));
         let images = u64::from(desc.layers * desc.shape.faces());
-        self.check_result_bytes(desc.format.size_of(desc.extent).saturating_mul(images))
+        self.check_result_bytes(image.fold(0, u64::saturating_add).saturating_mul(images))
     }
 
     pub fn check_result_bytes(&self, bytes: u64) -> Result<u64> {

@@ -67,9 +67,11 @@ impl Arguments {
                 desc.extent = extent.level(level);
                 level + 1
             }
-            None => self.levels.unwrap_or(u32::MAX),
+            None => self.levels.unwrap_or(u32::MAX).min(extent.level_count()),
         };
-        self.output.check(&desc, 1)?;
+        let written = if self.level.is_some() { 1 } else { count };
+        self.input.check_result(&desc, written)?;
+        self.output.check(&desc, written)?;
 
         let chain = or_on_cpu(&self.device.open()?, |device| {
             generate(device, &source, Levels::Count(count), options)

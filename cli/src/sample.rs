@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use clap::Args;
 use texelle::backend::{Lod, zeroed};
-use texelle::files::{FileKind, FloatArray, HostTexture};
+use texelle::files::{FileKind, FloatArray, HostTexture, WriteOptions};
 use texelle::{
     AnyDevice, AnyMipChain, AnyTexture, AnyVolume, Axis, Device, Info, Levels, Points, SamplerDesc, Shape,
     Source, Spline,
@@ -67,12 +67,17 @@ const BATCH: usize = 1 << 22;
 impl Arguments {
     pub fn run(self) -> Result<()> {
         require!(FileKind::from_extension(&self.output) == Some(FileKind::Npy), "OUT must end in .npy");
+        WriteOptions::new().check_array(&self.output)?;
         let texture = self.input.read()?;
         let shape = texture.shape();
         let mips = self.lod.is_some() || self.lods || self.footprints || self.sampler.needs_mips();
         let mut desc = self.sampler.desc(shape, mips)?;
         desc.normalized = self.normalized;
         require!(!(self.gradient && shape.is_cube()), "--gradient needs axes, which a cube lacks");
+        require!(
+            self.gather.is_none() || shape.dimensions() == 2,
+            "--gather needs a 2D or cube source, not a {shape} one"
+        );
         require!(
             !(self.gather.is_some() && self.sampler.prefilters()),
             "--gather gives the texels of a linear sample, and the filter cubic has none"

@@ -102,7 +102,7 @@ impl Arguments {
         let format = self.format.unwrap_or(source.format().decompressed());
         require!(!format.is_compressed(), "--format {format} is compressed, and Texelle only decodes those");
         let desc = TextureDesc::with_shape(source.shape(), extent, source.layers(), format);
-        let bytes = self.input.check_result(&desc)?;
+        let bytes = self.input.check_result(&desc, 1)?;
         self.output.check(&desc, 1)?;
         note_losses(&source, format)?;
         note_border(&sampler, format);

@@ -214,6 +214,9 @@ fn failures_name_their_cause_and_leave_the_output_alone() {
         ("convert image.npy out.npy --level 1", 1, "the last"),
         ("convert image.npy out.npy --limit 31", 1, "32 bytes"),
         ("sample image.npy image.npy out.npy", 1, "[n, 2]: x, y"),
+        ("sample missing.npy ramp.npy missing/out.npy", 1, "folder"),
+        ("sample ramp.npy ramp.npy out.npy --gather 0", 2, "--gather needs a 2D"),
+        ("mips image.npy out.ktx2 --limit 43", 1, "44 B, over the --limit"),
     ] {
         let [results, messages] = folder.run(line, status);
         assert!(results.is_empty() && messages.contains(words), "{line}: {messages}");

@@ -5,12 +5,12 @@ use std::path::Path;
 use texelle_core::backend::zeroed;
 
 use crate::array::product;
-use crate::error::ensure;
+use crate::error::{Step, ensure};
 use crate::formats::npy;
 use crate::input::Input;
 use crate::job::Job;
 use crate::layout::Stream;
-use crate::output::replace;
+use crate::output::{replace, staging_file};
 use crate::scalar::Scalar;
 use crate::{Error, FileKind, ReadOptions, Result, WriteOptions};
 
@@ -52,11 +52,18 @@ impl ReadOptions {
 }
 
 impl WriteOptions<'_> {
+    /// Fails now if [`save_array`](Self::save_array) would refuse the path, so that no work is wasted.
+    pub fn check_array(&self, path: impl AsRef<Path>) -> Result<()> {
+        let path = path.as_ref();
+        let checked = check_name(path).and_then(|()| staging_file(path)).map(drop);
+        checked.map_err(|cause| Error::writing(path, cause))
+    }
+
     /// Writes an NPY file, whole or not at all.
     pub fn save_array(&self, array: &FloatArray, path: impl AsRef<Path>) -> Result<()> {
         let (path, FloatArray { shape, values, .. }) = (path.as_ref(), array);
         let write = || {
-            ensure!(FileKind::from_extension(path) == Some(FileKind::Npy), "its name does not end in .npy");
+            check_name(path)?;
             ensure!(shape.len() <= 32, "its {} axes are over NumPy's limit of 32", shape.len());
             ensure!(product(shape) == values.len() as u64, "{} values do not fill {shape:?}", values.len());
             replace(path, self.progress, |out| {
@@ -65,4 +72,9 @@ impl WriteOptions<'_> {
         };
         write().map_err(|cause| Error::writing(path, cause))
     }
+}
+
+fn check_name(path: &Path) -> Step<()> {
+    ensure!(FileKind::from_extension(path) == Some(FileKind::Npy), "its name does not end in .npy");
+    Ok(())
 }

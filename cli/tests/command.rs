@@ -157,6 +157,19 @@ fn a_warp_within_a_budget_has_the_same_bits() {
 }
 
 #[test]
+fn a_mapped_source_is_warped_in_tiles() {
+    let folder = Folder::new();
+    // Mapping starts at 64 MiB. The offset leaves the floats unaligned, and each is its own index.
+    let texels = Vec::from_iter((0..1 << 24).map(|index| index as f32));
+    let bytes = Vec::from_iter(texels.iter().flat_map(|texel| texel.to_le_bytes()));
+    fs::write(folder.0.path().join("large.raw"), [&[0], &bytes[..]].concat()).unwrap();
+    let (_, picked) = folder.result(
+        "warp large.raw out.npy --raw 4096x4096:r32float --offset 1 --size 64x64 --matrix 65,0,-32,0,65,-32 --memory 4MiB",
+    );
+    assert_eq!(picked, Vec::from_iter((0..64 * 64).map(|at| texels[65 * (at / 64 * 4096 + at % 64)])));
+}
+
+#[test]
 fn mips_writes_a_chain_or_a_level() {
     let folder = Folder::new();
     folder.run("mips image.npy chain.ktx2", 0);

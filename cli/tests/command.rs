@@ -238,6 +238,22 @@ fn failures_name_their_cause_and_leave_the_output_alone() {
     assert_eq!(fs::read_dir(&folder.0).unwrap().count(), 3);
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_file_that_is_too_large_for_memory_is_told_its_size() {
+    let folder = Folder::new();
+    fs::File::create(folder.0.path().join("zeros.raw")).unwrap().set_len(1 << 32).unwrap();
+    // The first is mapped, and the second read.
+    for options in ["", "--big-endian"] {
+        let line =
+            format!("ulimit -v 1000000; exec \"$0\" info zeros.raw --raw 65536x32768:r16uint {options}");
+        let mut shell = Command::new("sh");
+        let done = shell.args(["-c", &line, env!("CARGO_BIN_EXE_texelle")]).current_dir(&folder.0).output();
+        let messages = String::from_utf8(done.unwrap().stderr).unwrap();
+        assert!(messages.contains("out of memory for 4294967296 bytes"), "{messages}");
+    }
+}
+
 #[cfg(unix)]
 #[test]
 fn ctrl_c_during_a_write_leaves_nothing_behind() {

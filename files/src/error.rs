@@ -21,6 +21,10 @@ pub struct Error {
 
 impl Error {
     pub(crate) fn reading(path: &Path, cause: Cause) -> Self {
+        let cause = match cause {
+            Cause::OutOfMemory { what } => Cause::OutOfMemory { what: what + ", which its header calls for" },
+            other => other,
+        };
         Self { verb: "read", path: path.into(), cause }
     }
 
@@ -62,9 +66,12 @@ pub enum Cause {
         option: String,
     },
     /// The host has too little memory for it.
-    #[error("out of memory")]
+    #[error("out of memory for {what}")]
     #[non_exhaustive]
-    OutOfMemory,
+    OutOfMemory {
+        /// What needed the memory, and how much.
+        what: String,
+    },
     /// [`WriteOptions::progress`](crate::WriteOptions::progress) stopped the write.
     #[error("cancelled")]
     Cancelled,
@@ -73,6 +80,10 @@ pub enum Cause {
 impl Cause {
     pub(crate) fn truncated() -> Self {
         Self::Invalid { reason: "it is truncated: it ends before all that its header promises".into() }
+    }
+
+    pub(crate) fn out_of_memory(bytes: u64) -> Self {
+        Self::OutOfMemory { what: format!("{bytes} bytes on the host") }
     }
 
     pub(crate) fn damaged(error: impl Display) -> Self {
@@ -84,7 +95,7 @@ impl From<io::Error> for Cause {
     fn from(error: io::Error) -> Self {
         match error.kind() {
             io::ErrorKind::UnexpectedEof => Self::truncated(),
-            io::ErrorKind::OutOfMemory => Self::OutOfMemory,
+            io::ErrorKind::OutOfMemory => Self::OutOfMemory { what: "its data".into() },
             // What does not come from the system comes from a decoder.
             _ if error.raw_os_error().is_none() => Self::damaged(error),
             _ => Self::Io(error),
@@ -95,7 +106,7 @@ impl From<io::Error> for Cause {
 impl From<texelle_core::Error> for Cause {
     fn from(error: texelle_core::Error) -> Self {
         match error {
-            texelle_core::Error::OutOfMemory { .. } => Self::OutOfMemory,
+            texelle_core::Error::OutOfMemory { what, .. } => Self::OutOfMemory { what },
             texelle_core::Error::InvalidArgument { field, value, limit, .. } => {
                 Self::Invalid { reason: format!("{field} {value} {limit}") }
             }

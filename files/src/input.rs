@@ -90,10 +90,14 @@ impl Input {
         }
         let start = self.reader.stream_position()?;
         self.skip(length)?;
-        let length = usize::try_from(length).map_err(|_| Cause::OutOfMemory)?;
+        let refused = || Cause::out_of_memory(length);
+        let length = usize::try_from(length).map_err(|_| refused())?;
         // SAFETY: the caller of `ReadOptions::mapped` promised that nothing changes the file.
-        let map =
-            unsafe { memmap2::MmapOptions::new().offset(start).len(length).map(self.reader.get_ref())? };
+        let map = unsafe { memmap2::MmapOptions::new().offset(start).len(length).map(self.reader.get_ref()) };
+        let map = map.map_err(|error| match error.kind() {
+            io::ErrorKind::OutOfMemory => refused(),
+            _ => error.into(),
+        })?;
         Ok(Bytes(Arc::new(map)))
     }
 }
@@ -114,8 +118,8 @@ pub fn grow(bytes: &mut Vec<u8>, length: usize, total: u64) -> Step<()> {
     if bytes.capacity() < length {
         let wanted = (length as u64).saturating_mul(2);
         let capacity = if wanted >= total / 8 { total.max(length as u64) } else { wanted };
-        let capacity = usize::try_from(capacity).map_err(|_| Cause::OutOfMemory)?;
-        bytes.try_reserve_exact(capacity - bytes.len()).map_err(|_| Cause::OutOfMemory)?;
+        let more = usize::try_from(capacity).unwrap_or(usize::MAX) - bytes.len();
+        bytes.try_reserve_exact(more).map_err(|_| Cause::out_of_memory(capacity))?;
     }
     bytes.resize(length.max(bytes.len()), 0);
     Ok(())

@@ -1,6 +1,7 @@
 //! PNG. Palettes and depths under 8 bits are expanded; grey with alpha is two channels.
 
-use std::io::Write;
+use std::fs::File;
+use std::io::{BufReader, Seek, Write};
 
 use png::{
     BitDepth, ColorType, DecodingError, EncodingError, ScaledFloat, SrgbRenderingIntent, Transformations,
@@ -11,22 +12,16 @@ use texelle_core::{Encoding, Format, TextureDesc};
 use super::{DEFLATE_RATIO, picture_format};
 use crate::codes::codes;
 use crate::error::{Step, unsupported};
-use crate::input::{Input, could_hold};
+use crate::input::{Input, SMALL, could_hold};
 use crate::job::Job;
 use crate::scalar::swap_bytes;
 use crate::{Cause, HostTexture};
 
-pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
-    let length = input.length;
-    let mut decoder = png::Decoder::new(&mut input.reader);
-    decoder.set_transformations(Transformations::EXPAND);
-    decoder.set_ignore_text_chunk(true);
-    decoder.set_ignore_iccp_chunk(true);
-    let header = decoder.read_header_info().map_err(refused)?;
-    let bits = u64::from(header.width) * header.bits_per_pixel() as u64;
-    could_hold(length, bits.div_ceil(8).saturating_mul(header.height.into()), DEFLATE_RATIO)?;
-    let mut reader = decoder.read_info().map_err(refused)?;
+type Reader<'a> = png::Reader<&'a mut BufReader<File>>;
 
+pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
+    let start = input.reader.stream_position()?;
+    let mut reader = open(input)?;
     let ((color, depth), info) = (reader.output_color_type(), reader.info());
     let mut format = picture_format(color.samples(), depth as u32)?;
     let linear = match info.coding_independent_code_points {
@@ -41,11 +36,41 @@ pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
         job.note("it is animated, and this is its first picture");
     }
     let desc = TextureDesc::d2(info.width, info.height, format);
-    let mut bytes = zeroed(job.allow_texture(&desc, 1)?)?;
+    let size = job.allow_texture(&desc, 1)?;
+    if size > SMALL {
+        rehearse(reader)?;
+        input.go_to(start)?;
+        reader = open(input)?;
+    }
+    let mut bytes = zeroed(size)?;
     reader.next_frame(&mut bytes).map_err(refused)?;
     reader.finish().map_err(refused)?;
     swap_bytes(&mut bytes, depth as usize / 8);
     Ok(HostTexture::new(&desc, vec![bytes])?)
+}
+
+/// A decoder that has read the headers.
+fn open(input: &mut Input) -> Step<Reader<'_>> {
+    let length = input.length;
+    let mut decoder = png::Decoder::new(&mut input.reader);
+    decoder.set_transformations(Transformations::EXPAND);
+    decoder.set_ignore_text_chunk(true);
+    decoder.set_ignore_iccp_chunk(true);
+    let header = decoder.read_header_info().map_err(refused)?;
+    let bits = u64::from(header.width) * header.bits_per_pixel() as u64;
+    could_hold(length, bits.div_ceil(8).saturating_mul(header.height.into()), DEFLATE_RATIO)?;
+    decoder.read_info().map_err(refused)
+}
+
+/// Fails unless a sixteenth of the texels are there, as in [`grow`](crate::input::grow). They are dropped and
+/// decoded again: a buffer cannot grow with them, since an interlaced pass spans the whole picture.
+fn rehearse(mut reader: Reader<'_>) -> Step<()> {
+    let mut missing = reader.output_buffer_size().unwrap_or(usize::MAX) / 16;
+    while missing > 0 {
+        let row = reader.next_row().map_err(refused)?.ok_or_else(Cause::truncated)?;
+        missing = missing.saturating_sub(row.data().len());
+    }
+    Ok(())
 }
 
 fn refused(error: DecodingError) -> Cause {

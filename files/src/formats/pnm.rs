@@ -4,8 +4,10 @@ use std::io::{BufRead, Read};
 
 use image::ImageDecoder;
 use image::codecs::pnm::PnmDecoder;
+use texelle_core::TextureDesc;
+use texelle_core::backend::zeroed;
 
-use super::image_codec::{decode, refused};
+use super::image_codec::refused;
 use super::picture_format;
 use crate::HostTexture;
 use crate::error::Step;
@@ -24,7 +26,11 @@ pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
     }
     // A bitmap has eight texels in a byte.
     could_hold(input.length, decoder.total_bytes(), 8)?;
-    decode(decoder, format, job)
+    let (width, height) = decoder.dimensions();
+    let desc = TextureDesc::d2(width, height, format);
+    let mut bytes = zeroed(job.allow_texture(&desc, 1)?)?;
+    decoder.read_image(&mut bytes).map_err(refused)?;
+    Ok(HostTexture::new(&desc, vec![bytes])?)
 }
 
 /// The header of P1 to P6 on one line, and its length in the file. The decoder refuses a comment that

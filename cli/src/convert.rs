@@ -11,7 +11,7 @@ use crate::files::{Input, Output};
 use crate::parse;
 use crate::progress::Progress;
 use crate::terminal::{note, require};
-use crate::values::note_losses;
+use crate::values::{fit_channels, note_losses};
 
 /// Write a file as another kind, or in another format
 #[derive(Args)]
@@ -79,20 +79,28 @@ impl Arguments {
                 !format.is_compressed(),
                 "--format {format} is compressed, and Texelle only decodes those"
             );
+            require!(
+                self.window.is_none() || !format.is_integer(),
+                "--window gives 0 to 1, which {format} would round: name a unorm or float format"
+            );
             let mut desc = texture.desc().clone();
             desc.format = format;
             self.output.check(&desc, texture.levels())?;
             self.input.check_result(&desc, texture.levels())?;
-            if !self.same_codes && self.window.is_none() {
-                note_losses(&texture, format)?;
-            }
-            let (device, plain) = (device.map_or_else(|| self.device.open(), Ok)?, texture.decompressed()?);
+            let (device, plain) = (
+                device.map_or_else(|| self.device.open(), Ok)?,
+                fit_channels(&texture, format)?.decompressed()?,
+            );
             let formats = [plain.format(), format]
                 .map(|format| if self.same_codes { without_srgb(format) } else { format });
-            let levels = (0..plain.levels())
-                .map(|level| convert(&device, plain.level(level)?.as_bytes(), formats, self.window));
+            if self.window.is_none() {
+                note_losses(&plain, formats)?;
+            }
+            let levels =
+                (0..plain.levels()).map(|level| convert(&device, &plain.level(level)?, formats, self.window));
             texture = HostTexture::new(&desc, levels.collect::<Result<_>>()?)?
-                .with_geometry(plain.geometry().cloned());
+                .with_geometry(plain.geometry().cloned())
+                .with_grey(plain.is_grey());
         }
         self.output.write(&texture)
     }
@@ -106,7 +114,8 @@ fn slice(texture: &HostTexture, index: u32) -> Result<HostTexture> {
     let shift = Transform::translation([0.0, 0.0, index.into()]);
     let geometry = texture.geometry().and_then(|geometry| geometry.warped(&shift));
     Ok(HostTexture::from_texels(&desc, slices.nth(index as usize).unwrap_or_default())?
-        .with_geometry(geometry))
+        .with_geometry(geometry)
+        .with_grey(texture.is_grey()))
 }
 
 /// The format with the same codes, taken as linear.
@@ -121,11 +130,12 @@ fn without_srgb(format: Format) -> Format {
 /// Converts texels as lines, so that no size is too large for the device.
 fn convert(
     device: &AnyDevice,
-    texels: &[u8],
+    texture: &HostTexture,
     [from, to]: [Format; 2],
     window: Option<[f32; 2]>,
 ) -> Result<Vec<u8>> {
     const BATCH: usize = 1 << 22;
+    let (texels, colours) = (texture.as_bytes(), if texture.is_grey() { 1 } else { from.channels().min(3) });
     let (count, progress) = (texels.len() / from.bytes(), Progress::new("converting"));
     let mut bytes = zeroed::<u8>(count as u64 * to.bytes() as u64)?;
     let batches = texels.chunks(BATCH * from.bytes()).zip(bytes.chunks_mut(BATCH * to.bytes()));
@@ -137,8 +147,8 @@ fn convert(
             let mut floats = device.volume(line, Format::Rgba32Float)?;
             device.convert(&source, &mut floats)?;
             let mut values = floats.to_vec::<[f32; 4]>()?;
-            let colors = values.iter_mut().flat_map(|texel| &mut texel[..from.channels().min(3)]);
-            colors.for_each(|value| *value = (*value - low) / (high - low));
+            let windowed = values.iter_mut().flat_map(|texel| &mut texel[..colours]);
+            windowed.for_each(|value| *value = (*value - low) / (high - low));
             floats.write(&values)?;
             source = floats;
         }

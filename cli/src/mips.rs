@@ -73,13 +73,22 @@ impl Arguments {
         self.input.check_result(&desc, written)?;
         self.output.check(&desc, written)?;
 
+        // A device takes only a fourth channel as alpha, so grey with alpha is filtered as RGBA.
+        let spread = self.alpha_weighted && source.is_grey() && desc.format.channels() == 2;
+        let filtered = if spread { source.swizzled(&[0, 0, 0, 1])? } else { source.clone() };
+        require!(
+            !self.alpha_weighted || filtered.format().channels() == 4,
+            "--alpha-weighted needs alpha, which this {} source lacks",
+            source.format()
+        );
         let chain = or_on_cpu(&self.device.open()?, |device| {
-            generate(device, &source, Levels::Count(count), options)
+            generate(device, &filtered, Levels::Count(count), options)
         })?;
         let result = match self.level {
             Some(level) => HostTexture::download(&chain.level(level)?)?,
             None => HostTexture::download_chain(&chain)?,
         };
+        let result = if spread { result.swizzled(&[0, 3])? } else { result }.with_grey(source.is_grey());
         let shrink = Transform::resize(extent, result.extent());
         self.output
             .write(&result.with_geometry(source.geometry().and_then(|geometry| geometry.warped(&shrink))))
@@ -92,6 +101,10 @@ impl Arguments {
             "--sigma needs --filter gaussian"
         );
         require!((0.25..=8.0).contains(&sigma), "--sigma {sigma} is outside the limits of 0.25 to 8");
+        require!(
+            !self.alpha_weighted || matches!(self.filter, FilterName::Box | FilterName::Gaussian),
+            "--alpha-weighted needs --filter box or gaussian"
+        );
         let filter = match self.filter {
             FilterName::Box => MipFilter::Box,
             FilterName::Gaussian => MipFilter::Gaussian { sigma },

@@ -13,12 +13,15 @@ pub struct Statistics {
     pub max: f32,
     pub sum: f64,
     pub count: u64,
+    /// Whether any is no whole number.
+    pub fractions: bool,
 }
 
 /// The statistics of each channel of level 0, as it samples.
 pub fn statistics(texture: &HostTexture) -> Result<Vec<Statistics>> {
     let texture = texture.level(0)?.decompressed()?;
-    let (format, empty) = (texture.format(), Statistics { min: f32::NAN, max: f32::NAN, sum: 0.0, count: 0 });
+    let (format, empty) =
+        (texture.format(), Statistics { min: f32::NAN, max: f32::NAN, sum: 0.0, count: 0, fractions: false });
     let mut channels = vec![empty; format.channels()];
     for texel in texture.as_bytes().chunks_exact(format.bytes()) {
         for (channel, value) in
@@ -26,23 +29,34 @@ pub fn statistics(texture: &HostTexture) -> Result<Vec<Statistics>> {
         {
             (channel.min, channel.max) = (channel.min.min(value), channel.max.max(value));
             (channel.sum, channel.count) = (channel.sum + f64::from(value), channel.count + 1);
+            channel.fractions |= value.fract() != 0.0;
         }
     }
     Ok(channels)
 }
 
-/// Tells the user if the format has too few channels or too small a range for the texture, or will make it
-/// look different.
-pub fn note_losses(texture: &HostTexture, to: Format) -> Result<()> {
+/// The texture, with grey spread over red, green and blue if the format has those. Tells the user of channels
+/// that the format drops or leaves empty.
+pub fn fit_channels(texture: &HostTexture, to: Format) -> Result<HostTexture> {
     let from = texture.format();
-    if to.channels() < from.channels() {
-        note(format_args!("{to} keeps {} of the {} channels of {from}", to.channels(), from.channels()));
+    let (count, colours) = (from.channels(), to.channels() >= 3);
+    if texture.is_grey() && count == 2 && to.channels() % 2 == 1 {
+        note(format_args!("{to} has no channel for alpha, which is left out"));
+    } else if to.channels() < count {
+        note(format_args!("{to} keeps {} of the {count} channels of {from}", to.channels()));
+    } else if !texture.is_grey() && count < 3 && colours {
+        note(format_args!("{to} has the channels of {from} first, and zero for the other colours"));
     }
-    if from.channels() < 3 && to.channels() >= 3 {
-        note(format_args!(
-            "{to} has the channels of {from} first, and zero for the other colours, so grey is red"
-        ));
-    }
+    let grey = texture.is_grey() && to.channels() <= count;
+    Ok(match texture.is_grey() && colours {
+        true => texture.swizzled(&[0, 0, 0, 1][..2 + count])?,
+        // A new second channel holds zeros, which are no alpha.
+        false => texture.clone().with_grey(grey),
+    })
+}
+
+/// Tells the user if the texture's values, taken as of the first format, will not be the same in the second.
+pub fn note_losses(texture: &HostTexture, [from, to]: [Format; 2]) -> Result<()> {
     let encodings = [from, to].map(Format::encoding);
     if encodings.contains(&Encoding::Srgb) && encodings.contains(&Encoding::Unorm) {
         note(
@@ -53,11 +67,21 @@ pub fn note_losses(texture: &HostTexture, to: Format) -> Result<()> {
         note(format_args!("{from} has no values above 1, and {to} rounds them to whole numbers"));
     }
     let ([low, high], [least, most]) = (range(from), range(to));
-    if low < least || high > most {
-        let kept = statistics(texture)?.into_iter().take(to.channels());
-        let (min, max) = kept.fold((f32::NAN, f32::NAN), |(min, max), c| (min.min(c.min), max.max(c.max)));
+    let rounds = to.is_integer() && from.encoding() == Encoding::Float;
+    if low < least || high > most || rounds {
+        let mut kept = statistics(texture)?;
+        kept.truncate(to.channels());
+        let (min, max) =
+            kept.iter().fold((f32::NAN, f32::NAN), |(min, max), c| (min.min(c.min), max.max(c.max)));
         if min < least || max > most {
             note(format_args!("values run from {min} to {max}, and {to} holds only {least} to {most}"));
+        }
+        if rounds && kept.iter().any(|channel| channel.fractions) {
+            note(format_args!("values run from {min} to {max}, and {to} rounds them to whole numbers"));
+        }
+        let texels = texture.extent().count() * u64::from(texture.layers() * texture.shape().faces());
+        if to.encoding() != Encoding::Float && kept.iter().any(|channel| channel.count < texels) {
+            note(format_args!("some values are NaN or infinite, which {to} does not hold"));
         }
     }
     Ok(())

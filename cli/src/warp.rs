@@ -19,7 +19,7 @@ use crate::parse::{self, Numbers};
 use crate::progress::{Interruptible, Progress};
 use crate::sampler::SamplerOptions;
 use crate::terminal::{Usage, note, require};
-use crate::values::{note_border, note_losses};
+use crate::values::{fit_channels, note_border, note_losses};
 
 /// Resample a file through a matrix, a rotation or a displacement field, or resize it
 #[derive(Args)]
@@ -91,6 +91,9 @@ enum Mapping {
 impl Arguments {
     pub fn run(self) -> Result<()> {
         let source = self.input.read()?;
+        let format = self.format.unwrap_or(source.format().decompressed());
+        require!(!format.is_compressed(), "--format {format} is compressed, and Texelle only decodes those");
+        let source = fit_channels(&source, format)?;
         let mips = self.mips || self.sampler.needs_mips();
         let layered = as_layers(&source)?;
         let sampler = self.sampler.desc(layered.shape(), mips)?;
@@ -99,12 +102,10 @@ impl Arguments {
             !source.shape().is_cube() || extent.width() == extent.height(),
             "a cube's faces must stay square"
         );
-        let format = self.format.unwrap_or(source.format().decompressed());
-        require!(!format.is_compressed(), "--format {format} is compressed, and Texelle only decodes those");
         let desc = TextureDesc::with_shape(source.shape(), extent, source.layers(), format);
         let bytes = self.input.check_result(&desc, 1)?;
         self.output.check(&desc, 1)?;
-        note_losses(&source, format)?;
+        note_losses(&source, [source.format(), format])?;
         note_border(&sampler, format);
         if source.levels() > 1 {
             note("the result has one level; `texelle mips` makes the others");
@@ -127,7 +128,9 @@ impl Arguments {
             warp_tiled(&device, warp, self.memory, &result, bytes)?
         };
         let geometry = source.geometry().map(|geometry| self.place(geometry, &mapping));
-        self.output.write(&HostTexture::new(&desc, vec![texels])?.with_geometry(geometry))
+        self.output.write(
+            &HostTexture::new(&desc, vec![texels])?.with_geometry(geometry).with_grey(source.is_grey()),
+        )
     }
 
     /// The mapping, and the extent of the result.

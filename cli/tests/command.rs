@@ -314,11 +314,44 @@ fn a_change_of_format_can_keep_codes_or_take_a_window() {
 }
 
 #[test]
+fn grey_stays_grey_and_its_alpha_alpha() {
+    let folder = Folder::new();
+    folder.texture("a.png", TextureDesc::d2(2, 1, Format::Rg8Unorm), &[0u8, 255, 200, 0]);
+    for verb in ["convert", "warp"] {
+        let codes = |format| folder.result(&format!("{verb} a.png out.npy --format {format}")).1;
+        assert_eq!(codes("rgba8unorm"), [0.0, 0.0, 0.0, 255.0, 200.0, 200.0, 200.0, 0.0]);
+        assert_eq!(codes("rgb8unorm"), [0.0, 0.0, 0.0, 200.0, 200.0, 200.0]);
+        assert!(folder.run(&format!("{verb} a.png out.npy --format rgb8unorm"), 0)[1].contains("alpha"));
+    }
+    assert_eq!(folder.result("mips a.png out.npy --level 1 --alpha-weighted").1, [0.0, 128.0]);
+    assert_eq!(
+        folder.result("convert a.png out.npy --format rg8unorm --window 0,2").1,
+        [0.0, 255.0, 100.0, 0.0]
+    );
+    for line in
+        ["convert --format rg16unorm", "convert --slice 0", "warp --size 4x4", "mips --alpha-weighted"]
+    {
+        assert_eq!(folder.run(&format!("{line} a.png out.ktx2"), 0)[1], "");
+        assert!(folder.open("out.ktx2").is_grey(), "{line}");
+    }
+}
+
+#[test]
 fn surprises_get_a_note_or_a_refusal() {
     let folder = Folder::new();
     folder.array("points.npy", &[1, 2], &[1.0, 1.0]);
+    folder.array("fractions.npy", &[3], &[0.25, 0.75, f32::NAN]);
     for (line, status, words) in [
-        ("convert image.npy out.npy --format rgba32float", 0, "grey is red"),
+        ("convert image.npy out.npy --format rgba32float", 0, "zero for the other colours"),
+        ("convert fractions.npy out.npy --format r8uint", 0, "from 0.25 to 0.75, and r8uint rounds"),
+        ("warp fractions.npy out.npy --format r32sint", 0, "r32sint rounds"),
+        ("convert fractions.npy out.npy --format r8unorm", 0, "NaN or infinite"),
+        ("convert image.npy out.npy --format r8unorm --same-codes", 0, "from 1 to 8"),
+        ("convert image.npy out.npy --channels --format r8unorm --window 0,8", 0, "1 of the 4 channels"),
+        ("convert image.npy out.npy --format r8uint --window 0,8", 2, "would round"),
+        ("convert image.npy out.png --channels --format rg8uint", 0, "as grey and alpha"),
+        ("mips image.npy out.ktx2 --alpha-weighted", 2, "needs alpha"),
+        ("mips image.npy out.ktx2 --channels --alpha-weighted --filter min", 2, "box or gaussian"),
         ("warp image.npy out.npy --format r8uint --address border --border -1000", 0, "--border saturates"),
         ("warp image.npy out.npy --filter cubic --address border --border nan", 0, "15 texels inward"),
         ("sample image.npy points.npy out.npy --gather 0 --filter cubic", 2, "--gather"),

@@ -31,6 +31,7 @@ pub struct HostTexture {
     pub(crate) desc: TextureDesc,
     pub(crate) levels: Vec<Bytes>,
     pub(crate) geometry: Option<Geometry>,
+    grey: bool,
     pub(crate) notes: Vec<String>,
 }
 
@@ -54,7 +55,7 @@ impl HostTexture {
                 return Err(Error::invalid(CREATE, "length", bytes.len(), rule));
             }
         }
-        Ok(Self { desc, levels, geometry: None, notes: Vec::new() })
+        Ok(Self { desc, levels, geometry: None, grey: false, notes: Vec::new() })
     }
 
     /// Copies a texture from its device.
@@ -131,6 +132,18 @@ impl HostTexture {
         Self { geometry, ..self }
     }
 
+    /// Whether its first channel is grey and its second, if it has one, alpha. A device knows nothing of that,
+    /// and samples them as red and green.
+    pub fn is_grey(&self) -> bool {
+        self.grey
+    }
+
+    /// Marks it as [grey](Self::is_grey), or not. A texture of over two channels never is.
+    #[must_use]
+    pub fn with_grey(self, grey: bool) -> Self {
+        Self { grey: grey && self.format().channels() <= 2, ..self }
+    }
+
     /// What reading changed or left out, in words for the user: that `f64` became `f32`, say.
     pub fn notes(&self) -> &[String] {
         &self.notes
@@ -146,7 +159,7 @@ impl HostTexture {
         desc.extent = desc.extent.level(level);
         let shrink = Transform::resize(self.extent(), desc.extent);
         let geometry = self.geometry().and_then(|geometry| geometry.warped(&shrink));
-        Ok(Self { desc, levels: vec![bytes.clone()], geometry, notes: self.notes.clone() })
+        Ok(Self { desc, levels: vec![bytes.clone()], geometry, ..self.clone() })
     }
 
     /// The same bytes in another shape: the slowest axis as layers or faces, or those as an axis.
@@ -163,6 +176,30 @@ impl HostTexture {
             Ok(Self { desc, .. }) if kept => Ok(Self { desc, ..self.clone() }),
             _ => Err(Error::invalid("reshape", "the shape", shape, format_args!("does not fit {self}"))),
         }
+    }
+
+    /// The texture whose channels are these of its own, which is not marked as grey. `[0, 0, 0, 1]` makes RGBA
+    /// of grey and alpha.
+    pub fn swizzled(&self, channels: &[usize]) -> Result<Self> {
+        let mut plain = self.decompressed()?.with_grey(false);
+        let from = plain.format();
+        let with = |count| Format::from_channels(count, from.bits(), from.encoding());
+        let suits = with(from.channels()) == Some(from) && channels.iter().all(|&c| c < from.channels());
+        let Some(to) = with(channels.len()).filter(|_| suits) else {
+            let rule = format_args!("do not suit {from}");
+            return Err(Error::invalid("swizzle", "channels", format_args!("{channels:?}"), rule));
+        };
+        let item = from.bits() as usize / 8;
+        let places = Vec::from_iter(channels.iter().flat_map(|&c| c * item..(c + 1) * item));
+        for level in &mut plain.levels {
+            let mut bytes = zeroed::<u8>((level.len() / from.bytes()) as u64 * to.bytes() as u64)?;
+            for (to, from) in bytes.chunks_exact_mut(to.bytes()).zip(level.chunks_exact(from.bytes())) {
+                to.iter_mut().zip(&places).for_each(|(byte, &place)| *byte = from[place]);
+            }
+            *level = bytes.into();
+        }
+        plain.desc.format = to;
+        Ok(plain)
     }
 
     /// The same texture with BC1 to BC7 decoded. Any other format stays as it is.

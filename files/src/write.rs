@@ -77,7 +77,7 @@ impl<'a> WriteOptions<'a> {
             }
         }
         replace(path, self.progress, |out| match kind {
-            FileKind::Png => png::write(texture, out),
+            FileKind::Png => png::write(texture, &mut notes, out),
             FileKind::Exr => exr::write(texture, out),
             FileKind::Ktx2 => ktx::write(texture, self.compressed, out),
             FileKind::Nifti => {

@@ -135,3 +135,18 @@ def test_outside_dds_samples_as_its_decoding(path: Path) -> None:
     # NVIDIA's texture units decode BC1 to BC5 their own way; docs/sampling.md has the figures.
     own_way = os.environ.get("TEXELLE_DEVICE", "").startswith("cuda") and re.search("BC[1-5]_", path.name)
     assert_allclose(codes.round()[..., :channels], expected[..., :channels], atol=8 if own_way else 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "mode"),
+    [(f"a.{kind}", mode) for kind in ["png", "tif"] for mode in ["L", "P", "LA"]]
+    + [("a.dds", "L"), ("a.dds", "LA"), ("a.pgm", "L")],
+)
+def test_grey_is_grey_however_it_is_saved(name: str, mode: str) -> None:
+    picture = Image.fromarray(noise("u1", 5, 7, 4)).convert("LA" if mode == "LA" else "L")
+    picture.convert(mode).save(name)
+    assert_array_equal(read(name), picture)
+    assert_array_equal(read(name, "--format", "rgba8unorm"), picture.convert("RGBA"))
+    assert texelle("convert", name, "b.exr") == ""
+    names = OpenEXR.File("b.exr", separate_channels=True).channels()
+    assert set(names) == set(picture.mode.replace("L", "Y"))

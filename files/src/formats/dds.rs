@@ -11,6 +11,9 @@ use crate::input::Input;
 use crate::job::Job;
 use crate::{Cause, HostTexture};
 
+/// The flag of the pixel format that marks grey.
+const LUMINANCE: u32 = 0x2_0000;
+
 pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
     let bytes = input.array::<128>()?;
     let header = Header::read(&bytes[4..]).map_err(Cause::damaged)?;
@@ -46,7 +49,8 @@ pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
         }
     }
     stored.note(job);
-    Ok(HostTexture::new(&desc, levels)?)
+    let grey = bytemuck::pod_read_unaligned::<u32>(&bytes[80..84]) & LUMINANCE != 0;
+    Ok(HostTexture::new(&desc, levels)?.with_grey(grey))
 }
 
 fn dx10_format(header: &Header10) -> Step<Stored> {
@@ -112,7 +116,6 @@ fn coded_format(code: u32) -> Step<Format> {
 fn masked_format(header: &[u8; 128]) -> Step<Stored> {
     const ALPHA: u32 = 0x3;
     const UNSIGNED: u32 = 0x2_0042;
-    const LUMINANCE: u32 = 0x2_0000;
     const SIGNED: u32 = 0x8_0000;
     let [flags, _, bits, r, g, b, a]: [u32; 7] = bytemuck::pod_read_unaligned(&header[80..108]);
     let signed = flags & SIGNED != 0;

@@ -19,6 +19,8 @@ use crate::output::Output;
 use crate::scalar::Scalar;
 use crate::{Cause, HostTexture};
 
+const GREY: [&str; 2] = ["Y", "A"];
+
 pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
     let reader = exr::block::read(&mut input.reader, false).map_err(refused)?;
     for header in reader.headers() {
@@ -81,7 +83,9 @@ pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
         }
     }
     ensure!(missing == 0, "it is damaged: its blocks do not cover the image");
-    Ok(HostTexture::new(&desc, levels)?)
+    let grey =
+        chosen.iter().zip(GREY).all(|(&c, name)| header.channels.list[c].name.eq_case_insensitive(name));
+    Ok(HostTexture::new(&desc, levels)?.with_grey(grey))
 }
 
 fn scalar(sample: SampleType) -> Scalar {
@@ -143,10 +147,10 @@ pub fn write(texture: &HostTexture, out: &mut Output<'_>) -> Step<()> {
     let plain = texture.decompressed()?;
     let (format, extent) = (plain.format(), plain.extent());
     let names: &[&str] =
-        if format.channels() == 1 { &["Y"] } else { &["R", "G", "B", "A"][..format.channels()] };
+        if format.channels() == 1 || plain.is_grey() { &GREY } else { &["R", "G", "B", "A"] };
     let texels = || plain.as_bytes().chunks_exact(format.bytes());
     let mut channels = Vec::new();
-    for (channel, &name) in names.iter().enumerate() {
+    for (channel, &name) in names[..format.channels()].iter().enumerate() {
         let scalar = Scalar::of(format);
         let codes = texels().map(|texel| &texel[channel * scalar.bytes()..][..scalar.bytes()]);
         let samples = match (format.encoding(), scalar) {

@@ -48,13 +48,13 @@ pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
         match through_file(decoder, info.width.into(), channels, size) {
             // Having no temporary file costs memory, and is no reason to refuse a picture.
             Err(Cause::Io(_)) => input.go_to(start)?,
-            decoded => return Ok(HostTexture::new(&desc, vec![decoded?])?),
+            decoded => return Ok(HostTexture::new(&desc, vec![decoded?])?.with_grey(channels == 1)),
         }
         decoder = open(input)?;
     }
     let mut bytes = zeroed(size)?;
     decoder.decode_into(&mut bytes).map_err(refused)?;
-    Ok(HostTexture::new(&desc, vec![bytes])?)
+    Ok(HostTexture::new(&desc, vec![bytes])?.with_grey(channels == 1))
 }
 
 /// A decoder that has read the headers, and gives grey or RGB.

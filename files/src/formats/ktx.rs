@@ -8,7 +8,7 @@ use flate2::write::ZlibEncoder;
 use ktx2::dfd::{Basic, Block, DataFormatFlags};
 use ktx2::{ColorModel, Header, Index, KeyValueDataIterator, LevelIndex, SupercompressionScheme};
 use ruzstd::decoding::StreamingDecoder;
-use texelle_core::{Extent, Shape, TextureDesc};
+use texelle_core::{Extent, Format, Shape, TextureDesc};
 
 use super::gpu_formats::{Stored, vulkan_name};
 use crate::error::{Step, ensure, invalid, quoted, unsupported};
@@ -26,7 +26,7 @@ pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
         .ok_or_else(|| unsupported!("its format is {name}, which Texelle does not read"))?;
     let (desc, count) = (describe(&header, stored)?, header.level_count.max(1));
     job.allow_texture(&desc, count)?;
-    note_metadata(&header, input, job)?;
+    let grey = read_metadata(&header, desc.format, input, job)?;
 
     let mut levels = Vec::new();
     for level in 0..count {
@@ -57,7 +57,7 @@ pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
         });
     }
     stored.note(job);
-    let texture = HostTexture::from_levels(desc, levels)?;
+    let texture = HostTexture::from_levels(desc, levels)?.with_grey(grey);
     if name.starts_with("BC1_RGB_") { opaque(texture, job) } else { Ok(texture) }
 }
 
@@ -94,17 +94,26 @@ fn describe(header: &Header, stored: Stored) -> Step<TextureDesc> {
     Ok(TextureDesc::with_shape(shape, extent, header.layer_count.max(1), stored.format()))
 }
 
-fn note_metadata(header: &Header, input: &mut Input, job: &mut Job<'_>) -> Step<()> {
+/// The `KTXswizzle` that marks a texture of this format as grey.
+fn grey_swizzle(format: Format) -> Option<&'static str> {
+    ["rrr1", "rrrg"].get(format.channels() - 1).copied()
+}
+
+/// Notes what is not applied, and tells whether the texture is grey.
+fn read_metadata(header: &Header, format: Format, input: &mut Input, job: &mut Job<'_>) -> Step<bool> {
+    let mut grey = false;
     input.go_to(header.index.kvd_byte_offset.into())?;
     let pairs = input.vec(header.index.kvd_byte_length.into())?;
     for (key, usual) in [("KTXorientation", "rdi"), ("KTXswizzle", "rgba")] {
         let Some((_, value)) = KeyValueDataIterator::new(&pairs).find(|pair| pair.0 == key) else { continue };
         let value = String::from_utf8_lossy(value.strip_suffix(b"\0").unwrap_or(value));
-        if !usual.starts_with(&*value) {
+        if grey_swizzle(format) == Some(&value) {
+            grey = true;
+        } else if !usual.starts_with(&*value) {
             job.note(format!("its {key}, {}, is not applied: texels are as they are stored", quoted(&value)));
         }
     }
-    Ok(())
+    Ok(grey)
 }
 
 /// All of a stream that must unpack to `length` bytes.
@@ -158,8 +167,13 @@ pub fn write(texture: &HostTexture, compress: bool, out: &mut Output<'_>) -> Ste
     let descriptor = Block::Basic(descriptor).to_vec();
     let descriptor = [&(descriptor.len() as u32 + 4).to_le_bytes(), &descriptor[..]].concat();
     let writer = concat!("KTXwriter\0Texelle ", env!("CARGO_PKG_VERSION"), "\0");
-    let mut pairs = [&(writer.len() as u32).to_le_bytes(), writer.as_bytes()].concat();
-    pairs.resize(pairs.len().next_multiple_of(4), 0);
+    let swizzle = grey_swizzle(texture.format()).filter(|_| texture.is_grey());
+    let mut pairs = Vec::new();
+    // The keys must be in order.
+    for pair in swizzle.map(|swizzle| format!("KTXswizzle\0{swizzle}\0")).into_iter().chain([writer.into()]) {
+        pairs.extend([&(pair.len() as u32).to_le_bytes(), pair.as_bytes()].concat());
+        pairs.resize(pairs.len().next_multiple_of(4), 0);
+    }
 
     let index_end = Header::LENGTH + texture.levels.len() * LevelIndex::LENGTH;
     let size = |axis: usize| if axis < shape.dimensions() { texture.extent().to_array()[axis] } else { 0 };

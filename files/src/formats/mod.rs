@@ -31,3 +31,8 @@ fn picture_format(channels: usize, bits: u32) -> Step<Format> {
     let format = Format::from_channels(channels, bits, encoding);
     format.ok_or_else(|| unsupported!("no texture holds its {channels} channels of {bits} bits"))
 }
+
+/// Whether a palette's entry has no colour. A picture whose palette is all such is a grey one.
+fn is_grey(entry: &[u8]) -> bool {
+    entry.iter().all(|&part| part == entry[0])
+}

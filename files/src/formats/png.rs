@@ -1,15 +1,16 @@
-//! PNG. Palettes and depths under 8 bits are expanded; grey with alpha is two channels.
+//! PNG. Palettes and depths under 8 bits are expanded; grey is one channel, or two with alpha.
 
 use std::fs::File;
 use std::io::{BufReader, Seek, Write};
 
 use png::{
-    BitDepth, ColorType, DecodingError, EncodingError, ScaledFloat, SrgbRenderingIntent, Transformations,
+    BitDepth, ColorType, DecodingError, EncodingError, InterlaceInfo, ScaledFloat, SrgbRenderingIntent,
+    Transformations,
 };
 use texelle_core::backend::zeroed;
 use texelle_core::{Encoding, Format, TextureDesc};
 
-use super::{DEFLATE_RATIO, picture_format};
+use super::{DEFLATE_RATIO, is_grey, picture_format};
 use crate::codes::codes;
 use crate::error::{Step, unsupported};
 use crate::input::{Input, SMALL, could_hold};
@@ -23,7 +24,9 @@ pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
     let start = input.reader.stream_position()?;
     let mut reader = open(input)?;
     let ((color, depth), info) = (reader.output_color_type(), reader.info());
-    let mut format = picture_format(color.samples(), depth as u32)?;
+    let palette = info.palette.as_deref().filter(|_| info.color_type == ColorType::Indexed);
+    let grey_palette = palette.is_some_and(|colors| colors.chunks(3).all(is_grey));
+    let mut format = picture_format(color.samples() - if grey_palette { 2 } else { 0 }, depth as u32)?;
     let linear = match info.coding_independent_code_points {
         // 8 is the linear transfer function of ITU-T H.273.
         Some(points) => points.transfer_function == 8,
@@ -43,10 +46,14 @@ pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
         reader = open(input)?;
     }
     let mut bytes = zeroed(size)?;
-    reader.next_frame(&mut bytes).map_err(refused)?;
+    if grey_palette {
+        read_greys(&mut reader, format.channels(), &mut bytes)?;
+    } else {
+        reader.next_frame(&mut bytes).map_err(refused)?;
+    }
     reader.finish().map_err(refused)?;
     swap_bytes(&mut bytes, depth as usize / 8);
-    Ok(HostTexture::new(&desc, vec![bytes])?)
+    Ok(HostTexture::new(&desc, vec![bytes])?.with_grey(format.channels() <= 2))
 }
 
 /// A decoder that has read the headers.
@@ -73,6 +80,22 @@ fn rehearse(mut reader: Reader<'_>) -> Step<()> {
     Ok(())
 }
 
+/// Decodes RGB or RGBA without red and green, which leaves grey and any alpha.
+fn read_greys(reader: &mut Reader<'_>, channels: usize, bytes: &mut [u8]) -> Step<()> {
+    let (stride, mut greys, mut at) = (reader.info().width as usize * channels, Vec::new(), 0);
+    while let Some(row) = reader.next_interlaced_row().map_err(refused)? {
+        greys.clear();
+        greys.extend(row.data().chunks(2 + channels).flat_map(|texel| &texel[2..]));
+        if let InterlaceInfo::Adam7(pass) = row.interlace() {
+            png::expand_interlaced_row(bytes, stride, &greys, pass, 8 * channels as u8);
+        } else {
+            bytes[at..][..greys.len()].copy_from_slice(&greys);
+            at += stride;
+        }
+    }
+    Ok(())
+}
+
 fn refused(error: DecodingError) -> Cause {
     match error {
         DecodingError::IoError(error) => error.into(),
@@ -80,8 +103,13 @@ fn refused(error: DecodingError) -> Cause {
     }
 }
 
-pub fn write(texture: &HostTexture, out: &mut dyn Write) -> Step<()> {
+pub fn write(texture: &HostTexture, notes: &mut Vec<String>, out: &mut dyn Write) -> Step<()> {
     let (array, format, extent) = (codes(texture)?, texture.format(), texture.extent());
+    if format.channels() == 2 && !texture.is_grey() {
+        notes.push(
+            "PNG shows two channels as grey and alpha; in a format of three, they stay red and green".into(),
+        );
+    }
     let mut encoder = png::Encoder::new(out, extent.width(), extent.height());
     let colors = [ColorType::Grayscale, ColorType::GrayscaleAlpha, ColorType::Rgb, ColorType::Rgba];
     encoder.set_color(colors[format.channels() - 1]);

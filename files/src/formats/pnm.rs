@@ -30,7 +30,7 @@ pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
     let desc = TextureDesc::d2(width, height, format);
     let mut bytes = zeroed(job.allow_texture(&desc, 1)?)?;
     decoder.read_image(&mut bytes).map_err(refused)?;
-    Ok(HostTexture::new(&desc, vec![bytes])?)
+    Ok(HostTexture::new(&desc, vec![bytes])?.with_grey(channels <= 2))
 }
 
 /// The header of P1 to P6 on one line, and its length in the file. The decoder refuses a comment that

@@ -129,7 +129,10 @@ fn tiff_in_strips_tiles_and_planes() {
     let planes = [(SamplesPerPixel, &[2][..]), (PlanarConfiguration, &[2])];
     let tiles = [(TileWidth, &[128][..]), (TileLength, &[128])];
     let tile = &wide[..8 * 128 * 128];
-    let palette = [(PhotometricInterpretation, &[3][..]), (ColorMap, &[0; 768])];
+    let palette = [
+        (PhotometricInterpretation, &[3][..]),
+        (ColorMap, &Vec::from_iter((0..768).map(|value| value * 85))),
+    ];
     let stream = jpeg(1040, ColorType::Rgb, SamplingFactor::R_4_2_0, false);
     let luma_chroma = [(Compression, &[7][..]), (PhotometricInterpretation, &[6]), (SamplesPerPixel, &[3])];
     assert_lean([
@@ -169,7 +172,7 @@ fn interlaced_palette_and_text_pictures() {
         let mut file = Vec::new();
         let mut encoder = png::Encoder::new(&mut file, SIZE[0], SIZE[1]);
         encoder.set_color(color);
-        encoder.set_palette(&[7; 768]);
+        encoder.set_palette([1, 2, 3].repeat(256));
         // The encoder does not interlace, but zeros are valid rows of any pass.
         let mut header = [&SIZE.map(u32::to_be_bytes).concat()[..], &[8, color as u8, 0, 0, 0]].concat();
         header[12] = interlaced.into();

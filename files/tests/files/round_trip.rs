@@ -125,6 +125,38 @@ fn pictures_keep_every_value_or_refuse() {
 }
 
 #[test]
+fn pictures_and_ktx2_tell_grey_and_alpha_from_red_and_green() {
+    let folder = tempfile::tempdir().unwrap();
+    for name in ["a.png", "a.exr", "a.ktx2"] {
+        for grey in [false, true] {
+            let path = folder.path().join(name);
+            let notes = noise(&desc_of(Shape::D2, Format::Rg8Unorm), 1).with_grey(grey).save(&path).unwrap();
+            let (back, forced) = (HostTexture::open(&path).unwrap(), name == "a.png" && !grey);
+            assert_eq!(
+                (back.is_grey(), notes.len() + back.notes().len()),
+                (grey || forced, forced.into()),
+                "{name}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_swizzle_picks_channels_of_every_level() {
+    let pairs = noise(&TextureDesc::d1(2, Format::Rg16Unorm), 2);
+    let spread = pairs.swizzled(&[0, 0, 0, 1]).unwrap();
+    let [grey, alpha] = pairs.level(1).unwrap().to_vec::<[u16; 2]>().unwrap()[0];
+    assert_eq!(spread.level(1).unwrap().to_vec::<u16>().unwrap(), [grey, grey, grey, alpha]);
+    assert_same(&spread.swizzled(&[0, 3]).unwrap(), &pairs);
+    for (format, channels) in
+        [(Format::Rg8Unorm, &[2][..]), (Format::R8Unorm, &[]), (Format::Bgra8Unorm, &[0])]
+    {
+        let error = noise(&TextureDesc::d1(1, format), 1).swizzled(channels).unwrap_err();
+        assert!(error.to_string().contains("do not suit"), "{error}");
+    }
+}
+
+#[test]
 fn what_a_kind_cannot_hold_names_one_that_can() {
     let message = |shape, levels, name| {
         encode(&noise(&desc_of(shape, Format::R8Unorm), levels), name, false).unwrap_err().to_string()

@@ -4,7 +4,7 @@ use png::{BitDepth, ColorType};
 use texelle_core::{Extent, Format, Shape, f16};
 use texelle_files::{HostTexture, ReadOptions};
 
-use crate::{assert_holds, dds, npy, open, open_with, refused, tiff_stack};
+use crate::{assert_holds, dds, npy, open, open_with, refused, tiff_stack, zlib};
 
 /// A PNG of two texels. If it is indexed, its palette has two colours, and these alphas.
 fn png(color: ColorType, depth: BitDepth, alphas: &[u8], row: &[u8]) -> Vec<u8> {
@@ -40,6 +40,19 @@ fn png_expands_palettes_and_small_depths() {
     assert_holds::<u8>(&read(Grayscale, Two, &[], &[0x70]), Format::R8Unorm, &[85, 255]);
     assert_holds::<u8>(&read(GrayscaleAlpha, Eight, &[], &[1, 2, 3, 4]), Format::Rg8Unorm, &[1, 2, 3, 4]);
     assert_holds::<u16>(&read(Grayscale, Sixteen, &[], &[1, 2, 3, 4]), Format::R16Unorm, &[0x102, 0x304]);
+}
+
+#[test]
+fn an_interlaced_palette_of_greys_is_grey() {
+    let mut info = png::Info::with_size(2, 2);
+    (info.color_type, info.interlaced) = (ColorType::Indexed, true);
+    (info.palette, info.trns) = (Some(vec![7, 7, 7, 9, 9, 9].into()), Some(vec![50].into()));
+    let mut file = Vec::new();
+    // Passes 1 and 6 have a texel each, and pass 7 the second row; each begins with its filter.
+    let passes = zlib(&[0, 0, 0, 1, 0, 1, 0]);
+    let encoder = png::Encoder::with_info(&mut file, info).unwrap();
+    encoder.write_header().unwrap().write_chunk(png::chunk::IDAT, &passes).unwrap();
+    assert_holds::<u8>(&open("a.png", &file).unwrap(), Format::Rg8Unorm, &[7, 50, 9, 255, 9, 255, 7, 50]);
 }
 
 #[test]

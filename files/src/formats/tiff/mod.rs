@@ -12,7 +12,7 @@ use tiff::decoder::Limits;
 use tiff::decoder::ifd::Value;
 use tiff::tags::{ByteOrder, CompressionMethod, Tag};
 
-use super::{ANY_RATIO, picture_format};
+use super::{ANY_RATIO, is_grey, picture_format};
 use crate::HostTexture;
 use crate::array::{product, split_channels};
 use crate::error::{Step, ensure};
@@ -21,7 +21,7 @@ use crate::job::Job;
 use crate::narrower::Narrower;
 use crate::scalar::{Scalar, swap_bytes};
 use description::Description;
-use page::{Color, Decoder, Page, compression, refused};
+use page::{Color, Decoder, Page, compression, palette, refused};
 use stack::Stack;
 use survey::Survey;
 
@@ -48,9 +48,14 @@ pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
         description = Description { tinted: description.tinted, ..Description::default() };
     }
     let (index, page) = listed[0];
+    let (scalar, mut color) = (page.scalar()?, page.color(description.tinted)?);
+    if color == Color::Palette && palettes_are_grey(decoder, &listed)? {
+        color = Color::GreyPalette;
+    }
     decoder.seek_to_image(index).map_err(refused)?;
-    let (scalar, color) = (page.scalar()?, page.color(description.tinted)?);
     note_tags(decoder, color, job);
+    // Extra samples of kinds 1 and 2 are alpha.
+    let alpha = matches!(decoder.get_tag_u16_vec(Tag::ExtraSamples).as_deref(), Ok([1 | 2]));
 
     let (told, found) = (description.pages(), listed.len() as u64);
     let packed = compression(decoder) != CompressionMethod::None;
@@ -114,7 +119,17 @@ pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
             _ => picture_format(channels as usize, scalar.bits())?,
         };
     }
-    Ok(texture)
+    Ok(texture.with_grey(channels == 1 || alpha))
+}
+
+fn palettes_are_grey(decoder: &mut Decoder<'_>, pages: &[(usize, Page)]) -> Step<bool> {
+    for (index, page) in pages {
+        decoder.seek_to_image(*index).map_err(refused)?;
+        if !palette(decoder, page.bits)?.iter().all(|entry| is_grey(entry)) {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 /// The directory and layout of each page, leaving out thumbnails and the smaller levels of a pyramid.

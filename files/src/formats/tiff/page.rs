@@ -31,6 +31,8 @@ pub enum Color {
     YCbCr,
     /// Places in a palette.
     Palette,
+    /// Places in a palette that has only greys.
+    GreyPalette,
 }
 
 /// What the pages of a stack must share.
@@ -107,7 +109,7 @@ impl Page {
 
     /// Whether its samples are places in a table of texels, and not numbers as they stand.
     pub fn is_indexed(&self, color: Color) -> bool {
-        color == Color::Palette || self.bits < 8
+        matches!(color, Color::Palette | Color::GreyPalette) || self.bits < 8
     }
 
     /// Adds the decoder's current page, which is like this one, from a file of `length` bytes.
@@ -129,7 +131,8 @@ impl Page {
 
         let (bits, top) = (self.bits, u8::MAX >> (8 - self.bits));
         let table: Vec<Vec<u8>> = match color {
-            Color::Palette => palette(decoder, usize::from(top) + 1)?,
+            Color::Palette => palette(decoder, bits)?,
+            Color::GreyPalette => palette(decoder, bits)?.iter().map(|entry| vec![entry[0]]).collect(),
             _ => (0..=top).map(|code| vec![code * (255 / top)]).collect(),
         };
         let (mut stored, mut texels) = (zeroed::<u8>(self.bytes)?, Vec::new());
@@ -179,9 +182,9 @@ impl Color {
     }
 }
 
-/// The RGB of each of `count` codes. The file has all reds, then greens, then blues, in 16 bits.
-fn palette(decoder: &mut Decoder<'_>, count: usize) -> Step<Vec<Vec<u8>>> {
-    let map = decoder.get_tag_u16_vec(Tag::ColorMap).map_err(refused)?;
+/// The RGB of each code of these bits. The file has all reds, then greens, then blues, in 16 bits.
+pub fn palette(decoder: &mut Decoder<'_>, bits: u8) -> Step<Vec<Vec<u8>>> {
+    let (map, count) = (decoder.get_tag_u16_vec(Tag::ColorMap).map_err(refused)?, 1 << bits);
     ensure!(map.len() == 3 * count, "its palette has {} values for {count} colours", map.len());
     Ok((0..count).map(|code| map[code..].iter().step_by(count).map(|n| (n >> 8) as u8).collect()).collect())
 }

@@ -23,6 +23,14 @@ def nifti(path: object) -> Any:
     return nibabel.load(str(path))
 
 
+def save_scan(volume: Array, spacing: tuple[int, ...], affine: Array | None = None) -> None:
+    """Writes a.nii, which without an affine has no orientation."""
+    kind: Any = nibabel.Nifti1Image
+    scan = kind(volume, affine)
+    scan.header.set_zooms(spacing)
+    scan.to_filename("a.nii")
+
+
 def nrrd_affine(header: dict[str, Any]) -> Array:
     """From indices to RAS, as nibabel has it."""
     affine = np.eye(4)
@@ -152,9 +160,7 @@ def test_a_warp_matches_spm(path: Path) -> None:
 
 @pytest.mark.parametrize("how", [["warp", "--size", "4x2x8"], ["mips", "--level", "1"]])
 def test_a_scan_with_no_orientation_gains_none_when_it_shrinks(how: list[str]) -> None:
-    scan = nibabel.Nifti1Image(noise("f4", 8, 8, 8), None)
-    scan.header.set_zooms((2, 3, 4))
-    nibabel.save(scan, "a.nii")
+    save_scan(noise("f4", 8, 8, 8), (2, 3, 4))
     texelle(how[0], "a.nii", "b.nii", *how[1:])
     before, after = nifti("a.nii"), nifti("b.nii")
     assert after.header["sform_code"] == after.header["qform_code"] == 0
@@ -167,9 +173,7 @@ def test_a_scan_with_no_orientation_gains_none_when_it_shrinks(how: list[str]) -
     "how", ["convert", "mips --level 1", "warp --rotate 1", "warp --rotate 0 --size 4x4x2"]
 )
 def test_a_scan_with_no_orientation_is_never_mirrored(source: str, how: str) -> None:
-    scan = nibabel.Nifti1Image(volume := noise("f4", 8, 8, 8), None)
-    scan.header.set_zooms((2, 3, 4))
-    nibabel.save(scan, "a.nii")
+    save_scan(volume := noise("f4", 8, 8, 8), (2, 3, 4))
     nrrd.write("a.nrrd", volume, {"spacings": [2, 3, 4]})
     verb, *options = how.split()
     messages = texelle(verb, source, "b.nii", *options)
@@ -182,7 +186,7 @@ def test_a_scan_with_no_orientation_is_never_mirrored(source: str, how: str) -> 
 def test_a_turn_is_rigid_whatever_the_spacing(axis: str) -> None:
     x, y, z = np.indices((31, 31, 11)) - np.reshape([15, 15, 5], (3, 1, 1, 1))
     ball = np.exp(-(x**2 + y**2 + (3 * z) ** 2) / 50).astype("f4")
-    nibabel.save(nibabel.Nifti1Image(ball, np.diag([1, 1, 3, 1])), "a.nii")
+    save_scan(ball, (1, 1, 3), np.diag([1, 1, 3, 1]))
     texelle("warp", "a.nii", "b.nii", "--rotate", 90, "--axis", axis, "--filter", "cubic", "--keep-grid")
     # The ball is cut off at 0.011.
     assert_allclose(nifti("b.nii").get_fdata(), ball, atol=0.012)

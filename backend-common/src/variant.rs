@@ -34,7 +34,7 @@ pub(crate) struct Texels {
     pub partial: bool,
     /// Divides a texel's address and size, in a buffer.
     pub alignment: u8,
-    /// Whether a pitch needs more than 32 bits.
+    /// Whether the buffer is over 2³² times that.
     pub far: bool,
     /// Whether 16 bytes can move at once.
     pub runs: bool,
@@ -223,14 +223,15 @@ impl Texels {
         } else {
             (offset | pitches).is_multiple_of(16)
         };
+        let alignment = if in_image { 0 } else { 1 << (offset | pitches | bytes).trailing_zeros() };
         Self {
             shape: window.shape,
             image_shape,
             formats: Some(formats),
             in_image,
             partial: in_image && (window.origin != [0; 3] || site.in_chain),
-            alignment: if in_image { 0 } else { 1 << (offset | pitches | bytes).trailing_zeros() },
-            far: pitches > u32::MAX.into(),
+            alignment,
+            far: !in_image && site.buffer_bytes > u64::from(alignment) << 32,
             runs: runs && bytes.is_power_of_two(),
         }
     }

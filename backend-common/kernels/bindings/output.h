@@ -2,9 +2,9 @@
 
 #if !IN_IMAGE
 TX_FN TX_GLOBAL uchar* tx_at_$(TX_ENV, int3 p) {
-    const tx_u64 offset =
-        tx_byte_offset(p, TX_BYTES(FORMAT), tx_place_$->row_pitch, tx_place_$->slice_pitch, FAR);
-    return tx_memory_$ + tx_place_$->offset + offset;
+    const tx_place* place = tx_place_$;
+    return tx_memory_$ + tx_byte_offset(p, TX_BYTES(FORMAT), place->offset, place->row_pitch,
+                                        place->slice_pitch, ALIGNMENT, FAR);
 }
 #endif
 

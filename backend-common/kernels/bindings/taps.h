@@ -79,6 +79,11 @@ TX_FN float4 tx_by_loads_$(SOURCE, tx_level level, float3 x, int slice, int filt
         border_rows |= (int)tx_beyond_$(s, level, 1, down.first + i) << i;
     }
     const float4 border = TX_FLOAT4(s->border) * tx_units(FORMAT);
+    const bool tiny = tx_can_be_tiny(FORMAT) && !BORDERS && !CUBE && DIMENSIONS > 1;
+    const float4 along_x = across.weights * tx_lift(tiny, 0), along_y = down.weights * tx_lift(tiny, 1);
+    // Such taps are finite and never -0, so a weight of zero needs no skipping.
+#define BLEND(weight, tap, sum) \
+    (tiny && TAPS < 4 ? fma(tx_all(weight), tap, sum) : tx_blend(weight, tap, sum))
     float4 box = tx_all(-0.0f);
     UNROLL_TAPS
     for (int k = 0; k < (DIMENSIONS > 2 ? TAPS : 1); ++k) {
@@ -93,13 +98,16 @@ TX_FN float4 tx_by_loads_$(SOURCE, tx_level level, float3 x, int slice, int filt
             UNROLL_TAPS
             for (int i = 0; i < TAPS; ++i) {
                 if (i >= across.count) break;
-                const float4 tap = tx_tap_$(source, level, make_int3(columns[i], rows[j], z));
+                const int3 p = make_int3(columns[i], rows[j], z);
+                const float4 tap =
+                    tiny ? tx_as_floats(tx_code_$(source, level, p)) : tx_tap_$(source, level, p);
                 const bool is_border = ((border_columns >> i | border_rows >> j) & 1) != 0 || border_slice;
-                line = tx_blend(tx_component(across.weights, i), is_border ? border : tap, line);
+                line = BLEND(tx_component(along_x, i), is_border ? border : tap, line);
             }
-            plane = DIMENSIONS > 1 ? tx_blend(tx_component(down.weights, j), line, plane) : line;
+            plane = DIMENSIONS > 1 ? BLEND(tx_component(along_y, j), line, plane) : line;
         }
-        box = DIMENSIONS > 2 ? tx_blend(tx_component(deep.weights, k), plane, box) : plane;
+        box = DIMENSIONS > 2 ? BLEND(tx_component(deep.weights, k), plane, box) : plane;
     }
+#undef BLEND
     return tx_tap_to_value(FORMAT, box);
 }

@@ -25,8 +25,8 @@ TX_FN tx_level tx_level_$(const tx_state* s, int index) {
 
 #if !IN_IMAGE
 TX_FN TX_GLOBAL const uchar* tx_at_$(SOURCE, tx_level level, int3 p) {
-    return tx_memory_$ + level.offset +
-           tx_byte_offset(p, TX_BYTES(FORMAT), level.row_pitch, level.slice_pitch, FAR);
+    return tx_memory_$ + tx_byte_offset(p, TX_BYTES(FORMAT), level.offset, level.row_pitch, level.slice_pitch,
+                                        ALIGNMENT, FAR);
 }
 #endif
 
@@ -89,13 +89,28 @@ TX_FN uint4 tx_load_code_$(SOURCE, int3 p, int index) {
     return has_level && tx_within(p, level.size) ? tx_code_$(source, level, p) : make_uint4(0, 0, 0, 0);
 }
 
+// The codes at an even `p.x` and at the next, which are both inside.
+TX_FN void tx_load_pair_$(SOURCE, int3 p, uint4* codes) {
+#if RUNS && IN_IMAGE
+    if (TX_BYTES(FORMAT) == 4 || TX_BYTES(FORMAT) == 8) {
+        const uint4 pair = tx_surface_load(IMAGE_SHAPE, s->place.surface, p + TX_INT3(s->place.origin),
+                                           TX_BYTES(FORMAT), 2 * TX_BYTES(FORMAT));
+        codes[0] = tx_unpack(FORMAT, tx_from_run(FORMAT, pair, 0));
+        codes[1] = tx_unpack(FORMAT, tx_from_run(FORMAT, pair, 1));
+        return;
+    }
+#endif
+    codes[0] = tx_code_$(source, tx_level_$(s, 0), p);
+    codes[1] = tx_code_$(source, tx_level_$(s, 0), p + make_int3(1, 0, 0));
+}
+
 TX_FN uint4 tx_load_run_$(SOURCE, int3 run) {
     const int3 p = make_int3(run.x * TX_RUN(FORMAT), run.y, run.z);
 #if RUNS
     if (tx_within(run, TX_INT3(s->place.size) / make_int3(TX_RUN(FORMAT), 1, 1))) {
 #if IN_IMAGE
-        return tx_surface_load_run(IMAGE_SHAPE, s->place.surface, p + TX_INT3(s->place.origin),
-                                   TX_BYTES(FORMAT));
+        return tx_surface_load(IMAGE_SHAPE, s->place.surface, p + TX_INT3(s->place.origin), TX_BYTES(FORMAT),
+                               16);
 #else
         return tx_read_bytes(tx_at_$(source, tx_level_$(s, 0), p), 16, 16);
 #endif

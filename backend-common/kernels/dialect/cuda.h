@@ -125,7 +125,8 @@ TX_FN float3 cross(float3 a, float3 b) {
     return make_float3(a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x);
 }
 
-TX_FN float tx_divide(float a, float b) { return __fdiv_rn(a, b); }
+// Rounds correctly, and unlike `__fdiv_rn` folds constants.
+TX_FN float tx_divide(float a, float b) { return a / b; }
 TX_FN float tx_fast_divide(float a, float b) { return __fdividef(a, b); }
 TX_FN float tx_fast_pow(float x, float y) { return __powf(x, y); }
 TX_FN int tx_round_to_int(float x) { return __float2int_rn(x); }

@@ -55,7 +55,7 @@ TX_FN int tx_address(int i, int n, int mode, bool may_wrap) {
         const bool backward = mode == TX_REPEAT ? i < 0 : laps % 2 == 1;
         return backward ? n - 1 - (int)rest : (int)rest;
     }
-    return min(max(i, 0), n - 1);
+    return max(min(i, n - 1), 0);
 }
 
 // Moves a position on a repeating axis by whole periods, to where an f32 still has its fraction.

@@ -7,7 +7,7 @@
 //
 // A format is an integer that is nearly always a constant, so these branches fold away.
 
-#define TX_CHANNELS(format) ((format)&7)
+#define TX_CHANNELS(format) ((format) & 7)
 #define TX_BITS(format) ((format) >> 3 & 63)
 #define TX_ENCODING(format) ((format) >> 9 & 7)
 #define TX_IS_BGRA(format) ((format) >> 12 & 1)
@@ -67,6 +67,14 @@ TX_FN int tx_first_bit(int format, int channel) {
 TX_FN uint tx_unpack_channel(int format, uint4 bytes, int channel) {
     if (channel >= TX_CHANNELS(format)) return 0;
     const int first = tx_first_bit(format, channel), spare = 32 - TX_BITS(format);
+#if TX_INLINE_PTX
+    // The compiler would spend a shift and a mask on a byte from the middle of a word.
+    if (TX_BITS(format) == 8 && !TX_IS_SIGNED(format) && (first == 8 || first == 16)) {
+        uint byte;
+        asm("prmt.b32 %0, %1, 0, %2;" : "=r"(byte) : "r"(bytes.x), "r"(0x4440 + first / 8));
+        return byte;
+    }
+#endif
     const uint high = tx_component(bytes, first / 32) >> first % 32 << spare;
     if (TX_IS_HALF(format)) return tx_half_to_code(high >> 16);
     return TX_IS_SIGNED(format) ? (uint)((int)high >> spare) : high >> spare;
@@ -149,20 +157,38 @@ TX_FN uint4 tx_tap_to_code(TX_SRGB_TABLE, int format, float4 tap) {
     return TX_CHANNELWISE(make_uint4, tx_tap_to_channel, format, tap);
 }
 
+// Read as a float, a unorm code is the denormal code * 2^-149, which NVIDIA's GPUs multiply at full speed.
+// Such tiny taps need no converting, if the weights are lifted instead: by 2^127 along x, and by the rest
+// along y. Powers of two change no rounding.
+TX_FN bool tx_can_be_tiny(int format) { return TX_INLINE_PTX && TX_ENCODING(format) == TX_UNORM; }
+TX_FN float tx_lift(bool tiny, int axis) {
+    return !tiny || axis == 2 ? 1.0f : axis == 0 ? 0x1p127f : 0x1p22f;
+}
+
+TX_FN float4 tx_as_floats(uint4 bits) {
+    return make_float4(as_float(bits.x), as_float(bits.y), as_float(bits.z), as_float(bits.w));
+}
+
+TX_FN uint4 tx_as_bits(float4 v) {
+    return make_uint4(as_uint(v.x), as_uint(v.y), as_uint(v.z), as_uint(v.w));
+}
+
 TX_FN float4 tx_decode(TX_SRGB_TABLE, int format, uint4 code) {
     return tx_complete(format, tx_tap_to_value(format, tx_code_to_tap(tx_srgb, format, code)), 1.0f);
 }
 
 TX_FN uint4 tx_encode(TX_SRGB_TABLE, int format, float4 value) {
-    return tx_tap_to_code(tx_srgb, format, value * tx_units(format));
+    if (TX_ENCODING(format) != TX_UNORM) return tx_tap_to_code(tx_srgb, format, value * tx_units(format));
+    // Clamping to [0, 1] costs a GPU nothing.
+    return tx_as_bits(fmin(fmax(value, 0.0f), 1.0f) * tx_units(format) + TX_MAGIC) - as_uint(TX_MAGIC);
 }
 
 // The code of a value that an image has just decoded, which needs no saturating.
 TX_FN uint4 tx_code_of(TX_SRGB_TABLE, int format, uint4 bits) {
-    const float4 value = make_float4(as_float(bits.x), as_float(bits.y), as_float(bits.z), as_float(bits.w));
+    const float4 value = tx_as_floats(bits);
     if (TX_ENCODING(format) != TX_UNORM) return tx_encode(tx_srgb, format, value);
-    const float4 sum = value * tx_units(format) + TX_MAGIC;
-    return make_uint4(as_uint(sum.x), as_uint(sum.y), as_uint(sum.z), as_uint(sum.w)) & tx_top_code(format);
+    if (tx_can_be_tiny(format)) return tx_as_bits(value * as_float(tx_top_code(format)));
+    return tx_as_bits(value * tx_units(format) + TX_MAGIC) & tx_top_code(format);
 }
 
 // An image may hold a format as another, `stored`: with more channels, with blue and red swapped, or

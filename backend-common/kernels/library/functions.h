@@ -50,7 +50,7 @@ TX_FN int tx_axis(int axis) { return (int)min((uint)axis, 3u); }
 TX_FN int4 tx_as_int4(uint4 v) { return make_int4((int)v.x, (int)v.y, (int)v.z, (int)v.w); }
 
 TX_FN tx_u64 tx_element(const tx_place* place, int3 p, int bytes) {
-    return place->offset + tx_byte_offset(p, bytes, place->row_pitch, place->slice_pitch, true);
+    return tx_byte_offset(p, bytes, place->offset, place->row_pitch, place->slice_pitch, 1, true);
 }
 
 // An array's element by position, or by a flat index that counts along x first.

@@ -54,10 +54,12 @@ TX_FN uint4 tx_texture_load(int shape, tx_u64 object, int3 p, int level, int sid
     else                                  \
         ACCESS("a2d", "{%7, %5, %6, %6}")
 
-#define TX_SULD(geometry, coordinates)                                                      \
-    asm volatile("suld.b." geometry ".v4.b32.zero {%0, %1, %2, %3}, [%4, " coordinates "];" \
-                 : "=r"(v.x), "=r"(v.y), "=r"(v.z), "=r"(v.w)                               \
+#define TX_SULD(geometry, coordinates, type, data)                                    \
+    asm volatile("suld.b." geometry "." type ".zero " data ", [%4, " coordinates "];" \
+                 : "=r"(v.x), "=r"(v.y), "=r"(v.z), "=r"(v.w)                         \
                  : "l"(surface), "r"(x), "r"(p.y), "r"(p.z))
+#define TX_SULD_8(geometry, coordinates) TX_SULD(geometry, coordinates, "v2.b32", "{%0, %1}")
+#define TX_SULD_16(geometry, coordinates) TX_SULD(geometry, coordinates, "v4.b32", "{%0, %1, %2, %3}")
 #define TX_SUST(geometry, coordinates, type, data)                                                   \
     asm volatile("sust.b." geometry "." type ".zero [%4, " coordinates "], " data ";"                \
                  :                                                                                   \
@@ -69,11 +71,14 @@ TX_FN uint4 tx_texture_load(int shape, tx_u64 object, int3 p, int level, int sid
 #define TX_SUST_8(geometry, coordinates) TX_SUST(geometry, coordinates, "v2.b32", "{%0, %1}")
 #define TX_SUST_16(geometry, coordinates) TX_SUST(geometry, coordinates, "v4.b32", "{%0, %1, %2, %3}")
 
-TX_FN uint4 tx_surface_load_run(int shape, tx_u64 surface, int3 p, int texel_bytes) {
+// Loads 8 or 16 bytes.
+TX_FN uint4 tx_surface_load(int shape, tx_u64 surface, int3 p, int texel_bytes, int bytes) {
     const int x = p.x * texel_bytes;
     uint4 v;
-    TX_ON_SURFACE(TX_SULD);
-    return v;
+    switch (bytes) {
+    case 8: TX_ON_SURFACE(TX_SULD_8); return make_uint4(v.x, v.y, 0, 0);
+    default: TX_ON_SURFACE(TX_SULD_16); return v;
+    }
 }
 
 TX_FN void tx_surface_store(int shape, tx_u64 surface, int3 p, int texel_bytes, int bytes, uint4 v) {

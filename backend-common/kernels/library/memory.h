@@ -1,6 +1,16 @@
 // Texels in linear memory. `alignment` divides both the address and `bytes`, and is at most 16.
 
+// A kernel that says this uses most of each line of memory that it touches, so a miss may fetch all of it.
+#define TX_READS_DENSELY
+
 TX_FN uint4 tx_read_bytes(TX_GLOBAL const uchar* at, int bytes, int alignment) {
+#if TX_DENSE && TX_CUDA && __CUDA_ARCH__ >= 800 && __CUDACC_VER_MAJOR__ >= 12
+    if (alignment == 4 && bytes == 4) {
+        uint word;
+        asm("ld.global.nc.L2::128B.b32 %0, [%1];" : "=r"(word) : "l"(at));
+        return make_uint4(word, 0, 0, 0);
+    }
+#endif
     if (alignment == 16) return *(TX_GLOBAL const uint4*)at;
     if (alignment == 8 && bytes == 8) {
         const uint2 pair = *(TX_GLOBAL const uint2*)at;
@@ -34,8 +44,11 @@ TX_FN void tx_write_bytes(TX_GLOBAL uchar* at, int bytes, int alignment, uint4 w
     }
 }
 
-// Pitches nearly always fit 32 bits, and then each product is one instruction.
-TX_FN tx_u64 tx_byte_offset(int3 p, int bytes, tx_u64 row_pitch, tx_u64 slice_pitch, bool far) {
-    if (!far) row_pitch = (uint)row_pitch, slice_pitch = (uint)slice_pitch;
-    return (uint)p.z * slice_pitch + (uint)p.y * row_pitch + (uint)p.x * (tx_u64)bytes;
+// Where a texel is in a buffer. Unless that is `far`, over 2^32 times the alignment, it is found in 32 bits.
+TX_FN tx_u64 tx_byte_offset(int3 p, int bytes, tx_u64 first, tx_u64 row_pitch, tx_u64 slice_pitch,
+                            uint alignment, bool far) {
+    if (far) return first + (uint)p.z * slice_pitch + (uint)p.y * row_pitch + (uint)p.x * (tx_u64)bytes;
+    const uint row = (uint)(row_pitch / alignment), slice = (uint)(slice_pitch / alignment);
+    const uint line = (uint)(first / alignment) + (uint)p.z * slice + (uint)p.y * row;
+    return (tx_u64)(line + (uint)p.x * (bytes / alignment)) * alignment;
 }

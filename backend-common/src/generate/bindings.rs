@@ -276,12 +276,8 @@ impl<'a> Glue<'a> {
             ),
             ("FAR", flag(texels.far)),
             ("RUNS", flag(texels.runs)),
-            (
-                "UNROLL_RUN",
-                unroll(
-                    self.capabilities.gpu && formats.is_some_and(|f| !texels.runs || f.format.bytes() >= 4),
-                ),
-            ),
+            // Where runs move at once, only the last of a row takes this loop.
+            ("UNROLL_RUN", unroll(self.capabilities.gpu && formats.is_some() && !texels.runs)),
         ]
     }
 

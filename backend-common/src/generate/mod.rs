@@ -94,6 +94,7 @@ pub(crate) fn source(capabilities: &Capabilities, kernel: &KernelDesc, variants:
     // Where `fma` is software, even one in a dead branch takes a tenth of a second to compile.
     let cubic = |variant: &Variant| matches!(variant, Variant::Source(_, sampling) | Variant::Table(_, sampling) if sampling.taps == 4);
     text.define("TX_ANY_CUBIC", i32::from(variants.iter().any(cubic)));
+    text.define("TX_DENSE", i32::from(kernel.mentions("TX_READS_DENSELY")));
     library(&mut text, capabilities);
     let sums = kernel.mentions("tx_group_sum");
     let glue = bindings::Glue::new(capabilities, kernel, variants, sums);

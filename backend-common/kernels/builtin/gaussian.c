@@ -4,7 +4,7 @@ const bell down = bell_at(tx_id.y, n.y, DIMENSIONS > 1, reach, exponent);
 const bell deep = bell_at(tx_id.z, n.z, DIMENSIONS > 2, reach, exponent);
 const int3 base = tx_id * make_int3(2, 2, DIMENSIONS > 2 ? 2 : 1);
 
-#define TAP(i) tx_load_uint(from, clamp(base + make_int3(i, j, k), make_int3(0, 0, 0), n - 1))
+#define TAP(i) LOAD_INSIDE(clamp(base + make_int3(i, j, k), make_int3(0, 0, 0), n - 1))
 #define ADD_TAP(i) add(weight(across, exponent, i), sums_of(tx_srgb, TAP(i)), line)
 
 sums box = no_sums();

@@ -14,28 +14,24 @@ tx_barrier();
 #endif
 
 #if WIDE
-// A thread makes a run from two runs in each of the rows under it, and one texel more where the width is odd.
+// Sizes are even. A thread makes a run from two runs in each of the rows under it.
 #define RUN TX_RUN(FORMAT)
-#define ROWS (DIMENSIONS == 1 ? 1 : DIMENSIONS == 2 ? MOST_TAPS : MOST_TAPS * MOST_TAPS)
-const int3 runs = make_int3((first.size.x + RUN - 1) / RUN, first.size.y, first.size.z);
+const int3 runs = first.size / make_int3(RUN, 1, 1);
 for (int index = tx_local_id.x; index < texels_in(runs); index += tx_group_size.x) {
-    const int3 run = make_int3(first.origin.x / RUN, first.origin.y, first.origin.z) + nth(index, runs);
-    uint4 under[ROWS * MOST_TAPS], made = make_uint4(0, 0, 0, 0);
+    const int3 run = first.origin / make_int3(RUN, 1, 1) + nth(index, runs);
+    uint4 under[1 << DIMENSIONS], made = make_uint4(0, 0, 0, 0);
     TX_UNROLL
-    for (int c = 0; c < ROWS * MOST_TAPS; ++c) {
-        const int3 step = make_int3(c % MOST_TAPS, c / MOST_TAPS % MOST_TAPS, c / MOST_TAPS / MOST_TAPS);
-        const int3 at = run * make_int3(2, 2, DIMENSIONS > 2 ? 2 : 1) + step;
-        under[c] = step.x < 2 ? tx_load_run(from, at) : tx_load_bytes(from, at * make_int3(RUN, 1, 1));
-    }
+    for (int c = 0; c < 1 << DIMENSIONS; ++c)
+        under[c] = tx_load_run(from, run * make_int3(2, 2, DIMENSIONS > 2 ? 2 : 1) + corner(c));
     TX_UNROLL
     for (int t = 0; t < RUN; ++t) {
         const int3 p = make_int3(run.x * RUN + t, run.y, run.z);
         uint4 bytes;
-#define RUN_UNDER(step) under[(2 * t + step.x) / RUN + MOST_TAPS * (step.y + MOST_TAPS * step.z)]
+#define RUN_UNDER(step) under[(2 * t + step.x) / RUN + 2 * step.y + 4 * step.z]
 #define UNDER(position, step) tx_from_run(FORMAT, RUN_UNDER(step), (2 * t + step.x) % RUN)
         REDUCE_BYTES(bytes, p, n, reciprocals, UNDER)
         made |= tx_into_run(FORMAT, bytes, t);
-        if (EVEN || p.x < first.origin.x + first.size.x) keep(first, p, bytes);
+        keep(first, p, bytes);
     }
     tx_store_run(level1, run, made);
 }
@@ -43,7 +39,7 @@ for (int index = tx_local_id.x; index < texels_in(runs); index += tx_group_size.
 for (int index = tx_local_id.x; index < texels_in(first.size); index += tx_group_size.x) {
     const int3 p = first.origin + nth(index, first.size);
     uint4 bytes;
-#define LOADED(position, step) tx_load_uint(from, position)
+#define LOADED(position, step) LOAD_INSIDE(position)
     REDUCE_CODES(bytes, p, n, reciprocals, AS_IS, LOADED)
     tx_store_bytes(level1, p, bytes);
     keep(first, p, bytes);

@@ -1,46 +1,9 @@
 // Box, minimum and maximum mips, several levels to a launch. A group makes a tile of the first level from
 // the source, and keeps it in local memory to make the tiles of the next ones. Where a size is odd, tiles
-// overlap, and two groups store the same texel. With EVEN, no size is odd, or 1.
+// overlap, and two groups store the same texel.
 
 #define WORDS ((TX_BYTES(FORMAT) + 3) / 4)
-#define EXACT_MEAN \
-    (FILTER == BOX && !ALPHA_WEIGHTED && TX_IS_INTEGER(FORMAT) && !(EVEN && TX_BITS(FORMAT) <= 16))
 #define MOST_TAPS (EVEN ? 2 : 3)
-// A finite tap of weight zero changes no sum, and without branches neighbours share their decoded taps.
-#define TAKES(i, span) \
-    (i < span.count || (UNROLLED && FILTER == BOX && !EXACT_MEAN && TX_ENCODING(FORMAT) != TX_FLOAT))
-#define NTH(i, span) (span.first + (EVEN ? i : min(i, span.count - 1)))
-
-// The taps of an output texel along one axis. Their weights are `parts` over `whole`.
-typedef struct {
-    int first, count;
-    int3 parts;
-    int whole;
-    float step;
-} span;
-
-TX_FN span span_of(int i, int n, float reciprocal, bool shrinks) {
-    const bool single = !shrinks || (!EVEN && n == 1), even = EVEN || n % 2 == 0;
-    span s;
-    s.first = shrinks ? 2 * i : i;
-    s.count = single ? 1 : even ? 2 : 3;
-    s.parts = single || even ? make_int3(1, !single, 0) : make_int3(n / 2 - i, n / 2, i + 1);
-    s.whole = single ? 1 : even ? 2 : n;
-    s.step = single ? 1.0f : even ? 0.5f : reciprocal;
-    return s;
-}
-
-TX_FN float weight(span s, int i) { return (float)tx_component(s.parts, i) * s.step; }
-
-TX_FN uint extreme(uint best, uint code, bool is_first) {
-    if (TX_ENCODING(FORMAT) == TX_SNORM) code = max((int)code, -(int)tx_top_code(FORMAT));
-    const uint a = FILTER == MINIMUM ? code : best, b = FILTER == MINIMUM ? best : code;
-    const bool replaces = TX_ENCODING(FORMAT) == TX_FLOAT
-                              ? as_float(a) < as_float(b) || as_float(best) != as_float(best)
-                          : TX_IS_SIGNED(FORMAT) ? (int)a < (int)b
-                                                 : a < b;
-    return is_first || replaces ? code : best;
-}
 
 // An integer sum in two halves, because 32-bit codes times three weights overflow 64 bits.
 #define BIAS (TX_IS_SIGNED(FORMAT) ? tx_top_code(FORMAT) + 1 : 0u)
@@ -58,9 +21,9 @@ TX_FN uint exact_mean(tx_u64 high, tx_u64 low, tx_u64 whole) {
 // the first tap).
 // clang-format off
 #define REDUCE_CODES(bytes, p, n, reciprocals, TO_CODE, TEXEL) { \
-    const span across = span_of((p).x, (n).x, (reciprocals).x, true); \
-    const span down = span_of((p).y, (n).y, (reciprocals).y, DIMENSIONS > 1); \
-    const span deep = span_of((p).z, (n).z, (reciprocals).z, DIMENSIONS > 2); \
+    const span across = span_of((p).x, (n).x, (reciprocals).x, 0); \
+    const span down = span_of((p).y, (n).y, (reciprocals).y, 1); \
+    const span deep = span_of((p).z, (n).z, (reciprocals).z, 2); \
     sums box = no_sums(); \
     exact_sums exact = {{0, 0, 0, 0}, {0, 0, 0, 0}}; \
     uint4 best = make_uint4(0, 0, 0, 0); \
@@ -70,7 +33,7 @@ TX_FN uint exact_mean(tx_u64 high, tx_u64 low, tx_u64 whole) {
             sums line = no_sums(); \
             UNROLL_TAPS for (int i = 0; i < MOST_TAPS; ++i) if (TAKES(i, across)) { \
                 const uint4 code = TO_CODE(FORMAT, TEXEL(make_int3(NTH(i, across), NTH(j, down), NTH(k, deep)), make_int3(i, j, k))); \
-                line = add(weight(across, i), sums_of(tx_srgb, code), line); \
+                line = add(weight(across, i), box_tap(tx_srgb, code), line); \
                 best = extremes(best, code, i + j + k == 0); \
                 if (EXACT_MEAN) add_exactly(&exact, code, (tx_u64)tx_component(across.parts, i) * \
                     (uint)(tx_component(down.parts, j) * tx_component(deep.parts, k))); \
@@ -81,9 +44,11 @@ TX_FN uint exact_mean(tx_u64 high, tx_u64 low, tx_u64 whole) {
     } \
     bytes = FILTER != BOX ? tx_pack(FORMAT, best) \
           : EXACT_MEAN    ? exact_bytes(&exact, (tx_u64)across.whole * (uint)(down.whole * deep.whole)) \
-                          : bytes_of(tx_srgb, box); \
+                          : box_bytes(tx_srgb, box); \
 }
 // clang-format on
+
+TX_FN int3 corner(int c) { return make_int3(c & 1, c >> 1 & 1, c >> 2); }
 
 // The even box of unsigned bytes needs no floats: it sums two channels at a time in the halves of a word.
 #define PACKED                                                           \
@@ -101,7 +66,7 @@ TX_FN uint packed_mean(uint sums) {
 #define REDUCE_BYTES(bytes, p, n, reciprocals, BYTES) { \
     uint low = 0, high = 0; \
     TX_UNROLL for (int c = 0; c < 1 << DIMENSIONS; ++c) { \
-        const int3 step = make_int3(c & 1, c >> 1 & 1, c >> 2); \
+        const int3 step = corner(c); \
         const uint word = BYTES((p) * make_int3(2, 2, DIMENSIONS > 2 ? 2 : 1) + step, step).x; \
         low += word & 0x00ff00ff; \
         high += word >> 8 & 0x00ff00ff; \
@@ -120,11 +85,6 @@ TX_FN uint packed_mean(uint sums) {
 #else
 #define UNROLL_TAPS TX_ROLLED
 #endif
-
-TX_FN uint4 extremes(uint4 best, uint4 code, bool is_first) {
-    return make_uint4(extreme(best.x, code.x, is_first), extreme(best.y, code.y, is_first),
-                      extreme(best.z, code.z, is_first), extreme(best.w, code.w, is_first));
-}
 
 TX_FN void add_exactly(exact_sums* total, uint4 code, tx_u64 weight) {
     TX_UNROLL

@@ -4,7 +4,9 @@ use std::array::from_fn;
 use std::sync::LazyLock;
 
 use texelle_core::backend::{Window, exact};
-use texelle_core::{Device, Error, Extent, Kernel, Launch, MipFilter, Result, Target};
+use texelle_core::{
+    Device, Encoding, Error, Extent, Format, Kernel, KernelBuilder, Launch, MipFilter, Result, Target,
+};
 
 use super::{Builtins, LOADS, builder, built, source};
 use crate::gpu::format_of;
@@ -15,18 +17,29 @@ const MOST_LEVELS: usize = 6;
 const LEVEL_NAMES: [&str; MOST_LEVELS] = ["level1", "level2", "level3", "level4", "level5", "level6"];
 /// Words of local memory for the first level's tile.
 const ROOM: u32 = 4096;
-const SHARED: [&str; 3] = ["FORMAT", "DIMENSIONS", "ALPHA_WEIGHTED"];
+
+/// A mip kernel with these constants of its own.
+fn reducer(name: &str, constants: &[&str]) -> KernelBuilder {
+    let kernel = builder(name, &[&["FORMAT", "DIMENSIONS", "ALPHA_WEIGHTED"], constants].concat());
+    kernel.helpers(source!("source.h")).helpers(source!("reduce.h"))
+}
 
 static MIPS: LazyLock<Kernel> = LazyLock::new(|| {
-    let kernel = builder("mips", &[&SHARED[..], &["FILTER", "EVEN", "WIDE", "UNROLLED", "ROOM"]].concat());
+    let kernel = reducer("mips", &["FILTER", "EVEN", "WIDE", "UNROLLED", "ROOM"]);
     let kernel = LEVEL_NAMES.iter().fold(kernel, |kernel, name| kernel.output(name));
     let kernel = kernel.scalar::<[i32; 3]>("stride").scalar::<i32>("levels");
-    built(kernel.helpers(source!("reduce.h")).helpers(source!("mips.h")).body(source!("mips.c")))
+    built(kernel.helpers(source!("box.h")).helpers(source!("mips.h")).body(source!("mips.c")))
+});
+
+static STRIPS: LazyLock<Kernel> = LazyLock::new(|| {
+    let kernel = reducer("strips", &["FILTER", "EVEN", "UNROLLED"]).output("to");
+    let kernel = kernel.scalar::<[f32; 2]>("reciprocals").scalar::<i32>("rows");
+    built(kernel.helpers(source!("box.h")).helpers(source!("strips.h")).body(source!("strips.c")))
 });
 
 static GAUSSIAN: LazyLock<Kernel> = LazyLock::new(|| {
-    let kernel = builder("gaussian", &SHARED).output("to").scalar::<f32>("reach").scalar::<f32>("exponent");
-    built(kernel.helpers(source!("reduce.h")).helpers(source!("gaussian.h")).body(source!("gaussian.c")))
+    let kernel = reducer("gaussian", &[]).output("to").scalar::<f32>("reach").scalar::<f32>("exponent");
+    built(kernel.helpers(source!("gaussian.h")).body(source!("gaussian.c")))
 });
 
 /// Whether a chain is worth kernels that take longer to compile.
@@ -34,7 +47,17 @@ fn is_large(chain: &Window) -> bool {
     chain.extent().count() >= 1 << 18
 }
 
-/// One launch.
+/// Whether the level after `first` is quickest made alone, because tiles of odd sizes overlap.
+fn suits_strips(chain: &Window, format: Format, first: u32) -> bool {
+    let [width, height, _] = chain.level_size(first);
+    chain.shape.dimensions() == 2
+        && !format.is_integer()
+        && (width % 2 == 1 || height % 2 == 1)
+        && width.min(height) >= 64
+        && Extent::new(chain.level_size(first + 1), 3).count() >= 1 << 19
+}
+
+/// One launch that works in tiles.
 #[derive(Debug)]
 struct Pass {
     levels: usize,
@@ -46,12 +69,13 @@ struct Pass {
 }
 
 impl Pass {
-    /// The launch that makes as many levels after `first` as pays, with tiles of at most `room` texels.
-    fn plan(chain: &Window, first: u32, room: u32) -> Self {
+    /// The launch that makes as many levels after `first` as pays, up to `most`, with tiles of at most `room`
+    /// texels. Even ones take half of that.
+    fn plan(chain: &Window, first: u32, room: u32, most: usize) -> Self {
         let axes = chain.shape.dimensions();
         let size = |level: usize| chain.level_size(first + level as u32);
         let texels = Extent::new(size(1), 3).count();
-        let remaining = MOST_LEVELS.min((chain.levels - 1 - first) as usize);
+        let remaining = most.min((chain.levels - 1 - first) as usize);
         let evens =
             (0..remaining).take_while(|&level| size(level)[..axes].iter().all(|n| n % 2 == 0)).count();
         // Small levels share the general kernel, unless a large chain is even to its end.
@@ -112,47 +136,89 @@ impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
             _ => return Err(Error::unsupported("generate mips", "this backend is older than the filter")),
         };
 
-        let (gpu, bytes) = (self.gpu.capabilities().gpu, format.bytes() as u32);
-        let large = is_large(&window);
         let mut first = 0;
         while first + 1 < window.levels {
-            let pass = Pass::plan(&window, first, ROOM / bytes.div_ceil(4).next_power_of_two());
-            let in_runs = |texels: u32| bytes.is_power_of_two() && (texels * bytes).is_multiple_of(16);
-            let [width, height, _] = window.level_size(first + 1);
-            // Odd sizes take six runs and three texels for each one made, which pays for large images.
-            let odd_runs_pay = gpu
-                && window.shape.dimensions() == 2
-                && bytes >= 4
-                && !format.is_integer()
-                && width * height >= 1 << 14;
-            // A GPU's images have wide accesses only in CUDA.
-            let has_runs = !gpu || self.gpu.capabilities().language == Language::Cuda;
-            let wide =
-                has_runs && in_runs(pass.stride[0]) && if pass.even { in_runs(width) } else { odd_runs_pay };
-            // A pass of few groups leaves most of a GPU idle, and is done sooner with larger ones.
-            let few = self.gpu.capabilities().inline_ptx
-                && Extent::new(pass.groups, 3).count() <= 128
-                && (pass.even || !wide);
-            let threads = self.gpu.default_group(Extent::d1(256), 256)[0] * if few { 2 } else { 1 };
-            let mut launch = start(&MIPS)
-                .sampled("from", *chain.level(first)?, LOADS)
-                .constant("FILTER", filter)
-                .constant("EVEN", i32::from(pass.even))
-                .constant("WIDE", i32::from(wide))
-                .constant("UNROLLED", i32::from(gpu && (pass.even || large && window.shape.dimensions() < 3)))
-                .constant("ROOM", ROOM as i32)
-                .scalar("stride", pass.stride.map(|n| n as i32))
-                .scalar("levels", pass.levels as i32);
-            // Outputs that the pass has no use for repeat its last level.
-            for (name, level) in LEVEL_NAMES.into_iter().zip(1..) {
-                launch = launch.output(name, chain.level(first + level.min(pass.levels as u32))?);
-            }
-            self.go(
-                launch.group([threads, 1, 1]),
-                [pass.groups[0] * threads, pass.groups[1], pass.groups[2]],
-            )?;
-            first += pass.levels as u32;
+            let launch = |kernel| start(kernel).constant("FILTER", filter);
+            first += if suits_strips(&window, format, first) {
+                self.in_strips(launch(&STRIPS), chain, first)?
+            } else {
+                self.in_tiles(launch(&MIPS), chain, first)?
+            };
         }
         Ok(())
+    }
+
+    /// Makes the level after `first`, and counts it.
+    fn in_strips(&self, launch: Launch<'_, Outer>, chain: &Target<'_>, first: u32) -> Result<u32> {
+        let ([wide, high, _], [width, height, layers]) =
+            (chain.window().level_size(first), chain.window().level_size(first + 1));
+        // Long strips load fewer rows twice, but a GPU needs threads.
+        let rows = if Extent::d3(width, height, layers).count() >= 1 << 21 { 8 } else { 4 };
+        let launch = launch
+            .sampled("from", *chain.level(first)?, LOADS)
+            .output("to", chain.level(first + 1)?)
+            .constant("EVEN", 0)
+            .constant("UNROLLED", 1)
+            .scalar("reciprocals", [wide, high].map(|n| 1.0 / n as f32))
+            .scalar("rows", rows as i32);
+        self.stream(launch, [width, height.div_ceil(rows), layers])?;
+        Ok(1)
+    }
+
+    /// Makes some levels after `first`, and counts them.
+    fn in_tiles(&self, launch: Launch<'_, Outer>, chain: &Target<'_>, first: u32) -> Result<u32> {
+        let (window, format, capabilities) = (chain.window(), format_of(chain), self.gpu.capabilities());
+        let (gpu, bytes, axes) = (capabilities.gpu, format.bytes() as u32, window.shape.dimensions());
+        let plan =
+            |room: u32, most| Pass::plan(window, first, room / bytes.div_ceil(4).next_power_of_two(), most);
+
+        // Where a texel takes many instructions, a GPU is best kept busy by small tiles: a group's threads idle
+        // through its last levels, and a small level has few groups.
+        let usual = plan(ROOM, MOST_LEVELS);
+        let half = format.encoding() == Encoding::Float && format.bits() == 16;
+        let costly = gpu && axes == 2 && (!usual.even || half || format.encoding() == Encoding::Srgb);
+        let texels = Extent::new(window.level_size(first + 1), 3).count();
+        let (small, huge) = (costly && texels <= 1 << 16, costly && usual.even && texels >= 1 << 21);
+        let room = if small {
+            ROOM / 4
+        } else if huge {
+            ROOM / 2
+        } else {
+            ROOM
+        };
+        let pass = plan(room, if huge { 3 } else { MOST_LEVELS });
+
+        let in_runs = |texels: u32| bytes.is_power_of_two() && (texels * bytes).is_multiple_of(16);
+        // A GPU's images have wide accesses only in CUDA.
+        let has_runs = !gpu || capabilities.language == Language::Cuda;
+        let wide = has_runs
+            && pass.even
+            && !small
+            && in_runs(pass.stride[0])
+            && in_runs(window.level_size(first + 1)[0]);
+        // A pass of few groups leaves most of a GPU idle, and is done sooner with larger ones.
+        let few = capabilities.inline_ptx && Extent::new(pass.groups, 3).count() <= 128;
+        let threads = self.gpu.default_group(Extent::d1(256), 256)[0];
+        let threads = if few {
+            2 * threads
+        } else if huge {
+            threads.min(128)
+        } else {
+            threads
+        };
+        let mut launch = launch
+            .sampled("from", *chain.level(first)?, LOADS)
+            .constant("EVEN", i32::from(pass.even))
+            .constant("WIDE", i32::from(wide))
+            .constant("UNROLLED", i32::from(gpu && (pass.even || is_large(window) && axes < 3)))
+            .constant("ROOM", if pass.even { room / 2 } else { room } as i32)
+            .scalar("stride", pass.stride.map(|n| n as i32))
+            .scalar("levels", pass.levels as i32);
+        // Outputs that the pass has no use for repeat its last level.
+        for (name, level) in LEVEL_NAMES.into_iter().zip(1..) {
+            launch = launch.output(name, chain.level(first + level.min(pass.levels as u32))?);
+        }
+        self.go(launch.group([threads, 1, 1]), [pass.groups[0] * threads, pass.groups[1], pass.groups[2]])?;
+        Ok(pass.levels as u32)
     }
 }

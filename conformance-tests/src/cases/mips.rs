@@ -30,6 +30,16 @@ const LARGE: [(Shape, Format, [u32; 3]); 8] = [
     (Shape::D3, Format::R32Float, [65, 30, 31]),
 ];
 
+/// Odd sizes at which a backend makes a level by itself, each with the index of a filter.
+const HUGE: [(Shape, Format, [u32; 3], usize); 6] = [
+    (Shape::D2, Format::Rgba8Unorm, [2051, 1025, 1], 0),
+    (Shape::D2, Format::R32Float, [1027, 2050, 1], 0),
+    (Shape::D2, Format::R8Snorm, [2050, 1027, 1], 2),
+    (Shape::D2, Format::Rg32Float, [8189, 259, 1], 3),
+    (Shape::D2Array, Format::Rgba8UnormSrgb, [1027, 1025, 2], 4),
+    (Shape::D2Array, Format::Rgba16Float, [67, 8001, 4], 0),
+];
+
 #[derive(Clone, Copy)]
 struct Spec {
     shape: Shape,
@@ -56,7 +66,12 @@ pub fn cases(coverage: Coverage) -> Vec<Case> {
             Spec { shape, format, filter: MipFilter::Box, by_alpha: false }.generate(trial, size, false)
         })
     });
-    small.chain(large).collect()
+    let huge = HUGE.map(|(shape, format, size, filter)| {
+        let (name, filter, by_alpha) = FILTERS[filter];
+        let name = format!("mips/large/{}/{format}/{}/{name}", shape.name(), size.iter().join("x"));
+        Case::new(name, move |trial| Spec { shape, format, filter, by_alpha }.generate(trial, size, false))
+    });
+    small.chain(large).chain(huge).collect()
 }
 
 impl Spec {

@@ -1,7 +1,9 @@
-// Each thread takes SPAN texels along the axis ALONG, and has all their fetches in flight before it
-// stores the first.
-const int3 unit = make_int3(0, ALONG == 1, ALONG == 2);
-const int3 first = tx_id + tx_id * unit * (SPAN - 1);
+TX_READS_DENSELY;
+
+// Each thread takes SPAN_Y by SPAN_Z texels, and has all their fetches in flight before it stores the first.
+#define SPAN (SPAN_Y * SPAN_Z)
+#define NTH(i) make_int3(0, (i) / SPAN_Z, (i) % SPAN_Z)
+const int3 first = tx_id * make_int3(1, SPAN_Y, SPAN_Z);
 #if BITS
 uint4 results[SPAN];
 #else
@@ -11,7 +13,7 @@ bool behind[SPAN];
 
 TX_UNROLL
 for (int i = 0; i < SPAN; ++i) {
-    const int3 id = first + i * unit;
+    const int3 id = first + NTH(i);
     const float3 centre = convert_float3(id + origin) + 0.5f;
     const float layer = (float)(id.z + origin.z);
 #if MAP == FIELD
@@ -19,8 +21,7 @@ for (int i = 0; i < SPAN; ++i) {
     behind[i] = false;
 #else
     const float w = MAP == PROJECTIVE ? apply(matrix.row[3], centre) : 1.0f;
-    float3 p =
-        make_float3(apply(matrix.row[0], centre), apply(matrix.row[1], centre), apply(matrix.row[2], centre));
+    float3 p = moved(matrix, centre);
     if (MAP == PROJECTIVE) p = over(p, w);
     behind[i] = !(w > 0.0f);
 #endif
@@ -39,7 +40,7 @@ for (int i = 0; i < SPAN; ++i) {
 
 TX_UNROLL
 for (int i = 0; i < SPAN; ++i) {
-    const int3 id = first + i * unit;
+    const int3 id = first + NTH(i);
 #if BITS
     tx_store_bytes(to, id, behind[i] ? tx_pack(BITS, tx_encode(tx_srgb, BITS, tx_border(from))) : results[i]);
 #else

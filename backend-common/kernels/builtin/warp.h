@@ -4,6 +4,10 @@
 
 TX_FN float apply(float4 row, float3 c) { return fma(row.x, c.x, fma(row.y, c.y, fma(row.z, c.z, row.w))); }
 
+TX_FN float3 moved(float4x4 m, float3 c) {
+    return make_float3(apply(m.row[0], c), apply(m.row[1], c), apply(m.row[2], c));
+}
+
 TX_FN float3 over(float3 v, float w) {
     return make_float3(tx_divide(v.x, w), tx_divide(v.y, w), tx_divide(v.z, w));
 }

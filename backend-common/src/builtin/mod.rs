@@ -5,6 +5,7 @@ mod copy;
 mod mips;
 mod prefilter;
 mod sample;
+mod staged;
 mod warp;
 
 use texelle_core::{Device, Extent, Kernel, KernelBuilder, Launch, Result, SamplerDesc};
@@ -21,8 +22,9 @@ pub(crate) struct Builtins<'a, D: Driver, Outer> {
 impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
     fn go(&self, launch: Launch<'_, Outer>, threads: [u32; 3]) -> Result<()> {
         match self.mode {
-            // SAFETY: the built-in kernels reach device memory through `tx_` functions alone, size their local
-            // memory from their plan, and meet their barriers with whole groups.
+            // SAFETY: the built-in kernels reach device memory through `tx_` functions, or at positions that
+            // they have kept inside. They size their local memory from their plan, and meet their barriers with
+            // whole groups.
             Mode::Run => unsafe { launch.run(Extent::new(threads, 3)) },
             Mode::Prepare => launch.prepare(Extent::new(threads, 3)),
         }

@@ -1,5 +1,6 @@
 //! `warp`: the shape of its groups, and how many texels each thread takes.
 
+use std::array::from_fn;
 use std::sync::LazyLock;
 
 use texelle_core::backend::Mapping;
@@ -10,11 +11,13 @@ use texelle_core::{
 
 use super::{Builtins, LOADS, builder, built, source};
 use crate::Driver;
+use crate::capabilities::Filtering;
 use crate::gpu::format_of;
 use crate::state::format_code;
+use crate::variant::{Site, describe_source};
 
 fn warp() -> KernelBuilder {
-    let kernel = builder("warp", &["MAP", "GRADIENTS", "BITS", "SPAN", "ALONG"])
+    let kernel = builder("warp", &["MAP", "GRADIENTS", "BITS", "SPAN_Y", "SPAN_Z"])
         .output("to")
         .scalar::<[i32; 3]>("origin");
     kernel.helpers(source!("warp.h")).body(source!("warp.c"))
@@ -22,6 +25,14 @@ fn warp() -> KernelBuilder {
 
 static BY_MATRIX: LazyLock<Kernel> = LazyLock::new(|| built(warp().scalar::<[[f32; 4]; 4]>("matrix")));
 static BY_FIELD: LazyLock<Kernel> = LazyLock::new(|| built(warp().sampled("field")));
+
+/// How a warp's texels are shared out.
+struct Tiling {
+    threads: [u32; 3],
+    /// The texels of each thread.
+    span: [u32; 3],
+    group: [u32; 3],
+}
 
 impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
     pub fn warp(
@@ -42,6 +53,12 @@ impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
             sampler.anisotropy = 1;
         }
 
+        if let Mapping::Affine(rows) = mapping
+            && self.staging_pays(&from, &sampler, rows, size)
+        {
+            return self.staged_warp(from, &sampler, rows, origin, to);
+        }
+
         let launch = match mapping {
             Mapping::Affine([x, y, z]) => {
                 self.device.launch(&BY_MATRIX).constant("MAP", 0).scalar("matrix", [x, y, z, [0.0; 4]])
@@ -54,44 +71,53 @@ impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
             }
             _ => return Err(Error::unsupported("warp", "this backend is older than the map")),
         };
-        let (threads, span, along, group) = self.tiling(&from, &sampler, size);
+        let Tiling { threads, span, group } = self.tiling(&from, &sampler, size);
         let launch = launch
             .sampled("from", from, &sampler)
             .output("to", to.reborrow())
             .scalar("origin", origin.map(|n| n as i32))
             .constant("GRADIENTS", if mips { axes as i32 } else { 0 })
             .constant("BITS", bits)
-            .constant("SPAN", span as i32)
-            .constant("ALONG", along as i32);
+            .constant("SPAN_Y", span[1] as i32)
+            .constant("SPAN_Z", span[2] as i32);
         self.go(launch.group(group), threads)
     }
 
-    /// The threads, the texels of each and the axis they lie along, and the group. A group's texels make a
-    /// compact tile, so that its taps share cache lines at any angle. The shapes were the quickest of some
-    /// twenty on Hopper.
-    fn tiling(
-        &self,
-        from: &Source<'_>,
-        sampler: &SamplerDesc,
-        size: [u32; 3],
-    ) -> ([u32; 3], u32, usize, [u32; 3]) {
-        let gpu = self.gpu.capabilities().gpu;
+    /// A group's texels make a compact tile, so that its taps share cache lines at any angle. The shapes were
+    /// the quickest on Hopper.
+    fn tiling(&self, from: &Source<'_>, sampler: &SamplerDesc, size: [u32; 3]) -> Tiling {
+        let capabilities = self.gpu.capabilities();
+        let (gpu, nvidia) = (capabilities.gpu, capabilities.inline_ptx);
         let cubic = [sampler.mag_filter, sampler.min_filter]
             .iter()
             .any(|filter| !matches!(filter, Filter::Nearest | Filter::Linear));
         let solid = gpu && from.window().shape.dimensions() == 3 && size.iter().all(|&n| n >= 16);
-        let (span, along, group) = match (cubic, from.info().storage, sampler.precision) {
-            (true, Storage::Opaque, Precision::Hardware) if solid => (2, 1, [8, 4, 8]),
-            (true, ..) => (1, 1, [8, 8, 4]),
-            (false, Storage::Opaque, _) => (4, 1, [16, 2, 8]),
-            (false, ..) => (4, if solid { 2 } else { 1 }, [16, 8, 2]),
-        };
         // Wide texels would take too many registers, and levels too much code.
-        let most = if format_of(from).decompressed().bytes() > 4 { 2 } else { 4 };
-        let span = if !gpu || from.window().levels > 1 || size[along] < 16 { 1 } else { most.min(span) };
-        let mut threads = size;
-        threads[along] = size[along].div_ceil(span);
-        let group = if solid { group } else { self.gpu.default_group(Extent::new(threads, 3), 16) };
-        (threads, span, if span == 1 { 0 } else { along }, group)
+        let (narrow, mips) = (format_of(from).decompressed().bytes() <= 4, from.window().levels > 1);
+        let (opaque, hardware) =
+            (from.info().storage == Storage::Opaque, sampler.precision == Precision::Hardware);
+        let image = gpu && from.window().shape.dimensions() == 2 && size.iter().take(2).all(|&n| n >= 64);
+        let exact_image = image && opaque && narrow && !hardware && !cubic;
+        // Only so small a kernel is sure of registers for 512 threads.
+        let is_one_fetch = || {
+            let site = Site::planned(capabilities, from);
+            describe_source(capabilities, from, sampler, site).1.filtering == Some(Filtering::Direct)
+        };
+        let many = if narrow { 4 } else { 2 };
+        let (span, group) = match (cubic, opaque) {
+            (true, true) if solid && hardware => ([1, 2, 1], [8, 4, 8]),
+            (true, _) => ([1; 3], [8, 8, 4]),
+            (false, true) if solid && narrow && nvidia && !mips && is_one_fetch() => ([1, 4, 2], [16, 8, 4]),
+            _ if exact_image => ([1, 6, 1], [16, 8, 1]),
+            (false, _) if opaque || !solid => ([1, many, 1], [16, 2, 8]),
+            // More rows to a warp pay only if they start in different banks of the cache.
+            (false, _) if from.pitches()[0].is_multiple_of(64) => ([1, 1, many], [16, 8, 2]),
+            (false, _) => ([1, 1, 2 * many], [8, 16, 1]),
+        };
+        let span = if !gpu || mips || size[1] < 16 { [1; 3] } else { span };
+        let threads = from_fn(|axis| size[axis].div_ceil(span[axis]));
+        let group =
+            if solid || exact_image { group } else { self.gpu.default_group(Extent::new(threads, 3), 16) };
+        Tiling { threads, span, group }
     }
 }

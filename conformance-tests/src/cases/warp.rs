@@ -37,6 +37,14 @@ struct Spec {
 const COMMON: [(Shape, Format, [u32; 3]); 2] =
     [(Shape::D2, Format::Rgba8Unorm, [261, 131, 1]), (Shape::D3, Format::R32Float, [70, 19, 18])];
 
+/// Formats for large cubic warps, whose taps a backend may share between threads.
+const CUBIC_VOLUMES: [(Format, Filters, Place); 4] = [
+    (Format::R8Snorm, Filters::CatmullRom, Place::Region),
+    (Format::R16Unorm, Filters::BSpline, Place::View),
+    (Format::R32Float, Filters::BSpline, Place::Texture),
+    (Format::Bgra8Unorm, Filters::CatmullRom, Place::Volume),
+];
+
 pub fn cases(coverage: Coverage) -> Vec<Case> {
     use Place::*;
     let shapes = Shape::ALL.iter().copied().filter(|shape| !shape.is_cube());
@@ -77,6 +85,10 @@ pub fn cases(coverage: Coverage) -> Vec<Case> {
     for ((shape, format, size), precision) in iproduct!(COMMON, PRECISIONS) {
         let name = format!("warp/large/{}/{format}/{}", shape.name(), precision_name(precision));
         cases.push(Case::new(name, move |trial| large(trial, shape, format, size, precision)));
+    }
+    for (format, filter, place) in CUBIC_VOLUMES {
+        let name = format!("warp/large/slabs/{format}/{filter}/{place}");
+        cases.push(Case::new(name, move |trial| slabs_agree(trial, format, filter, place)));
     }
     cases.push(Case::new("warp/tiles", tiles_agree));
     cases.push(Case::new("warp/slice", oblique_slice));
@@ -210,15 +222,24 @@ fn random_field(rng: &mut Rng, format: Format, size: [u32; 3]) -> Check<Grid> {
     Ok(field)
 }
 
-/// A general map into a volume, and a resize, whose axes are apart, into a texture.
+/// A general map, and a resize, whose axes are apart, between textures and volumes.
 fn large(trial: &mut Trial, shape: Shape, format: Format, size: [u32; 3], precision: Precision) -> Check {
+    use Place::*;
     let levels = [random_texels(&mut trial.rng, format, size.map(|n| n * 3 / 2), Content::Finite)];
-    let (image, source) = (trial.image(shape, &levels), Placed::new(trial, Place::Texture, shape, &levels)?);
+    let image = trial.image(shape, &levels);
     let general = random_matrix(&mut trial.rng, Kind::Affine, shape.dimensions(), levels[0].size, size);
     let resize = Transform::resize(Extent::new(levels[0].size, 3), Extent::new(size, 3));
     let sampler = SamplerDesc::linear().precision(precision);
-    for (matrix, place) in [(general, Place::Volume), (resize, Place::Texture)] {
-        let mut target = Placed::blank(trial, place, shape, format, size)?;
+    let warps = [
+        (Texture, general, Volume),
+        (Texture, resize, Texture),
+        (Volume, general, Texture),
+        (View, general, View),
+    ];
+    for (from, matrix, to) in warps {
+        trial.scene = format!("from a {from} to a {to}");
+        let source = Placed::new(trial, from, shape, &levels)?;
+        let mut target = Placed::blank(trial, to, shape, format, size)?;
         trial.device.warp(source.source()?, &trial.device.sampler(&sampler)?, &matrix, target.target()?)?;
         expect_warp(trial, &target, &Oracle::new(&image, &sampler), &Warp::Matrix(matrix), precision)?;
     }
@@ -271,6 +292,37 @@ fn tiles_agree(trial: &mut Trial) -> Check {
             "a tile",
             &warp((&whole).into(), &sampler, (&matrix).into(), extent.to_array())?.part(at, size),
         )?;
+    }
+    Ok(())
+}
+
+/// A large warp has the bits that it has in slabs, which are as thin as the warps that are held to the oracle.
+fn slabs_agree(trial: &mut Trial, format: Format, filters: Filters, place: Place) -> Check {
+    let (device, size) = (trial.device.clone(), [67, 33, 32]);
+    let warp = |from: Source<'_>, sampler: &SamplerDesc, map: Map<'_>, size: [u32; 3]| {
+        let mut output = device.volume(Extent::new(size, 3), format)?;
+        device.warp(from, &device.sampler(sampler)?, map, &mut output)?;
+        Grid::read(&device, &output)
+    };
+    for (round, address) in ADDRESSES.into_iter().enumerate() {
+        let is_spline = filters == Filters::BSpline && round % 2 == 0;
+        let texels = [random_texels(&mut trial.rng, format, [45, 29, 31], Content::Finite)];
+        let placed = Placed::new(trial, place, Shape::D3, &texels)?;
+        let sampler = filters.sampler(Precision::Exact).address(address).border([0.25; 4]);
+        let (plain, made) = (placed.source()?, device.sampler(&sampler)?);
+        let spline = is_spline.then(|| device.prefilter(plain, &made)).transpose()?;
+        let source = spline.as_ref().map_or(plain, Source::from);
+        let angle = f64::from(trial.rng.uniform(0.1..3.0));
+        let turn = Transform::rotation_about(Extent::new(size, 3), [1.0, -2.0, 3.0], angle);
+        let matrix =
+            turn.then(Transform::scale([0.8, -0.9, 0.85])).then(Transform::translation([-4.0, 28.0, 3.0]));
+        trial.scene = format!("{address:?}, a spline: {is_spline}, {matrix:?}");
+        let whole = warp(source, &sampler, (&matrix).into(), size)?;
+        for z in (0..size[2]).step_by(8) {
+            let (at, slab) = ([0, 0, z], [size[0], size[1], 8]);
+            let right = warp(source, &sampler, Map::from(&matrix).at(at), slab)?;
+            whole.part(at, slab).expect("a part of the whole", &right)?;
+        }
     }
     Ok(())
 }

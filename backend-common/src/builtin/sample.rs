@@ -1,9 +1,11 @@
-//! `sample`: a thread for each point.
+//! `sample`: a thread for each point, or for a few.
 
 use std::sync::LazyLock;
 
 use texelle_core::backend::{Fetch, Lod};
-use texelle_core::{Device, Error, Extent, Format, Kernel, Result, SamplerDesc, Source, Target};
+use texelle_core::{
+    Device, Error, Extent, Format, Kernel, Precision, Result, SamplerDesc, Shape, Source, Target,
+};
 
 use super::copy::integers;
 use super::{Builtins, LOADS, builder, built, source};
@@ -43,6 +45,10 @@ impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
             Fetch::Texel => (3, 0, *LOADS),
             _ => return Err(unknown()),
         };
+        // The taps of scattered points in a volume evict one another unless few are in flight. On Hopper, groups
+        // of one warp see to that, and four points to a thread keep the groups few.
+        let is_sparing =
+            self.gpu.capabilities().inline_ptx && shape == Shape::D3 && sampler.precision == Precision::Exact;
         // The kernel sees the records as floats, and a row of those must be countable.
         let most = Extent::MAX_AXIS / record;
         for x in (0..width).step_by(most as usize) {
@@ -59,7 +65,12 @@ impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
                 .constant("INTEGERS", if fetch == Fetch::Texel { integers(&from, to) } else { -1 })
                 .scalar("lod", fixed_lod)
                 .scalar("which", which);
-            self.go(launch.output("to", to.part(origin, size)?), size)?;
+            let launch = launch.output("to", to.part(origin, size)?);
+            if is_sparing && size[0] >= 1 << 20 {
+                self.go(launch.group([32, 1, 1]), [size[0].div_ceil(4), height, depth])?;
+            } else {
+                self.go(launch, size)?;
+            }
         }
         Ok(())
     }

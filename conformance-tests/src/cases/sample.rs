@@ -83,6 +83,7 @@ pub fn cases(coverage: Coverage) -> Vec<Case> {
         }));
     }
     cases.push(Case::new("sample/loads/integers", integer_loads));
+    cases.push(Case::new("sample/large", many_points));
     cases.push(Case::new("sample/longest-axis", longest_axis));
     cases
 }
@@ -193,6 +194,24 @@ fn from_device_points(trial: &mut Trial, format: Format, place: Place) -> Check 
     trial.expect(&target.read(trial)?, &allowed, Precision::Exact, &|i| {
         oracle.explain(&probes[i], Fetch::Value)
     })
+}
+
+/// Over a million points at once, which a backend may share out otherwise, read as they do a few at a time.
+fn many_points(trial: &mut Trial) -> Check {
+    const TIMES: usize = 10_831;
+    let (device, sampler) = (trial.device.clone(), SamplerDesc::linear().exact());
+    let levels = [random_texels(&mut trial.rng, Format::R32Float, [9, 8, 7], Content::Finite)];
+    let source = Placed::new(trial, Place::Texture, Shape::D3, &levels)?;
+    let few = (0..97).map(|_| [0; 3].map(|_| trial.rng.uniform(-1.0..10.0))).collect_vec();
+    let sample = |points: &[[f32; 3]]| -> Check<Grid> {
+        let line = Extent::d1(points.len() as u32);
+        let points = device.volume_from(line, Format::Rgb32Float, points)?;
+        let mut values = device.volume(line, Format::R32Float)?;
+        device.sample(source.source()?, &device.sampler(&sampler)?, &points, &mut values)?;
+        Grid::read(&device, &values)
+    };
+    let got = sample(&few.repeat(TIMES))?;
+    got.expect("many samples", &Grid::new(Format::R32Float, got.size, sample(&few)?.bytes.repeat(TIMES)))
 }
 
 /// Loads of 32-bit integers, which no float holds, reach an integer target unchanged.

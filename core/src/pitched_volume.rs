@@ -102,6 +102,15 @@ impl VolumeDesc {
         self.pitches(row, row.saturating_mul(rows))
     }
 
+    /// Starts each row 32 bytes further into a 128-byte line than the row before. Neighbouring rows then lie
+    /// in different banks of a GPU's cache, which speeds up warps that turn the volume.
+    #[must_use]
+    pub fn staggered(self) -> Self {
+        let [row, rows, _] = self.element.span(self.extent.to_array());
+        let pitch = row.saturating_add(32u64.wrapping_sub(row) % 128);
+        self.pitches(pitch, pitch.saturating_mul(rows))
+    }
+
     /// Names it for errors and logs.
     #[must_use]
     pub fn label(self, label: impl Into<String>) -> Self {

@@ -98,6 +98,14 @@ proptest! {
     }
 
     #[test]
+    fn staggered_rows_take_the_least_padding(size in size(), element in length()) {
+        let desc = VolumeDesc::new(Extent::new(size, 3), Element::Plain(element)).staggered();
+        let row = u128::from(size[0]) * u128::from(element);
+        let pitch = (row..).find(|pitch| pitch % 128 == 32);
+        prop_assert_eq!(desc.pitches.map(|[row_pitch, _]| row_pitch.into()), pitch);
+    }
+
+    #[test]
     fn a_chain_holds_the_sum_of_its_levels(
         size in size(),
         layers in length(),

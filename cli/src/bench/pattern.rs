@@ -74,7 +74,11 @@ impl Pattern {
     }
 
     pub fn volume(&self, device: &AnyDevice) -> Result<AnyVolume> {
-        let mut volume = device.volume(self.extent, self.format)?;
+        self.volume_with(device, &VolumeDesc::new(self.extent, self.format))
+    }
+
+    pub fn volume_with(&self, device: &AnyDevice, desc: &VolumeDesc) -> Result<AnyVolume> {
+        let mut volume = device.volume_with(desc)?;
         self.write(device, (&mut volume).into())?;
         Ok(volume)
     }

@@ -66,28 +66,32 @@ pub fn points(bench: &Bench, extent: Extent, count: u32, desc: SamplerDesc) -> R
     bench.with_ceiling(row.work(work).detail("points", line.count()), pattern.bytes() + 16 * line.count())
 }
 
-/// Measures with the pattern in a texture and in a volume, and gives the faster with a note of the other.
+/// Measures with the pattern in each kind of storage, and gives the fastest with a note of the others.
 pub fn better_storage(
     bench: &Bench,
     pattern: Pattern,
     measure: &dyn Fn(Source<'_>) -> Result<Row>,
 ) -> Result<Row> {
-    let texture = pattern.texture(&bench.device).and_then(|texture| measure((&texture).into()));
-    let volume = pattern.volume(&bench.device).and_then(|volume| measure((&volume).into()));
-    let mut both = [("texture", texture), ("volume", volume)];
+    let (device, Pattern { extent, format }) = (&bench.device, pattern);
+    let in_volume = |desc| pattern.volume_with(device, &desc).and_then(|volume| measure((&volume).into()));
+    let mut kinds = vec![
+        ("texture", pattern.texture(device).and_then(|texture| measure((&texture).into()))),
+        ("volume", in_volume(VolumeDesc::new(extent, format))),
+    ];
+    if bench.is_gpu() && extent.dimensions() == 3 {
+        kinds.push(("staggered volume", in_volume(VolumeDesc::new(extent, format).staggered())));
+    }
     let seconds = |row: &Result<Row>| row.as_ref().ok().and_then(|row| row.seconds).unwrap_or(f64::INFINITY);
-    both.sort_by(|a, b| seconds(&a.1).total_cmp(&seconds(&b.1)));
-    let [(kind, best), (other_kind, other)] = both;
+    kinds.sort_by(|a, b| seconds(&a.1).total_cmp(&seconds(&b.1)));
 
-    let Pattern { extent, format } = pattern;
+    let (kind, best) = kinds.remove(0);
     let row = best.with_context(|| format!("from a {kind}"))?.work(format_args!("{extent} {format} {kind}"));
     let row =
         row.detail("size", extent.to_array()).detail("format", format.to_string()).detail("storage", kind);
-    let other_seconds = seconds(&other);
-    Ok(match other {
-        Ok(_) => row
-            .detail(&format!("{other_kind}_seconds"), other_seconds)
-            .note(format_args!("{other_kind} {}", duration(other_seconds))),
-        Err(error) => Row { error: Some(format!("from a {other_kind}: {error:#}")), ..row },
-    })
+    Ok(kinds.into_iter().fold(row, |row, (kind, other)| match (seconds(&other), other) {
+        (seconds, Ok(_)) => row
+            .detail(&format!("{}_seconds", kind.replace(' ', "_")), seconds)
+            .note(format_args!("{kind} {}", duration(seconds))),
+        (_, Err(error)) => Row { error: Some(format!("from a {kind}: {error:#}")), ..row },
+    }))
 }

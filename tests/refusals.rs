@@ -108,6 +108,22 @@ fn a_frame_has_no_more_padding_than_a_spline() -> Result<()> {
     Ok(())
 }
 
+#[test]
+fn a_frame_holds_levels_that_its_image_has() -> Result<()> {
+    let (device, linear) = (CpuDevice::new(), SamplerDesc::linear());
+    let chain = device.mip_chain(&TextureDesc::d1(4, Format::R32Float), Levels::Full)?;
+    let sample =
+        |source: Source<'_>, frame: Frame| device.sample_to_vec(source.in_frame(&frame), &linear, &[0.5]);
+    let (source, image) = (Source::from(&chain), Frame::new(Extent::d1(16)));
+    sample(source, image.from_level(2).at([3, 0, 0]))?;
+    refused(sample(source, image.from_level(2).at([4, 0, 0])), "frame origin");
+    refused(sample(source, image.from_level(3)), "frame level range 3..6");
+    refused(sample(source, image.from_level(u32::MAX)), "frame level range");
+    refused(sample(source.first_level(), image.from_level(1)), "needs a second level");
+    refused(sample(source, Frame::spline(image.extent, linear.address)), "does not suit a mip chain");
+    Ok(())
+}
+
 /// A user's own handle to a volume.
 #[derive(Clone, Debug)]
 struct Shared(Arc<CpuVolume>);

@@ -89,7 +89,7 @@ pub(crate) struct State {
     mip_linear: i32,
     side: u32,
     pub first_level: u32,
-    spare: u32,
+    tile_level: u32,
 }
 
 impl State {
@@ -108,7 +108,7 @@ impl State {
         if let Some(frame) = source.frame() {
             let axes = frame.extent.dimensions();
             self.extent[..axes].copy_from_slice(&frame.extent.to_array()[..axes]);
-            (self.padding, self.tile) = (frame.padding, frame.origin);
+            (self.padding, self.tile, self.tile_level) = (frame.padding, frame.origin, frame.first_level);
         }
         self.address = sampler.address.map(|mode| mode as i32);
         self.scale = self.extent.map(|n| if sampler.normalized { n as f32 } else { 1.0 });

@@ -136,9 +136,9 @@ pub(crate) fn describe_source(
     site: Site,
 ) -> (Texels, Sampling, Option<HardwareSampler>) {
     let (window, mips) = (source.window(), source.window().levels > 1);
-    let unframed = source
-        .frame()
-        .is_none_or(|frame| frame.origin == [0; 3] && frame.padded() == window.extent().to_array());
+    let unframed = source.frame().is_none_or(|frame| {
+        (frame.first_level, frame.origin, frame.padded()) == (0, [0; 3], window.extent().to_array())
+    });
     let plan = match site.plan {
         Some(plan) => Some(plan).filter(|_| covers_layers(source)),
         None => fits_buffer_image(capabilities, source, site)

@@ -123,6 +123,19 @@ pub fn chain_of(device: &AnyDevice, texture: &HostTexture) -> Result<AnyMipChain
     }
 }
 
+/// Level 0 and the later levels of [`chain_of`], in host memory. Every device would compute the same, so the
+/// CPU backend does it, where no budget applies.
+pub fn on_host(texture: &HostTexture) -> Result<(HostTexture, Vec<HostTexture>)> {
+    let (first, later): (_, texelle::Result<_>) = if texture.levels() > 1 {
+        (texture.clone(), (1..texture.levels()).map(|level| texture.level(level)).collect())
+    } else {
+        let first = texture.decompressed()?;
+        let chain = chain_of(&texelle::open("cpu")?, &first)?;
+        (first, (1..chain.levels()).map(|level| HostTexture::download(&chain.level(level)?)).collect())
+    };
+    Ok((first, later?))
+}
+
 /// A chain that is computed from level 0 of the source.
 fn generate(
     device: &AnyDevice,

@@ -7,12 +7,9 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use texelle::backend::zeroed;
 use texelle::files::{FileKind, Geometry, HostTexture};
-use texelle::{
-    AnyDevice, Device, Extent, Format, HostMap, Info, Levels, Map, PitchedVolume, SamplerDesc, Shape,
-    TextureDesc, TiledWarp, Transform,
-};
+use texelle::{AnyDevice, Extent, Format, HostMap, Shape, TextureDesc, TiledWarp, Transform};
 
-use crate::device::{DeviceOption, or_on_cpu};
+use crate::device::DeviceOption;
 use crate::files::{self, Input, Output};
 use crate::mips;
 use crate::parse::{self, Numbers};
@@ -113,20 +110,15 @@ impl Arguments {
 
         let (device, result) =
             (self.device.open()?, TextureDesc::with_shape(layered.shape(), extent, layered.layers(), format));
-        let texels = if mips {
-            let field = if let Mapping::Field(field) = &mapping { field.as_bytes().len() as u64 } else { 0 };
-            let device =
-                within_budget(device, layered.desc(), bytes + field, self.memory.unwrap_or(u64::MAX))?;
-            or_on_cpu(&device, |device| warp_mips(device, &layered, &sampler, &mapping, &result))?
-        } else {
-            let map = match &mapping {
-                Mapping::Matrix(transform) => transform.into(),
-                Mapping::Field(field) => HostMap::field(field.format(), field.as_bytes()),
-            };
-            let warp = TiledWarp::new(layered.desc(), layered.as_bytes(), &sampler, map);
-            let warp = if self.sampler.prefilters() { warp.prefiltered() } else { warp };
-            warp_tiled(&device, warp, self.memory, &result, bytes)?
+        let (first, later) = if mips { mips::on_host(&layered)? } else { (layered, Vec::new()) };
+        let map = match &mapping {
+            Mapping::Matrix(transform) => transform.into(),
+            Mapping::Field(field) => HostMap::field(field.format(), field.as_bytes()),
         };
+        let warp = TiledWarp::new(first.desc(), first.as_bytes(), &sampler, map)
+            .mips(later.iter().map(HostTexture::as_bytes));
+        let warp = if self.sampler.prefilters() { warp.prefiltered() } else { warp };
+        let texels = warp_tiled(&device, warp, self.memory, &result, bytes)?;
         let geometry = source.geometry().map(|geometry| self.place(geometry, &mapping));
         self.output.write(
             &HostTexture::new(&desc, vec![texels])?.with_geometry(geometry).with_grey(source.is_grey()),
@@ -216,7 +208,7 @@ fn as_layers(source: &HostTexture) -> Result<HostTexture> {
     Ok(if source.shape().is_cube() { source.reshaped(Shape::D2Array)? } else { source.clone() })
 }
 
-/// Warps level 0, in tiles if it is too large for the device or the budget.
+/// Warps, in tiles if it is too large for the device or the budget.
 fn warp_tiled(
     device: &AnyDevice,
     warp: TiledWarp<'_>,
@@ -236,47 +228,4 @@ fn warp_tiled(
     let mut texels = zeroed::<u8>(bytes)?;
     memory.into_iter().fold(warp, TiledWarp::memory).run(device, result, &mut texels)?;
     Ok(texels)
-}
-
-/// The device if a chain of the source and the rest of the job fit the budget, and else the CPU backend.
-/// Tiles would not help, since any texel of the result may need a level that spans the whole source.
-fn within_budget(
-    device: AnyDevice,
-    source: &TextureDesc,
-    other_bytes: u64,
-    budget: u64,
-) -> Result<AnyDevice> {
-    let cpu = texelle::open("cpu")?;
-    let needed = Info::texture(cpu.info(), source, Levels::Full)?.bytes() + other_bytes;
-    if needed <= budget || matches!(device, AnyDevice::Cpu(_)) {
-        return Ok(device);
-    }
-    note(format_args!(
-        "the CPU stands in for {}: mip levels have no tiles, and the job takes {needed} bytes",
-        device.info().id
-    ));
-    Ok(cpu)
-}
-
-/// Warps from a mip chain, which is whole on the device.
-fn warp_mips(
-    device: &AnyDevice,
-    source: &HostTexture,
-    sampler: &SamplerDesc,
-    mapping: &Mapping,
-    result: &TextureDesc,
-) -> Result<Vec<u8>> {
-    let (chain, sampler) = (mips::chain_of(device, source)?, device.sampler(sampler)?);
-    let _progress = Progress::new("warping");
-    let [width, height, depth] = result.extent.to_array();
-    let size = Extent::d3(width, height, depth * result.layers);
-    let mut texels = device.volume(size, result.format)?;
-    match mapping {
-        Mapping::Matrix(transform) => device.warp(&chain, &sampler, transform, &mut texels)?,
-        Mapping::Field(field) => {
-            let field = device.volume_from(size, field.format(), field.as_bytes())?;
-            device.warp(&chain, &sampler, Map::field(&field), &mut texels)?;
-        }
-    }
-    Ok(texels.to_vec()?)
 }

@@ -78,6 +78,47 @@ pub fn exp2(x: f32) -> f32 {
         * f32::from_bits(((whole as i32 + 127) as u32) << 23)
 }
 
+/// The squared length of a vector's first `dimensions` components.
+#[inline(always)]
+pub fn length2([x, y, z]: [f32; 3], dimensions: usize) -> f32 {
+    match dimensions {
+        1 => x * x,
+        2 => y.mul_add(y, x * x),
+        _ => z.mul_add(z, y.mul_add(y, x * x)),
+    }
+}
+
+/// The samples that some gradients call for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Probes {
+    /// How many there are.
+    pub count: u32,
+    /// The longest gradient, which they lie along.
+    pub along: [f32; 3],
+    /// Their LOD, before the sampler's bias and range.
+    pub lod: f32,
+}
+
+impl Probes {
+    /// For one or more gradients, whose squared lengths in level-0 texels are given by `length2`.
+    #[inline(always)]
+    pub fn new(gradients: &[[f32; 3]], anisotropy: u32, length2: impl Fn([f32; 3]) -> f32) -> Self {
+        let (mut along, mut long, mut short) = (gradients[0], length2(gradients[0]), 0f32);
+        for &gradient in &gradients[1..] {
+            let length = length2(gradient);
+            if length > long {
+                (along, long, short) = (gradient, length, long);
+            } else {
+                short = short.max(length);
+            }
+        }
+        let limit = if gradients.len() == 1 { 1 } else { anisotropy };
+        let count = (1..limit).find(|n| (n * n) as f32 * short >= long).unwrap_or(limit);
+        let shared = if count == 1 { 0.0 } else { log2((count * count) as f32) };
+        Self { count, along, lod: 0.5 * (log2(long) - shared) }
+    }
+}
+
 fn srgb_to_linear(code: f64) -> f64 {
     let encoded = code / 255.0;
     if encoded <= 0.04045 { encoded / 12.92 } else { ((encoded + 0.055) / 1.055).powf(2.4) }

@@ -10,6 +10,9 @@ use crate::{Address, Encoding, Extent, Format, Result, SamplerDesc, Source, Text
 /// On an axis of `n` texels with padding `p`, tap `i` is found by applying the address mode to
 /// `i + p` over `n + 2p`, and subtracting the origin. A negative result gains `n + 2p`, so a tile can
 /// run off the end of a repeating image and on at its start. Taps beyond the tile read its last texel.
+///
+/// A tile may be a mip chain of two or more of the image's levels, each placed by [`level`](Self::level).
+/// LODs count the image's levels, and are clamped to the stored ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Frame {
@@ -17,7 +20,9 @@ pub struct Frame {
     pub extent: Extent,
     /// Texels added at both ends of each axis.
     pub padding: [u32; 3],
-    /// Where the stored texels start in the padded image.
+    /// Which of the image's mip levels is stored first.
+    pub first_level: u32,
+    /// Where the stored texels start in that level, with its padding.
     pub origin: [u32; 3],
     /// The address modes that spline coefficients were fitted to.
     pub fitted: Option<[Address; 3]>,
@@ -26,7 +31,7 @@ pub struct Frame {
 impl Frame {
     /// All of an image.
     pub fn new(extent: Extent) -> Self {
-        Self { extent, padding: [0; 3], origin: [0; 3], fitted: None }
+        Self { extent, padding: [0; 3], first_level: 0, origin: [0; 3], fitted: None }
     }
 
     /// All the spline coefficients of an image with these address modes.
@@ -47,6 +52,23 @@ impl Frame {
     #[must_use]
     pub fn at(self, origin: [u32; 3]) -> Self {
         Self { origin, ..self }
+    }
+
+    /// The tile of it whose first level is the image's `first_level`.
+    #[must_use]
+    pub fn from_level(self, first_level: u32) -> Self {
+        Self { first_level, ..self }
+    }
+
+    /// The frame of one stored level, as an image of its own. The origin halves as the extent does, and
+    /// stays within it.
+    #[must_use]
+    pub fn level(self, stored: u32) -> Self {
+        let extent = self.extent.level(self.first_level.saturating_add(stored));
+        let level = Self { extent, first_level: 0, ..self };
+        level.at(std::array::from_fn(|axis| {
+            self.origin[axis].unbounded_shr(stored).min(level.padded()[axis] - 1)
+        }))
     }
 
     /// The size of the image with its padding.
@@ -101,14 +123,15 @@ impl Frame {
             format_args!("{:?}", self.padding),
             "is over the limit of {PREFILTER_PADDING} on the image's {dimensions} axes"
         );
-        let inside = (0..3).all(|axis| self.origin[axis] < self.padded()[axis]);
+        self.check_levels(operation, source.window.levels)?;
+        let first = self.level(0).padded();
+        let inside = (0..3).all(|axis| self.origin[axis] < first[axis]);
         require!(
             inside,
             operation,
             "frame origin",
             format_args!("{:?}", self.origin),
-            "is outside {:?}",
-            self.padded()
+            "is outside {first:?}"
         );
         if let Some(fitted) = self.fitted {
             let (given, fitted) = (&sampler.address[..dimensions], &fitted[..dimensions]);
@@ -120,6 +143,29 @@ impl Frame {
                 "is not the {fitted:?} that the spline was prefiltered for"
             );
         }
+        Ok(())
+    }
+
+    fn check_levels(&self, operation: impl std::fmt::Display + Copy, stored: u32) -> Result<()> {
+        let (first, count) = (self.first_level, self.extent.level_count());
+        let levels = format_args!("{first}..{}", u64::from(first) + u64::from(stored));
+        require!(
+            first.saturating_add(stored) <= count,
+            operation,
+            "frame level range",
+            levels,
+            "is not a part of the 0..{count} of a {} image",
+            self.extent
+        );
+        // A source of one level is sampled with no LOD.
+        require!(first == 0 || stored > 1, operation, "frame level range", levels, "needs a second level");
+        require!(
+            stored == 1 || self.padding == [0; 3],
+            operation,
+            "frame padding",
+            format_args!("{:?}", self.padding),
+            "does not suit a mip chain"
+        );
         Ok(())
     }
 }

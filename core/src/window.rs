@@ -136,7 +136,7 @@ impl<'a> Source<'a> {
     /// This as a tile of a larger image, to be sampled in that image's coordinates.
     #[must_use]
     pub fn in_frame(self, frame: &'a Frame) -> Self {
-        Self { frame: Some(frame), ..self.first_level() }
+        Self { frame: Some(frame), ..self }
     }
 
     /// Its first level alone.
@@ -146,12 +146,13 @@ impl<'a> Source<'a> {
         self
     }
 
-    /// One of its levels, counted from its first.
+    /// One of its levels, counted from its first. A later one has no frame.
     pub fn level(mut self, level: u32) -> Result<Self> {
         let levels = self.window.levels;
         require!(level < levels, "take a level", "level", level, "is past the last level, {}", levels - 1);
         self.window.size = self.window.level_size(level);
         self.window.first_level += level;
+        self.frame = self.frame.filter(|_| level == 0);
         Ok(self.first_level())
     }
 

@@ -1,19 +1,21 @@
 //! Warps between host slices, of any size.
 
+mod cover;
 mod host;
+mod job;
 mod plan;
+mod reach;
 mod slot;
 
 use std::fmt::{self, Debug};
 use std::ops::ControlFlow;
 
-use texelle_core::backend::Frame;
 use texelle_core::{
-    Device, Error, Extent, Format, HostData, HostDataMut, Info, Levels, Map, PitchedVolume, Result,
-    SamplerDesc, Source, TextureDesc, Transform,
+    Device, Error, Extent, Format, HostData, HostDataMut, Result, SamplerDesc, TextureDesc, Transform,
 };
 
 use self::host::Image;
+use self::job::Job;
 use self::plan::Plan;
 use self::slot::Slot;
 
@@ -42,6 +44,7 @@ const OPERATION: &str = "warp";
 pub struct TiledWarp<'a> {
     desc: TextureDesc,
     texels: HostData<'a>,
+    mips: Vec<HostData<'a>>,
     sampler: SamplerDesc,
     map: HostMap<'a>,
     prefiltered: bool,
@@ -60,7 +63,7 @@ enum Mapping<F> {
 }
 
 impl<'a> HostMap<'a> {
-    /// As [`Map::field`], with a texel of `format` for each texel of the output.
+    /// As [`Map::field`](crate::Map::field), with a texel of `format` for each texel of the output.
     pub fn field(format: Format, displacements: impl Into<HostData<'a>>) -> Self {
         Self(Mapping::Field((format, displacements.into())))
     }
@@ -70,17 +73,6 @@ impl From<&Transform> for HostMap<'_> {
     fn from(transform: &Transform) -> Self {
         Self(Mapping::Matrix(*transform))
     }
-}
-
-/// A warp whose host data has been checked.
-struct Job<'a> {
-    source: Image<&'a [u8]>,
-    sampler: SamplerDesc,
-    map: Mapping<Image<&'a [u8]>>,
-    prefiltered: bool,
-    /// The output's size, where z counts depth or layers.
-    size: [u32; 3],
-    format: Format,
 }
 
 impl<'a> TiledWarp<'a> {
@@ -94,6 +86,7 @@ impl<'a> TiledWarp<'a> {
         Self {
             desc: desc.clone(),
             texels: texels.into(),
+            mips: Vec::new(),
             sampler: *sampler,
             map: map.into(),
             prefiltered: false,
@@ -108,9 +101,35 @@ impl<'a> TiledWarp<'a> {
         Self { prefiltered: true, ..self }
     }
 
+    /// Samples a mip chain, as [`Device::warp`] does into a texture of the output's shape. These are its
+    /// levels from 1 on, and may stop short of a full chain. A tile holds only the levels that it needs.
+    ///
+    /// ```
+    /// use texelle::prelude::*;
+    /// use texelle::TiledWarp;
+    ///
+    /// # fn shrink(device: &impl Device) -> texelle::Result<()> {
+    /// let (from, to) = (TextureDesc::d1(4, Format::R8Uint), TextureDesc::d1(2, Format::R8Uint));
+    /// let (halve, mut halved) = (Transform::resize(from.extent, to.extent), [0u8; 2]);
+    /// TiledWarp::new(&from, &[1u8, 3, 5, 7], &SamplerDesc::nearest(), &halve)
+    ///     .mips([&[2u8, 6][..], &[4]])
+    ///     .run(device, &to, &mut halved)?;
+    /// assert_eq!(halved, [2, 6]);
+    /// # Ok(())
+    /// # }
+    /// # #[cfg(feature = "cpu")]
+    /// # shrink(&texelle::cpu::CpuDevice::new()).unwrap();
+    /// ```
+    pub fn mips(self, levels: impl IntoIterator<Item = impl Into<HostData<'a>>>) -> Self {
+        Self { mips: levels.into_iter().map(Into::into).collect(), ..self }
+    }
+
     /// Sets the most bytes of the device's memory to use. The default is half of what is free, or 1 GiB
     /// if the device does not tell. Tiles take 256 MiB at most, and about as much pinned host memory as
     /// device memory.
+    ///
+    /// A budget that cannot hold what one output texel samples is an error. From mips that depends on the
+    /// texel, so the error can come when the output is partly written.
     pub fn memory(self, bytes: u64) -> Self {
         Self { memory: Some(bytes), ..self }
     }
@@ -153,12 +172,12 @@ impl<'a> TiledWarp<'a> {
         advance([0; 3])?;
         // A slot's queue runs its tile while the host empties and refills the other slot.
         let mut slots = [Slot::new(device, &plan)?, Slot::new(device, &plan)?];
-        for tile in plan.tiles().map(Some).chain([None; plan::SLOTS]) {
+        for tile in plan.tiles().map(Some).chain([const { None }; plan::SLOTS]) {
             slots.rotate_left(1);
             if let Some(size) = slots[0].collect(&mut output)? {
                 advance(size)?;
             }
-            tile.map_or(Ok(()), |tile| slots[0].start(tile))?;
+            tile.map_or(Ok(()), |tile| slots[0].start(tile?))?;
         }
         Ok(())
     }
@@ -185,87 +204,39 @@ impl<'a> TiledWarp<'a> {
                 Mapping::Field(Image::new(desc, texels))
             }
         };
-        let (size, format) = (host::grid(output), plain("target format", output.format)?);
-        Ok(Job { source, sampler: self.sampler, map, prefiltered: self.prefiltered, size, format })
+        plain("target format", output.format)?;
+        let (mips, size, output) = (self.check_mips()?, host::grid(output), output.clone());
+        Ok(Job { source, mips, sampler: self.sampler, map, prefiltered: self.prefiltered, output, size })
+    }
+
+    fn check_mips(&self) -> Result<Vec<Image<&'a [u8]>>> {
+        let (count, extent) = (self.mips.len(), self.desc.extent);
+        let refuse = |limit: fmt::Arguments<'_>| Err(Error::invalid(OPERATION, "mip count", count, limit));
+        if self.prefiltered && count > 0 {
+            return refuse(format_args!("does not suit a prefiltered source: a spline has one level"));
+        }
+        let most = extent.level_count() as usize - 1;
+        if count > most {
+            return refuse(format_args!("is over the {most} levels that follow one of {extent}"));
+        }
+        let level = |(level, texels): (u32, &HostData<'a>)| {
+            let mut desc = self.desc.clone();
+            desc.extent = extent.level(level);
+            texels.covering(&desc).map(|texels| Image::new(desc, texels))
+        };
+        (1..).zip(&self.mips).map(level).collect()
     }
 }
 
 impl Debug for TiledWarp<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { desc, sampler, prefiltered, memory, .. } = self;
+        let Self { desc, mips, sampler, prefiltered, memory, .. } = self;
         f.debug_struct("TiledWarp")
             .field("source", desc)
+            .field("mips", &mips.len())
             .field("sampler", sampler)
             .field("prefiltered", prefiltered)
             .field("memory", memory)
             .finish_non_exhaustive()
     }
-}
-
-impl Job<'_> {
-    /// All of what is sampled: the source, or its padded spline.
-    fn frame(&self) -> Frame {
-        let extent = self.source.desc.extent;
-        if self.prefiltered { Frame::spline(extent, self.sampler.address) } else { Frame::new(extent) }
-    }
-
-    /// The format of the source's values, and of its spline.
-    fn float_format(&self) -> Format {
-        Frame::spline_format(self.source.desc.format)
-    }
-
-    /// Device bytes for each coefficient of a spline: its own, and as many for the prefilter to work in.
-    fn spline_bytes(&self) -> u64 {
-        if self.prefiltered { 2 * texture_bytes(self.float_format()) } else { 0 }
-    }
-
-    /// Device bytes for each output texel, with its displacement.
-    fn output_bytes(&self) -> u64 {
-        let field = if let Mapping::Field(field) = &self.map { field.desc.format.bytes() } else { 0 };
-        (self.format.bytes() + field) as u64
-    }
-
-    fn fits_whole(&self, device: &impl Device, memory: u64) -> bool {
-        let (source, device) = (&self.source.desc, device.info());
-        let mut spline = source.clone();
-        spline.extent = Extent::new(self.frame().padded(), source.extent.dimensions());
-        spline.format = if self.prefiltered { self.float_format() } else { source.format };
-
-        let bytes = |size, each: u64| Extent::new(size, 3).count().saturating_mul(each);
-        let parts = [
-            bytes(host::grid(source), texture_bytes(source.format)),
-            bytes(host::grid(&spline), self.spline_bytes()),
-            bytes(self.size, self.output_bytes()),
-        ];
-        parts.into_iter().fold(0, u64::saturating_add) <= memory
-            && parts.into_iter().all(|bytes| bytes <= device.limits.bytes)
-            && [source, &spline].into_iter().all(|desc| Info::texture(device, desc, Levels::Count(1)).is_ok())
-    }
-
-    fn run_whole<D: Device>(
-        &self,
-        device: &D,
-        sampler: &D::Sampler,
-        output: &mut Image<&mut [u8]>,
-    ) -> Result<()> {
-        let texture = device.texture_from(&self.source.desc, self.source.data())?;
-        let spline = self.prefiltered.then(|| device.prefilter(&texture, sampler)).transpose()?;
-        let source = spline.as_ref().map_or(Source::from(&texture), Source::from);
-        let mut result = slot::tight_volume(device, self.size, self.format)?;
-        match &self.map {
-            Mapping::Matrix(transform) => device.warp(source, sampler, transform, &mut result)?,
-            Mapping::Field(field) => {
-                let mut displacements = slot::tight_volume(device, self.size, field.desc.format)?;
-                displacements.write(field.data())?;
-                device.warp(source, sampler, Map::field(&displacements), &mut result)?;
-            }
-        }
-        result.read(output.data_mut())
-    }
-}
-
-/// Device bytes for each texel of a texture: no GPU has three channels, and blocks may be kept decoded too.
-fn texture_bytes(format: Format) -> u64 {
-    let plain = format.decompressed();
-    (plain.bytes().next_power_of_two() + usize::from(format != plain)) as u64
 }

@@ -3,13 +3,13 @@
 use std::{array, slice};
 
 use texelle_core::{
-    Address, Device, Extent, Format, Map, Operation, Pinned, PitchedVolume, Result, Source, Spline, Transfer,
-    ViewMut, VolumeDesc,
+    Address, Device, Extent, Format, Levels, Map, MipChain, Operation, Pinned, PitchedVolume, Result, Source,
+    Spline, Target, TextureDesc, Transfer, View, ViewMut, VolumeDesc,
 };
 
 use super::Mapping;
 use super::host::Image;
-use super::plan::{Plan, Tile};
+use super::plan::{Plan, Room, Tile};
 use crate::across::reuse;
 
 pub struct Slot<'a, D: Device> {
@@ -18,21 +18,32 @@ pub struct Slot<'a, D: Device> {
     sampler: D::Sampler,
     /// Prefilters with no padding. What wraps around spoils only the halo.
     repeating: D::Sampler,
-    volumes: Option<Volumes<D>>,
+    storage: Option<Storage<D>>,
     spline: Option<Spline<D::Texture>>,
-    source_upload: Option<Transfer<u8>>,
-    field_upload: Option<Transfer<u8>>,
+    uploads: Uploads,
     download: Option<(Tile, Transfer<u8>)>,
     collected: Option<Pinned<u8>>,
 }
 
 /// Each tile uses a corner of these.
-struct Volumes<D: Device> {
-    source: D::Volume,
-    floats: Option<D::Volume>,
+struct Storage<D: Device> {
+    room: Room,
+    source: Texels<D>,
     /// Made at its first use, with the output's size.
     field: Option<D::Volume>,
     output: D::Volume,
+}
+
+enum Texels<D: Device> {
+    Plain { texels: D::Volume, floats: Option<D::Volume> },
+    Levels(D::MipChain),
+}
+
+/// The last upload of each kind, whose buffer serves the next.
+#[derive(Default)]
+struct Uploads {
+    levels: [Option<Transfer<u8>>; u32::BITS as usize],
+    field: Option<Transfer<u8>>,
 }
 
 /// A volume that takes no more bytes than its texels.
@@ -40,7 +51,8 @@ pub fn tight_volume<D: Device>(device: &D, size: [u32; 3], format: Format) -> Re
     device.volume_with(&VolumeDesc::new(extent_of(size), format).tight())
 }
 
-fn extent_of(size: [u32; 3]) -> Extent {
+/// A size with as few axes as it needs.
+pub fn extent_of(size: [u32; 3]) -> Extent {
     Extent::new(size, size.iter().rposition(|&n| n > 1).map_or(1, |axis| axis + 1))
 }
 
@@ -51,10 +63,9 @@ impl<'a, D: Device> Slot<'a, D> {
             queue: device.fork()?,
             sampler: device.sampler(&plan.job.sampler)?,
             repeating: device.sampler(&plan.job.sampler.address(Address::Repeat))?,
-            volumes: None,
+            storage: None,
             spline: None,
-            source_upload: None,
-            field_upload: None,
+            uploads: Uploads::default(),
             download: None,
             collected: None,
         })
@@ -70,90 +81,132 @@ impl<'a, D: Device> Slot<'a, D> {
     /// Queues all the work of a tile. The one before it has been collected.
     pub fn start(&mut self, tile: Tile) -> Result<()> {
         let (plan, job) = (self.plan, self.plan.job);
-        let (uploaded, extent) =
-            (Extent::new(tile.uploaded, tile.frame.extent.dimensions()), extent_of(tile.size));
-        let mut volumes = self.volumes_for(&tile)?;
+        let mut storage = self.storage_for(tile.room)?;
         let queue = &self.queue;
 
-        let mut texels = volumes.source.view_mut().sub([0; 3], uploaded)?;
-        let runs: [_; 3] = array::from_fn(|axis| plan.upload_runs(&tile, axis));
-        upload(queue, &mut self.source_upload, &mut texels, |buffer| {
-            job.source.gather(runs.each_ref().map(Vec::as_slice), buffer)
-        })?;
-        if let Some(floats) = &mut volumes.floats {
-            let mut floats = floats.view_mut().sub([0; 3], uploaded)?;
-            queue.convert(&texels, &mut floats)?;
-            paint_border(plan, &tile, &mut floats)?;
-            texels = floats;
-        }
-
-        let mut source = Source::from(&texels);
+        let mut source = match &mut storage.source {
+            Texels::Levels(chain) => {
+                for level in 0..tile.room.levels {
+                    let size = Extent::new(tile.room.source, 3).level(level).to_array();
+                    let texture = chain.level(level)?;
+                    self.uploads.source(
+                        queue,
+                        plan,
+                        &tile,
+                        level,
+                        Target::from(&texture).part([0; 3], size)?,
+                    )?;
+                }
+                Source::from(&*chain)
+            }
+            Texels::Plain { texels, floats } => {
+                let uploaded = Extent::new(tile.room.source, job.source.desc.extent.dimensions());
+                let mut texels = texels.view_mut().sub([0; 3], uploaded)?;
+                self.uploads.source(queue, plan, &tile, 0, (&mut texels).into())?;
+                if let Some(floats) = floats {
+                    let mut floats = floats.view_mut().sub([0; 3], uploaded)?;
+                    queue.convert(&texels, &mut floats)?;
+                    paint_border(plan, &tile, &mut floats)?;
+                    texels = floats;
+                }
+                View::from(texels).into()
+            }
+        };
         if job.prefiltered {
-            let spline = match self.spline.take().filter(|spline| spline.extent() == uploaded) {
+            let spline = match self.spline.take().filter(|spline| spline.extent() == source.window().extent())
+            {
                 Some(spline) => {
                     queue.run(Operation::prefilter(source, &self.repeating, &spline)?).map(|()| spline)
                 }
                 None => queue.prefilter(source, &self.repeating),
             };
-            source =
-                Source::from(self.spline.insert(spline?).coefficients()).part(plan.halo, tile.sampled)?;
+            source = Source::from(self.spline.insert(spline?).coefficients())
+                .part(plan.halo, tile.sampled.size)?;
         }
 
+        let computed = job.extent_of(tile.room.output);
         let map = match &job.map {
             Mapping::Matrix(transform) => transform.into(),
             Mapping::Field(field) => {
-                let room = volumes.output.extent().to_array();
-                let volume =
-                    volumes.field.take().map_or_else(|| tight_volume(queue, room, field.desc.format), Ok)?;
-                let volume = volumes.field.insert(volume);
+                let make = || tight_volume(queue, storage.room.output, field.desc.format);
+                let volume = storage.field.take().map_or_else(make, Ok)?;
+                let mut view = storage.field.insert(volume).view_mut().sub([0; 3], computed)?;
                 let runs: [_; 3] =
-                    array::from_fn(|axis| tile.origin[axis]..tile.origin[axis] + tile.size[axis]);
-                upload(
-                    queue,
-                    &mut self.field_upload,
-                    &mut volume.view_mut().sub([0; 3], extent)?,
-                    |buffer| field.gather(runs.each_ref().map(slice::from_ref), buffer),
-                )?;
-                Map::field(volume.view().sub([0; 3], extent)?)
+                    array::from_fn(|axis| tile.computed[axis]..tile.computed[axis] + tile.room.output[axis]);
+                upload(queue, &mut self.uploads.field, (&mut view).into(), |buffer| {
+                    field.gather(runs.each_ref().map(slice::from_ref), buffer)
+                })?;
+                Map::field(View::from(view))
             }
         };
 
-        let mut output = volumes.output.view_mut().sub([0; 3], extent)?;
-        queue.warp(source.in_frame(&tile.frame), &self.sampler, map.at(tile.origin), &mut output)?;
-        let buffer = buffer_for(queue, self.collected.take(), &output)?;
-        self.download = Some((tile, queue.download(&output, buffer)?));
-        self.volumes = Some(volumes);
+        let mut output = storage.output.view_mut().sub([0; 3], computed)?;
+        queue.warp(
+            source.in_frame(&tile.sampled.frame),
+            &self.sampler,
+            map.at(tile.computed),
+            &mut output,
+        )?;
+        let offset = array::from_fn(|axis| tile.origin[axis] - tile.computed[axis]);
+        let kept = output.view().sub(offset, job.extent_of(tile.size))?.into();
+        let buffer = buffer_for(queue, self.collected.take(), &kept)?;
+        self.download = Some((tile, queue.download(kept, buffer)?));
+        self.storage = Some(storage);
         Ok(())
     }
 
-    /// Volumes that hold a tile. Allocating stalls a GPU, so they only grow while the budget allows.
-    fn volumes_for(&mut self, tile: &Tile) -> Result<Volumes<D>> {
-        let (mut size, mut uploaded) = (tile.size, tile.uploaded);
-        if let Some(old) = self.volumes.take() {
-            let had = [&old.output, &old.source].map(|volume| volume.extent().to_array());
-            let both = [0, 1].map(|i| array::from_fn(|axis| had[i][axis].max([size, uploaded][i][axis])));
-            if both == had {
+    /// Storage with at least so much room. Allocating stalls a GPU, so it only grows while the budget allows.
+    fn storage_for(&mut self, mut room: Room) -> Result<Storage<D>> {
+        if let Some(old) = self.storage.take() {
+            let both = room.or(old.room);
+            if both == old.room {
                 return Ok(old);
             }
             self.spline = None;
-            if self.plan.holds(both[0], both[1]) {
-                [size, uploaded] = both;
+            if self.plan.holds(both) {
+                room = both;
             }
         }
-        let job = self.plan.job;
-        let volume = |size, format| tight_volume(&self.queue, size, format);
-        Ok(Volumes {
-            source: volume(uploaded, job.source.desc.format.decompressed())?,
-            floats: self.plan.needs_floats().then(|| volume(uploaded, job.float_format())).transpose()?,
+        let (job, queue) = (self.plan.job, &self.queue);
+        let (extent, format) = (job.source.desc.extent, job.source.desc.format.decompressed());
+        let source = if job.has_mips() {
+            let desc = TextureDesc::new(Extent::new(room.source, extent.dimensions()), format);
+            Texels::Levels(queue.mip_chain(&desc, Levels::Count(room.levels))?)
+        } else {
+            let volume = |format| tight_volume(queue, room.source, format);
+            let floats = self.plan.needs_floats().then(|| volume(job.float_format()));
+            Texels::Plain { texels: volume(format)?, floats: floats.transpose()? }
+        };
+        Ok(Storage {
+            room,
+            source,
             field: None,
-            output: volume(size, job.format)?,
+            output: tight_volume(queue, room.output, job.output.format)?,
         })
     }
 }
 
-/// A pinned buffer for the texels of a view, with room for the next tile to be a little larger.
-fn buffer_for(queue: &impl Device, old: Option<Pinned<u8>>, view: &ViewMut<'_>) -> Result<Pinned<u8>> {
-    let length = view.count() as usize * view.element().bytes();
+impl Uploads {
+    /// Starts to upload a level of a tile's source.
+    fn source(
+        &mut self,
+        queue: &impl Device,
+        plan: &Plan<'_>,
+        tile: &Tile,
+        level: u32,
+        to: Target<'_>,
+    ) -> Result<()> {
+        let runs: [_; 3] = array::from_fn(|axis| plan.upload_runs(tile, level, axis));
+        let image = plan.job.level(tile.sampled.frame.first_level + level);
+        upload(queue, &mut self.levels[level as usize], to, |buffer| {
+            image.gather(runs.each_ref().map(Vec::as_slice), buffer)
+        })
+    }
+}
+
+/// A pinned buffer for the texels of a box, with room for the next tile to be a little larger.
+fn buffer_for(queue: &impl Device, old: Option<Pinned<u8>>, texels: &Source<'_>) -> Result<Pinned<u8>> {
+    let length = texels.window().span().iter().product::<u64>() as usize;
     reuse(queue, old, length, length / 8)
 }
 
@@ -161,10 +214,10 @@ fn buffer_for(queue: &impl Device, old: Option<Pinned<u8>>, view: &ViewMut<'_>) 
 fn upload(
     queue: &impl Device,
     last: &mut Option<Transfer<u8>>,
-    to: &mut ViewMut<'_>,
+    to: Target<'_>,
     fill: impl FnOnce(&mut [u8]) -> Result<()>,
 ) -> Result<()> {
-    let mut buffer = buffer_for(queue, last.take().map(Transfer::wait).transpose()?, to)?;
+    let mut buffer = buffer_for(queue, last.take().map(Transfer::wait).transpose()?, &to)?;
     fill(&mut buffer)?;
     *last = Some(queue.upload(buffer, to)?);
     Ok(())
@@ -172,12 +225,12 @@ fn upload(
 
 /// Sets the part of an upload that lies beyond the source's border axes.
 fn paint_border(plan: &Plan<'_>, tile: &Tile, floats: &mut ViewMut<'_>) -> Result<()> {
-    let (sampler, extent) = (&plan.job.sampler, tile.frame.extent);
+    let (sampler, extent) = (&plan.job.sampler, tile.sampled.frame.extent);
     for axis in (0..extent.dimensions()).filter(|&axis| sampler.address[axis] == Address::ClampToBorder) {
-        let range = plan.upload_range(tile, axis);
+        let range = plan.upload_range(tile, 0, axis);
         let place = |index: i64| (index.clamp(range.start, range.end) - range.start) as u32;
-        for outside in [0..place(0), place(extent.to_array()[axis].into())..tile.uploaded[axis]] {
-            let (mut origin, mut size) = ([0; 3], tile.uploaded);
+        for outside in [0..place(0), place(extent.to_array()[axis].into())..tile.room.source[axis]] {
+            let (mut origin, mut size) = ([0; 3], tile.room.source);
             (origin[axis], size[axis]) = (outside.start, outside.len() as u32);
             if !outside.is_empty() {
                 floats.view_mut().sub(origin, extent_of(size))?.fill_color(sampler.border)?;

@@ -8,7 +8,8 @@ TX_FN int tx_layer_$(const tx_state* s, float4 p) {
 
 TX_FN float3 tx_scale_$(const tx_state* s, tx_level level) {
     if (!MIPS) return TX_FLOAT3(s->scale);
-    const float3 size = convert_float3(level.size), full = convert_float3(TX_INT3(s->place.size));
+    const float3 size = convert_float3(level.extent);
+    const float3 full = convert_float3(FRAMED ? TX_INT3(s->extent) : TX_INT3(s->place.size));
     if (s->normalized) return size;
     return make_float3(tx_divide(size.x, full.x), tx_divide(size.y, full.y), tx_divide(size.z, full.z));
 }
@@ -101,6 +102,7 @@ TX_FN float tx_clamp_lod_$(const tx_state* s, float lod) {
 }
 
 TX_FN float tx_lod_in_chain_$(const tx_state* s, float lod) {
+    if (FRAMED) lod -= (float)s->tile_level;
     lod = fmin(fmax(lod, 0.0f), (float)(s->levels - 1));
     return MIP_LINEAR ? lod : floor(lod + 0.5f);
 }

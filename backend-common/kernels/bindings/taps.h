@@ -16,7 +16,8 @@ TX_FN int tx_find_$(const tx_state* s, tx_level level, int axis, int i) {
     if (CUBE) return i;
     const int n = tx_length_$(s, level, axis);
     if (!FRAMED) return tx_address(i, n, s->address[axis], WRAPS);
-    const int in_tile = tx_address(i + s->padding[axis], n, s->address[axis], WRAPS) - s->tile[axis];
+    const int in_tile =
+        tx_address(i + s->padding[axis], n, s->address[axis], WRAPS) - tx_tile_start_$(s, level, axis);
     return min(in_tile < 0 ? in_tile + n : in_tile, tx_component(level.size, axis) - 1);
 }
 

@@ -1,6 +1,12 @@
 // How the texels of source `$` are reached. `src/generate` instantiates this for each source, with
 // `$` replaced by its slot and its traits defined as macros. In a table, some traits read `s`.
 
+// The size of a level of an image whose level 0 is `full`. Layers do not halve.
+TX_FN int3 tx_halved_$(int3 full, int level) {
+    return make_int3(max(full.x >> level, 1), max(full.y >> level, 1),
+                     DIMENSIONS == 3 ? max(full.z >> level, 1) : full.z);
+}
+
 TX_FN tx_level tx_level_$(const tx_state* s, int index) {
     tx_level level;
     level.index = index;
@@ -13,14 +19,19 @@ TX_FN tx_level tx_level_$(const tx_state* s, int index) {
     // In a buffer, levels are tight and follow one another.
     for (int l = IN_IMAGE ? index : 0; l <= index; ++l) {
         if (l > 0) level.offset += level.slice_pitch * (uint)level.size.z;
-        level.size = make_int3(max(full.x >> l, 1), max(full.y >> l, 1),
-                               DIMENSIONS == 3 ? max(full.z >> l, 1) : full.z);
+        level.size = tx_halved_$(full, l);
         level.row_pitch = (tx_u64)level.size.x * TX_BYTES(FORMAT);
         level.slice_pitch = level.row_pitch * (uint)level.size.y;
     }
 #endif
     level.extent = FRAMED ? TX_INT3(s->extent) : level.size;
+    if (FRAMED && MIPS) level.extent = tx_halved_$(level.extent, s->tile_level + index);
     return level;
+}
+
+// Where a tile's level starts in the image's, along an axis.
+TX_FN int tx_tile_start_$(const tx_state* s, tx_level level, int axis) {
+    return MIPS ? min(s->tile[axis] >> level.index, tx_component(level.extent, axis) - 1) : s->tile[axis];
 }
 
 #if !IN_IMAGE

@@ -29,7 +29,8 @@ typedef struct {
     int anisotropy, normalized, hardware_normalized;
     // These are constants of the kernel's variant, except where the entries of a table differ.
     int format, stored, reads_values, filtering, mag_filter, min_filter, mip_linear;
-    int side, first_level, spare; // A cube's side, and where the window starts among its object's levels.
+    int side, first_level; // A cube's side, and where the window starts among its object's levels.
+    int tile_level;        // The frame's first level.
 } tx_state;
 
 // One level of a source.

@@ -36,6 +36,10 @@ pub struct Image<'a> {
     pub levels: ArrayVec<Level<'a>, MAX_LEVELS>,
     pub layers: usize,
     pub border_tap: [f32; 4],
+    /// The LOD of the first of `levels`, which is above 0 in some tiles.
+    first_lod: f32,
+    /// From coordinates to texels of the whole image's level 0.
+    scale: [f32; 3],
 }
 
 /// A place to sample. Coordinates that the shape lacks are ignored.
@@ -85,15 +89,15 @@ impl<'a> Image<'a> {
         grid: impl Fn(u32) -> Result<Grid<'a>>,
     ) -> Result<Self> {
         let window = source.window();
-        let frame_of = |level| source.frame().copied().unwrap_or(Frame::new(window.extent().level(level)));
-        let full = frame_of(0).extent.to_array();
+        let whole = source.frame().copied().unwrap_or(Frame::new(window.extent()));
+        let full = whole.extent.to_array().map(|n| n as f32);
         let mut levels = ArrayVec::new();
         for level in 0..window.levels {
-            let (grid, frame) = (grid(level)?, frame_of(level));
+            let (grid, frame) = (grid(level)?, whole.level(level));
             let rulers = array::from_fn(|axis| {
                 let (size, stored) = (frame.extent.to_array()[axis] as f32, grid.size()[axis] as i64);
                 let (padding, origin) = (frame.padding[axis].into(), frame.origin[axis].into());
-                let scale = if sampler.normalized { size } else { size / full[axis] as f32 };
+                let scale = if sampler.normalized { size } else { size / full[axis] };
                 if axis < window.shape.dimensions() {
                     Ruler {
                         mode: sampler.address[axis],
@@ -113,7 +117,8 @@ impl<'a> Image<'a> {
         let (shape, codec) = (window.shape, Codec::new(format));
         let layers = if shape.is_array() { (window.size[2] / shape.faces()) as usize } else { 1 };
         let border_tap = array::from_fn(|channel| sampler.border[channel] * codec.unit[channel]);
-        Ok(Self { shape, format, codec, sampler, levels, layers, border_tap })
+        let (first_lod, scale) = (whole.first_level as f32, if sampler.normalized { full } else { [1.0; 3] });
+        Ok(Self { shape, format, codec, sampler, levels, layers, border_tap, first_lod, scale })
     }
 
     /// The value of the border.
@@ -127,7 +132,7 @@ impl<'a> Image<'a> {
             self.sampler;
         let lod = (lod + lod_bias).max(min_lod).min(max_lod);
         let filter = if lod <= 0.0 { mag_filter } else { min_filter };
-        let lod = lod.max(0.0).min((self.levels.len() - 1) as f32);
+        let lod = (lod - self.first_lod).max(0.0).min((self.levels.len() - 1) as f32);
         let levels = if level_filter == LevelFilter::Nearest {
             Taps { first: (lod + 0.5) as i64, ..Taps::SINGLE }
         } else {
@@ -140,38 +145,24 @@ impl<'a> Image<'a> {
     /// The squared length of a gradient, in texels of level 0.
     #[inline(always)]
     fn length(&self, position: [f32; 3], gradient: [f32; 3]) -> f32 {
-        let rulers = &self.levels[0].rulers;
-        let [x, y, z] = if self.shape.is_cube() {
-            Hit::new(position).gradient(gradient, rulers[0].stored as f32)
+        let in_texels = if self.shape.is_cube() {
+            Hit::new(position).gradient(gradient, self.levels[0].rulers[0].stored as f32)
         } else {
-            array::from_fn(|axis| gradient[axis] * rulers[axis].scale)
+            array::from_fn(|axis| gradient[axis] * self.scale[axis])
         };
-        match self.shape.dimensions() {
-            1 => x * x,
-            2 => y.mul_add(y, x * x),
-            _ => z.mul_add(z, y.mul_add(y, x * x)),
-        }
+        exact::length2(in_texels, self.shape.dimensions())
     }
 
     /// What one or more gradients at a position call for.
     #[inline(always)]
     pub fn footprint(&self, position: [f32; 3], gradients: &[[f32; 3]]) -> Footprint {
-        // Lengths are squared.
-        let (mut long, mut long_length, mut short_length) =
-            (gradients[0], self.length(position, gradients[0]), 0f32);
-        for &gradient in &gradients[1..] {
-            let length = self.length(position, gradient);
-            if length > long_length {
-                (long, long_length, short_length) = (gradient, length, long_length);
-            } else {
-                short_length = short_length.max(length);
-            }
-        }
-        let limit = if gradients.len() == 1 { 1 } else { self.sampler.anisotropy };
-        let count = (1..limit).find(|n| (n * n) as f32 * short_length >= long_length).unwrap_or(limit);
-        let shared = if count == 1 { 0.0 } else { exact::log2((count * count) as f32) };
-        let lod = 0.5 * (exact::log2(long_length) - shared);
-        Footprint { detail: self.detail(lod), count, long }
+        let exact::Probes { count, along, lod } = exact::Probes::new(
+            gradients,
+            self.sampler.anisotropy,
+            #[inline(always)]
+            |gradient| self.length(position, gradient),
+        );
+        Footprint { detail: self.detail(lod), count, long: along }
     }
 
     /// The derivative of the value along an axis.

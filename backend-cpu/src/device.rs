@@ -7,7 +7,7 @@ use texelle_core::{
     Device, DeviceInfo, DeviceKind, Format, Info, Result, SamplerDesc, Shape, Support, Usage,
 };
 
-use crate::memory::Memory;
+use crate::memory::{MAX_LEVELS, Memory};
 use crate::{ops, simd, threads};
 
 /// The host's own cores and memory.
@@ -30,7 +30,9 @@ impl CpuDevice {
         let name =
             format!("{} CPU ({}, threads: {})", std::env::consts::ARCH, simd::name(), threads::count());
         let driver = concat!("Texelle ", env!("CARGO_PKG_VERSION"));
-        Self { info: Arc::new(DeviceInfo::new("cpu", name, driver, DeviceKind::Cpu)) }
+        let mut info = DeviceInfo::new("cpu", name, driver, DeviceKind::Cpu);
+        info.limits.mip_chain = 1 << (MAX_LEVELS - 1);
+        Self { info: Arc::new(info) }
     }
 }
 

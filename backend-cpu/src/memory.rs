@@ -9,8 +9,8 @@ use texelle_core::{Element, Error, Info, Result, Source, Storage};
 
 use crate::grid::{Grid, GridMut, Layout};
 
-/// Levels in a chain at the limit of 32768 texels.
-pub const MAX_LEVELS: usize = 16;
+/// The most levels in a chain. They are more than a GPU's, to make the mips of images that it warps in tiles.
+pub const MAX_LEVELS: usize = 21;
 
 /// Which of a resource's two forms is meant. They differ only for compressed formats.
 #[derive(Clone, Copy)]

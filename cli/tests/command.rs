@@ -149,11 +149,33 @@ fn a_warp_within_a_budget_has_the_same_bits() {
     let folder = Folder::new();
     let texels: Vec<i16> = (0..300 * 200).map(|index: i32| (index * 7919) as i16).collect();
     folder.texture("large.npy", TextureDesc::d2(300, 200, Format::R16Sint), &texels);
-    for filter in ["linear", "cubic"] {
-        let line = format!("warp large.npy out.npy --rotate 30 --format r32float --filter {filter}");
+    folder.run("mips large.npy chain.ktx2 --filter max --levels 3", 0);
+    let spread =
+        Vec::from_iter((0..90 * 70).flat_map(|at| [at % 90 * 2 + at % 7, at / 90].map(|n| n as f32)));
+    folder.array("field.npy", &[70, 90, 2], &spread);
+    for options in [
+        "large.npy out.npy --rotate 30",
+        "large.npy out.npy --rotate 30 --filter cubic",
+        "large.npy out.npy --size 211x173 --mips",
+        "large.npy out.npy --matrix 1,0.3,0,0,1.4,0,0,-0.004,1 --anisotropy 16 --address repeat",
+        "large.npy out.npy --field field.npy --anisotropy 4",
+        "chain.ktx2 out.npy --size 211x173 --mips",
+    ] {
+        let line = format!("warp {options} --format r32float");
         assert_eq!(folder.result(&format!("{line} --memory 256KiB")), folder.result(&line));
         assert!(folder.run(&format!("{line} --memory 1"), 1)[1].contains("memory"));
     }
+}
+
+#[test]
+fn a_warp_takes_a_file_s_own_levels_and_keeps_layers_apart() {
+    let folder = Folder::new();
+    folder.run("mips image.npy chain.ktx2 --filter max", 0);
+    assert_eq!(folder.result("warp chain.ktx2 out.npy --size 2x1 --mips").1, [6.0, 8.0]);
+    // Were the step of 2 from layer to layer a gradient, it would pick level 1.
+    folder.array("field.npy", &[2, 4, 1], &[0.0, 0.0, 0.0, 0.0, 2.0, 2.0, 2.0, 2.0]);
+    let (_, shifted) = folder.result("warp image.npy out.npy --shape 1d-array --field field.npy --mips");
+    assert_eq!(shifted, [1.0, 2.0, 3.0, 4.0, 7.0, 8.0, 8.0, 8.0]);
 }
 
 #[test]
@@ -273,14 +295,16 @@ fn ctrl_c_during_a_write_leaves_nothing_behind() {
 
 #[test]
 #[ignore = "needs an OpenCL runtime"]
-fn mip_levels_that_do_not_fit_are_warped_on_the_cpu_with_the_same_bits() {
+fn mip_levels_past_a_budget_or_a_limit_stay_on_the_device() {
     let folder = Folder::new();
-    folder.array("noise.npy", &[64, 64], &Vec::from_iter((0..4096).map(|i| (i * 7919 % 251) as f32)));
-    let line = "warp noise.npy out.npy --size 23x9 --mips --device opencl:0";
-    let small = format!("{line} --memory 16KiB");
-    assert!(folder.run(&small, 0)[1].contains("the CPU stands in"));
-    assert!(!folder.run(line, 0)[1].contains("CPU"));
-    assert_eq!(folder.result(&small), folder.result(line));
+    folder.array("wide.npy", &[6, 40_000], &Vec::from_iter((0..240_000).map(|i| (i * 7919 % 251) as f32)));
+    let line = "warp wide.npy out.npy --size 9001x2 --mips";
+    let wanted = folder.result(&format!("{line} --device cpu"));
+    for options in ["--device opencl:0", "--device opencl:0 --memory 64KiB"] {
+        let line = format!("{line} {options}");
+        assert!(!folder.run(&line, 0)[1].contains("CPU"), "{line}");
+        assert_eq!(folder.result(&line), wanted, "{line}");
+    }
 }
 
 #[test]
@@ -293,7 +317,6 @@ fn what_is_past_a_device_s_limits_runs_on_the_cpu() {
     for line in [
         "mips tall.npy out.npy --level 1 --shape 1d-array",
         "sample tall.npy points.npy out.npy --shape 1d-array --filter cubic",
-        "warp tall.npy out.npy --shape 1d-array --size 1 --mips",
     ] {
         let on_opencl = format!("{line} --device opencl:0");
         assert!(folder.run(&on_opencl, 0)[1].contains("the CPU stands in"), "{line}");

@@ -221,6 +221,8 @@ fn on_every_device() -> Result<()> {
             Case::new(TextureDesc::d2(193, 161, Format::R32Float), Filter::Linear, 100_000).address(MODES[4]);
         case.check(&device)?;
         Case { field: Field::noise(9.0), ..case.clone() }.check(&device)?;
+        let field = Some(Field { follows_transform: false, jitter: 9.0, holes: 0.05 });
+        Case { field, ..case.clone() }.check(&device)?;
         let sampler = case.sampler.mag_filter(Filter::BSpline).min_filter(Filter::BSpline);
         Case { sampler, prefiltered: true, memory: 400_000, ..case }.check(&device)?;
     }
@@ -334,15 +336,16 @@ fn a_tile_holds_only_the_levels_that_it_needs() -> Result<()> {
 #[test]
 fn nan_in_a_field_does_not_shrink_tiles() -> Result<()> {
     let device = CpuDevice::new();
-    for modes in MODES {
-        let case =
-            Case::new(TextureDesc::d2(300, 200, Format::R32Float), Filter::Linear, 100_000).address(modes);
+    let filters = [Filter::Nearest, Filter::Linear, Filter::CatmullRom];
+    let samplers = filters.into_iter().flat_map(|filter| MODES.map(|modes| (filter, modes)));
+    for (filter, modes) in samplers.chain([(Filter::BSpline, MODES[0])]) {
+        let case = Case::new(TextureDesc::d2(300, 200, Format::R32Float), filter, 100_000).address(modes);
         let [plain, holed] = [0.0, 0.05].map(|holes| {
             let case =
                 Case { field: Some(Field { follows_transform: false, jitter: 3.0, holes }), ..case.clone() };
             case.tiles(&device, case.memory, &case.whole(&device)?)
         });
-        assert_eq!(holed?, plain?, "{modes:?}");
+        assert_eq!(holed?, plain?, "{filter:?}, {modes:?}");
     }
     Ok(())
 }

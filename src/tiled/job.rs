@@ -40,10 +40,11 @@ impl Job<'_> {
         !filters.iter().all(|filter| matches!(filter, Filter::Nearest | Filter::Linear))
     }
 
-    /// Whether a position that is NaN on an axis takes one texel of the source there. So far out, the
-    /// second tap of a linear filter has no weight.
+    /// Whether a position that is NaN on an axis takes one texel of the source there. So far out, every
+    /// position is a texel's centre, where only a B-spline weighs the neighbours.
     pub fn nan_finds_one_texel(&self, axis: usize) -> bool {
-        let one_tap = !self.is_cubic() || self.sampler.address[axis] == Address::ClampToEdge;
+        let blurs = [self.sampler.mag_filter, self.sampler.min_filter].contains(&Filter::BSpline);
+        let one_tap = !blurs || self.sampler.address[axis] == Address::ClampToEdge;
         one_tap && !self.prefiltered && !self.has_mips()
     }
 

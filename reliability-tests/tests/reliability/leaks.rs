@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::thread;
+use std::time::Instant;
 
 use texelle::prelude::*;
 use texelle::{AnyDevice, Backend, DeviceKind, Result, Shape};
@@ -177,17 +178,32 @@ fn gauge(device: &texelle::DeviceInfo) -> Option<String> {
 
 /// Free memory is the whole GPU's, so nothing else may run on it.
 fn device_memory(device: &AnyDevice) -> Result<()> {
-    const ROUNDS: u32 = 200;
+    const MOST_LOST: i64 = 16 << 20;
+    /// Rounds, and the side of their resources: 1 MiB, and 16 KiB, which drivers cut from larger blocks.
+    const RUNS: [(u32, u32); 2] = [(200, 512), (100_000, 64)];
     let gauge = texelle::open(&gauge(device.info()).expect("the test suits the device"))?;
     let free = || Ok::<_, texelle::Error>(gauge.free_memory()?.expect("CUDA tells") as i64);
-    // These four have device memory: a MiB each.
+    // Only these four have texels on the device.
     for &(name, make) in &KINDS[..4] {
-        churn(device, make, 512, BATCH)?;
-        let before = free()?;
-        churn(device, make, 512, ROUNDS)?;
-        let lost = before - free()?;
-        println!("{ROUNDS} {name} of 1 MiB left {} KiB less free", lost / 1024);
-        assert!(lost < 16 << 20, "{name}");
+        for (rounds, side) in RUNS {
+            let bytes = FORMAT.size_of(Extent::d2(side, side)) as i64;
+            // While one lives, the driver need not map a new block for each batch.
+            let _anchor = make(device, side)?;
+            churn(device, make, side, BATCH)?;
+            let (before, start) = (free()?, Instant::now());
+            churn(device, make, side, rounds)?;
+            let (lost, time) = (before - free()?, start.elapsed());
+            println!(
+                "{rounds} {name} of {} KiB left {} KiB less free, in {time:.1?}",
+                bytes >> 10,
+                lost >> 10
+            );
+            assert!(lost < MOST_LOST, "{name}");
+
+            let kept = (0..4 * MOST_LOST / bytes).map(|_| make(device, side)).collect::<Result<Vec<_>>>()?;
+            device.finish()?;
+            assert!(before - free()? >= MOST_LOST, "a leak of {} {name} would not show", kept.len());
+        }
     }
     Ok(())
 }

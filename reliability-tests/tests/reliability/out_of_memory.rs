@@ -17,8 +17,8 @@ pub fn driver_tests(driver: Driver) -> Vec<Test> {
 
 fn refuses_and_recovers(device: &AnyDevice) -> Result<()> {
     let (info, format) = (device.info(), Format::Rgba32Float);
-    // Twice its memory, or the largest texture if that is unknown.
-    let largest = info.limits.d3.map(|n| n.min(info.limits.mip_chain));
+    // Twice its memory, or if that is unknown the largest texture, up to 512 TiB so that its size is valid.
+    let largest = info.limits.d3.map(|n| n.min(info.limits.mip_chain).min(1 << 15));
     let side = (2.0 * info.memory as f64 / format.bytes() as f64).cbrt() as u32;
     let extent = Extent::new(largest.map(|most| if side == 0 { most } else { most.min(side) }), 3);
     let desc = TextureDesc::new(extent, format);

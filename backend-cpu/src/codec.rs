@@ -212,6 +212,18 @@ impl Codec {
         self.store_values(&mut value[..self.channels], texel);
     }
 
+    /// Whether every texel keeps its bits when its value is stored again. Snorm has two codes for −1, and
+    /// arithmetic changes a signalling NaN.
+    pub fn round_trips(&self) -> bool {
+        !self.is_wide_integer() && !matches!(self.format.encoding(), Encoding::Snorm | Encoding::Float)
+    }
+
+    /// Whether each channel is a byte that holds its tap.
+    #[cfg(target_arch = "x86_64")]
+    pub fn is_unsigned_bytes(&self) -> bool {
+        self.code == Code::U8
+    }
+
     /// Whether an `f32` is too narrow for its codes.
     pub fn is_wide_integer(&self) -> bool {
         matches!(self.code, Code::U32 | Code::I32)
@@ -373,6 +385,23 @@ mod tests {
                     bits(format.decode(texel).unwrap()),
                     "{format} {texel:?}"
                 );
+            }
+        }
+    }
+
+    #[test]
+    fn the_formats_that_round_trip_are_known() {
+        for codec in plain_formats().map(Codec::new) {
+            // Each channel of up to 16 bits takes every code.
+            let keeps = |bits: u16| {
+                let (texel, mut again) =
+                    (&[bits.to_le_bytes(); 8].as_flattened()[..codec.bytes].to_vec(), [0; 16]);
+                codec.store_value(codec.value(texel), &mut again[..codec.bytes]);
+                again.starts_with(texel)
+            };
+            // Whether a NaN changes depends on the CPU.
+            if codec.format.encoding() != Encoding::Float {
+                assert_eq!((0..=u16::MAX).all(keeps), codec.round_trips(), "{}", codec.format);
             }
         }
     }

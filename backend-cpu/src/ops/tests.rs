@@ -1,4 +1,5 @@
-//! Batches and separable warps, with AVX2 and without, give the bits of the plain path that takes one point at a time.
+//! Batches, separable warps and copies, with AVX2 and without, give the bits of the plain path that takes one
+//! point at a time.
 
 use std::array;
 
@@ -220,6 +221,52 @@ fn resizing_across_tiles() {
     }
 }
 
+/// A map with these steps along the axes, which takes the target's centre to about `centre`, in whole texels.
+fn aligned_map(steps: [f32; 3], centre: [f32; 3]) -> Map<'static> {
+    Map::Affine(array::from_fn(|r| {
+        let shift = (centre[r] - steps[r] * TARGET[r] as f32 / 2.0).round();
+        array::from_fn(|column| if column == 3 { shift } else { steps[r] * f32::from(column == r) })
+    }))
+}
+
+#[test]
+fn a_shift_is_a_copy_only_where_that_keeps_the_bits() {
+    use {Filter::*, Format::*};
+    let cases = [
+        (Rgba8Unorm, Linear, 3.0, true),
+        (Rgb8UnormSrgb, CatmullRom, -2.0, true),
+        (R32Float, Nearest, 0.0, true),
+        (R32Float, Linear, 0.0, false),
+        (R8Snorm, Linear, 0.0, false),
+        (R32Uint, Linear, 0.0, false),
+        (R8Unorm, BSpline, 0.0, false),
+        (R8Unorm, Linear, 0.5, false),
+        (R8Unorm, Linear, 30.0, false),
+    ];
+    for (format, filter, shift, copied) in cases {
+        let (desc, sampler) = (TextureDesc::d1(30, format), SamplerDesc::new(filter));
+        let case = Case { desc, levels: 1, frame: None, sampler, target: format, spread: 0.0, seed: 1 };
+        case.compare([30, 1, 1], false, |image, _, (to, target), plain| {
+            let warp = Warp { image, map: Map::Affine([[1.0, 0.0, 0.0, shift]; 3]), origin: [0; 3], axes: 1 };
+            assert_eq!(warp.shifted(to.size(), &target).is_some(), copied, "{case:?}, {shift}");
+            if plain { warp.fill_one_by_one([0; 3], to, &target) } else { warp.run((to, target)).unwrap() }
+        });
+    }
+}
+
+#[test]
+fn a_shift_is_no_copy_where_centres_are_rounded() {
+    let (desc, sampler) = (TextureDesc::d1(30, Format::R8Unorm), SamplerDesc::linear());
+    let case = Case { target: desc.format, desc, levels: 1, frame: None, sampler, spread: 0.0, seed: 1 };
+    for start in [1 << 21, (1 << 23) - 15, 1 << 25] {
+        case.compare([30, 1, 1], false, |image, _, (to, target), plain| {
+            let map = Map::Affine([[1.0, 0.0, 0.0, -(start as f32)]; 3]);
+            let warp = Warp { image, map, origin: [start, 0, 0], axes: 1 };
+            if plain { warp.fill_one_by_one([0; 3], to, &target) } else { warp.run((to, target)).unwrap() }
+        });
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         cases: 4000,
@@ -252,6 +299,33 @@ proptest! {
                 _ => Map::Field(Grid::new(bytemuck::cast_slice(&field), tight(TARGET, 12)), Codec::new(Format::Rgb32Float)),
             };
             let warp = Warp { image, map, origin: [case.seed as usize % 2; 3], axes };
+            if plain { warp.fill_one_by_one([0; 3], to, &target) } else { warp.run((to, target)).unwrap() }
+        });
+    }
+
+    #[test]
+    fn whole_texel_shifts(mut case in case(), axes in 1..=3usize) {
+        case.target = case.desc.format;
+        case.compare(TARGET, false, |image, noise, (to, target), plain| {
+            let map = aligned_map([1.0; 3], array::from_fn(|r| noise.around(case.centre(r), 0.6)));
+            let warp = Warp { image, map, origin: [case.seed as usize % 2; 3], axes };
+            if plain { warp.fill_one_by_one([0; 3], to, &target) } else { warp.run((to, target)).unwrap() }
+        });
+    }
+
+    #[test]
+    fn resizes_into_bytes(mut case in prop_oneof![case(), common_case()], which: prop::sample::Index) {
+        let targets = Format::ALL.iter().copied().filter(|format| {
+            matches!((format.encoding(), format.bits()), (Encoding::Unorm | Encoding::Uint, 8))
+                && !format.is_compressed()
+                && format.channels() == case.desc.format.channels()
+        });
+        case.target = *which.get(&targets.collect::<Vec<_>>());
+        case.compare(TARGET, false, |image, noise, (to, target), plain| {
+            // Steps of a quarter give sums that end in a half, where the last multiplications decide the code.
+            let steps = array::from_fn(|_| if noise.byte() < 128 { 0.25 } else { 0.5 * noise.signed() });
+            let map = aligned_map(steps, array::from_fn(|r| case.centre(r)));
+            let warp = Warp { image, map, origin: [0; 3], axes: 3 };
             if plain { warp.fill_one_by_one([0; 3], to, &target) } else { warp.run((to, target)).unwrap() }
         });
     }

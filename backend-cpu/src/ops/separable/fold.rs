@@ -16,7 +16,15 @@ pub struct Terms<'a> {
     pub first: usize,
 }
 
-impl Terms<'_> {
+impl<'a> Terms<'a> {
+    /// Each weight that is not zero, in order, and the floats from the start of its line on.
+    #[cfg(target_arch = "x86_64")]
+    pub fn weighted(self) -> impl Iterator<Item = (f32, &'a [f32])> {
+        let lines = (self.first..self.weights.len()).chain(0..self.first);
+        let terms = self.weights.iter().zip(lines).filter(|&(&weight, _)| weight != 0.0);
+        terms.map(move |(&weight, line)| (weight, &self.lines[line * self.stride..]))
+    }
+
     /// The same lines, without their first `floats`.
     pub fn skip(self, floats: usize) -> Self {
         Self { lines: &self.lines[floats..], ..self }

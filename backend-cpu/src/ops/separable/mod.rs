@@ -1,5 +1,7 @@
 //! Filters that work along x, then y, then z. That is the nested sum, with its inner sums shared.
 
+#[cfg(target_arch = "x86_64")]
+pub mod avx2;
 mod comb;
 mod fold;
 
@@ -9,14 +11,17 @@ use std::ops::Range;
 use texelle_core::Result;
 
 use self::comb::Comb;
-pub use self::fold::{Fold, Greatest, Least, Sum};
-use self::fold::{GROUP, Terms, fold_lines, fold_row};
+pub use self::fold::{Fold, Greatest, Least, Sum, Terms};
+use self::fold::{GROUP, fold_lines, fold_row};
 use crate::grid::GridMut;
 use crate::simd::prefetch;
 use crate::threads::with_scratch;
 
 /// The most taps that an output may have along an axis: those of the widest Gaussian.
 const MOST_TAPS: usize = 49;
+
+/// The CPU prefetches a row of more bytes than this by itself.
+const FORESEEN: usize = 4096;
 
 /// A filter whose taps along an axis depend only on the output's index along that axis.
 pub trait Separable {
@@ -35,6 +40,11 @@ pub trait Separable {
 
     /// Writes a row of results, which it may spoil.
     fn store(&self, results: &mut [f32], texels: &mut [u8]);
+
+    /// Folds lines and writes the results in one pass, and says whether it could.
+    fn fold_and_store(&self, _: Terms<'_>, _texels: &mut [u8]) -> bool {
+        false
+    }
 
     /// All the taps of some outputs along an axis.
     fn span(&self, axis: usize, outputs: Range<usize>) -> Range<i64> {
@@ -61,31 +71,40 @@ pub fn filter<F: Fold>(work: &dyn Separable, corner: [usize; 3], mut tile: GridM
             array::from_fn(|axis| Comb::new(work, axis, outputs(axis), take(tables[axis])));
 
         let mut rows = Ring::new(down, rows);
-        let mut filter_row = |y: usize, z: i64, sums: &mut [f32]| {
+        let mut filter_row = |y: usize, z: i64, finish: &mut dyn FnMut(Terms<'_>)| {
             if y == 0 {
                 rows.clear();
             }
-            let terms = rows.terms(y, |y, row| {
+            finish(rows.terms(y, |y, row| {
                 work.load(columns.clone(), y, z, &mut loaded[..loads]);
                 fold_row::<F>(&across, lanes, loaded, row);
-            });
-            fold_lines::<F>(terms, sums);
+            }));
         };
         let mut slices = Ring::new(deep, slices);
         for z in 0..depth {
             let only = slices.comb.first(z);
             let terms = (!flat).then(|| {
                 slices.terms(z, |z, slice| {
-                    slice.chunks_mut(line).enumerate().for_each(|(y, sums)| filter_row(y, z, sums));
+                    for (y, sums) in slice.chunks_mut(line).enumerate() {
+                        filter_row(y, z, &mut |terms| fold_lines::<F>(terms, sums));
+                    }
                 })
             });
             for y in 0..height {
-                prefetch(tile.row(y, z));
-                match terms {
-                    Some(terms) => fold_lines::<F>(terms.skip(y * line), result),
-                    None => filter_row(y, only, result),
+                let texels = tile.row(y, z);
+                if texels.len() <= FORESEEN {
+                    prefetch(texels);
                 }
-                work.store(&mut result[..results], tile.row(y, z));
+                let mut finish = |terms: Terms<'_>| {
+                    if !work.fold_and_store(terms, texels) {
+                        fold_lines::<F>(terms, result);
+                        work.store(&mut result[..results], texels);
+                    }
+                };
+                match terms {
+                    Some(terms) => finish(terms.skip(y * line)),
+                    None => filter_row(y, only, &mut finish),
+                }
             }
         }
     })

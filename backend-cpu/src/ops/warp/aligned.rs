@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::{Map, Warp, apply};
 use crate::codec::Codec;
-use crate::ops::separable::Separable;
+use crate::ops::separable::{self, Separable as _};
 use crate::sampling::{Detail, Level, Taps};
 use crate::simd::vectorized;
 
@@ -62,7 +62,7 @@ impl<'a> Aligned<'a> {
     }
 }
 
-impl Separable for Aligned<'_> {
+impl separable::Separable for Aligned<'_> {
     fn lanes(&self) -> usize {
         self.target.channels
     }
@@ -86,5 +86,10 @@ impl Separable for Aligned<'_> {
         let codec = &self.warp.image.codec;
         codec.scale(sums, codec.per_unit);
         self.target.store_values(sums, texels);
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    fn fold_and_store(&self, terms: separable::Terms<'_>, texels: &mut [u8]) -> bool {
+        separable::avx2::sum_to_bytes(terms, &self.warp.image.codec, self.target, texels)
     }
 }

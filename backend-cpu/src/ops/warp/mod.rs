@@ -1,6 +1,7 @@
 //! Warps: from each output texel to its source position and gradients.
 
 mod aligned;
+mod shifted;
 
 use std::array;
 
@@ -9,11 +10,13 @@ use texelle_core::{Filter, LevelFilter, Result};
 
 pub use self::aligned::Aligned;
 use super::batches::{Run, fill_in_batches};
+use super::copy::copy;
 use super::separable::{self, Sum};
 use crate::codec::Codec;
 use crate::grid::{Grid, GridMut};
 use crate::sampling::{Batch, Footprint, Image, LANES, Point};
 use crate::simd::{prefetch, vectorized};
+use crate::threads;
 
 pub enum Map<'a> {
     Affine([[f32; 4]; 3]),
@@ -37,24 +40,50 @@ fn apply(row: [f32; 4], [x, y, z]: [f32; 3]) -> f32 {
 
 impl Warp<'_> {
     pub fn run(&self, (mut to, target): (GridMut<'_>, Codec)) -> Result<()> {
-        let aligned = Aligned::new(self, &target);
+        let Some((corner, from)) = self.shifted(to.size(), &target) else {
+            return self.sample([0; 3], to, &target);
+        };
+        copy(from, to.part(corner, from.size()))?;
+        // The rest is a slab on each side of the copy.
+        let (mut origin, mut size) = ([0; 3], to.size());
+        for axis in (0..3).rev() {
+            let copied = corner[axis]..corner[axis] + from.size()[axis];
+            for slab in [0..copied.start, copied.end..size[axis]].into_iter().filter(|slab| !slab.is_empty())
+            {
+                (origin[axis], size[axis]) = (slab.start, slab.len());
+                self.sample(origin, to.part(origin, size), &target)?;
+            }
+            (origin[axis], size[axis]) = (copied.start, copied.len());
+        }
+        Ok(())
+    }
+
+    /// Fills the part of the target that starts at `origin`.
+    fn sample(&self, origin: [usize; 3], mut to: GridMut<'_>, target: &Codec) -> Result<()> {
+        let aligned = Aligned::new(self, target);
         let flat = to.size()[2] == 1 || self.image.shape.dimensions() < 3;
+        let fills_threads = to.size().iter().product::<usize>() >= 4 * threads::count() * 2048 * 128;
         let shape = match (to.size(), &aligned) {
             ([_, 1, 1], _) => [4096, 1, 1],
+            // Long rows are quicker, unless they leave threads idle, or a margin takes whole tiles from them.
+            (size, Some(aligned)) if flat && fills_threads && aligned.suits(origin, size) => {
+                [2048, 128, to.strip(8192)[2]]
+            }
             (_, Some(_)) if flat => [512, 128, to.strip(8192)[2]],
             (_, Some(_)) => [256, 32, 32],
             // A compact tile keeps its part of the source in the cache, whichever way the map turns.
             (_, None) if flat => [64, 128, to.strip(8192)[2]],
             (_, None) => [32, 16, 16],
         };
-        let in_batches = Batch::suits(self.image) && (self.is_uniform() || !self.copies_bits(&target));
+        let in_batches = Batch::suits(self.image) && (self.is_uniform() || !self.copies_bits(target));
         let fill = if in_batches { Self::fill_in_batches } else { Self::fill_one_by_one };
         to.for_tiles(shape, 128, &|corner, tile| {
+            let corner = array::from_fn(|axis| origin[axis] + corner[axis]);
             match &aligned {
                 Some(aligned) if aligned.suits(corner, tile.size()) => {
                     separable::filter::<Sum>(aligned, corner, tile)?
                 }
-                _ => fill(self, corner, tile, &target),
+                _ => fill(self, corner, tile, target),
             }
             Ok(())
         })

@@ -6,7 +6,6 @@ use image::ImageDecoder;
 use image::codecs::hdr::HdrDecoder;
 use texelle_core::{Format, TextureDesc};
 
-use super::ANY_RATIO;
 use super::image_codec::refused;
 use crate::HostTexture;
 use crate::error::Step;
@@ -30,7 +29,7 @@ pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
     }
     let (width, height) = decoder.dimensions();
     let desc = TextureDesc::d2(width, height, Format::Rgb32Float);
-    could_hold(input.length, decoder.total_bytes(), ANY_RATIO)?;
+    could_hold(input.length, decoder.total_bytes(), 4096)?;
     let total = job.allow_texture(&desc, 1)?;
 
     // The decoder wants its whole output at once, so each row is decoded as a picture of its own.

@@ -13,7 +13,7 @@ use texelle_core::{Extent, Format, Shape, TextureDesc};
 use super::gpu_formats::{Stored, vulkan_name};
 use crate::error::{Step, ensure, invalid, quoted, unsupported};
 use crate::host_texture::level_bytes;
-use crate::input::{Input, expect_end, grow};
+use crate::input::{Input, expect_end, gather};
 use crate::job::Job;
 use crate::output::Output;
 use crate::{Cause, HostTexture};
@@ -118,20 +118,23 @@ fn read_metadata(header: &Header, format: Format, input: &mut Input, job: &mut J
 
 /// All of a stream that must unpack to `length` bytes.
 fn read_level(stream: &mut dyn Read, stored: Stored, length: u64) -> Step<Vec<u8>> {
-    let (mut bytes, step) = (Vec::new(), stored.format().bytes() as u64 * 4096);
-    while (bytes.len() as u64) < length {
-        let start = bytes.len();
-        grow(&mut bytes, start + (length - start as u64).min(step) as usize, length)?;
-        stored.read(stream, &mut bytes[start..])?;
-    }
+    let bytes = gather(length, stored.format().bytes() as u64 * 4096, |piece| stored.read(stream, piece))?;
     expect_end(stream)?;
     Ok(bytes)
 }
 
-fn unzstd(packed: impl Read, stored: Stored, length: u64) -> Step<Vec<u8>> {
-    // The decoder holds a window of output. The specification of zstd asks all decoders to allow 8 MiB.
-    let window = stored.stored_bytes(length).saturating_mul(2).max(8 << 20);
-    let mut stream = StreamingDecoder::new_with_max_window_size(packed, window).map_err(Cause::damaged)?;
+fn unzstd(mut packed: impl Read, stored: Stored, length: u64) -> Step<Vec<u8>> {
+    // The decoder fills its window before it gives a byte. An encoder that is not told the size may ask for
+    // any window, but none reaches back past the level's start. RFC 8878 asks all decoders to allow 8 MiB.
+    let window = stored.stored_bytes(length).clamp(8 << 20, 1 << 41).next_power_of_two();
+    let mut header = [0; 6];
+    packed.read_exact(&mut header)?;
+    // Unless the frame is a single segment, the last of these bytes has the window's logarithm, less 10.
+    if header[4] & 0x20 == 0 {
+        header[5] = header[5].min((window.ilog2() as u8 - 10) << 3);
+    }
+    let mut stream =
+        StreamingDecoder::new_with_max_window_size(header.chain(packed), window).map_err(Cause::damaged)?;
     let bytes = read_level(&mut stream, stored, length)?;
     let frame = stream.into_frame_decoder();
     let intact =

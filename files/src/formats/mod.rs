@@ -19,12 +19,6 @@ use texelle_core::{Encoding, Format};
 
 use crate::error::{Step, unsupported};
 
-/// The most that deflate can pack into one byte.
-const DEFLATE_RATIO: u64 = 1032;
-
-/// A bound on the ratio of the codecs in TIFF and EXR files, and of Radiance's run lengths.
-const ANY_RATIO: u64 = 4096;
-
 /// The format of a picture with unsigned codes: sRGB if it is 8-bit colour, else unorm.
 fn picture_format(channels: usize, bits: u32) -> Step<Format> {
     let encoding = if channels >= 3 && bits == 8 { Encoding::Srgb } else { Encoding::Unorm };

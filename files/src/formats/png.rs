@@ -10,13 +10,16 @@ use png::{
 use texelle_core::backend::zeroed;
 use texelle_core::{Encoding, Format, TextureDesc};
 
-use super::{DEFLATE_RATIO, is_grey, picture_format};
+use super::{is_grey, picture_format};
 use crate::codes::codes;
 use crate::error::{Step, unsupported};
-use crate::input::{Input, SMALL, could_hold};
+use crate::input::{Input, SMALL, could_hold, proof};
 use crate::job::Job;
 use crate::scalar::swap_bytes;
 use crate::{Cause, HostTexture};
+
+/// The most that deflate can pack into one byte.
+const DEFLATE_RATIO: u64 = 1032;
 
 type Reader<'a> = png::Reader<&'a mut BufReader<File>>;
 
@@ -41,7 +44,7 @@ pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
     let desc = TextureDesc::d2(info.width, info.height, format);
     let size = job.allow_texture(&desc, 1)?;
     if size > SMALL {
-        rehearse(reader)?;
+        rehearse(reader, proof(size))?;
         input.go_to(start)?;
         reader = open(input)?;
     }
@@ -69,13 +72,12 @@ fn open(input: &mut Input) -> Step<Reader<'_>> {
     decoder.read_info().map_err(refused)
 }
 
-/// Fails unless a sixteenth of the texels are there, as in [`grow`](crate::input::grow). They are dropped and
-/// decoded again: a buffer cannot grow with them, since an interlaced pass spans the whole picture.
-fn rehearse(mut reader: Reader<'_>) -> Step<()> {
-    let mut missing = reader.output_buffer_size().unwrap_or(usize::MAX) / 16;
+/// Fails unless `missing` bytes of texels are there. They are dropped and decoded again: a buffer cannot grow
+/// with them, since an interlaced pass spans the whole picture.
+fn rehearse(mut reader: Reader<'_>, mut missing: u64) -> Step<()> {
     while missing > 0 {
         let row = reader.next_row().map_err(refused)?.ok_or_else(Cause::truncated)?;
-        missing = missing.saturating_sub(row.data().len());
+        missing = missing.saturating_sub(row.data().len() as u64);
     }
     Ok(())
 }

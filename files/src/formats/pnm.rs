@@ -3,7 +3,7 @@
 use std::io::{BufRead, Read};
 
 use image::ImageDecoder;
-use image::codecs::pnm::PnmDecoder;
+use image::codecs::pnm::{PnmDecoder, PnmSubtype, SampleEncoding};
 use texelle_core::TextureDesc;
 use texelle_core::backend::zeroed;
 
@@ -24,8 +24,9 @@ pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
     if ![1, 255, 65535].contains(&top) {
         job.note(format!("its codes, from 0 to {top}, are stretched to fill {} bits", format.bits()));
     }
-    // A bitmap has eight texels in a byte.
-    could_hold(input.length, decoder.total_bytes(), 8)?;
+    // Only a binary bitmap takes fewer bytes in the file than in a texture.
+    let packed = decoder.subtype() == PnmSubtype::Bitmap(SampleEncoding::Binary);
+    could_hold(input.length, decoder.total_bytes(), if packed { 8 } else { 1 })?;
     let (width, height) = decoder.dimensions();
     let desc = TextureDesc::d2(width, height, format);
     let mut bytes = zeroed(job.allow_texture(&desc, 1)?)?;

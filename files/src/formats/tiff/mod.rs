@@ -2,6 +2,7 @@
 
 mod description;
 mod page;
+mod rehearsal;
 mod stack;
 mod survey;
 
@@ -12,11 +13,11 @@ use tiff::decoder::Limits;
 use tiff::decoder::ifd::Value;
 use tiff::tags::{ByteOrder, CompressionMethod, Tag};
 
-use super::{ANY_RATIO, is_grey, picture_format};
+use super::{is_grey, picture_format};
 use crate::HostTexture;
 use crate::array::{product, split_channels};
 use crate::error::{Step, ensure};
-use crate::input::{Input, could_hold};
+use crate::input::{Input, PROOF, SMALL, could_hold};
 use crate::job::Job;
 use crate::narrower::Narrower;
 use crate::scalar::{Scalar, swap_bytes};
@@ -82,13 +83,22 @@ pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
     split_channels(&sizes, true)?;
     let mut narrower = Narrower::new(scalar, None, product(&sizes));
     job.allow(narrower.total)?;
-    could_hold(length, product(&[page.bytes, stack.channels(), depth]), if packed { ANY_RATIO } else { 1 })?;
+    let stored = product(&[page.bytes, stack.channels(), depth]);
+    match &pages {
+        Pages::Listed(directories) if packed && narrower.total > SMALL => rehearsal::pages(
+            decoder,
+            stack.pages().map(|number| directories[number as usize]),
+            stored / PROOF,
+        )?,
+        _ if packed => {}
+        _ => could_hold(length, stored, 1)?,
+    }
     narrower.reserve(page.bytes)?;
     for number in stack.pages() {
         match &pages {
             Pages::Listed(directories) => {
                 decoder.seek_to_image(directories[number as usize]).map_err(refused)?;
-                page.read(decoder, color, length, &mut narrower)?;
+                page.read(decoder, color, &mut narrower)?;
             }
             Pages::Unlisted(start) => narrower.fill(page.bytes as usize, |stored| {
                 decoder.goto_offset_u64(start + number * page.bytes)?;

@@ -9,11 +9,13 @@ use tiff::decoder::ChunkType;
 use tiff::tags::{CompressionMethod, PhotometricInterpretation, SampleFormat, Tag};
 use zune_jpeg::JpegDecoder;
 
+use super::rehearsal;
 use super::survey::AsGrey;
 use crate::Cause;
+use crate::array::product;
 use crate::error::{Step, ensure, unsupported};
-use crate::formats::{ANY_RATIO, jpeg};
-use crate::input::could_hold;
+use crate::formats::jpeg;
+use crate::input::proof;
 use crate::narrower::Narrower;
 use crate::scalar::Scalar;
 
@@ -112,14 +114,17 @@ impl Page {
         matches!(color, Color::Palette | Color::GreyPalette) || self.bits < 8
     }
 
-    /// Adds the decoder's current page, which is like this one, from a file of `length` bytes.
-    pub fn read(&self, decoder: &mut Decoder<'_>, color: Color, length: u64, to: &mut Narrower) -> Step<()> {
+    /// Adds the decoder's current page, which is like this one.
+    pub fn read(&self, decoder: &mut Decoder<'_>, color: Color, to: &mut Narrower) -> Step<()> {
         if self.jpeg {
             check_jpeg_sizes(decoder)?;
         }
+        if decoder.get_chunk_type() == ChunkType::Tile {
+            self.check_tile_size(decoder)?;
+        }
         let decode = |decoder: &mut Decoder<'_>, stored: &mut [u8]| {
             match decoder.get_chunk_type() {
-                ChunkType::Tile if self.planar => self.read_planar_tiles(decoder, length, stored)?,
+                ChunkType::Tile if self.planar => self.read_planar_tiles(decoder, stored)?,
                 _ => decoder.read_image_bytes(stored).map_err(refused)?,
             }
             color.apply(stored);
@@ -147,8 +152,19 @@ impl Page {
         Ok(())
     }
 
+    /// A tile may be far larger than its page, and some codecs need room for it all.
+    fn check_tile_size(&self, decoder: &mut Decoder<'_>) -> Step<()> {
+        let ((width, height), samples) =
+            (decoder.chunk_dimensions(), if self.planar { 1 } else { self.samples });
+        let bytes = proof(product(&[width.into(), height.into(), samples, self.bits.into()]) / 8);
+        match rehearsal::places(decoder)?.first() {
+            Some(&first) if bytes > 0 => rehearsal::chunk(decoder, first, bytes),
+            _ => Ok(()),
+        }
+    }
+
     /// The decoder trims the lowest tiles of the first plane alone, and overruns the other planes.
-    fn read_planar_tiles(&self, decoder: &mut Decoder<'_>, length: u64, stored: &mut [u8]) -> Step<()> {
+    fn read_planar_tiles(&self, decoder: &mut Decoder<'_>, stored: &mut [u8]) -> Step<()> {
         let (tile_width, tile_height) = decoder.chunk_dimensions();
         let (item, row) = (usize::from(self.bits / 8), self.width as usize * usize::from(self.bits / 8));
         let planes = stored.chunks_mut(row * self.height as usize);
@@ -157,9 +173,7 @@ impl Page {
             for left in (0..row).step_by(tile_width as usize * item) {
                 let (width, height) = decoder.chunk_data_dimensions(index);
                 let tile_row = width as usize * item;
-                let bytes = (tile_row as u64).saturating_mul(height.into());
-                could_hold(length, bytes, ANY_RATIO)?;
-                let mut tile = zeroed::<u8>(bytes)?;
+                let mut tile = zeroed::<u8>((tile_row as u64).saturating_mul(height.into()))?;
                 decoder.read_chunk_bytes(index, &mut tile).map_err(refused)?;
                 for (to, from) in band.chunks_mut(row).zip(tile.chunks(tile_row)) {
                     to[left..][..tile_row].copy_from_slice(from);
@@ -194,9 +208,7 @@ fn check_jpeg_sizes(decoder: &mut Decoder<'_>) -> Step<()> {
     let tiled = decoder.get_chunk_type() == ChunkType::Tile;
     let (width, height) = decoder.chunk_dimensions();
     let tallest = if tiled { height } else { height.min(decoder.dimensions().map_err(refused)?.1) };
-    for offset in
-        decoder.get_tag_u64_vec(if tiled { Tag::TileOffsets } else { Tag::StripOffsets }).map_err(refused)?
-    {
+    for (offset, _) in rehearsal::places(decoder)? {
         decoder.goto_offset_u64(offset)?;
         let mut stream = JpegDecoder::new(BufReader::new(decoder.inner()));
         stream.decode_headers().map_err(jpeg::refused)?;

@@ -1,19 +1,20 @@
 //! OpenEXR: flat images in scan lines or tiles, with their mip levels.
 
-use exr::block::reader::ChunksReader;
+mod blocks;
+mod large_block;
+
 use exr::image::{AnyChannel, AnyChannels, FlatSamples, Image, Layer};
 use exr::meta::BlockDescription;
-use exr::meta::attribute::{Compression, LevelMode, SampleType};
+use exr::meta::attribute::{LevelMode, SampleType};
 use exr::meta::header::{Header, LayerAttributes};
 use exr::prelude::WritableImage;
 use texelle_core::backend::zeroed;
 use texelle_core::{Encoding, Format, TextureDesc, f16};
 
-use super::{ANY_RATIO, DEFLATE_RATIO};
 use crate::array::split_channels;
-use crate::error::{Step, ensure, quoted, unsupported};
+use crate::error::{Step, quoted, unsupported};
 use crate::host_texture::level_bytes;
-use crate::input::{Input, could_hold};
+use crate::input::{Input, PROOF};
 use crate::job::Job;
 use crate::output::Output;
 use crate::scalar::Scalar;
@@ -22,22 +23,13 @@ use crate::{Cause, HostTexture};
 const GREY: [&str; 2] = ["Y", "A"];
 
 pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
-    let reader = exr::block::read(&mut input.reader, false).map_err(refused)?;
-    for header in reader.headers() {
-        let texels = (header.layer_size.0 as u64).saturating_mul(header.layer_size.1 as u64);
-        let ratio = match header.compression {
-            Compression::Uncompressed => 1,
-            // These deflate one code for 64 equal samples, and another to end their block.
-            Compression::DWAA(_) | Compression::DWAB(_) => 64 * DEFLATE_RATIO,
-            _ => ANY_RATIO,
-        };
-        could_hold(input.length, texels.saturating_mul(header.channels.bytes_per_pixel as u64), ratio)?;
-        // Each block has an entry of 8 bytes in a table.
-        could_hold(input.length, 8 * header.chunk_count as u64, 1)?;
+    let meta = exr::block::read(&mut input.reader, false).map_err(refused)?.into_meta_data();
+    let part = job.pick_frame(meta.headers.len() as u64, "part")? as usize;
+    let header = &meta.headers[part];
+    if header.deep {
+        return Err(unsupported!("Texelle does not read this kind of EXR: deep data"));
     }
-    let part = job.pick_frame(reader.headers().len() as u64, "part")? as usize;
-    let header = reader.headers()[part].clone();
-    let chosen = choose_channels(&header, job)?;
+    let chosen = choose_channels(header, job)?;
     let types: Vec<Scalar> = header.channels.list.iter().map(|channel| scalar(channel.sample_type)).collect();
     let scalar =
         if chosen.iter().all(|&c| types[c] == types[chosen[0]]) { types[chosen[0]] } else { Scalar::F32 };
@@ -50,27 +42,28 @@ pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
         job.note("this is its data window, which is not its display window");
     }
 
-    let count = level_count(&header, &desc, job);
-    let mut missing = job.allow_texture(&desc, count)?;
-    let blocks = reader.filter_chunks(false, |_, _, block| {
-        block.layer == part && block.level.0 == block.level.1 && block.level.0 < count as usize
-    });
-    // A block may be the whole image, so the levels wait until the first is decoded and its scratch is free.
-    let mut blocks = blocks.map_err(refused)?.sequential_decompressor(false);
-    let first = blocks.next().transpose().map_err(refused)?;
+    let count = level_count(header, &desc, job);
+    let size = job.allow_texture(&desc, count)?;
+    let mut blocks =
+        blocks::list(input, &meta, part, count)?.into_iter().map(|block| block.decode(input, header));
+    // The levels wait for proof of their data. A block may be the whole image, and its scratch is then free.
+    let (mut first, mut decoded) = (Vec::new(), 0);
+    while decoded <= size / PROOF
+        && let Some(block) = blocks.next().transpose()?
+    {
+        decoded += block.data.len() as u64;
+        first.push(block);
+    }
     let mut levels =
         (0..count).map(|level| zeroed::<u8>(level_bytes(&desc, level))).collect::<Result<Vec<_>, _>>()?;
-    for block in first.map(Ok).into_iter().chain(blocks) {
-        let block = block.map_err(refused)?;
-        ensure!(block.index.layer == part, "it is damaged: a block is not where its table says");
+    for block in first.into_iter().map(Ok).chain(blocks) {
+        let block = block?;
         for line in block.lines(&header.channels) {
             let at = line.location;
             let Some(channel) = chosen.iter().position(|&c| c == at.channel) else { continue };
             let width = extent.level(at.level.0 as u32).width() as usize;
             let start = (at.position.1 * width + at.position.0) * format.bytes();
-            let span = start..start + at.sample_count * format.bytes();
-            let texels = levels.get_mut(at.level.0).and_then(|level| level.get_mut(span));
-            let texels = texels.ok_or_else(|| Cause::damaged("a block lies outside the image"))?;
+            let texels = &mut levels[at.level.0][start..][..at.sample_count * format.bytes()];
             let stored = types[at.channel];
             for (texel, sample) in texels.chunks_mut(format.bytes()).zip(line.value.chunks(stored.bytes())) {
                 let to = &mut texel[channel * scalar.bytes()..][..scalar.bytes()];
@@ -79,10 +72,8 @@ pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
                     false => to.copy_from_slice(&(stored.value(sample) as f32).to_le_bytes()),
                 }
             }
-            missing = missing.wrapping_sub((at.sample_count * scalar.bytes()) as u64);
         }
     }
-    ensure!(missing == 0, "it is damaged: its blocks do not cover the image");
     let grey =
         chosen.iter().zip(GREY).all(|(&c, name)| header.channels.list[c].name.eq_case_insensitive(name));
     Ok(HostTexture::new(&desc, levels)?.with_grey(grey))

@@ -1,0 +1,106 @@
+//! Finding and decoding blocks. The decoder makes room for whatever size a block claims, so a large one must
+//! first show its data.
+
+use std::io::Read;
+
+use exr::block::{BlockIndex, UncompressedBlock};
+use exr::meta::attribute::Compression::*;
+use exr::meta::attribute::IntegerBounds;
+use exr::meta::header::Header;
+use exr::meta::{BlockDescription, MetaData};
+use flate2::bufread::ZlibDecoder;
+
+use super::{large_block, refused};
+use crate::Cause;
+use crate::error::{Step, ensure};
+use crate::input::{Input, SMALL, could_hold, discard, proof};
+
+/// A block that is still in the file.
+pub struct Block {
+    offset: u64,
+    /// The numbers that it must begin with.
+    label: Vec<i32>,
+    level: usize,
+    bounds: IntegerBounds,
+}
+
+/// The blocks of a part's first `levels`, in the order of the file. The input is just after the headers.
+pub fn list(input: &mut Input, meta: &MetaData, part: usize, levels: u32) -> Step<Vec<Block>> {
+    let (header, table_bytes) =
+        (&meta.headers[part], |of: &Header| (of.chunk_count as u64).saturating_mul(8));
+    meta.headers[..part].iter().try_for_each(|earlier| input.skip(table_bytes(earlier)))?;
+    let (table, mut blocks) = (input.vec(table_bytes(header))?, Vec::new());
+    for (tile, &offset) in header.blocks_increasing_y_order().zip(table.as_chunks().0) {
+        let (at, level) = (tile.location.tile_index, tile.location.level_index);
+        if level.0 == level.1 && level.0 < levels as usize {
+            let bounds = header.get_absolute_block_pixel_coordinates(tile.location).map_err(refused)?;
+            let mut label = Vec::from_iter(meta.requirements.is_multilayer().then_some(part as i32));
+            match header.blocks {
+                BlockDescription::ScanLines => {
+                    label.push(header.data_window().position.1 + bounds.position.1)
+                }
+                BlockDescription::Tiles(_) => label.extend([at.0, at.1, level.0, level.1].map(|n| n as i32)),
+            }
+            blocks.push(Block { offset: u64::from_le_bytes(offset), label, level: level.0, bounds });
+        }
+    }
+    blocks.sort_by_key(|block| block.offset);
+    Ok(blocks)
+}
+
+impl Block {
+    pub fn decode(self, input: &mut Input, header: &Header) -> Step<UncompressedBlock> {
+        input.go_to(self.offset)?;
+        for number in self.label {
+            let found = i32::from_le_bytes(input.array()?);
+            ensure!(found == number, "it is damaged: a block is not where its table says");
+        }
+        let length = u32::from_le_bytes(input.array()?);
+        let data = unpack(input.vec(length.into())?, header, self.bounds)?;
+        let pixel_position = self.bounds.position.to_usize("a block's position").map_err(refused)?;
+        let level = (self.level, self.level).into();
+        let index = BlockIndex { layer: 0, level, pixel_position, pixel_size: self.bounds.size };
+        Ok(UncompressedBlock { index, data })
+    }
+}
+
+fn unpack(packed: Vec<u8>, header: &Header, bounds: IntegerBounds) -> Step<Vec<u8>> {
+    let size = (bounds.size.area() as u64).saturating_mul(header.channels.bytes_per_pixel as u64);
+    match header.compression {
+        // What does not shrink is stored as it is.
+        _ if packed.len() as u64 == size => {}
+        ZIP1 | ZIP16 if size > SMALL => return large_block::unzip(packed, size),
+        RLE if size > SMALL => return large_block::expand_runs(packed, size),
+        PXR24 => discard(&mut ZlibDecoder::new(&packed[..]), proof(size))?,
+        // A flat square of 16 halves takes 3 bytes.
+        B44 | B44A => could_hold(packed.len() as u64, size, 11)?,
+        DWAA(_) | DWAB(_) => check_dwa(&packed, size)?,
+        // The decoder of PIZ grows its output as it goes.
+        _ => {}
+    }
+    header.compression.decompress_image_section_from_le(header, packed, bounds, false).map_err(refused)
+}
+
+/// Fails unless the sections of a DWA block hold what its counters claim, and that is enough for `size` bytes.
+fn check_dwa(mut block: &[u8], size: u64) -> Step<()> {
+    let mut counters = [0; 88];
+    block.read_exact(&mut counters)?;
+    let [version, plain, plain_packed, ac_packed, dc_packed, runs_packed, runs, expanded, ac, dc, ac_codec] =
+        bytemuck::cast::<_, [u64; 11]>(counters).map(u64::from_le);
+    // Rules for the channels follow, after a length that counts itself.
+    let rules = block.first_chunk().filter(|_| version >= 2).map_or(0, |&length| u16::from_le_bytes(length));
+    let ac_deflated = if ac_codec == 1 { ac.saturating_mul(2) } else { 0 };
+    for (length, inflated) in [
+        (rules.into(), 0),
+        (plain_packed, plain),
+        (ac_packed, ac_deflated),
+        (dc_packed, dc.saturating_mul(2)),
+        (runs_packed, runs),
+    ] {
+        let section = usize::try_from(length).ok().and_then(|length| block.split_off(..length));
+        discard(&mut ZlibDecoder::new(section.ok_or_else(Cause::truncated)?), proof(inflated))?;
+    }
+    // Two bytes of a run give at most 128, and a DC value stands for 64 samples of at most 4 bytes.
+    let most = [plain, expanded.min(runs.saturating_mul(64)), dc.saturating_mul(256)];
+    if size <= most.into_iter().fold(0, u64::saturating_add) { Ok(()) } else { Err(Cause::truncated()) }
+}

@@ -1,8 +1,10 @@
 //! What all readers share: the limit, the choice of a frame, and notes for the user.
 
+use std::borrow::Borrow;
+
 use texelle_core::TextureDesc;
 
-use crate::error::{Step, ensure};
+use crate::error::{Step, ensure, quoted};
 use crate::host_texture::{check_layout, level_bytes};
 use crate::{Cause, ReadOptions};
 
@@ -21,6 +23,13 @@ impl<'a> Job<'a> {
 
     pub fn note(&mut self, note: impl Into<String>) {
         self.notes.push(note.into());
+    }
+
+    /// Names the parts of a file that no texture keeps, if there are any.
+    pub fn note_left_out(&mut self, parts: &str, names: &[impl Borrow<str>]) {
+        if !names.is_empty() {
+            self.note(format!("these of its {parts} are left out: {}", quoted(&names.join(", "))));
+        }
     }
 
     /// What the user calls the option that this method of [`ReadOptions`] sets.

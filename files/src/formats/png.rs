@@ -1,7 +1,7 @@
 //! PNG. Palettes and depths under 8 bits are expanded; grey is one channel, or two with alpha.
 
 use std::fs::File;
-use std::io::{BufReader, Seek, Write};
+use std::io::{BufRead, BufReader, Read, Seek, Write};
 
 use png::{
     BitDepth, ColorType, DecodingError, EncodingError, InterlaceInfo, ScaledFloat, SrgbRenderingIntent,
@@ -10,7 +10,7 @@ use png::{
 use texelle_core::backend::zeroed;
 use texelle_core::{Encoding, Format, TextureDesc};
 
-use super::{is_grey, picture_format};
+use super::{is_grey, is_stamp, picture_format};
 use crate::codes::codes;
 use crate::error::{Step, unsupported};
 use crate::input::{Input, SMALL, could_hold, proof};
@@ -56,6 +56,8 @@ pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
     }
     reader.finish().map_err(refused)?;
     swap_bytes(&mut bytes, depth as usize / 8);
+    input.go_to(start)?;
+    job.note_left_out("texts", &keywords(input)?);
     Ok(HostTexture::new(&desc, vec![bytes])?.with_grey(format.channels() <= 2))
 }
 
@@ -96,6 +98,30 @@ fn read_greys(reader: &mut Reader<'_>, channels: usize, bytes: &mut [u8]) -> Ste
         }
     }
     Ok(())
+}
+
+/// The keyword of each text that is no stamp. The decoder would hold the texts too, and fail for a bad one.
+fn keywords(input: &mut Input) -> Step<Vec<String>> {
+    let mut keywords = Vec::new();
+    input.skip(8)?;
+    loop {
+        let (length, kind) = (u32::from_be_bytes(input.array()?), input.array()?);
+        let mut keyword = Vec::new();
+        match &kind {
+            b"IEND" => return Ok(keywords),
+            b"tEXt" | b"zTXt" | b"iTXt" => {
+                (&mut input.reader).take(length.min(80).into()).read_until(0, &mut keyword)?;
+                // Keywords are Latin-1.
+                let name = String::from_iter(
+                    keyword.iter().filter(|&&byte| byte != 0).map(|&byte| char::from(byte)),
+                );
+                keywords.extend((!is_stamp(&name)).then_some(name));
+            }
+            _ => {}
+        }
+        // A checksum ends the chunk.
+        input.skip(u64::from(length) - keyword.len() as u64 + 4)?;
+    }
 }
 
 fn refused(error: DecodingError) -> Cause {

@@ -11,6 +11,7 @@ use exr::prelude::WritableImage;
 use texelle_core::backend::zeroed;
 use texelle_core::{Encoding, Format, TextureDesc, f16};
 
+use super::is_stamp;
 use crate::array::split_channels;
 use crate::error::{Step, quoted, unsupported};
 use crate::host_texture::level_bytes;
@@ -21,6 +22,10 @@ use crate::scalar::Scalar;
 use crate::{Cause, HostTexture};
 
 const GREY: [&str; 2] = ["Y", "A"];
+
+/// The attributes that only tell how the texels are stored.
+const STORAGE: &str = "channels chunkCount compression dataWindow displayWindow dwaCompressionLevel lineOrder name \
+    screenWindowCenter screenWindowWidth tiles type version";
 
 pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
     let meta = exr::block::read(&mut input.reader, false).map_err(refused)?.into_meta_data();
@@ -41,6 +46,7 @@ pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
     if header.shared_attributes.display_window != header.data_window() {
         job.note("this is its data window, which is not its display window");
     }
+    job.note_left_out("attributes", &unkept_attributes(header));
 
     let count = level_count(header, &desc, job);
     let size = job.allow_texture(&desc, count)?;
@@ -79,6 +85,16 @@ pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
     Ok(HostTexture::new(&desc, levels)?.with_grey(grey))
 }
 
+fn unkept_attributes(header: &Header) -> Vec<String> {
+    let square = header.shared_attributes.pixel_aspect == 1.0;
+    let names = header.all_named_attributes().map(|(name, _)| String::from_utf8_lossy(name).into_owned());
+    let usual =
+        |name: &str| STORAGE.split(' ').any(|usual| usual == name) || square && name == "pixelAspectRatio";
+    let mut names = Vec::from_iter(names.filter(|name| !usual(name) && !is_stamp(name)));
+    names.sort();
+    names
+}
+
 fn scalar(sample: SampleType) -> Scalar {
     match sample {
         SampleType::U32 => Scalar::U32,
@@ -110,9 +126,8 @@ fn choose_channels(header: &Header, job: &mut Job<'_>) -> Step<Vec<usize>> {
             "it has more than 4 channels, and none is R, G or B: {}",
             quoted(&others.join(" "))
         ));
-    } else if !others.is_empty() {
-        job.note(format!("these of its channels are left out: {}", quoted(&others.join(" "))));
     }
+    job.note_left_out("channels", &others);
     Ok(chosen)
 }
 

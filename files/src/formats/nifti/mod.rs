@@ -20,7 +20,7 @@ use crate::job::Job;
 use crate::kind::{GZIP, has_extension};
 use crate::layout::{Layout, Stream};
 use crate::scalar::Scalar::{self, *};
-use header::{BITPIX, DATATYPE, DIM, Header, INTENT, PIXDIM, SCALE, VOX_OFFSET};
+use header::{BITPIX, DATATYPE, DESCRIPTION, DIM, Header, INTENT, PIXDIM, SCALE, VOX_OFFSET};
 
 /// Each datatype's code, its type of number, and how many of those make a voxel.
 const DATATYPES: &[(u16, Scalar, u64)] = &[
@@ -73,6 +73,10 @@ pub fn read(input: &mut Input, path: &Path, job: &mut Job<'_>) -> Step<HostTextu
 
     let [offset] = header.get(VOX_OFFSET);
     ensure!(offset >= 0.0, "its vox_offset is {offset}");
+    let mut flag = [0];
+    // The first byte after the header tells whether extensions follow. A detached header may end before it.
+    let extended = stream.reader().read(&mut flag)? == 1 && flag != [0];
+    job.note_left_out("header's entries", &unkept(&header, extended));
     if header.is_detached() {
         let path = pair::sibling(path, "img");
         data = Input::open_data(&path)?;
@@ -82,10 +86,21 @@ pub fn read(input: &mut Input, path: &Path, job: &mut Job<'_>) -> Step<HostTextu
     } else {
         // Data never starts before the four bytes that follow the header.
         let extensions = (offset as u64).saturating_sub(header.bytes.len() as u64).max(4);
-        stream.skip(job.allow(extensions.saturating_sub(4))? + 4)?;
+        stream.skip(job.allow(extensions.saturating_sub(4))? + 3)?;
     }
     let texture = layout.read(stream, job)?.permuted(order)?.into_texture(true)?;
     Ok(texture.with_geometry(Some(placement::read(&header))))
+}
+
+/// The entries that tell something which no texture keeps.
+fn unkept(header: &Header, extended: bool) -> Vec<&'static str> {
+    let description = header.get::<80>(DESCRIPTION).map(|byte| (byte as u8).to_ascii_lowercase());
+    // These programs stamp their name on every file.
+    let described =
+        !["\0", "fsl", "spm", "freesurfer"].iter().any(|stamp| description.starts_with(stamp.as_bytes()));
+    let intended = ![[0.0], [VECTOR_INTENT]].contains(&header.get(INTENT));
+    let entries = [(described, "descrip"), (intended, "intent_code"), (extended, "extensions")];
+    entries.into_iter().filter_map(|(present, name)| present.then_some(name)).collect()
 }
 
 fn unzipped(input: &mut Input) -> Step<Stream<'_>> {

@@ -97,5 +97,5 @@ fn space(header: &Header) -> Space {
     let spaces = [(Space::Ras, "ras"), (Space::Las, "las"), (Space::Lps, "lps")];
     let named =
         spaces.into_iter().find(|(space, short)| name.starts_with(space.name()) || name.starts_with(short));
-    named.map_or(Space::Unnamed, |(space, _)| space)
+    named.map_or(if header.grid_space { Space::Grid } else { Space::Unnamed }, |(space, _)| space)
 }

@@ -18,10 +18,15 @@ const FIELDS: &str = "dimension type blocksize encoding endian content min max o
 /// The fields that tell something which no texture keeps.
 const UNKEPT: &str = "content oldmin oldmax sampleunits thicknesses labels measurementframe";
 
+/// The pair that marks a space as [`Space::Grid`](crate::Space::Grid), for which NRRD has no name.
+pub const GRID_SPACE: &str = "texelle_space:=grid";
+
 pub struct Header {
     fields: HashMap<String, Field>,
     /// The names of its unkept fields, and then the keys of its `key:=value` pairs.
     pub left_out: Vec<String>,
+    /// Whether it has [`GRID_SPACE`].
+    pub grid_space: bool,
 }
 
 pub struct Field {
@@ -34,7 +39,7 @@ impl Header {
     /// Reads up to and including the empty line, or the end of a detached header.
     pub fn read(reader: &mut dyn BufRead) -> Step<Self> {
         let (mut reader, mut fields) = (reader.take(LIMIT), HashMap::<String, Field>::new());
-        let (mut unkept, mut keys) = (Vec::new(), Vec::new());
+        let (mut unkept, mut keys, mut grid_space) = (Vec::new(), Vec::new(), false);
         for line in 1.. {
             let mut bytes = Vec::new();
             reader.read_until(b'\n', &mut bytes)?;
@@ -50,6 +55,10 @@ impl Header {
             let (name, value) = match text.split_once(':') {
                 _ if text.is_empty() => break,
                 _ if text.starts_with('#') => continue,
+                _ if text == GRID_SPACE => {
+                    grid_space = true;
+                    continue;
+                }
                 Some((name, value)) if !value.starts_with('=') => (name.trim(), value.trim()),
                 Some((key, _)) => {
                     keys.push(key.into());
@@ -74,7 +83,7 @@ impl Header {
             }
         }
         unkept.append(&mut keys);
-        Ok(Self { fields, left_out: unkept })
+        Ok(Self { fields, left_out: unkept, grid_space })
     }
 
     pub fn get(&self, name: &str) -> Option<&Field> {

@@ -78,9 +78,7 @@ pub fn read(input: &mut Input, path: &Path, job: &mut Job<'_>) -> Step<HostTextu
     )?;
     let geometry = axes.geometry(&header, &layout.sizes)?;
     layout.frame_axis = axes.frames;
-    if let names @ [_, ..] = &header.left_out[..] {
-        job.note(format!("these of its header's entries are left out: {}", quoted(&names.join(", "))));
-    }
+    job.note_left_out("header's entries", &header.left_out);
 
     let mut detached = header.get("data file").map(|field| open_data(&field.text, path)).transpose()?;
     let stream = find_data(detached.as_mut().unwrap_or(input), &header, encoding, &layout, job)?;

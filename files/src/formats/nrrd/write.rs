@@ -5,6 +5,7 @@ use std::io::Write;
 use texelle_core::Encoding;
 
 use super::TYPES;
+use super::header::GRID_SPACE;
 use crate::codes::codes_without_halves;
 use crate::error::{Step, ensure, unsupported};
 use crate::output::gzip_if;
@@ -47,6 +48,9 @@ pub fn write(texture: &HostTexture, compress: bool, out: &mut dyn Write) -> Step
             writeln!(out, "space origin: {}", vector(geometry.origin))?;
             if let Some(unit) = unit {
                 writeln!(out, "space units: {}", vec![unit; parts].join(" "))?;
+            }
+            if geometry.space == Space::Grid {
+                writeln!(out, "{GRID_SPACE}")?;
             }
         }
     }

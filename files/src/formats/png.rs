@@ -1,8 +1,9 @@
 //! PNG. Palettes and depths under 8 bits are expanded; grey is one channel, or two with alpha.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read, Seek, Write};
+use std::io::{self, BufRead, BufReader, Read, Seek, Write};
 
+use flate2::write::ZlibDecoder;
 use png::{
     BitDepth, ColorType, DecodingError, EncodingError, InterlaceInfo, ScaledFloat, SrgbRenderingIntent,
     Transformations,
@@ -12,20 +13,17 @@ use texelle_core::{Encoding, Format, TextureDesc};
 
 use super::{is_grey, is_stamp, picture_format};
 use crate::codes::codes;
-use crate::error::{Step, unsupported};
-use crate::input::{Input, SMALL, could_hold, proof};
+use crate::error::{Step, ensure, unsupported};
+use crate::input::{Input, PROOF, SMALL};
 use crate::job::Job;
 use crate::scalar::swap_bytes;
 use crate::{Cause, HostTexture};
-
-/// The most that deflate can pack into one byte.
-const DEFLATE_RATIO: u64 = 1032;
 
 type Reader<'a> = png::Reader<&'a mut BufReader<File>>;
 
 pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
     let start = input.reader.stream_position()?;
-    let mut reader = open(input)?;
+    let reader = open(input)?;
     let ((color, depth), info) = (reader.output_color_type(), reader.info());
     let palette = info.palette.as_deref().filter(|_| info.color_type == ColorType::Indexed);
     let grey_palette = palette.is_some_and(|colors| colors.chunks(3).all(is_grey));
@@ -43,11 +41,12 @@ pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
     }
     let desc = TextureDesc::d2(info.width, info.height, format);
     let size = job.allow_texture(&desc, 1)?;
-    if size > SMALL {
-        rehearse(reader, proof(size))?;
-        input.go_to(start)?;
-        reader = open(input)?;
-    }
+    let stored =
+        (u64::from(info.width) * info.bits_per_pixel() as u64 / 8).saturating_mul(info.height.into());
+    input.go_to(start)?;
+    job.note_left_out("texts", &survey(input, if size > SMALL { stored / PROOF } else { 0 })?);
+    input.go_to(start)?;
+    let mut reader = open(input)?;
     let mut bytes = zeroed(size)?;
     if grey_palette {
         read_greys(&mut reader, format.channels(), &mut bytes)?;
@@ -56,32 +55,49 @@ pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
     }
     reader.finish().map_err(refused)?;
     swap_bytes(&mut bytes, depth as usize / 8);
-    input.go_to(start)?;
-    job.note_left_out("texts", &keywords(input)?);
     Ok(HostTexture::new(&desc, vec![bytes])?.with_grey(format.channels() <= 2))
 }
 
 /// A decoder that has read the headers.
 fn open(input: &mut Input) -> Step<Reader<'_>> {
-    let length = input.length;
     let mut decoder = png::Decoder::new(&mut input.reader);
     decoder.set_transformations(Transformations::EXPAND);
     decoder.set_ignore_text_chunk(true);
     decoder.set_ignore_iccp_chunk(true);
-    let header = decoder.read_header_info().map_err(refused)?;
-    let bits = u64::from(header.width) * header.bits_per_pixel() as u64;
-    could_hold(length, bits.div_ceil(8).saturating_mul(header.height.into()), DEFLATE_RATIO)?;
     decoder.read_info().map_err(refused)
 }
 
-/// Fails unless `missing` bytes of texels are there. They are dropped and decoded again: a buffer cannot grow
-/// with them, since an interlaced pass spans the whole picture.
-fn rehearse(mut reader: Reader<'_>, mut missing: u64) -> Step<()> {
-    while missing > 0 {
-        let row = reader.next_row().map_err(refused)?.ok_or_else(Cause::truncated)?;
-        missing = missing.saturating_sub(row.data().len() as u64);
+/// Fails unless the picture's data inflates to `bytes`, and gives the keyword of each text that is no stamp.
+/// The decoder wants room for a whole row to do the first, and holds the texts to do the second.
+fn survey(input: &mut Input, bytes: u64) -> Step<Vec<String>> {
+    let (mut rows, mut keywords) = (ZlibDecoder::new(io::sink()), Vec::new());
+    input.skip(8)?;
+    loop {
+        let (length, kind) = (u32::from_be_bytes(input.array()?), input.array()?);
+        input.expect(length.into())?;
+        let mut chunk = (&mut input.reader).take(length.into());
+        match &kind {
+            b"IDAT" => {
+                while rows.total_out() < bytes && chunk.limit() > 0 {
+                    let taken = rows.write(chunk.fill_buf()?)?;
+                    ensure!(taken > 0, "it is truncated: its data ends before its rows do");
+                    chunk.consume(taken);
+                }
+            }
+            b"tEXt" | b"zTXt" | b"iTXt" => {
+                // A keyword is at most 79 bytes of Latin-1.
+                let keyword = (&mut chunk).take(80).split(0).next().transpose()?.unwrap_or_default();
+                let keyword = String::from_iter(keyword.into_iter().map(char::from));
+                keywords.extend((!is_stamp(&keyword)).then_some(keyword));
+            }
+            b"IEND" if rows.total_out() >= bytes => return Ok(keywords),
+            b"IEND" => return Err(Cause::truncated()),
+            _ => {}
+        }
+        // A checksum ends the chunk.
+        let rest = chunk.limit() + 4;
+        input.skip(rest)?;
     }
-    Ok(())
 }
 
 /// Decodes RGB or RGBA without red and green, which leaves grey and any alpha.
@@ -98,30 +114,6 @@ fn read_greys(reader: &mut Reader<'_>, channels: usize, bytes: &mut [u8]) -> Ste
         }
     }
     Ok(())
-}
-
-/// The keyword of each text that is no stamp. The decoder would hold the texts too, and fail for a bad one.
-fn keywords(input: &mut Input) -> Step<Vec<String>> {
-    let mut keywords = Vec::new();
-    input.skip(8)?;
-    loop {
-        let (length, kind) = (u32::from_be_bytes(input.array()?), input.array()?);
-        let mut keyword = Vec::new();
-        match &kind {
-            b"IEND" => return Ok(keywords),
-            b"tEXt" | b"zTXt" | b"iTXt" => {
-                (&mut input.reader).take(length.min(80).into()).read_until(0, &mut keyword)?;
-                // Keywords are Latin-1.
-                let name = String::from_iter(
-                    keyword.iter().filter(|&&byte| byte != 0).map(|&byte| char::from(byte)),
-                );
-                keywords.extend((!is_stamp(&name)).then_some(name));
-            }
-            _ => {}
-        }
-        // A checksum ends the chunk.
-        input.skip(u64::from(length) - keyword.len() as u64 + 4)?;
-    }
 }
 
 fn refused(error: DecodingError) -> Cause {

@@ -4,7 +4,7 @@ use texelle_core::{Format, TextureDesc};
 use texelle_files::{Cause, HostTexture, ReadOptions};
 
 use crate::memory::peak;
-use crate::{dds, encode, gzip, noise, npy, nrrd, open, open_with, refused, specimens, zlib};
+use crate::{dds, encode, gzip, noise, npy, nrrd, open, open_with, refused, specimens};
 
 fn specimen(name: &str) -> Vec<u8> {
     specimens().into_iter().find(|file| file.0 == name).unwrap().1
@@ -107,22 +107,6 @@ fn a_small_file_that_promises_much_allocates_little() {
     ] {
         let (bytes, ()) = peak(|| refused(name, &file, "truncated"));
         assert!(bytes < 1 << 20, "{name} took {bytes} bytes");
-    }
-}
-
-#[test]
-fn a_file_that_could_hold_its_promise_allocates_little_until_it_does() {
-    let mut png = Vec::new();
-    let mut encoder = png::Encoder::new(&mut png, 28000, 28000);
-    encoder.set_color(png::ColorType::Indexed);
-    encoder.set_depth(png::BitDepth::One);
-    encoder.set_palette(&[1, 2, 3, 4, 5, 6]);
-    encoder.write_header().unwrap().write_chunk(png::chunk::IDAT, &zlib(&[0; 35010])).unwrap();
-    png.resize(100_000, 0);
-    let hdr = [&b"#?RADIANCE\n\n-Y 9000 +X 9000\n"[..], &[9; 250_000]].concat();
-    for (name, file, words) in [("a.png", png, "damaged"), ("a.hdr", hdr, "truncated")] {
-        let (bytes, ()) = peak(|| refused(name, &file, words));
-        assert!(bytes < 4 << 20, "{name} took {bytes} bytes");
     }
 }
 

@@ -6,19 +6,25 @@ use crate::{open, refused};
 
 /// A square picture of ramps.
 pub fn jpeg(side: u16, color: ColorType, chroma: SamplingFactor, progressive: bool) -> Vec<u8> {
+    jpeg_with(side, color, |encoder| {
+        encoder.set_sampling_factor(chroma);
+        encoder.set_progressive(progressive);
+    })
+}
+
+pub fn jpeg_with(side: u16, color: ColorType, set_up: impl Fn(&mut Encoder<&mut Vec<u8>>)) -> Vec<u8> {
     let (mut file, row) = (
         Vec::new(),
         usize::from(side)
             * match color {
                 ColorType::Luma => 1,
-                ColorType::Cmyk => 4,
+                ColorType::Cmyk | ColorType::CmykAsYcck => 4,
                 _ => 3,
             },
     );
     let samples = Vec::from_iter((0..row * usize::from(side)).map(|i| (i / row + i % row / 8 + i % 3) as u8));
     let mut encoder = Encoder::new(&mut file, 80);
-    encoder.set_sampling_factor(chroma);
-    encoder.set_progressive(progressive);
+    set_up(&mut encoder);
     encoder.encode(&samples, side, side, color).unwrap();
     file
 }
@@ -31,13 +37,35 @@ pub fn alike(a: &[u8], b: &[u8]) -> bool {
 
 #[test]
 fn a_large_progressive_picture_is_like_its_baseline_twin_or_is_truncated() {
-    for (side, color) in [(1203, ColorType::Rgb), (2051, ColorType::Luma)] {
-        let [baseline, progressive] =
-            [false, true].map(|progressive| jpeg(side, color, SamplingFactor::R_4_4_4, progressive));
-        assert!(alike(&baseline, &progressive), "{color:?}");
+    use {ColorType::*, SamplingFactor::*};
+    for (side, color, chroma) in [
+        (1203, Rgb, R_4_4_4),
+        (1202, Rgb, R_4_2_2),
+        (1203, Rgb, R_4_4_0),
+        (1203, Cmyk, R_4_4_4),
+        (1202, CmykAsYcck, R_4_2_0),
+        (2051, Luma, R_4_4_4),
+    ] {
+        let [baseline, progressive] = [false, true].map(|progressive| jpeg(side, color, chroma, progressive));
+        assert!(alike(&baseline, &progressive), "{color:?} {chroma:?}");
         for length in [progressive.len() / 2, progressive.len() - 3] {
             refused("a.jpg", &progressive[..length], "truncated");
         }
+    }
+}
+
+#[test]
+fn restarts_and_a_scan_for_each_component_give_the_same_texels() {
+    let expected = open("a.jpg", &jpeg(45, ColorType::Rgb, SamplingFactor::R_4_2_0, false)).unwrap();
+    for (progressive, interval) in [(false, 0), (true, 5)] {
+        // To fit tables to a baseline picture, the encoder gives each component its own scan.
+        let file = jpeg_with(45, ColorType::Rgb, |encoder| {
+            encoder.set_sampling_factor(SamplingFactor::R_4_2_0);
+            encoder.set_optimized_huffman_tables(!progressive);
+            encoder.set_progressive(progressive);
+            encoder.set_restart_interval(interval);
+        });
+        assert_eq!(open("a.jpg", &file).unwrap().as_bytes(), expected.as_bytes(), "{progressive} {interval}");
     }
 }
 

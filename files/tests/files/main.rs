@@ -1,6 +1,8 @@
 //! Tests on files that they make themselves.
 
 mod bad_files;
+mod exr;
+mod false_sizes;
 mod fuzz;
 mod jpeg;
 mod memory;
@@ -64,6 +66,28 @@ fn assert_holds<T: bytemuck::Pod + PartialEq + std::fmt::Debug>(
     texels: &[T],
 ) {
     assert_eq!((texture.format(), &texture.to_vec::<T>().unwrap()[..]), (format, texels));
+}
+
+/// A KTX2 file of one level, which is packed in this scheme and named as this format of Vulkan's.
+fn ktx(image: &HostTexture, vulkan: u32, scheme: u8, level: &[u8]) -> Vec<u8> {
+    let mut file = encode(image, "a.ktx2", false).unwrap();
+    file.truncate(file.len() - image.as_bytes().len());
+    file[12..16].copy_from_slice(&vulkan.to_le_bytes());
+    file[44] = scheme;
+    file[88..96].copy_from_slice(&(level.len() as u64).to_le_bytes());
+    [&file, level].concat()
+}
+
+/// A frame of stored blocks, whose window is two to this power.
+fn zstd(window: u8, bytes: &[u8]) -> Vec<u8> {
+    let block = |data: &[u8]| [&(data.len() << 3).to_le_bytes()[..3], data].concat();
+    let blocks = Vec::from_iter(bytes.chunks(1 << 17).flat_map(block));
+    [&[0x28, 0xB5, 0x2F, 0xFD, 0, (window - 10) << 3], &blocks[..], &[1, 0, 0]].concat()
+}
+
+/// Where these bytes first are in a file.
+fn find(file: &[u8], bytes: &[u8]) -> usize {
+    file.windows(bytes.len()).position(|window| window == bytes).unwrap()
 }
 
 fn zlib(bytes: &[u8]) -> Vec<u8> {

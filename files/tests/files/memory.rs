@@ -8,9 +8,10 @@ use texelle_core::{Extent, Format, TextureDesc};
 use texelle_files::{RawDesc, ReadOptions};
 use tiff::tags::Tag::{self, *};
 
+use crate::exr::exr;
 use crate::jpeg::jpeg;
 use crate::tiff::tiff;
-use crate::{dds, encode, gzip, noise, npy, nrrd, zlib};
+use crate::{dds, encode, gzip, ktx, noise, npy, nrrd, zlib, zstd};
 
 thread_local! {
     /// The bytes that this thread holds, and the most it has held.
@@ -159,11 +160,13 @@ fn baseline_and_progressive_jpeg() {
         ("baseline.jpg", color(SamplingFactor::R_4_4_4, false)),
         ("444.jpg", color(SamplingFactor::R_4_4_4, true)),
         ("420.jpg", color(SamplingFactor::R_4_2_0, true)),
+        ("422.jpg", color(SamplingFactor::R_4_2_2, true)),
+        ("440.jpg", color(SamplingFactor::R_4_4_0, true)),
         ("grey.jpg", jpeg(2080, ColorType::Luma, SamplingFactor::R_4_4_4, true)),
+        ("ycck-420.jpg", jpeg(1200, ColorType::CmykAsYcck, SamplingFactor::R_4_2_0, true)),
     ]);
-    // The manual gives these as exceptions.
-    assert_within(2.5, [("422.jpg", color(SamplingFactor::R_4_2_2, true))]);
-    assert_within(3.9, [("cmyk.jpg", jpeg(1200, ColorType::Cmyk, SamplingFactor::R_4_4_4, true))]);
+    // The manual gives this as an exception.
+    assert_within(2.9, [("cmyk.jpg", jpeg(1200, ColorType::Cmyk, SamplingFactor::R_4_4_4, true))]);
 }
 
 #[test]
@@ -197,25 +200,17 @@ fn interlaced_palette_and_text_pictures() {
 
 #[test]
 fn exr_in_each_codec_and_in_tiles() {
-    use exr::prelude::{
-        Blocks, Compression, Encoding, Image, LineOrder, SpecificChannels, Vec2, WritableImage,
-    };
-    let file = |compression, blocks| {
-        let ramps = SpecificChannels::rgb(|Vec2(x, y)| (x as f32, y as f32, (x * y) as f32));
-        let encoding = Encoding { compression, blocks, line_order: LineOrder::Increasing };
-        let mut file = std::io::Cursor::new(Vec::new());
-        Image::from_encoded_channels((512, 1030), encoding, ramps).write().to_buffered(&mut file).unwrap();
-        file.into_inner()
-    };
+    use ::exr::compression::Compression::*;
+    let (size, whole) = ([1024, 1030], Some([1024, 1030]));
     assert_lean([
-        ("rle.exr", file(Compression::RLE, Blocks::ScanLines)),
-        ("piz.exr", file(Compression::PIZ, Blocks::ScanLines)),
-        ("pxr24.exr", file(Compression::PXR24, Blocks::ScanLines)),
-        ("tiles.exr", file(Compression::ZIP16, Blocks::Tiles(Vec2(64, 64)))),
-        ("one-tile.exr", file(Compression::Uncompressed, Blocks::Tiles(Vec2(512, 1030)))),
+        ("rle.exr", exr(size, RLE, None)),
+        ("piz.exr", exr(size, PIZ, None)),
+        ("pxr24.exr", exr(size, PXR24, None)),
+        ("tiles.exr", exr(size, ZIP16, Some([64, 64]))),
+        ("one-tile.exr", exr(size, Uncompressed, whole)),
+        ("one-zip-tile.exr", exr(size, ZIP16, whole)),
+        ("one-rle-tile.exr", exr(size, RLE, whole)),
     ]);
-    // The manual gives this as an exception.
-    assert_within(3.2, [("one-zip-tile.exr", file(Compression::ZIP16, Blocks::Tiles(Vec2(512, 1030))))]);
 }
 
 #[test]
@@ -227,21 +222,9 @@ fn packed_and_supercompressed_containers() {
             &words,
         )
     };
-    // Its header is changed to another of Vulkan's formats, and to hold its level in this scheme.
-    let ktx = |format, vulkan: u32, scheme: u8, pack: &dyn Fn(&[u8]) -> Vec<u8>| {
+    let ktx = |format, vulkan, scheme, pack: &dyn Fn(&[u8]) -> Vec<u8>| {
         let image = noise(&TextureDesc::d2(SIZE[0], SIZE[1], format), 1);
-        let (mut file, level) = (encode(&image, "a.ktx2", false).unwrap(), pack(image.as_bytes()));
-        file.truncate(file.len() - image.as_bytes().len());
-        file[12..16].copy_from_slice(&vulkan.to_le_bytes());
-        file[44] = scheme;
-        file[88..96].copy_from_slice(&(level.len() as u64).to_le_bytes());
-        [file, level].concat()
-    };
-    // A frame of stored blocks, with the 2 MiB window of zstd's default level.
-    let zstd = |level: &[u8]| {
-        let block = |data: &[u8]| [&(data.len() << 3).to_le_bytes()[..3], data].concat();
-        [&b"\x28\xB5\x2F\xFD\0\x58"[..], &Vec::from_iter(level.chunks(1 << 17).flat_map(block)), &[1, 0, 0]]
-            .concat()
+        ktx(&image, vulkan, scheme, &pack(image.as_bytes()))
     };
     assert_lean([
         ("float.dds", dds(&[(12, 1030), (16, 1024), (80, 4), (84, 114)], &words)),
@@ -250,7 +233,8 @@ fn packed_and_supercompressed_containers() {
         ("bgr.ktx2", ktx(Format::Rgb8Unorm, 30, 3, &zlib)),
         ("shared-exponent.ktx2", ktx(Format::R32Uint, 123, 0, &<[u8]>::to_vec)),
         ("opaque-bc1.ktx2", ktx(Format::Bc1RgbaUnorm, 131, 0, &<[u8]>::to_vec)),
-        ("zstd.ktx2", ktx(Format::R32Uint, 98, 2, &zstd)),
+        ("zstd.ktx2", ktx(Format::R32Uint, 98, 2, &|level| zstd(21, level))),
+        ("long-zstd.ktx2", ktx(Format::Rgba32Uint, 107, 2, &|level| zstd(31, level))),
     ]);
 }
 

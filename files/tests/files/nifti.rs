@@ -1,9 +1,9 @@
 //! NIfTI in two files, and what it cannot say of a geometry.
 
-use texelle_core::{Format, TextureDesc};
+use texelle_core::{Format, TextureDesc, Transform};
 use texelle_files::{Geometry, HostTexture, Space};
 
-use crate::{assert_holds, encode, gzip, noise};
+use crate::{assert_holds, encode, gzip, noise, open};
 
 #[test]
 fn a_pair_opens_by_either_name() {
@@ -38,4 +38,26 @@ fn an_orientation_that_the_scan_lacks_gets_a_note() {
     assert_eq!(notes([1.0; 3], Space::Lps) + &notes([0.0; 3], Space::Grid), "");
     assert!(notes([1.0; 3], Space::Unnamed).contains("no anatomical axes"));
     assert!(notes([1.0; 3], Space::Grid).contains("spacing alone"));
+}
+
+#[test]
+fn a_turned_grid_gains_no_orientation_through_nrrd() {
+    let scan = noise(&TextureDesc::d3(4, 3, 2, Format::R8Uint), 1);
+    let turned = Geometry::from_spacing([2.0; 3]).warped(&Transform::rotation(scan.extent(), 0.1));
+    let scan = scan.with_geometry(turned);
+    let back = open("a.nrrd", &encode(&scan, "a.nrrd", false).unwrap()).unwrap();
+    assert_eq!((back.geometry(), back.notes()), (scan.geometry(), &[][..]));
+    assert_eq!(encode(&back, "a.nii", false).unwrap(), encode(&scan, "a.nii", false).unwrap());
+}
+
+#[test]
+fn entries_that_no_texture_keeps_are_named() {
+    let notes = |offset: usize, bytes: &[u8]| {
+        let mut file = encode(&noise(&TextureDesc::d2(2, 2, Format::Rg16Uint), 1), "a.nii", false).unwrap();
+        file[offset..][..bytes.len()].copy_from_slice(bytes);
+        open("a.nii", &file).unwrap().notes().join("")
+    };
+    assert_eq!(notes(0, b"") + &notes(148, b"FSL5.0"), "");
+    assert_eq!(notes(148, b"TE=30"), "these of its header's entries are left out: \"descrip\"");
+    assert!(notes(68, &[5, 0]).contains("intent_code") && notes(348, &[1]).contains("extensions"));
 }

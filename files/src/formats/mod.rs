@@ -30,9 +30,3 @@ fn picture_format(channels: usize, bits: u32) -> Step<Format> {
 fn is_grey(entry: &[u8]) -> bool {
     entry.iter().all(|&part| part == entry[0])
 }
-
-/// Whether a picture's text or attribute of this name is one that programs add unasked: their own name, the
-/// date, or records under a prefix, such as `date:create`. Most files have some, so they get no note.
-fn is_stamp(name: &str) -> bool {
-    name.contains(':') || ["software", "creation time", "capdate"].contains(&&*name.to_ascii_lowercase())
-}

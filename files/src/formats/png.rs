@@ -11,7 +11,7 @@ use png::{
 use texelle_core::backend::zeroed;
 use texelle_core::{Encoding, Format, TextureDesc};
 
-use super::{is_grey, is_stamp, picture_format};
+use super::{is_grey, picture_format};
 use crate::codes::codes;
 use crate::error::{Step, ensure, unsupported};
 use crate::input::{Input, PROOF, SMALL};
@@ -41,10 +41,10 @@ pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
     }
     let desc = TextureDesc::d2(info.width, info.height, format);
     let size = job.allow_texture(&desc, 1)?;
-    let stored =
-        (u64::from(info.width) * info.bits_per_pixel() as u64 / 8).saturating_mul(info.height.into());
+    let row = (u64::from(info.width) * info.bits_per_pixel() as u64).div_ceil(8);
+    let needed = if size > SMALL { row * u64::from(info.height) / PROOF } else { 0 };
     input.go_to(start)?;
-    job.note_left_out("texts", &survey(input, if size > SMALL { stored / PROOF } else { 0 })?);
+    job.note_left_out("texts", &survey(input, needed)?);
     input.go_to(start)?;
     let mut reader = open(input)?;
     let mut bytes = zeroed(size)?;
@@ -67,7 +67,7 @@ fn open(input: &mut Input) -> Step<Reader<'_>> {
     decoder.read_info().map_err(refused)
 }
 
-/// Fails unless the picture's data inflates to `bytes`, and gives the keyword of each text that is no stamp.
+/// Fails unless the picture's data inflates to `bytes`, and gives the keyword of each text.
 /// The decoder wants room for a whole row to do the first, and holds the texts to do the second.
 fn survey(input: &mut Input, bytes: u64) -> Step<Vec<String>> {
     let (mut rows, mut keywords) = (ZlibDecoder::new(io::sink()), Vec::new());
@@ -87,8 +87,7 @@ fn survey(input: &mut Input, bytes: u64) -> Step<Vec<String>> {
             b"tEXt" | b"zTXt" | b"iTXt" => {
                 // A keyword is at most 79 bytes of Latin-1.
                 let keyword = (&mut chunk).take(80).split(0).next().transpose()?.unwrap_or_default();
-                let keyword = String::from_iter(keyword.into_iter().map(char::from));
-                keywords.extend((!is_stamp(&keyword)).then_some(keyword));
+                keywords.push(keyword.into_iter().map(char::from).collect());
             }
             b"IEND" if rows.total_out() >= bytes => return Ok(keywords),
             b"IEND" => return Err(Cause::truncated()),

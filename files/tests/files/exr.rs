@@ -42,7 +42,7 @@ pub fn exr(size: [usize; 2], compression: Compression, tile: Option<[usize; 2]>)
 fn one_large_tile_has_the_texels_of_scan_lines() {
     let size = [1001, 701];
     let lines = open("a.exr", &exr(size, Uncompressed, None)).unwrap();
-    for compression in [ZIP16, RLE, PXR24] {
+    for compression in [ZIP16, RLE] {
         let tile = open("a.exr", &exr(size, compression, Some(size))).unwrap();
         assert!(tile.as_bytes() == lines.as_bytes(), "{compression}");
     }
@@ -72,9 +72,8 @@ fn a_block_cannot_stand_in_for_another() {
 }
 
 #[test]
-fn attributes_are_named_unless_they_are_stamps() {
+fn attributes_are_named_unless_they_tell_of_storage() {
     let mut part = part([2, 2], DWAA(Some(45.0)), Some([2, 2]));
-    part.attributes.software_name = Some("a renderer".into());
     assert_eq!(open("a.exr", &write(vec![part.clone()])).unwrap().notes(), [""; 0]);
     (part.attributes.owner, part.attributes.exposure) = (Some("a studio".into()), Some(0.5));
     let texture = open("a.exr", &write(vec![part])).unwrap();

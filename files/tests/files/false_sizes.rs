@@ -181,6 +181,7 @@ fn other_kinds() {
         1,
         [
             ("a.png", png(28000, 28000)),
+            ("narrow.png", png(7, 20_000_000)),
             ("wide.png", png(20_000_000, 1)),
             ("a.pgm", b"P5 2800 2800 255\n".into()),
             ("text.ppm", b"P3 1600 1600 255\n".into()),
@@ -192,6 +193,18 @@ fn other_kinds() {
         refused("a.hdr", &[&b"#?RADIANCE\n\n-Y 9000 +X 9000\n"[..], &[9; 250_000]].concat(), "truncated")
     });
     assert!(bytes < 4 << 20, "{bytes}");
+}
+
+#[test]
+fn a_long_zstd_window_is_no_room_for_a_stream_that_outgrows_its_level() {
+    let image = noise(&TextureDesc::d2(64, 64, Format::R32Uint), 1);
+    let mut stream = zstd(30, image.as_bytes());
+    assert_eq!(open("a.ktx2", &ktx(&image, 98, 2, &stream)).unwrap().as_bytes(), image.as_bytes());
+    // Each of these blocks repeats a byte 128 Ki times.
+    let last = stream.len() - 3;
+    stream.splice(last..last, [2, 0, 0x10, 7].repeat(1000));
+    let (bytes, ()) = peak(|| refused("a.ktx2", &ktx(&image, 98, 2, &stream), "longer than its header says"));
+    assert!(bytes < 16 << 20, "{bytes}");
 }
 
 #[test]

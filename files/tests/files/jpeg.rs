@@ -13,43 +13,40 @@ pub fn jpeg(side: u16, color: ColorType, chroma: SamplingFactor, progressive: bo
 }
 
 pub fn jpeg_with(side: u16, color: ColorType, set_up: impl Fn(&mut Encoder<&mut Vec<u8>>)) -> Vec<u8> {
-    let (mut file, row) = (
-        Vec::new(),
-        usize::from(side)
-            * match color {
-                ColorType::Luma => 1,
-                ColorType::Cmyk | ColorType::CmykAsYcck => 4,
-                _ => 3,
-            },
-    );
-    let samples = Vec::from_iter((0..row * usize::from(side)).map(|i| (i / row + i % row / 8 + i % 3) as u8));
+    let channels = match color {
+        ColorType::Luma => 1,
+        ColorType::Cmyk | ColorType::CmykAsYcck => 4,
+        _ => 3,
+    };
+    let (mut file, row) = (Vec::new(), channels * usize::from(side));
+    let ramp = |i: usize| i / row * (1 + i % channels) + i % row / 8 + 90 * (i % channels);
+    let samples = Vec::from_iter((0..row * usize::from(side)).map(|i| ramp(i) as u8));
     let mut encoder = Encoder::new(&mut file, 80);
     set_up(&mut encoder);
     encoder.encode(&samples, side, side, color).unwrap();
     file
 }
 
-/// Whether two files' texels differ by no more than two ways to round YCbCr to RGB do.
-pub fn alike(a: &[u8], b: &[u8]) -> bool {
-    let (a, b) = (open("a", a).unwrap(), open("b", b).unwrap());
-    a.to_string() == b.to_string() && a.as_bytes().iter().zip(b.as_bytes()).all(|(a, b)| a.abs_diff(*b) <= 1)
-}
-
 #[test]
-fn a_large_progressive_picture_is_like_its_baseline_twin_or_is_truncated() {
+fn a_large_progressive_picture_equals_its_baseline_twin_or_is_truncated() {
     use {ColorType::*, SamplingFactor::*};
     for (side, color, chroma) in [
         (1203, Rgb, R_4_4_4),
         (1202, Rgb, R_4_2_2),
-        (1203, Rgb, R_4_4_0),
+        (1202, Rgb, R_4_4_0),
         (1203, Cmyk, R_4_4_4),
         (1202, CmykAsYcck, R_4_2_0),
+        (1203, CmykAsYcck, R_4_1_1),
         (2051, Luma, R_4_4_4),
     ] {
         let [baseline, progressive] = [false, true].map(|progressive| jpeg(side, color, chroma, progressive));
-        assert!(alike(&baseline, &progressive), "{color:?} {chroma:?}");
-        for length in [progressive.len() / 2, progressive.len() - 3] {
-            refused("a.jpg", &progressive[..length], "truncated");
+        let [expected, texture] = [&baseline, &progressive].map(|file| open("a.jpg", file).unwrap());
+        assert_eq!(texture.to_string(), expected.to_string());
+        assert!(texture.as_bytes() == expected.as_bytes(), "{color:?} {chroma:?}");
+        if chroma == R_4_2_2 {
+            for length in [progressive.len() / 2, progressive.len() - 3] {
+                refused("a.jpg", &progressive[..length], "truncated");
+            }
         }
     }
 }

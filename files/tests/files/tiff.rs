@@ -7,7 +7,7 @@ use texelle_core::{Extent, Format};
 use texelle_files::ReadOptions;
 use tiff::tags::Tag::{self, *};
 
-use crate::jpeg::{alike, jpeg};
+use crate::jpeg::jpeg;
 use crate::{assert_holds, open, open_with, refused};
 
 /// A file whose pages have these tags, and each its strips or tiles. Samples are 8-bit grey unless told.
@@ -111,7 +111,9 @@ fn no_sample_is_dropped_or_changed_without_a_note() {
 fn jpeg_in_tiff_is_rgb_and_of_its_strips_size() {
     let stream = jpeg(16, ColorType::Rgb, SamplingFactor::R_4_4_4, false);
     let tags = [(Compression, &[7][..]), (PhotometricInterpretation, &[6]), (SamplesPerPixel, &[3])];
-    assert!(alike(&tiff([16, 16], &tags, "", &[&[&stream]]), &stream));
+    let (page, picture) =
+        (open("a.tif", &tiff([16, 16], &tags, "", &[&[&stream]])).unwrap(), open("a.jpg", &stream).unwrap());
+    assert_eq!((page.to_string(), page.as_bytes()), (picture.to_string(), picture.as_bytes()));
     refused("a.tif", &tiff([8, 8], &tags, "", &[&[&stream]]), "JPEG of 16×16");
 }
 

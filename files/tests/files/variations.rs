@@ -179,17 +179,16 @@ fn data_beyond_the_headers_promise_gets_a_note() {
 }
 
 #[test]
-fn png_texts_are_named_unless_they_are_stamps() {
-    let notes = |before: &str, after: &str| {
-        let mut file = Vec::new();
-        let mut encoder = png::Encoder::new(&mut file, 1, 1);
-        encoder.add_ztxt_chunk(before.into(), "text".into()).unwrap();
-        let mut writer = encoder.write_header().unwrap();
-        writer.write_image_data(&[7]).unwrap();
-        writer.write_text_chunk(&png::text_metadata::TEXtChunk::new(after, "text")).unwrap();
-        writer.finish().unwrap();
-        open("a.png", &file).unwrap().notes().join("")
-    };
-    assert_eq!(notes("Software", "date:create"), "");
-    assert_eq!(notes("Title", "Légende"), "these of its texts are left out: \"Title, Légende\"");
+fn png_texts_are_named_on_either_side_of_the_picture() {
+    let mut file = Vec::new();
+    let mut encoder = png::Encoder::new(&mut file, 1, 1);
+    encoder.add_ztxt_chunk("Title".into(), "text".into()).unwrap();
+    let mut writer = encoder.write_header().unwrap();
+    writer.write_image_data(&[7]).unwrap();
+    writer.write_text_chunk(&png::text_metadata::TEXtChunk::new("Légende", "text")).unwrap();
+    writer.finish().unwrap();
+    assert_eq!(
+        open("a.png", &file).unwrap().notes(),
+        ["these of its texts are left out: \"Title, Légende\""]
+    );
 }

@@ -3,6 +3,7 @@
 
 use std::io::Read;
 
+use exr::block::chunk::TileCoordinates;
 use exr::block::{BlockIndex, UncompressedBlock};
 use exr::meta::attribute::Compression::*;
 use exr::meta::attribute::IntegerBounds;
@@ -15,53 +16,57 @@ use crate::Cause;
 use crate::error::{Step, ensure};
 use crate::input::{Input, SMALL, could_hold, discard, proof};
 
-/// A block that is still in the file.
-pub struct Block {
-    offset: u64,
-    /// The numbers that it must begin with.
-    label: Vec<i32>,
-    level: usize,
-    bounds: IntegerBounds,
-}
-
-/// The blocks of a part's first `levels`, in the order of the file. The input is just after the headers.
-pub fn list(input: &mut Input, meta: &MetaData, part: usize, levels: u32) -> Step<Vec<Block>> {
-    let (header, table_bytes) =
-        (&meta.headers[part], |of: &Header| (of.chunk_count as u64).saturating_mul(8));
+/// Decodes the blocks of a part's first `levels`, in the order of the file. The input is just after the headers.
+pub fn read(
+    input: &mut Input,
+    meta: &MetaData,
+    part: usize,
+    levels: u32,
+) -> Step<impl Iterator<Item = Step<UncompressedBlock>>> {
+    let table_bytes = |header: &Header| (header.chunk_count as u64).saturating_mul(8);
     meta.headers[..part].iter().try_for_each(|earlier| input.skip(table_bytes(earlier)))?;
-    let (table, mut blocks) = (input.vec(table_bytes(header))?, Vec::new());
-    for (tile, &offset) in header.blocks_increasing_y_order().zip(table.as_chunks().0) {
-        let (at, level) = (tile.location.tile_index, tile.location.level_index);
-        if level.0 == level.1 && level.0 < levels as usize {
-            let bounds = header.get_absolute_block_pixel_coordinates(tile.location).map_err(refused)?;
-            let mut label = Vec::from_iter(meta.requirements.is_multilayer().then_some(part as i32));
-            match header.blocks {
-                BlockDescription::ScanLines => {
-                    label.push(header.data_window().position.1 + bounds.position.1)
-                }
-                BlockDescription::Tiles(_) => label.extend([at.0, at.1, level.0, level.1].map(|n| n as i32)),
-            }
-            blocks.push(Block { offset: u64::from_le_bytes(offset), label, level: level.0, bounds });
+    let header = &meta.headers[part];
+    let table = input.vec(table_bytes(header))?;
+    let offsets = table.as_chunks().0.iter().copied().map(u64::from_le_bytes);
+    let mut blocks =
+        Vec::from_iter(offsets.zip(header.blocks_increasing_y_order().map(|tile| tile.location)));
+    blocks.retain(|(_, at)| at.level_index.0 == at.level_index.1 && at.level_index.0 < levels as usize);
+    blocks.sort_unstable_by_key(|&(offset, _)| offset);
+    Ok(blocks.into_iter().map(move |(offset, at)| {
+        input.go_to(offset)?;
+        if meta.requirements.is_multilayer() {
+            expect_label(input, &[part as i32])?;
         }
-    }
-    blocks.sort_by_key(|block| block.offset);
-    Ok(blocks)
+        read_block(input, header, at)
+    }))
 }
 
-impl Block {
-    pub fn decode(self, input: &mut Input, header: &Header) -> Step<UncompressedBlock> {
-        input.go_to(self.offset)?;
-        for number in self.label {
-            let found = i32::from_le_bytes(input.array()?);
-            ensure!(found == number, "it is damaged: a block is not where its table says");
+fn read_block(input: &mut Input, header: &Header, at: TileCoordinates) -> Step<UncompressedBlock> {
+    let bounds = header.get_absolute_block_pixel_coordinates(at).map_err(refused)?;
+    let (tile, level) = (at.tile_index, at.level_index);
+    match header.blocks {
+        BlockDescription::ScanLines => {
+            expect_label(input, &[header.data_window().position.1 + bounds.position.1])?
         }
-        let length = u32::from_le_bytes(input.array()?);
-        let data = unpack(input.vec(length.into())?, header, self.bounds)?;
-        let pixel_position = self.bounds.position.to_usize("a block's position").map_err(refused)?;
-        let level = (self.level, self.level).into();
-        let index = BlockIndex { layer: 0, level, pixel_position, pixel_size: self.bounds.size };
-        Ok(UncompressedBlock { index, data })
+        BlockDescription::Tiles(_) => {
+            expect_label(input, &[tile.0, tile.1, level.0, level.1].map(|n| n as i32))?
+        }
     }
+    let length = u32::from_le_bytes(input.array()?);
+    let data = unpack(input.vec(length.into())?, header, bounds)?;
+    let pixel_position = bounds.position.to_usize("a block's position").map_err(refused)?;
+    Ok(UncompressedBlock {
+        index: BlockIndex { layer: 0, level, pixel_position, pixel_size: bounds.size },
+        data,
+    })
+}
+
+/// A block begins with numbers that tell which it is.
+fn expect_label(input: &mut Input, numbers: &[i32]) -> Step<()> {
+    for number in numbers {
+        ensure!(input.array()? == number.to_le_bytes(), "it is damaged: a block is not where its table says");
+    }
+    Ok(())
 }
 
 fn unpack(packed: Vec<u8>, header: &Header, bounds: IntegerBounds) -> Step<Vec<u8>> {

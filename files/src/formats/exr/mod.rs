@@ -11,7 +11,6 @@ use exr::prelude::WritableImage;
 use texelle_core::backend::zeroed;
 use texelle_core::{Encoding, Format, TextureDesc, f16};
 
-use super::is_stamp;
 use crate::array::split_channels;
 use crate::error::{Step, quoted, unsupported};
 use crate::host_texture::level_bytes;
@@ -50,8 +49,7 @@ pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
 
     let count = level_count(header, &desc, job);
     let size = job.allow_texture(&desc, count)?;
-    let mut blocks =
-        blocks::list(input, &meta, part, count)?.into_iter().map(|block| block.decode(input, header));
+    let mut blocks = blocks::read(input, &meta, part, count)?;
     // The levels wait for proof of their data. A block may be the whole image, and its scratch is then free.
     let (mut first, mut decoded) = (Vec::new(), 0);
     while decoded <= size / PROOF
@@ -90,7 +88,7 @@ fn unkept_attributes(header: &Header) -> Vec<String> {
     let names = header.all_named_attributes().map(|(name, _)| String::from_utf8_lossy(name).into_owned());
     let usual =
         |name: &str| STORAGE.split(' ').any(|usual| usual == name) || square && name == "pixelAspectRatio";
-    let mut names = Vec::from_iter(names.filter(|name| !usual(name) && !is_stamp(name)));
+    let mut names = Vec::from_iter(names.filter(|name| !usual(name)));
     names.sort();
     names
 }

@@ -102,13 +102,12 @@ fn decode(input: &mut Input, size: u64) -> Step<Vec<u8>> {
 }
 
 /// Applies the matrix of ITU-T T.871, which defines JFIF, in 16 bits of fraction.
-pub fn ycbcr_to_rgb(texels: &mut [u8]) {
-    for texel in texels.as_chunks_mut::<3>().0 {
-        let [y, b, r] = texel.map(i32::from);
-        let (b, r) = (b - 128, r - 128);
-        let offsets = [91_881 * r, -22_554 * b - 46_802 * r, 116_130 * b];
-        *texel = offsets.map(|offset| (y + ((offset + (1 << 15)) >> 16)).clamp(0, 255) as u8);
-    }
+#[inline]
+pub fn ycbcr_to_rgb(texel: [u8; 3]) -> [u8; 3] {
+    let [y, b, r] = texel.map(i32::from);
+    let (b, r) = (b - 128, r - 128);
+    let offsets = [91_881 * r, -22_554 * b - 46_802 * r, 116_130 * b];
+    offsets.map(|offset| (y + ((offset + (1 << 15)) >> 16)).clamp(0, 255) as u8)
 }
 
 pub fn refused(error: DecodeErrors) -> Cause {

@@ -1,8 +1,10 @@
 //! Decoding through temporary files, so that the coefficients and the texels are never in memory together.
 //! The decoder's own RGB rows are no help: to give those, it keeps its coefficients twice.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::{Read, Seek, Write};
+use std::iter::repeat_n;
 
 use texelle_core::backend::zeroed;
 use zune_jpeg::zune_core::colorspace::ColorSpace::{CMYK, Luma, RGB, YCCK, YCbCr};
@@ -21,32 +23,35 @@ pub fn worth_spooling(decoder: &mut Decoder<'_>, size: u64) -> Option<Vec<PlaneI
     let samples: u64 = planes.iter().map(|plane| (plane.width * plane.height) as u64).sum();
     let known =
         matches!((decoder.input_colorspace()?, count), (Luma, 1) | (YCbCr | RGB, 3) | (CMYK | YCCK, 4));
-    (known && size > SMALL && decoder.buffers_all_coefficients()? && 5 * samples > 3 * size).then_some(planes)
+    let [across, down] = finest(&planes);
+    let whole_ratios = planes.iter().map(sampling).all(|[h, v]| across % h == 0 && down % v == 0);
+    (known && whole_ratios && size > SMALL && decoder.buffers_all_coefficients()? && 5 * samples > 3 * size)
+        .then_some(planes)
 }
 
 /// Grey or RGB texels. [`Cause::Io`] tells of trouble with a temporary file.
 pub fn decode(decoder: Decoder<'_>, planes: &[PlaneInfo]) -> Step<Vec<u8>> {
     let (width, height) = decoder.dimensions().unwrap_or_default();
     let chroma = matches!(decoder.input_colorspace(), Some(YCbCr | YCCK));
-    let finest = planes.iter().map(sampling).fold([1, 1], |[x, y], [h, v]| [x.max(h), y.max(v)]);
     let files = spool(decoder, planes)?;
-    let planes = planes.iter().zip(files).map(|(info, file)| Plane::load(info, file, finest, width));
-    let planes = planes.collect::<Step<Vec<_>>>()?;
+    let planes = planes.iter().zip(files).map(|(info, file)| Plane::load(info, file, finest(planes)));
+    let mut planes = planes.collect::<Step<Vec<_>>>()?;
+    let (colors, black) = match &planes[..] {
+        [a, b, c, rest @ ..] => ([a, b, c], rest.first()),
+        _ => return Ok(planes.remove(0).samples),
+    };
 
-    let (colors, black) = planes.split_at(planes.len().min(3));
-    let mut texels = zeroed::<u8>((width * height * colors.len()) as u64)?;
-    for (y, row) in texels.chunks_exact_mut(width * colors.len()).enumerate() {
-        for (channel, plane) in colors.iter().enumerate() {
-            row.chunks_exact_mut(colors.len()).zip(plane.row(y)).for_each(|(to, code)| to[channel] = code);
+    let mut texels = zeroed::<u8>(3 * width as u64 * height as u64)?;
+    for (y, row) in texels.chunks_exact_mut(3 * width).enumerate() {
+        let [a, b, c] = colors.map(|plane| plane.row(y));
+        for (texel, ((&a, &b), &c)) in row.as_chunks_mut().0.iter_mut().zip(a.iter().zip(&*b).zip(&*c)) {
+            *texel = if chroma { ycbcr_to_rgb([a, b, c]) } else { [a, b, c] };
         }
-        if chroma {
-            ycbcr_to_rgb(row);
-        }
-        // Adobe stores the light that each ink leaves, but takes luma and chroma from the inks themselves.
-        for (texel, left) in row.chunks_exact_mut(3).zip(black.iter().flat_map(|plane| plane.row(y))) {
-            for code in texel {
-                let light = if chroma { !*code } else { *code };
-                *code = ((u16::from(light) * u16::from(left) + 127) / 255) as u8;
+        if let Some(black) = black {
+            // Adobe stores the light that each ink leaves, but takes luma and chroma from the inks themselves.
+            let flip = if chroma { 255 } else { 0 };
+            for (texel, &left) in row.as_chunks_mut::<3>().0.iter_mut().zip(&*black.row(y)) {
+                *texel = texel.map(|code| ((u16::from(code ^ flip) * u16::from(left) + 127) / 255) as u8);
             }
         }
     }
@@ -78,45 +83,54 @@ fn sampling(plane: &PlaneInfo) -> [usize; 2] {
     [plane.horizontal_sampling_factor, plane.vertical_sampling_factor]
 }
 
-/// One component, which is stretched to the picture's size just as the decoder does it: linearly by 2, and
-/// else by repeating samples.
+fn finest(planes: &[PlaneInfo]) -> [usize; 2] {
+    planes.iter().map(sampling).fold([1, 1], |[x, y], [h, v]| [x.max(h), y.max(v)])
+}
+
+/// One component.
 struct Plane {
     samples: Vec<u8>,
-    size: [usize; 2],
+    width: usize,
+    height: usize,
     /// The texels for each sample, across and down.
     stretch: [usize; 2],
-    /// The [`taps`](Self::taps) of each column.
-    columns: Vec<[usize; 2]>,
 }
 
 impl Plane {
-    fn load(info: &PlaneInfo, mut file: File, finest: [usize; 2], width: usize) -> Step<Self> {
+    fn load(info: &PlaneInfo, mut file: File, finest: [usize; 2]) -> Step<Self> {
         let mut samples = zeroed((info.width * info.height) as u64)?;
         file.rewind()?;
         file.read_exact(&mut samples)?;
         let stretch = [0, 1].map(|axis| finest[axis] / sampling(info)[axis]);
-        let plane = Self { samples, size: [info.width, info.height], stretch, columns: Vec::new() };
-        Ok(Self { columns: (0..width).map(|x| plane.taps(0, x)).collect(), ..plane })
+        Ok(Self { samples, width: info.width, height: info.height, stretch })
     }
 
-    /// The samples that have three quarters and one quarter of a texel's weight, along an axis.
-    fn taps(&self, axis: usize, texel: usize) -> [usize; 2] {
-        let near = texel / self.stretch[axis];
-        let linear = self.stretch[axis] == 2 && self.stretch[1 - axis] <= 2;
-        let far = if linear { (near + 2 * (texel % 2)).saturating_sub(1) } else { near };
-        [near, far].map(|tap| tap.min(self.size[axis] - 1))
+    /// A row of the picture, stretched just as the decoder does it: linearly by 2, and else by repeating samples.
+    /// Halves round up and down by turns, as in libjpeg.
+    fn row(&self, y: usize) -> Cow<'_, [u8]> {
+        let stored = |row: usize| &self.samples[row.min(self.height - 1) * self.width..][..self.width];
+        let near = stored(y / self.stretch[1]);
+        let far = || stored((y / 2 + 2 * (y % 2)).saturating_sub(1));
+        match self.stretch {
+            [1, 2] => blend(near, far()).map(|sum| ((sum + 1 + y as u16 % 2) >> 2) as u8).collect(),
+            [2, 1] => widen(blend(near, near), [4, 8]).into(),
+            [2, 2] => widen(blend(near, far()), [8, 7]).into(),
+            [1, _] => near.into(),
+            [across, _] => near.iter().flat_map(|&code| repeat_n(code, across)).collect(),
+        }
     }
+}
 
-    fn row(&self, y: usize) -> impl Iterator<Item = u8> {
-        let [near, far] = self.taps(1, y).map(|row| &self.samples[row * self.size[0]..][..self.size[0]]);
-        let line = Vec::from_iter(near.iter().zip(far).map(|(&a, &b)| 3 * u16::from(a) + u16::from(b)));
-        // Halves round up and down by turns, as in libjpeg.
-        let bias = match self.stretch {
-            [2, 2] => [8, 7],
-            [2, _] => [4, 8],
-            _ => [[4, 8][y % 2]; 2],
-        };
-        let blend = move |(x, &[a, b]): (usize, &[usize; 2])| (3 * line[a] + line[b] + bias[x % 2]) >> 4;
-        self.columns.iter().enumerate().map(blend).map(|code| code as u8)
-    }
+/// Four times the row that lies a quarter of the way from `near` to `far`.
+fn blend(near: &[u8], far: &[u8]) -> impl Iterator<Item = u16> {
+    near.iter().zip(far).map(|(&near, &far)| 3 * u16::from(near) + u16::from(far))
+}
+
+/// Two codes for each of a [`blend`]'s sums, a quarter of the way to either neighbour.
+fn widen(sums: impl Iterator<Item = u16>, bias: [u16; 2]) -> Vec<u8> {
+    let sums = Vec::from_iter(sums);
+    let padded = [&sums[..1], &sums, &sums[sums.len() - 1..]].concat();
+    let pair =
+        |three: &[u16]| [three[0] + bias[0], three[2] + bias[1]].map(|far| ((3 * three[1] + far) >> 4) as u8);
+    Vec::from_iter(padded.windows(3).map(pair)).into_flattened()
 }

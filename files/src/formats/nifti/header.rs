@@ -19,7 +19,7 @@ pub const VOX_OFFSET: Field = Field([(108, F32), (168, I64)]);
 /// The slope, then the intercept.
 pub const SCALE: Field = Field([(112, F32), (176, F64)]);
 pub const UNITS: Field = Field([(123, U8), (500, I32)]);
-/// 80 bytes of text, or fewer and a zero.
+/// Text, which is empty if its first byte is zero.
 pub const DESCRIPTION: Field = Field([(148, U8), (240, U8)]);
 /// The qform's code, then the sform's.
 pub const FORM_CODES: Field = Field([(252, I16), (344, I32)]);

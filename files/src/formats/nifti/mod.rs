@@ -94,10 +94,7 @@ pub fn read(input: &mut Input, path: &Path, job: &mut Job<'_>) -> Step<HostTextu
 
 /// The entries that tell something which no texture keeps.
 fn unkept(header: &Header, extended: bool) -> Vec<&'static str> {
-    let description = header.get::<80>(DESCRIPTION).map(|byte| (byte as u8).to_ascii_lowercase());
-    // These programs stamp their name on every file.
-    let described =
-        !["\0", "fsl", "spm", "freesurfer"].iter().any(|stamp| description.starts_with(stamp.as_bytes()));
+    let described = header.get(DESCRIPTION) != [0.0];
     let intended = ![[0.0], [VECTOR_INTENT]].contains(&header.get(INTENT));
     let entries = [(described, "descrip"), (intended, "intent_code"), (extended, "extensions")];
     entries.into_iter().filter_map(|(present, name)| present.then_some(name)).collect()

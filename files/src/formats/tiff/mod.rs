@@ -84,14 +84,12 @@ pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
     let mut narrower = Narrower::new(scalar, None, product(&sizes));
     job.allow(narrower.total)?;
     let stored = product(&[page.bytes, stack.channels(), depth]);
-    match &pages {
-        Pages::Listed(directories) if packed && narrower.total > SMALL => rehearsal::pages(
-            decoder,
-            stack.pages().map(|number| directories[number as usize]),
-            stored / PROOF,
-        )?,
-        _ if packed => {}
-        _ => could_hold(length, stored, 1)?,
+    if !packed {
+        could_hold(length, stored, 1)?;
+    } else if let Pages::Listed(directories) = &pages
+        && narrower.total > SMALL
+    {
+        rehearsal::pages(decoder, stack.pages().map(|number| directories[number as usize]), stored / PROOF)?;
     }
     narrower.reserve(page.bytes)?;
     for number in stack.pages() {

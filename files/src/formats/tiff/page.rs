@@ -190,7 +190,9 @@ impl Color {
     pub fn apply(self, samples: &mut [u8]) {
         match self {
             Self::Inverted => samples.iter_mut().for_each(|byte| *byte = !*byte),
-            Self::YCbCr => jpeg::ycbcr_to_rgb(samples),
+            Self::YCbCr => {
+                samples.as_chunks_mut().0.iter_mut().for_each(|texel| *texel = jpeg::ycbcr_to_rgb(*texel))
+            }
             _ => {}
         }
     }

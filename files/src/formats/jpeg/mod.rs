@@ -88,7 +88,7 @@ pub fn rehearse(mut stream: impl BufRead + Seek, bytes: u64) -> Step<()> {
 fn decode(input: &mut Input, size: u64) -> Step<Vec<u8>> {
     let start = input.reader.stream_position()?;
     let mut decoder = open(&mut input.reader)?;
-    if let Some(layout) = planes::worth_spooling(&mut decoder, size) {
+    if let Some(layout) = planes::if_leaner(&mut decoder, size) {
         match planes::decode(decoder, &layout) {
             // Having no temporary file costs memory, and is no reason to refuse a picture.
             Err(Cause::Io(_)) => input.go_to(start)?,

@@ -1,4 +1,4 @@
-//! Decoding through temporary files, so that the coefficients and the texels are never in memory together.
+//! Decoding by way of planes, so that the coefficients and the texels are never in memory together.
 //! The decoder's own RGB rows are no help: to give those, it keeps its coefficients twice.
 
 use std::borrow::Cow;
@@ -17,10 +17,10 @@ use crate::input::SMALL;
 
 /// The planes of a picture of `size` bytes, if its coefficients would take much more than that. They take two
 /// bytes for each stored sample, so 4:2:0 is the most that fits.
-pub fn worth_spooling(decoder: &mut Decoder<'_>, size: u64) -> Option<Vec<PlaneInfo>> {
+pub fn if_leaner(decoder: &mut Decoder<'_>, size: u64) -> Option<Vec<PlaneInfo>> {
     let count = decoder.raw_output().num_components()?;
     let planes = decoder.raw_output().layout()?[..count].to_vec();
-    let samples: u64 = planes.iter().map(|plane| (plane.width * plane.height) as u64).sum();
+    let samples: u64 = planes.iter().map(area).sum();
     let known =
         matches!((decoder.input_colorspace()?, count), (Luma, 1) | (YCbCr | RGB, 3) | (CMYK | YCCK, 4));
     let [across, down] = finest(&planes);
@@ -33,9 +33,13 @@ pub fn worth_spooling(decoder: &mut Decoder<'_>, size: u64) -> Option<Vec<PlaneI
 pub fn decode(decoder: Decoder<'_>, planes: &[PlaneInfo]) -> Step<Vec<u8>> {
     let (width, height) = decoder.dimensions().unwrap_or_default();
     let chroma = matches!(decoder.input_colorspace(), Some(YCbCr | YCCK));
-    let files = spool(decoder, planes)?;
-    let planes = planes.iter().zip(files).map(|(info, file)| Plane::load(info, file, finest(planes)));
-    let mut planes = planes.collect::<Step<Vec<_>>>()?;
+    // A sample and its coefficient take three bytes, which for 4:2:2 is twice the texels' size.
+    let fits = 10 * planes.iter().map(area).sum::<u64>() <= 21 * width as u64 * height as u64;
+    let stored =
+        if planes.len() > 1 && fits { in_memory(decoder, planes)? } else { through_files(decoder, planes)? };
+    let mut planes = Vec::from_iter(
+        planes.iter().zip(stored).map(|(info, samples)| Plane::new(info, samples, finest(planes))),
+    );
     let (colors, black) = match &planes[..] {
         [a, b, c, rest @ ..] => ([a, b, c], rest.first()),
         _ => return Ok(planes.remove(0).samples),
@@ -58,9 +62,28 @@ pub fn decode(decoder: Decoder<'_>, planes: &[PlaneInfo]) -> Step<Vec<u8>> {
     Ok(texels)
 }
 
-/// Writes each plane to a nameless file, and frees the decoder.
-fn spool(mut decoder: Decoder<'_>, planes: &[PlaneInfo]) -> Step<Vec<File>> {
-    let files = planes.iter().map(|_| tempfile::tempfile().map_err(Cause::Io)).collect::<Step<Vec<_>>>()?;
+fn in_memory(decoder: Decoder<'_>, planes: &[PlaneInfo]) -> Step<Vec<Vec<u8>>> {
+    let mut stored = planes.iter().map(|plane| zeroed(area(plane))).collect::<Result<Vec<_>, _>>()?;
+    unpack(decoder, planes, &mut Vec::from_iter(stored.iter_mut().map(Vec::as_mut_slice)))?;
+    Ok(stored)
+}
+
+/// The planes wait in nameless files until the decoder is freed.
+fn through_files(decoder: Decoder<'_>, planes: &[PlaneInfo]) -> Step<Vec<Vec<u8>>> {
+    let mut files =
+        planes.iter().map(|_| tempfile::tempfile().map_err(Cause::Io)).collect::<Step<Vec<_>>>()?;
+    unpack(decoder, planes, &mut files)?;
+    let read_back = |(plane, mut file): (_, File)| {
+        let mut samples = zeroed(area(plane))?;
+        file.rewind()?;
+        file.read_exact(&mut samples)?;
+        Ok(samples)
+    };
+    planes.iter().zip(files).map(read_back).collect()
+}
+
+/// Writes each plane to its own output, and frees the decoder.
+fn unpack(mut decoder: Decoder<'_>, planes: &[PlaneInfo], outputs: &mut [impl Write]) -> Step<()> {
     let widths = Vec::from_iter(planes.iter().map(|plane| plane.width));
     // A band is at most four blocks tall.
     let mut bands = Vec::from_iter(widths.iter().map(|width| vec![0; 32 * width]));
@@ -69,14 +92,18 @@ fn spool(mut decoder: Decoder<'_>, planes: &[PlaneInfo]) -> Step<Vec<File>> {
         let mut room = Vec::from_iter(bands.iter_mut().map(Vec::as_mut_slice));
         match session.decode_next_imcu_row(&mut room, &widths).map_err(refused)? {
             RawImcuRowStatus::RowReady { rows_written } => {
-                for (at, mut file) in files.iter().enumerate() {
-                    file.write_all(&bands[at][..rows_written[at] * widths[at]]).map_err(Cause::Io)?;
+                for (at, output) in outputs.iter_mut().enumerate() {
+                    output.write_all(&bands[at][..rows_written[at] * widths[at]]).map_err(Cause::Io)?;
                 }
             }
-            RawImcuRowStatus::Complete => return Ok(files),
+            RawImcuRowStatus::Complete => return Ok(()),
             _ => return Err(Cause::truncated()),
         }
     }
+}
+
+fn area(plane: &PlaneInfo) -> u64 {
+    plane.width as u64 * plane.height as u64
 }
 
 fn sampling(plane: &PlaneInfo) -> [usize; 2] {
@@ -97,12 +124,9 @@ struct Plane {
 }
 
 impl Plane {
-    fn load(info: &PlaneInfo, mut file: File, finest: [usize; 2]) -> Step<Self> {
-        let mut samples = zeroed((info.width * info.height) as u64)?;
-        file.rewind()?;
-        file.read_exact(&mut samples)?;
+    fn new(info: &PlaneInfo, samples: Vec<u8>, finest: [usize; 2]) -> Self {
         let stretch = [0, 1].map(|axis| finest[axis] / sampling(info)[axis]);
-        Ok(Self { samples, width: info.width, height: info.height, stretch })
+        Self { samples, width: info.width, height: info.height, stretch }
     }
 
     /// A row of the picture, stretched just as the decoder does it: linearly by 2, and else by repeating samples.

@@ -7,7 +7,7 @@ use std::array::from_fn;
 
 use anyhow::{Result, ensure};
 use texelle::prelude::*;
-use texelle::{AnyDevice, AnyTexture, AnyVolume, Operation, Precision, Source, Target};
+use texelle::{AnyDevice, AnyTexture, AnyVolume, Operation, Precision, Source, Target, VolumeDesc};
 
 /// Channels from 0 to 1. sRGB is left encoded.
 pub type Color = [f64; 4];

@@ -2,8 +2,8 @@
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
-use texelle::Source;
 use texelle::prelude::*;
+use texelle::{Source, VolumeDesc};
 
 use super::pattern::{Pattern, check, random};
 use super::row::{Row, duration};

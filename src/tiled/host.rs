@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
 use texelle_core::backend::Host;
 use texelle_core::{Element, Extent, HostData, HostDataMut, Result, TextureDesc};
 
@@ -47,24 +48,25 @@ impl Image<&[u8]> {
     }
 
     /// Copies the texels at every combination of these x, y and z into `tile`, decompressed.
-    pub fn gather(&self, [xs, ys, zs]: [&[Range<u32>]; 3], mut tile: &mut [u8]) -> Result<()> {
+    pub fn gather(&self, [xs, ys, zs]: [&[Range<u32>]; 3], tile: &mut [u8]) -> Result<()> {
         let (format, texel) = (self.desc.format, self.desc.format.decompressed().bytes());
-        for z in zs.iter().cloned().flatten() {
-            for y in ys.iter().cloned().flatten() {
-                for x in xs {
-                    let (from, to);
-                    (from, (to, tile)) = (self.run(x.clone(), y, z), tile.split_at_mut(x.len() * texel));
-                    if format.is_compressed() {
-                        let width = x.end - x.start / 4 * 4;
-                        let band = format.decompress(from, Extent::d2(width, y % 4 + 1))?;
-                        to.copy_from_slice(&band[band.len() - to.len()..]);
-                    } else {
-                        to.copy_from_slice(from);
-                    }
+        let [ys, zs] = [ys, zs].map(|runs| runs.iter().cloned().flatten().collect::<Vec<_>>());
+        let row = xs.iter().map(Range::len).sum::<usize>() * texel;
+        fill_rows(tile, [row, ys.len(), zs.len()], [row, row * ys.len()], |y, z, mut row| {
+            let (y, z) = (ys[y], zs[z]);
+            for x in xs {
+                let (from, to);
+                (from, (to, row)) = (self.run(x.clone(), y, z), row.split_at_mut(x.len() * texel));
+                if format.is_compressed() {
+                    let width = x.end - x.start / 4 * 4;
+                    let band = format.decompress(from, Extent::d2(width, y % 4 + 1))?;
+                    to.copy_from_slice(&band[band.len() - to.len()..]);
+                } else {
+                    to.copy_from_slice(from);
                 }
             }
-        }
-        Ok(())
+            Ok(())
+        })
     }
 }
 
@@ -74,11 +76,29 @@ impl Image<&mut [u8]> {
     }
 
     /// Copies `tile` into the box at `origin`.
-    pub fn scatter(&mut self, origin: [u32; 3], size: [u32; 3], tile: &[u8]) {
-        let tile = tile.chunks(size[0] as usize * self.desc.format.bytes());
-        for ((y, z), row) in rows(origin, size).zip(tile) {
-            let place = self.locate(origin[0]..origin[0] + size[0], y, z);
-            self.texels.bytes[place].copy_from_slice(row);
-        }
+    pub fn scatter(&mut self, [x, y, z]: [u32; 3], size: [u32; 3], tile: &[u8]) -> Result<()> {
+        let first = self.locate(x..x + size[0], y, z);
+        let span @ [row, rows, _] = [first.len(), size[1] as usize, size[2] as usize];
+        let pitches = [self.texels.row_pitch, self.texels.slice_pitch];
+        fill_rows(&mut self.texels.bytes[first.start..], span, pitches, |y, z, to| {
+            to.copy_from_slice(&tile[(y + z * rows) * row..][..row]);
+            Ok(())
+        })
     }
+}
+
+/// Hands `fill` the y, the z and the bytes of each row of a box, on many threads: one cannot keep a GPU fed.
+fn fill_rows(
+    bytes: &mut [u8],
+    [row, rows, slices]: [usize; 3],
+    [row_pitch, slice_pitch]: [usize; 2],
+    fill: impl Fn(usize, usize, &mut [u8]) -> Result<()> + Sync,
+) -> Result<()> {
+    /// Bytes that are worth a thread.
+    const PIECE: usize = 256 << 10;
+    let slices = bytes.par_chunks_mut(slice_pitch).take(slices).with_min_len(PIECE / (row * rows));
+    slices.enumerate().try_for_each(|(z, slice)| {
+        let rows = slice.par_chunks_mut(row_pitch).take(rows).with_min_len(PIECE / row);
+        rows.enumerate().try_for_each(|(y, bytes)| fill(y, z, &mut bytes[..row]))
+    })
 }

@@ -74,7 +74,7 @@ impl<'a, D: Device> Slot<'a, D> {
     /// Waits for its tile, if it has one, copies that to the output, and gives its size.
     pub fn collect(&mut self, output: &mut Image<&mut [u8]>) -> Result<Option<[u32; 3]>> {
         let Some((tile, download)) = self.download.take() else { return Ok(None) };
-        output.scatter(tile.origin, tile.size, self.collected.insert(download.wait()?));
+        output.scatter(tile.origin, tile.size, self.collected.insert(download.wait()?))?;
         Ok(Some(tile.size))
     }
 

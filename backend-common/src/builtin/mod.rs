@@ -3,6 +3,7 @@
 
 mod copy;
 mod mips;
+mod prefetched;
 mod prefilter;
 mod sample;
 mod staged;

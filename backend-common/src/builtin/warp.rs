@@ -53,10 +53,13 @@ impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
             sampler.anisotropy = 1;
         }
 
-        if let Mapping::Affine(rows) = mapping
-            && self.staging_pays(&from, &sampler, rows, size)
-        {
-            return self.staged_warp(from, &sampler, rows, origin, to);
+        if let Mapping::Affine(rows) = mapping {
+            if self.staging_pays(&from, &sampler, rows, size) {
+                return self.staged_warp(from, &sampler, rows, origin, to);
+            }
+            if let Some(prefetch) = self.prefetch(&from, &sampler, rows, size) {
+                return self.prefetched_warp(prefetch, from, &sampler, rows, origin, to);
+            }
         }
 
         let launch = match mapping {
@@ -83,6 +86,13 @@ impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
         self.go(launch.group(group), threads)
     }
 
+    /// Whether the hardware addresses and filters by itself.
+    pub(super) fn is_one_fetch(&self, from: &Source<'_>, sampler: &SamplerDesc) -> bool {
+        let capabilities = self.gpu.capabilities();
+        let site = Site::planned(capabilities, from);
+        describe_source(capabilities, from, sampler, site).1.filtering == Some(Filtering::Direct)
+    }
+
     /// A group's texels make a compact tile, so that its taps share cache lines at any angle. The shapes were
     /// the quickest on Hopper.
     fn tiling(&self, from: &Source<'_>, sampler: &SamplerDesc, size: [u32; 3]) -> Tiling {
@@ -99,10 +109,7 @@ impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
         let image = gpu && from.window().shape.dimensions() == 2 && size.iter().take(2).all(|&n| n >= 64);
         let exact_image = image && opaque && narrow && !hardware && !cubic;
         // Only so small a kernel is sure of registers for 512 threads.
-        let is_one_fetch = || {
-            let site = Site::planned(capabilities, from);
-            describe_source(capabilities, from, sampler, site).1.filtering == Some(Filtering::Direct)
-        };
+        let is_one_fetch = || self.is_one_fetch(from, sampler);
         let many = if narrow { 4 } else { 2 };
         let (span, group) = match (cubic, opaque) {
             (true, true) if solid && hardware => ([1, 2, 1], [8, 4, 8]),

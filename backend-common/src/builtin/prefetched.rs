@@ -31,10 +31,12 @@ struct Layout {
     batch: u32,
     /// What one miss brings in: bytes of a row, rows and slices.
     cell: [u32; 3],
+    /// Under 1, cells that the tile only grazes are left out.
+    margin: f64,
 }
 
-const IMAGE: Layout = Layout { group: [32, 8, 1], span: [1, 4, 1], batch: 1, cell: [32, 8, 1] };
-const VOLUME: Layout = Layout { group: [32, 4, 2], span: [1, 1, 4], batch: 2, cell: [32, 8, 2] };
+const IMAGE: Layout = Layout { group: [32, 8, 1], span: [1, 4, 1], batch: 1, cell: [32, 8, 1], margin: 1.0 };
+const VOLUME: Layout = Layout { group: [32, 4, 2], span: [1, 1, 4], batch: 2, cell: [32, 8, 2], margin: 0.9 };
 /// How often a group moves down, after one prefetch.
 const ROUNDS: u32 = 4;
 
@@ -48,7 +50,7 @@ pub(super) struct Prefetch {
     reach: [f32; 3],
     /// The size of that box, in cells.
     cells: [i32; 3],
-    /// Takes the centres of the cells under the tile, and no others, into the cube from −1 to 1.
+    /// Takes the centres of the cells under the tile into the cube from −1 to 1.
     to_tile: [[f32; 4]; 4],
 }
 
@@ -56,7 +58,7 @@ impl Prefetch {
     /// There is none for a map that shrinks, which uses too little of each cell, or that flattens.
     fn new(axes: usize, texel_bytes: u32, rows: [[f32; 4]; 3]) -> Option<Self> {
         const LONGEST_STEP: f64 = 1.15;
-        let layout @ Layout { group, span, cell: [bytes, down, deep], .. } =
+        let layout @ Layout { group, span, cell: [bytes, down, deep], margin, .. } =
             if axes == 3 { VOLUME } else { IMAGE };
         let tile: [u32; 3] = from_fn(|axis| group[axis] * span[axis] * [1, ROUNDS, 1][axis]);
         let cell = [bytes / texel_bytes, down, deep];
@@ -71,7 +73,7 @@ impl Prefetch {
 
         // From the middle to the last texel's centre, and from a cell's centre to the last position that needs it.
         let (half_tile, half_cell) =
-            (tile.map(|n| f64::from(n - 1) / 2.0), cell.map(|n| f64::from(n + 1) / 2.0));
+            (tile.map(|n| f64::from(n - 1) / 2.0), cell.map(|n| margin * f64::from(n + 1) / 2.0));
         let along = |row: [f64; 4], half: [f64; 3]| (0..axes).map(|c| row[c].abs() * half[c]).sum::<f64>();
         let reach: [f64; 3] = from_fn(|r| along(forward[r], half_tile) + half_cell[r]);
         let cells =

@@ -24,8 +24,9 @@ const OPERATION: &str = "warp";
 /// A warp from host memory to host memory, which may be a memory-mapped file.
 ///
 /// If all of it fits the device's limits and the memory budget, it is one [`Device::warp`] from a texture.
-/// If not, it runs in tiles, each with the part of the source that it needs, and one tile's transfers
-/// overlap the next one's work. With [`Precision::Exact`](crate::Precision::Exact) both give the same bits.
+/// If not, it runs in tiles, each with the part of the source that it needs. The device transfers and warps
+/// one tile while the host copies its neighbours. With [`Precision::Exact`](crate::Precision::Exact) both ways
+/// give the same bits.
 ///
 /// ```
 /// use texelle::prelude::*;

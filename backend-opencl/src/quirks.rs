@@ -123,6 +123,11 @@ pub(crate) const QUIRKS: &[Quirk] = &[
         work_around: drop_halves,
     },
     Quirk {
+        evidence: "Oclgrind 21.10 changes signalling NaNs read from float images, so floats are stored as integers",
+        applies: |runtime| runtime.platform == "Oclgrind",
+        work_around: |device| drop_formats(device, |_, format| format.encoding() == Encoding::Float),
+    },
+    Quirk {
         evidence: "PoCL 3.1 samples the wrong layer of an array, so arrays and cubes live in buffers",
         applies: |runtime| runtime.is_pocl() && runtime.version < (7, 0),
         work_around: |device| drop_formats(device, |shape, _| shape.is_array()),

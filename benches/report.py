@@ -1,6 +1,7 @@
 """Tables and a chart of saved times."""
 
 from html import escape
+from textwrap import wrap
 from typing import Any
 
 Row = dict[str, Any]
@@ -81,7 +82,8 @@ def chart(rows: list[Row]) -> str:
     parts, y = [label(12, 10, f"Time on {rows[0]['device']}; shorter is better", 'font-size="15"')], 40
     for row in shown:
         bars = {"Texelle": row["seconds"]} | {NAMES.get(name, name): s for name, s in row["against"].items()}
-        parts += [label(12, y, row["name"], 'font-weight="bold"'), label(12, y + pitch, row.get("work", ""))]
+        parts.append(label(12, y, row["name"], 'font-weight="bold"'))
+        parts += [label(12, y + pitch * n, line) for n, line in enumerate(wrap(row.get("work", ""), 32), 1)]
         for name, seconds in sorted(bars.items(), key=lambda bar: bar[1]):
             length = longest * seconds / max(bars.values())
             parts += [

@@ -221,6 +221,35 @@ fn resizing_across_tiles() {
     }
 }
 
+#[test]
+fn doubling_at_any_phase_and_width() {
+    use {Filter::*, Format::*};
+    for format in [Rgba8Unorm, Rgba32Float, Rgb8Unorm] {
+        for (filter, width) in
+            [Linear, BSpline, CatmullRom].into_iter().flat_map(|f| [2, 3, 8, 37].map(|w| (f, w)))
+        {
+            let (desc, sampler) = (TextureDesc::d2(40, 3, format), SamplerDesc::new(filter));
+            let case = Case { desc, levels: 1, frame: None, sampler, target: format, spread: 0.0, seed: 1 };
+            // A quarter puts centres on texels, a tenth rounds unevenly, and a negative step flips.
+            for (step, shift) in [(0.5, 0.0), (0.5, 0.5), (0.5, 1.125), (0.5, 0.25), (0.5, 0.1), (-0.5, 20.0)]
+            {
+                let rows = [[step, 0.0, 0.0, shift], [0.0, 0.5, 0.0, 0.0], [0.0; 4]];
+                case.compare([width, 6, 1], false, |image, _, (to, target), plain| {
+                    let warp = Warp { image, map: Map::Affine(rows), origin: [0; 3], axes: 2 };
+                    assert!(
+                        Aligned::new(&warp, &target).is_some_and(|aligned| aligned.suits([0; 3], to.size()))
+                    );
+                    if plain {
+                        warp.fill_one_by_one([0; 3], to, &target)
+                    } else {
+                        warp.run((to, target)).unwrap()
+                    }
+                });
+            }
+        }
+    }
+}
+
 /// A map with these steps along the axes, which takes the target's centre to about `centre`, in whole texels.
 fn aligned_map(steps: [f32; 3], centre: [f32; 3]) -> Map<'static> {
     Map::Affine(array::from_fn(|r| {

@@ -1,13 +1,45 @@
-//! The last sum of a filter, from lines to unsigned bytes without leaving registers.
+//! The sums that the compiler does not vectorise well: a doubled row, and lines into unsigned bytes.
 
 use std::arch::x86_64::*;
 use std::array;
 
 use bytemuck::cast;
 
-use super::fold::{GROUP, Terms};
+use super::comb::Comb;
+use super::fold::{GROUP, Sum, Terms, fold_texel};
 use crate::codec::Codec;
 use crate::simd::has_avx2;
+
+/// Sums a row of taps of four floats into twice as many results, if it can take this work.
+pub fn sum_doubled(comb: &Comb<'_>, lanes: usize, taps: &[f32], results: &mut [f32]) -> bool {
+    let kernel = match comb.count {
+        _ if !(has_avx2() && lanes == 4 && comb.doubles && !comb.skips) => return false,
+        2 => sum_pairs::<2>,
+        4 => sum_pairs::<4>,
+        _ => return false,
+    };
+    // SAFETY: the CPU has the kernel's features.
+    unsafe { kernel(comb, taps.as_chunks().0, &mut results.as_chunks_mut().0[..comb.offsets.len()]) };
+    true
+}
+
+/// Two outputs that lie one tap apart fill a register, and one load gives each its next tap.
+#[target_feature(enable = "avx2,fma")]
+fn sum_pairs<const K: usize>(comb: &Comb<'_>, taps: &[[f32; 4]], results: &mut [[f32; 4]]) {
+    let (start, last) = (usize::from(comb.offsets[1] == 0), results.len() - 1);
+    let weights: [__m256; K] = array::from_fn(|k| cast([[comb.of(start)[k]; 4], [comb.of(start + 1)[k]; 4]]));
+    for (pair, taps) in results[start..].as_chunks_mut::<2>().0.iter_mut().zip(taps.windows(K + 1)) {
+        let mut sum = _mm256_set1_ps(-0.0);
+        for (k, &weight) in weights.iter().enumerate() {
+            sum = _mm256_fmadd_ps(weight, cast([taps[k], taps[k + 1]]), sum);
+        }
+        *pair = cast(sum);
+    }
+    // Either end may have no partner.
+    for i in [0, last] {
+        results[i] = fold_texel::<Sum, 4>(comb.of(i), false, &taps[comb.offsets[i] as usize..]);
+    }
+}
 
 /// Sums lines of `source`'s taps into a row of `target`'s texels, if it can take this work.
 pub fn sum_to_bytes(terms: Terms<'_>, source: &Codec, target: &Codec, texels: &mut [u8]) -> bool {

@@ -16,6 +16,9 @@ pub struct Comb<'a> {
     pub skips: bool,
     /// If all outputs have the same weights, and lie evenly: how many taps apart.
     pub step: Option<u32>,
+    /// Whether each output has the weights of the one two before it, and lies one tap after that.
+    #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code))]
+    pub doubles: bool,
 }
 
 impl<'a> Comb<'a> {
@@ -35,7 +38,10 @@ impl<'a> Comb<'a> {
             offsets.iter().zip(0..).all(|(&offset, i)| Some(offset) == step.checked_mul(i))
                 && weights[count..] == weights[..weights.len() - count]
         });
-        Self { least, offsets, weights, count, skips: weights.contains(&0.0), step }
+        let doubles = matches!(offsets, [0, 0 | 1, _, ..])
+            && offsets.iter().zip(&offsets[2..]).all(|(&offset, &later)| later == offset + 1)
+            && weights[2 * count..] == weights[..weights.len() - 2 * count];
+        Self { least, offsets, weights, count, skips: weights.contains(&0.0), step, doubles }
     }
 
     pub fn first(&self, i: usize) -> i64 {

@@ -35,6 +35,9 @@ impl<'a> Terms<'a> {
 pub trait Fold {
     /// What any tap replaces.
     const START: f32;
+    /// Whether it is the weighted sum, which has kernels of its own.
+    #[cfg(target_arch = "x86_64")]
+    const SUMS: bool = false;
 
     fn fold(so_far: f32, weight: f32, tap: f32) -> f32;
 }
@@ -45,6 +48,8 @@ pub struct Greatest;
 
 impl Fold for Sum {
     const START: f32 = -0.0;
+    #[cfg(target_arch = "x86_64")]
+    const SUMS: bool = true;
 
     #[inline(always)]
     fn fold(sum: f32, weight: f32, tap: f32) -> f32 {
@@ -96,6 +101,10 @@ pub fn fold_lines<F: Fold>(terms: Terms<'_>, results: &mut [f32]) {
 pub fn fold_row<F: Fold>(comb: &Comb<'_>, lanes: usize, taps: &[f32], results: &mut [f32]) {
     if comb.step == Some(1) {
         return fold_lines::<F>(Terms { weights: comb.of(0), lines: taps, stride: lanes, first: 0 }, results);
+    }
+    #[cfg(target_arch = "x86_64")]
+    if F::SUMS && super::avx2::sum_doubled(comb, lanes, taps, results) {
+        return;
     }
     match lanes {
         1 => vectorized!(fold_texels::<F, 1>, comb, taps, results),
@@ -152,7 +161,7 @@ fn fold_each<F: Fold, const N: usize>(
 }
 
 #[inline(always)]
-fn fold_texel<F: Fold, const N: usize>(weights: &[f32], skips: bool, taps: &[[f32; N]]) -> [f32; N] {
+pub fn fold_texel<F: Fold, const N: usize>(weights: &[f32], skips: bool, taps: &[[f32; N]]) -> [f32; N] {
     let mut so_far = [F::START; N];
     for (&weight, tap) in weights.iter().zip(taps) {
         if !skips || weight != 0.0 {

@@ -35,6 +35,7 @@ mod narrower;
 mod output;
 mod read;
 mod scalar;
+mod spliced;
 mod write;
 
 pub use error::{Cause, Error, Result};

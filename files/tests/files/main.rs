@@ -156,6 +156,10 @@ fn specimens() -> Vec<(&'static str, Vec<u8>)> {
         ("a.pgm", b"P5 3 2 255\nabcdef".into()),
         ("a.hdr", b"#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 1 +X 2\nabc\x80def\x81".into()),
         ("a.jpg", grey(true)),
+        (
+            "cmyk.jpg",
+            jpeg::jpeg(9, jpeg_encoder::ColorType::Cmyk, jpeg_encoder::SamplingFactor::R_4_2_0, true),
+        ),
         ("channels.tif", tiff::numbered("ImageJ=1\nimages=2\nchannels=2", 2)),
         ("palette.tif", tiff::paletted("")),
         ("jpeg.tif", tiff::tiff([9; 2], &[(::tiff::tags::Tag::Compression, &[7])], "", &[&[&grey(false)]])),

@@ -162,9 +162,9 @@ fn baseline_and_progressive_jpeg() {
         ("440.jpg", color(SamplingFactor::R_4_4_0, true)),
         ("grey.jpg", jpeg(2080, ColorType::Luma, SamplingFactor::R_4_4_4, true)),
         ("ycck-420.jpg", jpeg(1200, ColorType::CmykAsYcck, SamplingFactor::R_4_2_0, true)),
+        ("cmyk.jpg", jpeg(1200, ColorType::Cmyk, SamplingFactor::R_4_4_4, true)),
+        ("small-cmyk.jpg", jpeg(700, ColorType::Cmyk, SamplingFactor::R_4_4_4, true)),
     ]);
-    // This is 2.2 times its four samples a texel.
-    assert_within(2.9, [("cmyk.jpg", jpeg(1200, ColorType::Cmyk, SamplingFactor::R_4_4_4, true))]);
 }
 
 #[test]
@@ -252,13 +252,13 @@ fn tiff_that_is_one_jpeg_strip() {
 }
 
 #[test]
-fn a_wide_progressive_jpeg_adds_only_its_bands() {
+fn a_wide_progressive_jpeg() {
     let mut file = Vec::new();
     let mut encoder = jpeg_encoder::Encoder::new(&mut file, 90);
     encoder.set_sampling_factor(SamplingFactor::R_4_4_4);
     encoder.set_progressive(true);
     encoder.encode(&vec![7; 3 * 22_000 * 64], 22_000, 64, ColorType::Rgb).unwrap();
-    assert_within(2.7, [("wide.jpg", file)]);
+    assert_lean([("wide.jpg", file)]);
 }
 
 #[test]

@@ -1,7 +1,9 @@
 //! JPEG.
 
-mod first_scan;
 mod planes;
+mod recode;
+mod scans;
+mod split;
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Seek, SeekFrom};
@@ -74,9 +76,12 @@ pub fn rehearse(mut stream: impl BufRead + Seek, bytes: u64) -> Step<()> {
         return Err(Cause::truncated());
     }
     // These give no row before they have room for all.
-    if info.sof.is_lossless() || decoder.buffers_all_coefficients() == Some(true) {
+    if info.sof.is_lossless()
+        || decoder.buffers_all_coefficients() == Some(true)
+        || planes::is_unusual(&mut decoder)
+    {
         stream.seek(SeekFrom::Start(start))?;
-        return first_scan::check(&mut stream);
+        return scans::check_first(&mut stream);
     }
     keep_colors(&mut decoder);
     let mut session = decoder.scanline_output();
@@ -93,11 +98,17 @@ pub fn rehearse(mut stream: impl BufRead + Seek, bytes: u64) -> Step<()> {
 fn decode(input: &mut Input, size: u64) -> Step<Vec<u8>> {
     let start = input.reader.stream_position()?;
     let mut decoder = open(&mut input.reader)?;
-    if let Some(layout) = planes::if_leaner(&mut decoder, size) {
-        match planes::decode(decoder, &layout) {
-            // Having no temporary file costs memory, and is no reason to refuse a picture.
-            Err(Cause::Io(_)) => input.go_to(start)?,
-            decoded => return decoded,
+    if let Some(layout) = planes::if_better(&mut decoder, size) {
+        if let [plane] = &layout[..] {
+            match planes::grey(decoder, plane) {
+                // Having no temporary file costs memory, and is no reason to refuse a picture.
+                Err(Cause::Io(_)) => input.go_to(start)?,
+                decoded => return decoded,
+            }
+        } else {
+            let picture = planes::Picture::of(decoder, layout);
+            input.go_to(start)?;
+            return picture.decode(&mut input.reader);
         }
         decoder = open(&mut input.reader)?;
     }
@@ -119,6 +130,9 @@ pub fn refused(error: DecodeErrors) -> Cause {
     match error {
         DecodeErrors::Unsupported(scheme) => {
             unsupported!("Texelle does not read this kind of JPEG: {scheme:?}")
+        }
+        DecodeErrors::Format(words) if words.contains("not a power of two(3)") => {
+            unsupported!("it is JPEG with a horizontal sampling factor of 3, and Texelle reads 1, 2 and 4")
         }
         DecodeErrors::ExhaustedData | DecodeErrors::IoErrors(_) => Cause::truncated(),
         other => Cause::damaged(other),

@@ -1,103 +1,112 @@
-//! Decoding by way of planes, so that the coefficients and the texels are never in memory together.
+//! Decoding by way of planes, so that all the coefficients and all the texels are never in memory together.
 //! The decoder's own RGB rows are no help: to give those, it keeps its coefficients twice.
 
 use std::borrow::Cow;
-use std::fs::File;
-use std::io::{Read, Seek, Write};
+use std::io::{BufRead, Read, Seek, Write};
 use std::iter::repeat_n;
 
 use texelle_core::backend::zeroed;
 use zune_jpeg::zune_core::colorspace::ColorSpace::{CMYK, Luma, RGB, YCCK, YCbCr};
-use zune_jpeg::{PlaneInfo, RawImcuRowStatus};
+use zune_jpeg::{JpegDecoder, PlaneInfo, RawImcuRowStatus};
 
-use super::{Decoder, refused, ycbcr_to_rgb};
+use super::split::split;
+use super::{Decoder, open, refused, ycbcr_to_rgb};
 use crate::Cause;
 use crate::error::Step;
-use crate::input::SMALL;
+use crate::spliced::spliced;
 
-/// The planes of a picture of `size` bytes, if its coefficients would take much more than that. They take two
-/// bytes for each stored sample, so 4:2:0 is the most that fits.
-pub fn if_leaner(decoder: &mut Decoder<'_>, size: u64) -> Option<Vec<PlaneInfo>> {
-    let count = decoder.raw_output().num_components()?;
-    let planes = decoder.raw_output().layout()?[..count].to_vec();
-    let samples: u64 = planes.iter().map(area).sum();
-    let known =
-        matches!((decoder.input_colorspace()?, count), (Luma, 1) | (YCbCr | RGB, 3) | (CMYK | YCCK, 4));
+/// The planes of a picture of `size` bytes, if the decoder by itself would hold much more than that besides, or might
+/// refuse it.
+pub fn if_better(decoder: &mut Decoder<'_>, size: u64) -> Option<Vec<PlaneInfo>> {
+    let (planes, (width, height)) = (layout(decoder)?, decoder.dimensions()?);
+    let keeps_all = decoder.buffers_all_coefficients()?;
+    // A stored sample takes two bytes, so 4:2:0 is the most that fits. In a thin picture, bands and padding count too.
+    let heavy = 15 * planes.iter().map(area).sum::<u64>() > 8 * size || width.min(height) < 512;
+    let pays = match (decoder.input_colorspace()?, planes.len()) {
+        (Luma, 1) => keeps_all && size > 1 << 20,
+        (YCbCr | RGB, 3) | (CMYK | YCCK, 4) => keeps_all && heavy || is_unusual(decoder),
+        _ => false,
+    };
     let [across, down] = finest(&planes);
     let whole_ratios = planes.iter().map(sampling).all(|[h, v]| across % h == 0 && down % v == 0);
-    (known && whole_ratios && size > SMALL && decoder.buffers_all_coefficients()? && 5 * samples > 3 * size)
-        .then_some(planes)
+    (pays && whole_ratios).then_some(planes)
 }
 
-/// Grey or RGB texels. [`Cause::Io`] tells of trouble with a temporary file.
-pub fn decode(decoder: Decoder<'_>, planes: &[PlaneInfo]) -> Step<Vec<u8>> {
-    let (width, height) = decoder.dimensions().unwrap_or_default();
-    let chroma = matches!(decoder.input_colorspace(), Some(YCbCr | YCCK));
-    // A sample and its coefficient take three bytes, which for 4:2:2 is twice the texels' size.
-    let fits = 10 * planes.iter().map(area).sum::<u64>() <= 21 * width as u64 * height as u64;
-    let stored =
-        if planes.len() > 1 && fits { in_memory(decoder, planes)? } else { through_files(decoder, planes)? };
-    let mut planes = Vec::from_iter(
-        planes.iter().zip(stored).map(|(info, samples)| Plane::new(info, samples, finest(planes))),
-    );
-    let (colors, black) = match &planes[..] {
-        [a, b, c, rest @ ..] => ([a, b, c], rest.first()),
-        _ => return Ok(planes.remove(0).samples),
-    };
+/// Whether its components are sampled in a way that the decoder often takes for damage.
+pub fn is_unusual(decoder: &mut JpegDecoder<impl BufRead + Seek>) -> bool {
+    let planes = layout(decoder).unwrap_or_default();
+    planes.len() > 1 && (sampling(&planes[0]) != finest(&planes) || finest(&planes)[1] > 2)
+}
 
-    let mut texels = zeroed::<u8>(3 * width as u64 * height as u64)?;
-    for (y, row) in texels.chunks_exact_mut(3 * width).enumerate() {
-        let [a, b, c] = colors.map(|plane| plane.row(y));
-        for (texel, ((&a, &b), &c)) in row.as_chunks_mut().0.iter_mut().zip(a.iter().zip(&*b).zip(&*c)) {
-            *texel = if chroma { ycbcr_to_rgb([a, b, c]) } else { [a, b, c] };
-        }
-        if let Some(black) = black {
-            // Adobe stores the light that each ink leaves, but takes luma and chroma from the inks themselves.
-            let flip = if chroma { 255 } else { 0 };
-            for (texel, &left) in row.as_chunks_mut::<3>().0.iter_mut().zip(&*black.row(y)) {
-                *texel = texel.map(|code| ((u16::from(code ^ flip) * u16::from(left) + 127) / 255) as u8);
+fn layout(decoder: &mut JpegDecoder<impl BufRead + Seek>) -> Option<Vec<PlaneInfo>> {
+    let session = decoder.raw_output();
+    Some(session.layout()?[..session.num_components()?].to_vec())
+}
+
+/// Grey texels, which wait in a nameless file until the decoder is freed. [`Cause::Io`] tells of trouble with that.
+pub fn grey(mut decoder: Decoder<'_>, plane: &PlaneInfo) -> Step<Vec<u8>> {
+    let mut file = tempfile::tempfile().map_err(Cause::Io)?;
+    let mut band = vec![0; 8 * plane.vertical_sampling_factor * plane.width];
+    let mut session = decoder.raw_output();
+    loop {
+        match session.decode_next_imcu_row(&mut [&mut band], &[plane.width]).map_err(refused)? {
+            RawImcuRowStatus::RowReady { rows_written } => {
+                file.write_all(&band[..rows_written[0] * plane.width]).map_err(Cause::Io)?;
             }
+            RawImcuRowStatus::Complete => break,
+            _ => return Err(Cause::truncated()),
         }
     }
+    drop(session);
+    drop(decoder);
+    let mut texels = zeroed(area(plane))?;
+    file.rewind()?;
+    file.read_exact(&mut texels)?;
     Ok(texels)
 }
 
-fn in_memory(decoder: Decoder<'_>, planes: &[PlaneInfo]) -> Step<Vec<Vec<u8>>> {
-    let mut stored = planes.iter().map(|plane| zeroed(area(plane))).collect::<Result<Vec<_>, _>>()?;
-    unpack(decoder, planes, &mut Vec::from_iter(stored.iter_mut().map(Vec::as_mut_slice)))?;
-    Ok(stored)
+/// A picture of three or four components.
+pub struct Picture {
+    width: usize,
+    height: usize,
+    /// Whether the first three are luma and chroma.
+    chroma: bool,
+    planes: Vec<PlaneInfo>,
 }
 
-/// The planes wait in nameless files until the decoder is freed.
-fn through_files(decoder: Decoder<'_>, planes: &[PlaneInfo]) -> Step<Vec<Vec<u8>>> {
-    let mut files =
-        planes.iter().map(|_| tempfile::tempfile().map_err(Cause::Io)).collect::<Step<Vec<_>>>()?;
-    unpack(decoder, planes, &mut files)?;
-    let read_back = |(plane, mut file): (_, File)| {
-        let mut samples = zeroed(area(plane))?;
-        file.rewind()?;
-        file.read_exact(&mut samples)?;
-        Ok(samples)
-    };
-    planes.iter().zip(files).map(read_back).collect()
-}
+impl Picture {
+    pub fn of(decoder: Decoder<'_>, planes: Vec<PlaneInfo>) -> Self {
+        let (width, height) = decoder.dimensions().unwrap_or_default();
+        Self { width, height, chroma: matches!(decoder.input_colorspace(), Some(YCbCr | YCCK)), planes }
+    }
 
-/// Writes each plane to its own output, and frees the decoder.
-fn unpack(mut decoder: Decoder<'_>, planes: &[PlaneInfo], outputs: &mut [impl Write]) -> Step<()> {
-    let widths = Vec::from_iter(planes.iter().map(|plane| plane.width));
-    let mut bands =
-        Vec::from_iter(planes.iter().map(|plane| vec![0; 8 * plane.vertical_sampling_factor * plane.width]));
-    let mut session = decoder.raw_output();
-    loop {
-        let mut room = Vec::from_iter(bands.iter_mut().map(Vec::as_mut_slice));
-        match session.decode_next_imcu_row(&mut room, &widths).map_err(refused)? {
-            RawImcuRowStatus::RowReady { rows_written } => {
-                for (at, output) in outputs.iter_mut().enumerate() {
-                    output.write_all(&bands[at][..rows_written[at] * widths[at]]).map_err(Cause::Io)?;
-                }
+    /// RGB texels. Only one component's coefficients and samples are held beside them at a time.
+    pub fn decode(&self, file: &mut (impl BufRead + Seek)) -> Step<Vec<u8>> {
+        let streams = split(file)?;
+        let mut texels = zeroed::<[u8; 3]>(self.width as u64 * self.height as u64)?;
+        for (channel, (info, pieces)) in self.planes.iter().zip(streams).enumerate() {
+            let mut samples = zeroed(area(info))?;
+            open(spliced(&mut *file, pieces))?.decode_into(&mut samples).map_err(refused)?;
+            let plane = Plane::new(info, samples, finest(&self.planes));
+            for (y, row) in texels.chunks_exact_mut(self.width).enumerate() {
+                self.add(row, channel, &plane.row(y));
             }
-            RawImcuRowStatus::Complete => return Ok(()),
-            _ => return Err(Cause::truncated()),
+        }
+        Ok(texels.into_flattened())
+    }
+
+    /// Takes a component's codes into texels that hold those of the earlier ones.
+    fn add(&self, texels: &mut [[u8; 3]], channel: usize, codes: &[u8]) {
+        let pairs = texels.iter_mut().zip(codes);
+        // Adobe stores the light that each ink leaves, but takes luma and chroma from the inks themselves.
+        let flip = if self.chroma { 255 } else { 0 };
+        let darken = |code: u8, left: u8| ((u16::from(code ^ flip) * u16::from(left) + 127) / 255) as u8;
+        match channel {
+            3 => pairs.for_each(|(texel, &left)| *texel = texel.map(|code| darken(code, left))),
+            2 if self.chroma => {
+                pairs.for_each(|(texel, &red)| *texel = ycbcr_to_rgb([texel[0], texel[1], red]))
+            }
+            _ => pairs.for_each(|(texel, &code)| texel[channel] = code),
         }
     }
 }
@@ -129,16 +138,16 @@ impl Plane {
         Self { samples, width: info.width, height: info.height, stretch }
     }
 
-    /// A row of the picture, stretched just as the decoder does it: linearly by 2, and else by repeating samples.
-    /// Halves round up and down by turns, as in libjpeg.
+    /// A row of the picture, stretched just as the decoder does it: linearly by 2, unless it is very narrow, and else
+    /// by repeating samples. Halves round up and down by turns, as in libjpeg.
     fn row(&self, y: usize) -> Cow<'_, [u8]> {
         let stored = |row: usize| &self.samples[row.min(self.height - 1) * self.width..][..self.width];
         let near = stored(y / self.stretch[1]);
         let far = || stored((y / 2 + 2 * (y % 2)).saturating_sub(1));
         match self.stretch {
             [1, 2] => blend(near, far()).map(|sum| ((sum + 1 + y as u16 % 2) >> 2) as u8).collect(),
-            [2, 1] => widen(blend(near, near), [4, 8]).into(),
-            [2, 2] => widen(blend(near, far()), [8, 7]).into(),
+            [2, 1] if self.width > 2 => widen(blend(near, near), [4, 8]).into(),
+            [2, 2] if self.width > 2 => widen(blend(near, far()), [8, 7]).into(),
             [1, _] => near.into(),
             [across, _] => near.iter().flat_map(|&code| repeat_n(code, across)).collect(),
         }

@@ -1,6 +1,6 @@
 //! Strips and tiles that are JPEG streams.
 
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::io::{BufRead, Seek};
 
 use texelle_core::backend::zeroed;
 use tiff::decoder::ChunkType;
@@ -11,6 +11,7 @@ use super::rehearsal;
 use crate::Cause;
 use crate::error::{Step, ensure};
 use crate::formats::jpeg;
+use crate::spliced::{Piece, spliced};
 
 /// Decodes the current page. The TIFF decoder would trust each stream's size, go through a copy of it, and paint
 /// what a truncated one lacks.
@@ -57,39 +58,5 @@ pub fn stream(decoder: &mut Decoder<'_>, (offset, length): (u64, u64)) -> impl B
     let marker = if tables.len() >= 2 { 2 } else { 0 };
     tables.truncate(tables.len().saturating_sub(2));
     let (start, length) = (offset.saturating_add(marker), length.saturating_sub(marker));
-    BufReader::new(Spliced { tables, file: decoder.inner(), start, length, position: 0 })
-}
-
-/// The tables, and then `length` bytes of the file from `start` on.
-struct Spliced<R> {
-    tables: Vec<u8>,
-    file: R,
-    start: u64,
-    length: u64,
-    position: u64,
-}
-
-impl<R: Read + Seek> Read for Spliced<R> {
-    fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
-        let in_chunk = self.position.saturating_sub(self.tables.len() as u64);
-        self.file.seek(SeekFrom::Start(self.start.saturating_add(in_chunk)))?;
-        let tables = &self.tables[(self.position - in_chunk) as usize..];
-        let count = tables.chain((&mut self.file).take(self.length.saturating_sub(in_chunk))).read(bytes)?;
-        self.position += count as u64;
-        Ok(count)
-    }
-}
-
-impl<R> Seek for Spliced<R> {
-    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
-        let position = match to {
-            SeekFrom::Start(position) => Some(position),
-            SeekFrom::Current(step) => self.position.checked_add_signed(step),
-            SeekFrom::End(step) => {
-                self.length.saturating_add(self.tables.len() as u64).checked_add_signed(step)
-            }
-        };
-        self.position = position.ok_or(io::ErrorKind::InvalidInput)?;
-        Ok(self.position)
-    }
+    spliced(decoder.inner(), vec![Piece::Own(tables), Piece::Part { start, length }])
 }

@@ -215,7 +215,10 @@ fn resizing_across_tiles() {
         (0..3).for_each(|axis| rows[axis][axis] = extent.to_array()[axis] as f32 / size[axis] as f32);
         case.compare(size, false, |image, _, (to, target), plain| {
             let warp = Warp { image, map: Map::Affine(rows), origin: [0; 3], axes: extent.dimensions() };
-            assert!(Aligned::new(&warp, &target).is_some_and(|aligned| aligned.suits([0; 3], [9, 9, 1])));
+            assert!(
+                Aligned::new(&warp, &target)
+                    .is_some_and(|aligned| aligned.pays() && aligned.suits([0; 3], [9, 9, 1]))
+            );
             if plain { warp.fill_one_by_one([0; 3], to, &target) } else { warp.run((to, target)).unwrap() }
         });
     }
@@ -237,7 +240,8 @@ fn doubling_at_any_phase_and_width() {
                 case.compare([width, 6, 1], false, |image, _, (to, target), plain| {
                     let warp = Warp { image, map: Map::Affine(rows), origin: [0; 3], axes: 2 };
                     assert!(
-                        Aligned::new(&warp, &target).is_some_and(|aligned| aligned.suits([0; 3], to.size()))
+                        Aligned::new(&warp, &target)
+                            .is_some_and(|aligned| aligned.pays() && aligned.suits([0; 3], to.size()))
                     );
                     if plain {
                         warp.fill_one_by_one([0; 3], to, &target)
@@ -247,6 +251,36 @@ fn doubling_at_any_phase_and_width() {
                 });
             }
         }
+    }
+}
+
+/// Weights are floats near the source's left edge, and integers further on. The widest target has two tiles.
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn stretching_four_bytes_at_any_ratio() {
+    use {Address::*, Format::*};
+    let mut noise = Noise(1);
+    for round in 0..360u64 {
+        let format = [Rgba8Unorm, Bgra8Unorm, Rgba8Uint][round as usize % 3];
+        let address = [ClampToEdge, ClampToBorder, Repeat, MirrorRepeat][round as usize % 4];
+        let border = [0.0, 255.0, 51.0, 0.0].map(|code| code / format.unit_code(0));
+        let (wide, width) = [(700, 2061), (2100, 333), (300, 64), (3, 19), (1, 7)][round as usize % 5];
+        let (desc, frame) = (TextureDesc::d2_array(wide, 5, 2, format), (round % 7 == 0).then_some((2, 3)));
+        let sampler = SamplerDesc::linear().address(address).border(border);
+        let case = Case { desc, levels: 1, frame, sampler, target: format, spread: 0.0, seed: round };
+        let mut row = |axis: usize, from: u32, to: usize| -> [f32; 4] {
+            // Steps of a quarter give sums that end in a half.
+            let step = if noise.byte() < 64 { 0.25 } else { 1.5 * noise.signed() * from as f32 / to as f32 };
+            let shift = noise.around(from as f32 / 2.0, 0.3) - step * to as f32 / 2.0;
+            array::from_fn(|column| if column == 3 { shift } else { step * f32::from(column == axis) })
+        };
+        let rows = [row(0, wide, width), row(1, 5, 6), [0.0; 4]];
+        case.compare([width, 6, 2], false, |image, _, (to, target), plain| {
+            let warp = Warp { image, map: Map::Affine(rows), origin: [round as usize % 2; 3], axes: 2 };
+            let aligned = Aligned::new(&warp, &target).unwrap();
+            assert_eq!(super::warp::Stretch::new(&aligned).is_some(), crate::simd::has_avx2(), "{case:?}");
+            if plain { warp.fill_one_by_one([0; 3], to, &target) } else { warp.run((to, target)).unwrap() }
+        });
     }
 }
 

@@ -9,15 +9,15 @@ use crate::sampling::{Detail, Level, Taps};
 use crate::simd::vectorized;
 
 pub struct Aligned<'a> {
-    warp: &'a Warp<'a>,
+    pub(super) warp: &'a Warp<'a>,
     rows: [[f32; 4]; 3],
-    detail: Detail,
-    level: &'a Level<'a>,
-    target: &'a Codec,
+    pub(super) detail: Detail,
+    pub(super) level: &'a Level<'a>,
+    pub(super) target: &'a Codec,
 }
 
 impl<'a> Aligned<'a> {
-    /// `None` unless the warp is of this kind, takes one sample of one level, and is quicker this way.
+    /// `None` unless the warp is of this kind, and takes one sample of one level.
     pub fn new(warp: &'a Warp<'a>, target: &'a Codec) -> Option<Self> {
         let (&Map::Affine(rows), image) = (&warp.map, warp.image) else { return None };
         let on_its_axis = |(axis, row): (usize, &[f32; 4])| {
@@ -25,16 +25,18 @@ impl<'a> Aligned<'a> {
         };
         let footprint = warp.footprint([0; 3], [0.0; 3], 1.0);
         let (detail, level) = (footprint.detail, &image.levels[footprint.detail.levels.first as usize]);
-        let aligned = Self { warp, rows, detail, level, target };
-        // Every texel of a row is decoded, which pays only if the outputs share enough of them.
-        let (step, count) = ((rows[0][0] * level.rulers[0].scale).abs(), aligned.count(0));
-        let pays = step <= count as f32 && (count > 2 || step * image.codec.channels as f32 <= 6.0);
         let suits = rows.iter().enumerate().take(image.shape.dimensions()).all(on_its_axis)
             && !image.shape.is_cube()
             && (footprint.count, detail.levels.weights[1]) == (1, 0.0)
             && target.channels == image.codec.channels
             && !warp.copies_bits(target);
-        (suits && pays).then_some(aligned)
+        suits.then_some(Self { warp, rows, detail, level, target })
+    }
+
+    /// Every texel of a row is decoded, which pays only if the outputs share enough of them.
+    pub fn pays(&self) -> bool {
+        let (step, count) = ((self.rows[0][0] * self.level.rulers[0].scale).abs(), self.count(0));
+        step <= count as f32 && (count > 2 || step * self.target.channels as f32 <= 6.0)
     }
 
     /// Whether a tile's rows lie in the source's but for a few taps, and no texel of it is the border itself.
@@ -49,7 +51,7 @@ impl<'a> Aligned<'a> {
     }
 
     #[inline(always)]
-    fn taps(&self, axis: usize, i: usize) -> Taps {
+    pub(super) fn taps(&self, axis: usize, i: usize) -> Taps {
         let (image, index) = (self.warp.image, i + self.warp.origin[axis]);
         if axis >= image.shape.dimensions() {
             return Taps {

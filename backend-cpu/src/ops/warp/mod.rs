@@ -2,6 +2,8 @@
 
 mod aligned;
 mod shifted;
+#[cfg(target_arch = "x86_64")]
+mod stretched;
 
 use std::array;
 
@@ -9,6 +11,8 @@ use arrayvec::ArrayVec;
 use texelle_core::{Filter, LevelFilter, Result};
 
 pub use self::aligned::Aligned;
+#[cfg(target_arch = "x86_64")]
+pub use self::stretched::Stretch;
 use super::batches::{Run, fill_in_batches};
 use super::copy::copy;
 use super::separable::{self, Sum};
@@ -61,6 +65,11 @@ impl Warp<'_> {
     /// Fills the part of the target that starts at `origin`.
     fn sample(&self, origin: [usize; 3], mut to: GridMut<'_>, target: &Codec) -> Result<()> {
         let aligned = Aligned::new(self, target);
+        #[cfg(target_arch = "x86_64")]
+        if let Some(stretch) = aligned.as_ref().and_then(Stretch::new) {
+            return stretch.fill(origin, to);
+        }
+        let aligned = aligned.filter(Aligned::pays);
         let flat = to.size()[2] == 1 || self.image.shape.dimensions() < 3;
         let fills_threads = to.size().iter().product::<usize>() >= 4 * threads::count() * 2048 * 128;
         let shape = match (to.size(), &aligned) {

@@ -52,6 +52,10 @@ def growth(_: Row, find: Find) -> float:
     return max(each) / min(each)
 
 
+def memory(name: str, key: str, measure: str) -> Target:
+    return Target("cuda", name, measure, lambda row, _: row[key] / row["texel_bytes"], 1.05)
+
+
 def targets() -> Iterator[Target]:
     yield time("rotate3d/linear", "copy", 2.1)
     yield speed("rotate3d/linear", "cupy", 3.3)
@@ -81,10 +85,9 @@ def targets() -> Iterator[Target]:
     yield speed("kernel/ray-march", "driver", 0.97)
     yield added("kernel/launch", "µs", 1e6, 1.5)
     yield added("start", "ms", 1e3, 50)
-    for kind in ("2d", "3d", "3d-whole-tiles", "mips"):
-        yield Target(
-            "cuda", f"memory/{kind}", "bytes over texels'", lambda r, _: r["bytes"] / r["texel_bytes"], 1.05
-        )
+    for kind in ("2d", "3d", "3d-whole-tiles", "3d-thin", "3d-small", "mips"):
+        yield memory(f"memory/{kind}", "bytes", "bytes over texels'")
+        yield memory(f"memory/{kind}", "tight_bytes", "bytes over texels', if tight")
 
     for name in ("rotate3d/linear", "rotate3d/cubic", "rotate2d/linear", "points/linear"):
         yield from (opencl(name + precision, 0.85) for precision in ("", "-exact"))

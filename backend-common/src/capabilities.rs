@@ -1,6 +1,8 @@
 //! What a device can do, and the pure planners that decide from it what is native and what is emulated.
 
-use texelle_core::{Address, Encoding, Filter, Format, Precision, SamplerDesc, Shape, Support, Usage};
+use texelle_core::{
+    Address, Encoding, Extent, Filter, Format, Info, Precision, SamplerDesc, Shape, Storage, Support, Usage,
+};
 
 use crate::{HardwareAddress, HardwareSampler};
 
@@ -106,6 +108,12 @@ pub(crate) struct Plan {
     pub image: Option<(Shape, Format)>,
 }
 
+impl Plan {
+    pub fn buffer(format: Format) -> Self {
+        Self { held: format.decompressed(), image: None }
+    }
+}
+
 /// Who filters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Filtering {
@@ -183,6 +191,14 @@ impl Capabilities {
             held,
             image: stand_ins(held).find(|&stored| formats.contains(stored)).map(|stored| (shape, stored)),
         }
+    }
+
+    /// The plan of a new texture or chain; `None` for a volume. Kernels decode no blocks, so a buffer holds none.
+    pub(crate) fn plan_for(&self, info: &Info) -> Option<Plan> {
+        let format = info.element.format().filter(|_| info.storage == Storage::Opaque)?;
+        let (plan, most) = (self.plan(info.shape, format), self.most_image_bytes(info.levels));
+        let fits = plan.image.is_some_and(|(_, stored)| stored.size_of(Extent::new(info.grid(0), 3)) <= most);
+        Some(if fits && !info.tight { plan } else { Plan::buffer(format) })
     }
 
     /// The hardware sampler for a whole texture, or why its filter is done by loads.
@@ -318,6 +334,8 @@ fn stand_ins(format: Format) -> impl Iterator<Item = Format> {
 
 #[cfg(test)]
 mod tests {
+    use texelle_core::{DeviceInfo, DeviceKind, Levels, TextureDesc};
+
     use super::*;
 
     fn four_channel_device() -> Capabilities {
@@ -340,6 +358,21 @@ mod tests {
             assert!(stored.bytes() >= plan.held.bytes(), "{format} in {stored}");
         }
         assert_eq!(device.plan(Shape::D2, Format::Rg8Snorm).image, Some((Shape::D2, Format::Rgba8Sint)));
+    }
+
+    #[test]
+    fn a_buffer_holds_what_is_tight_or_too_large_for_an_image_and_holds_it_decoded() {
+        let mut device = Capabilities::new(Language::Cuda, None);
+        (device.formats, device.max_chain_bytes) = ([FormatSet::of(|_| true); 7], 64);
+        let host = DeviceInfo::new("host", "", "", DeviceKind::Cpu).into();
+        let plan = |desc: TextureDesc| device.plan_for(&Info::texture(&host, &desc, Levels::Full).unwrap());
+        let (blocks, plain) = (Format::Bc7RgbaUnorm, Format::Rgba8Unorm);
+        let in_image = |format| Some(Plan { held: format, image: Some((Shape::D2, format)) });
+        let in_buffer = Some(Plan { held: plain, image: None });
+        assert_eq!(plan(TextureDesc::d2(8, 8, blocks)), in_image(blocks));
+        assert_eq!(plan(TextureDesc::d2(8, 9, blocks)), in_buffer);
+        assert_eq!(plan(TextureDesc::d2(4, 4, plain)), in_image(plain));
+        assert_eq!(plan(TextureDesc::d2(4, 4, plain).tight()), in_buffer);
     }
 
     #[test]

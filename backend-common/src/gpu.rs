@@ -196,13 +196,10 @@ impl<D: Driver> Gpu<D> {
     }
 
     fn allocate_uninitialised(&self, info: &Info) -> Result<Handle<D>> {
-        let format = info.element.format().filter(|_| info.storage == texelle_core::Storage::Opaque);
-        let plan = format.map(|format| self.capabilities().plan(info.shape, format));
+        let plan = self.capabilities().plan_for(info);
         let mut held = info.clone();
         held.element = plan.map_or(info.element, |plan| plan.held.into());
-        let most = self.capabilities().most_image_bytes(info.levels);
-        let fits = |&(_, stored): &(_, Format)| stored.size_of(Extent::new(info.grid(0), 3)) <= most;
-        let memory = self.call(|driver| match plan.and_then(|plan| plan.image).filter(fits) {
+        let memory = self.call(|driver| match plan.and_then(|plan| plan.image) {
             Some((shape, format)) => {
                 let desc =
                     ImageDesc::new(shape, info.extent, info.layers * info.shape.faces(), info.levels, format);

@@ -14,7 +14,7 @@ use crate::{Driver, ImageDesc, Place};
 
 /// A driver's allocation.
 pub enum Memory<D: Driver> {
-    /// A volume, or a texture for which the device has no image. Its levels are then tight, in order.
+    /// A volume, or a texture that has no image. Its levels are then tight, in order.
     Buffer(D::Buffer),
     /// A texture or mip chain.
     Image(D::Image, ImageDesc),

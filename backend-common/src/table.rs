@@ -1,5 +1,5 @@
 //! A bindless table on the device: an array of states, which name texture objects (CUDA) or copies of
-//! the entries that are packed into one buffer (OpenCL, which allows no array of images).
+//! the entries that are packed into one buffer (OpenCL, which allows no array of images, or if an entry has none).
 
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, PoisonError};
@@ -12,7 +12,7 @@ use crate::builtin::Builtins;
 use crate::gpu::{format_of, tight_part};
 use crate::order::Use;
 use crate::state::State;
-use crate::variant::{Variant, describe_entry, merge_entries, tables_hold_images};
+use crate::variant::{Variant, describe_entry, merge_entries, table_holds_images};
 use crate::{Driver, Gpu, Handle, Mode};
 
 /// An upload of so many bytes stays on its thread. Under a table's lock, rayon must not run other work,
@@ -80,12 +80,17 @@ impl<D: Driver> Gpu<D> {
 
     fn lay_out(&self, table: &Table, version: u64, stale: Option<Cached<D>>) -> Result<Cached<D>> {
         let (capabilities, slots) = (self.capabilities(), table.slots());
-        let in_image = tables_hold_images(capabilities);
+        let site = |source| Ok(Handle::<D>::of(&source)?.site(capabilities.language, &source));
+        let sites = table.entries().map(|(_, source, _)| site(source)).collect::<Result<Vec<_>>>()?;
+        let in_image = table_holds_images(capabilities, sites.iter().copied());
         let (mut rooms, mut packed, states) = match stale {
             Some(stale) => (stale.rooms, stale.table.packed.clone(), Some(stale.table.states.clone())),
             None => (vec![Room::default(); slots as usize], None, None),
         };
-        if !in_image {
+        if in_image {
+            packed = None;
+            rooms.fill(Room::default());
+        } else {
             let end = assign_rooms(table, &mut rooms);
             if packed.as_ref().is_none_or(|packed| packed.storage.info.bytes() < end) {
                 // Start afresh. A table that has outgrown its buffer once will do so again, so leave it room.
@@ -101,24 +106,18 @@ impl<D: Driver> Gpu<D> {
 
         // One more state than slots, for every index outside.
         let (mut host, mut described) = (vec![State::zeroed(); slots as usize + 1], Vec::new());
-        for (slot, source, sampler) in table.entries() {
+        for ((slot, source, sampler), site) in table.entries().zip(sites) {
             let slot = slot as usize;
-            let handle = Handle::of(&source)?;
             let (mut texels, sampling, hardware) =
-                describe_entry(capabilities, &source, sampler, handle.site(capabilities.language, &source));
+                describe_entry(capabilities, in_image, &source, sampler, site);
             let [row, rows, _] = Element::from(format_of(&source).decompressed()).span(source.window().size);
             host[slot] = State::new(&source, Some((rooms[slot].offset, [row, row * rows])));
             host[slot].set_sampler(&source, sampler);
             texels.runs = false;
-            if in_image != texels.in_image {
-                let reason =
-                    format_args!("{} is too large to be an array, which an entry must be", source.info());
-                return Err(texelle_core::Error::unsupported("use a table", reason));
-            }
             if in_image {
                 self.set_objects(
                     &mut host[slot],
-                    handle,
+                    Handle::of(&source)?,
                     &source,
                     &Variant::Source(texels, sampling),
                     hardware,

@@ -1,7 +1,7 @@
 //! What a kernel is compiled for: all about its arguments that changes its instructions.
 
 use texelle_core::backend::{Arg, Binding};
-use texelle_core::{Address, Encoding, Filter, Format, LevelFilter, SamplerDesc, Shape, Source, Storage};
+use texelle_core::{Address, Encoding, Filter, Format, LevelFilter, SamplerDesc, Shape, Source};
 
 use crate::capabilities::{Filtering, Plan};
 use crate::gpu::format_of;
@@ -82,11 +82,7 @@ impl Site {
     /// Where a source of any device would lie on one with these capabilities.
     pub fn planned(capabilities: &Capabilities, source: &Source<'_>) -> Self {
         let info = source.info();
-        let plan = info
-            .element
-            .format()
-            .filter(|_| info.storage == Storage::Opaque)
-            .map(|f| capabilities.plan(info.shape, f));
+        let plan = capabilities.plan_for(info);
         let linear = plan.is_none_or(|plan| plan.image.is_none()).then(|| (source.start(), source.pitches()));
         Self { plan, linear, buffer_bytes: info.bytes(), in_chain: false }
     }
@@ -294,21 +290,27 @@ pub(crate) fn merge_entries(
     Variant::Table(texels, sampling)
 }
 
-/// How a table's entry is sampled where it lies (CUDA), or once it is packed into a buffer.
+/// How a table's entry is sampled in its image, or else once it is packed into a buffer.
 pub(crate) fn describe_entry(
     capabilities: &Capabilities,
+    in_image: bool,
     source: &Source<'_>,
     sampler: &SamplerDesc,
     mut site: Site,
 ) -> (Texels, Sampling, Option<HardwareSampler>) {
-    if !tables_hold_images(capabilities) {
-        let plan = Plan { held: format_of(source).decompressed(), image: None };
+    if !in_image {
+        let plan = Plan::buffer(format_of(source));
         site = Site { plan: Some(plan), linear: Some((0, [0; 2])), buffer_bytes: 0, in_chain: false };
     }
     describe_source(capabilities, source, sampler, site)
 }
 
-/// Whether a kernel can index images. If not, a table holds a copy of each entry in one buffer.
-pub(crate) fn tables_hold_images(capabilities: &Capabilities) -> bool {
-    capabilities.language == Language::Cuda && capabilities.has_images()
+/// Whether a kernel can index a table's entries where they lie. If not, it holds a copy of each in one buffer.
+pub(crate) fn table_holds_images(
+    capabilities: &Capabilities,
+    mut entries: impl Iterator<Item = Site>,
+) -> bool {
+    capabilities.language == Language::Cuda
+        && capabilities.has_images()
+        && entries.all(|site| site.linear.is_none())
 }

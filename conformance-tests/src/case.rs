@@ -129,6 +129,16 @@ impl Case {
         self
     }
 
+    /// The same case in another group, on a device that wraps the one under test.
+    pub(crate) fn through(self, group: &str, wrap: fn(&Subject) -> Subject) -> Self {
+        let Self { name, needs, body } = self;
+        let wrapped = move |trial: &mut Trial| {
+            trial.device = wrap(&trial.device);
+            body(trial)
+        };
+        Self { needs, ..Self::new(format!("{group}/{name}"), wrapped) }
+    }
+
     /// Its name, which is its parameters from the general to the particular.
     pub fn name(&self) -> &str {
         &self.name

@@ -45,7 +45,6 @@ macro_rules! forward {
         }
     )*};
 }
-#[cfg(test)]
 pub(crate) use forward;
 
 struct Concrete<D>(D);

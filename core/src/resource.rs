@@ -72,6 +72,8 @@ pub struct Info {
     pub levels: u32,
     /// False for storage that was adopted from elsewhere without the right to store to it.
     pub writable: bool,
+    /// Whether it is a texture or chain that was asked to be [tight](TextureDesc::tight).
+    pub tight: bool,
 }
 
 impl Info {
@@ -83,6 +85,7 @@ impl Info {
             shape: desc.shape,
             layers: desc.layers,
             levels,
+            tight: desc.tight,
             ..Self::new(device, &desc.label, Storage::Opaque, desc.format.into(), desc.extent)
         };
         info.within_memory_limit()
@@ -114,6 +117,7 @@ impl Info {
             first_level: 0,
             levels: 1,
             writable: true,
+            tight: false,
         }
     }
 

@@ -91,6 +91,8 @@ pub struct TextureDesc {
     pub layers: u32,
     /// Its format.
     pub format: Format,
+    /// Whether it is [`tight`](Self::tight).
+    pub tight: bool,
     /// The name it has in errors and logs.
     pub label: String,
 }
@@ -103,7 +105,7 @@ impl TextureDesc {
 
     /// A texture of any shape.
     pub fn with_shape(shape: Shape, extent: Extent, layers: u32, format: Format) -> Self {
-        Self { shape, extent, layers, format, label: String::new() }
+        Self { shape, extent, layers, format, tight: false, label: String::new() }
     }
 
     /// A line.
@@ -141,6 +143,16 @@ impl TextureDesc {
         Self::with_shape(Shape::CubeArray, Extent::d2(side, side), layers, format)
     }
 
+    /// Keeps the texels in plain rows, which take no more memory than their bytes. A GPU's driver would pad them
+    /// to whole tiles, which can double a thin texture.
+    ///
+    /// It can be used wherever another texture can, but is filtered by loads and has no image to share with other
+    /// code. Its format must not be compressed.
+    #[must_use]
+    pub fn tight(self) -> Self {
+        Self { tight: true, ..self }
+    }
+
     /// Names it for errors and logs.
     #[must_use]
     pub fn label(self, label: impl Into<String>) -> Self {
@@ -149,7 +161,8 @@ impl TextureDesc {
 
     pub(crate) fn of(texture: &dyn Resource) -> Self {
         let info = texture.info();
-        Self::with_shape(info.shape, info.extent, info.layers, Self::format_of(texture)).label(&*info.label)
+        let desc = Self::with_shape(info.shape, info.extent, info.layers, Self::format_of(texture));
+        Self { tight: info.tight, ..desc.label(&*info.label) }
     }
 
     pub(crate) fn format_of(texture: &dyn Resource) -> Format {
@@ -160,7 +173,7 @@ impl TextureDesc {
     }
 
     pub(crate) fn check(&self, limits: &Limits, levels: u32) -> Result<()> {
-        let Self { shape, extent, layers, .. } = *self;
+        let Self { shape, extent, layers, format, tight, .. } = *self;
         let operation = format_args!("create {}", Named("texture", &self.label));
         extent.check(operation)?;
         let dimensions = shape.dimensions();
@@ -179,6 +192,13 @@ impl TextureDesc {
             extent.height(),
             "is not the width, {}: cubes are square",
             extent.width()
+        );
+        require!(
+            !(tight && format.is_compressed()),
+            operation,
+            "format",
+            format,
+            "is compressed, which a tight texture cannot be"
         );
         require!(layers >= 1, operation, "layers", layers, "is under the least count of 1");
         require!(

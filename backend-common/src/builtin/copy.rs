@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use texelle_core::backend::chunks;
-use texelle_core::{Device, Element, Encoding, Extent, Format, Kernel, Result, Source, Storage, Target};
+use texelle_core::{Device, Element, Encoding, Extent, Format, Kernel, Result, Source, Target};
 
 use super::{Builtins, LOADS, builder, built, source};
 use crate::gpu::{format_of, tight_part};
@@ -175,8 +175,7 @@ impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
     fn launch_copy(&self, from: Source<'_>, to: Target<'_>, try_runs: bool) -> Result<()> {
         let ([width, height, depth], bytes) = (to.window().size, to.window().element.bytes() as u32);
         // OpenCL writes an image texel by texel, and neighbouring threads should write neighbouring texels.
-        let scatters =
-            self.gpu.capabilities().language == Language::OpenCl && to.info().storage == Storage::Opaque;
+        let scatters = self.gpu.capabilities().language == Language::OpenCl && self.is_tiled(&to);
         let wide = try_runs && !scatters && self.gpu.capabilities().gpu && bytes.is_power_of_two();
         let launch = self
             .device
@@ -197,6 +196,10 @@ impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
         let part = Part::<D>::of(&from)?;
         if is_linear(&part) {
             self.launch_copy((&as_bits(&part, 0)).into(), (&mut as_bits(to, 1)).into(), false)
+        } else if part.element.block() > 1
+            && let Some(mut decoded) = to.alias(format_of(&from).decompressed(), 1)
+        {
+            self.convert(from, &mut (&mut decoded).into())
         } else if part.is_widened() {
             self.copy_through_scratch(&part, to)
         } else {

@@ -10,8 +10,9 @@ mod sorted;
 mod staged;
 mod warp;
 
-use texelle_core::{Device, Extent, Kernel, KernelBuilder, Launch, Result, SamplerDesc};
+use texelle_core::{Device, Extent, Kernel, KernelBuilder, Launch, Result, SamplerDesc, Source};
 
+use crate::storage::Part;
 use crate::{Driver, Gpu, Mode};
 
 /// A device as the backend shows it and as it is inside, and whether to run or only prepare.
@@ -35,6 +36,15 @@ impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
     /// As [`go`](Self::go), in groups that lie along rows, for kernels that stream through memory.
     fn stream(&self, launch: Launch<'_, Outer>, threads: [u32; 3]) -> Result<()> {
         self.go(launch.group(self.gpu.default_group(Extent::new(threads, 3), 32)), threads)
+    }
+
+    /// The bytes from row to row, unless it lies in an image.
+    fn row_pitch(&self, source: &Source<'_>) -> Option<u64> {
+        Part::<D>::of(source).ok()?.place.pitches().map(|[row_pitch, _]| row_pitch)
+    }
+
+    fn is_tiled(&self, source: &Source<'_>) -> bool {
+        self.row_pitch(source).is_none()
     }
 
     /// Does what needs no compiling, unless only preparing.

@@ -7,7 +7,7 @@
 use std::array::from_fn;
 use std::sync::LazyLock;
 
-use texelle_core::{Device, Filter, Kernel, Result, SamplerDesc, Shape, Source, Storage, Target, Transform};
+use texelle_core::{Device, Filter, Kernel, Result, SamplerDesc, Shape, Source, Target, Transform};
 
 use super::warp::x_steeper_by;
 use super::{Builtins, builder, built, source};
@@ -128,7 +128,8 @@ impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
         let pays = self.gpu.capabilities().inline_ptx
             && matches!((window.shape, size[2]), (Shape::D2, 1) | (Shape::D3, _))
             && size[..axes].iter().all(|&n| n >= 32)
-            && (from.info().storage, window.levels) == (Storage::Opaque, 1)
+            && self.is_tiled(from)
+            && window.levels == 1
             && format.size_of(window.extent()) >= LEAST_BYTES
             && matches!(format.bytes(), 1 | 2 | 4)
             && [sampler.mag_filter, sampler.min_filter] == [Filter::Linear; 2]

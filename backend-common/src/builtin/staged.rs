@@ -3,9 +3,7 @@
 use std::array::from_fn;
 use std::sync::LazyLock;
 
-use texelle_core::{
-    Device, Extent, Filter, Kernel, Precision, Result, SamplerDesc, Shape, Source, Storage, Target,
-};
+use texelle_core::{Device, Extent, Filter, Kernel, Precision, Result, SamplerDesc, Shape, Source, Target};
 
 use super::{Builtins, builder, built, source};
 use crate::Driver;
@@ -44,7 +42,7 @@ impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
         (from.window().shape, from.window().levels) == (Shape::D3, 1)
             && matches!(sampler.mag_filter, Filter::BSpline | Filter::CatmullRom)
             && sampler.min_filter == sampler.mag_filter
-            && (sampler.precision == Precision::Exact || from.info().storage != Storage::Opaque)
+            && (sampler.precision == Precision::Exact || !self.is_tiled(from))
             // Wider texels gain nothing: their bytes, not the count of loads, take the time.
             && matches!(bytes, 1 | 2 | 4)
             && runs <= self.room() as f32

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use texelle_core::backend::Mapping;
 use texelle_core::{
     Device, Error, Extent, Filter, Kernel, KernelBuilder, LevelFilter, Precision, Result, SamplerDesc,
-    Source, Storage, Target,
+    Source, Target,
 };
 
 use super::{Builtins, LOADS, builder, built, source};
@@ -114,29 +114,30 @@ impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
         let solid = gpu && from.window().shape.dimensions() == 3 && size.iter().all(|&n| n >= 16);
         // Wide texels would take too many registers, and levels too much code.
         let (narrow, mips) = (format_of(from).decompressed().bytes() <= 4, from.window().levels > 1);
-        let (opaque, hardware) =
-            (from.info().storage == Storage::Opaque, sampler.precision == Precision::Hardware);
+        let (tiled, hardware) = (self.is_tiled(from), sampler.precision == Precision::Hardware);
         let image = gpu && from.window().shape.dimensions() == 2 && size.iter().take(2).all(|&n| n >= 64);
-        let exact_image = image && opaque && narrow && !hardware && !cubic;
+        let exact_image = image && tiled && narrow && !hardware && !cubic;
         // Only so small a kernel is sure of registers for 512 threads.
         let is_one_fetch = || self.is_one_fetch(from, sampler);
         // Shorter rows make stores slower, which one fetch a texel makes up for only at a steep angle.
         let upright = if cubic { x_steeper_by > 0.0 } else { x_steeper_by > 0.4 && is_one_fetch() };
-        if upright && solid && narrow && nvidia && opaque && hardware && !mips {
+        if upright && solid && narrow && nvidia && tiled && hardware && !mips {
             let threads = [4 * size[0], size[1].div_ceil(4), size[2].div_ceil(4)];
             return Tiling { threads, span: [1, 1, 4], group: [64, 2, 2], quad: 4 };
         }
         let many = if narrow { 4 } else { 2 };
-        let (span, group) = match (cubic, opaque) {
+        let (span, group) = match (cubic, tiled) {
             (true, true) if solid && hardware => ([1, 2, 1], [8, 4, 8]),
             (true, _) => ([1; 3], [8, 8, 4]),
             (false, true) if solid && narrow && nvidia && !mips && is_one_fetch() => ([1, 4, 2], [16, 8, 4]),
             _ if exact_image => {
                 ([1, if capabilities.language == Language::Cuda { 6 } else { 8 }, 1], [16, 8, 1])
             }
-            (false, _) if opaque || !solid => ([1, many, 1], [16, 2, 8]),
+            (false, _) if tiled || !solid => ([1, many, 1], [16, 2, 8]),
             // More rows to a warp pay only if they start in different banks of the cache.
-            (false, _) if from.pitches()[0].is_multiple_of(64) => ([1, 1, many], [16, 8, 2]),
+            (false, _) if self.row_pitch(from).is_some_and(|pitch| pitch.is_multiple_of(64)) => {
+                ([1, 1, many], [16, 8, 2])
+            }
             (false, _) => ([1, 1, 2 * many], [8, 16, 1]),
         };
         let span = if !gpu || mips || size[1] < 16 { [1; 3] } else { span };

@@ -9,7 +9,7 @@ use std::fmt::Display;
 use texelle_core::backend::{Arg, Call, KernelDesc, exact};
 
 use crate::state::ENUMS;
-use crate::variant::{Site, Variant, describe_entry, merge_entries, tables_hold_images};
+use crate::variant::{Site, Variant, describe_entry, merge_entries, table_holds_images};
 use crate::{Capabilities, Language};
 
 /// Images that OpenCL binds for a chain of any length, so that its length is no part of the variant.
@@ -71,14 +71,12 @@ pub(crate) fn entry_name(kernel: &KernelDesc) -> String {
 pub fn source_for(capabilities: &Capabilities, call: &Call<'_>) -> (String, String) {
     let variant = |((_, binding), arg): (&(String, _), &Arg<'_>)| match arg {
         Arg::Table(table) => {
+            let site = |entry| Site::planned(capabilities, &entry);
+            let in_image = table_holds_images(capabilities, table.entries().map(|(_, entry, _)| site(entry)));
             let described = table.entries().map(|(_, entry, sampler)| {
-                describe_entry(capabilities, &entry, sampler, Site::planned(capabilities, &entry))
+                describe_entry(capabilities, in_image, &entry, sampler, site(entry))
             });
-            merge_entries(
-                table.shape(),
-                tables_hold_images(capabilities),
-                described.map(|(texels, sampling, _)| (texels, sampling)),
-            )
+            merge_entries(table.shape(), in_image, described.map(|(texels, sampling, _)| (texels, sampling)))
         }
         Arg::Window(source) | Arg::Sampled(source, _) => {
             Variant::of(capabilities, binding, arg, Some(Site::planned(capabilities, source))).0

@@ -24,6 +24,7 @@ impl<D: Driver> Handle<D> {
         match handle.memory() {
             _ if info.storage != Storage::Opaque => refuse("a volume is no image"),
             _ if !whole || source.frame().is_some() => refuse("a region, tile or spline has none of its own"),
+            _ if info.tight => refuse("a tight texture has none"),
             Memory::Buffer(_) => refuse("it is emulated in a buffer"),
             Memory::Image(_, desc) if info.element != desc.format.into() => {
                 refuse(&format!("it is emulated as {}", desc.format))

@@ -53,7 +53,8 @@ impl<D: Driver> Gpu<D> {
 
     /// Describes somebody's image, which Texelle cannot widen or move into a buffer as it would its own.
     pub fn describe_image(&self, desc: &TextureDesc, levels: Levels) -> Result<(Info, ImageDesc)> {
-        let info = Info::texture(self.info(), desc, levels)?;
+        let mut info = Info::texture(self.info(), desc, levels)?;
+        info.tight = false;
         let plan = self.capabilities().plan(desc.shape, desc.format);
         let as_it_is = |&(shape, stored): &(_, Format)| {
             shape == desc.shape && plan.held == desc.format && stored.bytes() == desc.format.bytes()

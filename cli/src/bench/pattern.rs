@@ -68,7 +68,11 @@ impl Pattern {
     }
 
     pub fn texture(&self, device: &AnyDevice) -> Result<AnyTexture> {
-        let texture = device.texture(&TextureDesc::new(self.extent, self.format))?;
+        self.texture_with(device, &TextureDesc::new(self.extent, self.format))
+    }
+
+    pub fn texture_with(&self, device: &AnyDevice, desc: &TextureDesc) -> Result<AnyTexture> {
+        let texture = device.texture(desc)?;
         self.write(device, (&texture).into())?;
         Ok(texture)
     }

@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
+use texelle::AnyDevice;
 use texelle::prelude::*;
 
 use super::driver::Driver;
@@ -11,41 +12,50 @@ use super::row::{Row, duration};
 use super::this_command;
 use super::timing::Bench;
 
-/// The device memory that a texture or chain takes, against the bytes of its texels. The time is its creation's.
+/// The driver counts in large pages, which several textures can share.
+const COUNT: u32 = 8;
+
+/// The device memory that a texture or chain takes, tiled and tight, against the bytes of its texels. The time is
+/// the tiled one's creation.
 pub fn memory(bench: &Bench, extent: Extent, format: Format, levels: Levels) -> Result<Row> {
-    // The driver counts in large pages, which several textures can share.
-    const COUNT: u32 = 8;
     let (device, desc) = (&bench.device, TextureDesc::new(bench.scaled(extent), format));
     if device.free_memory()?.is_none() {
         return Ok(Row::skipped("this device does not tell its free memory"));
     }
+    let (tiled, seconds) = cost(device, &desc, levels)?;
+    let (tight, _) = cost(device, &desc.clone().tight(), levels)?;
+
+    let texels: u64 =
+        (0..levels.count(desc.extent)).map(|level| format.size_of(desc.extent.level(level))).sum();
+    let times = |bytes: u64| bytes as f64 / texels as f64;
+    let row = Row { seconds: Some(seconds), ..Row::default() }.work(format_args!("{} {format}", desc.extent));
+    let row =
+        row.note(format_args!("takes {:.3}× its texels' bytes, tight {:.3}×", times(tiled), times(tight)));
+    let row = row.detail("bytes", tiled).detail("tight_bytes", tight).detail("texel_bytes", texels);
+    if levels != Levels::Count(1) {
+        return Ok(row);
+    }
+    let add = |row: Row, bytes: u64| {
+        row.detail("driver_bytes", bytes).note(format_args!("the driver's own array {:.3}×", times(bytes)))
+    };
+    Ok(bench.beside_driver(row, |driver| driver.array_bytes(desc.extent, COUNT), add))
+}
+
+/// The bytes and seconds that making one more takes.
+fn cost(device: &AnyDevice, desc: &TextureDesc, levels: Levels) -> Result<(u64, f64)> {
     let free = || device.finish().and_then(|()| device.free_memory()).map(Option::unwrap_or_default);
     let create = || -> texelle::Result<Box<dyn Resource>> {
         Ok(match levels {
-            Levels::Count(1) => Box::new(device.texture(&desc)?),
-            _ => Box::new(device.mip_chain(&desc, levels)?),
+            Levels::Count(1) => Box::new(device.texture(desc)?),
+            _ => Box::new(device.mip_chain(desc, levels)?),
         })
     };
     // The first may load a kernel, which takes memory too.
     let _first = create()?;
     let (before, start) = (free()?, Instant::now());
     let _held = (0..COUNT).map(|_| create()).collect::<Result<Vec<_>, _>>()?;
-    let taken = before.saturating_sub(free()?) / u64::from(COUNT);
-    let seconds = start.elapsed().as_secs_f64() / f64::from(COUNT);
-
-    let texels: u64 =
-        (0..levels.count(desc.extent)).map(|level| format.size_of(desc.extent.level(level))).sum();
-    let row = Row { seconds: Some(seconds), ..Row::default() }.work(format_args!("{} {format}", desc.extent));
-    let row = row.note(format_args!("takes {:.3}× its texels' bytes", taken as f64 / texels as f64));
-    let row = row.detail("bytes", taken).detail("texel_bytes", texels);
-    if levels != Levels::Count(1) {
-        return Ok(row);
-    }
-    let add = |row: Row, bytes: u64| {
-        let ratio = bytes as f64 / texels as f64;
-        row.detail("driver_bytes", bytes).note(format_args!("the driver's own array {ratio:.3}×"))
-    };
-    Ok(bench.beside_driver(row, |driver| driver.array_bytes(desc.extent, COUNT), add))
+    let taken = before.saturating_sub(free()?);
+    Ok((taken / u64::from(COUNT), start.elapsed().as_secs_f64() / f64::from(COUNT)))
 }
 
 /// Seconds from the first call of a process.

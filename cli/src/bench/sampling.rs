@@ -74,10 +74,15 @@ pub fn better_storage(
 ) -> Result<Row> {
     let (device, Pattern { extent, format }) = (&bench.device, pattern);
     let in_volume = |desc| pattern.volume_with(device, &desc).and_then(|volume| measure((&volume).into()));
+    let in_texture =
+        |desc| pattern.texture_with(device, &desc).and_then(|texture| measure((&texture).into()));
     let mut kinds = vec![
-        ("texture", pattern.texture(device).and_then(|texture| measure((&texture).into()))),
+        ("texture", in_texture(TextureDesc::new(extent, format))),
         ("volume", in_volume(VolumeDesc::new(extent, format))),
     ];
+    if bench.is_gpu() {
+        kinds.push(("tight texture", in_texture(TextureDesc::new(extent, format).tight())));
+    }
     if bench.is_gpu() && extent.dimensions() == 3 {
         kinds.push(("staggered volume", in_volume(VolumeDesc::new(extent, format).staggered())));
     }

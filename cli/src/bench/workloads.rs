@@ -75,6 +75,8 @@ pub const WORKLOADS: &[Workload] = &[
     ("memory/2d", |b| memory(b, square(2048), Rgba8Unorm, Levels::Count(1))),
     ("memory/3d", |b| memory(b, cube(500), R32Float, Levels::Count(1))),
     ("memory/3d-whole-tiles", |b| memory(b, VOLUME, R32Float, Levels::Count(1))),
+    ("memory/3d-thin", |b| memory(b, Extent::d3(2048, 2048, 17), R32Float, Levels::Count(1))),
+    ("memory/3d-small", |b| memory(b, cube(162), R32Float, Levels::Count(1))),
     ("memory/mips", |b| memory(b, square(4096), Rgba8Unorm, Levels::Full)),
     ("start", start),
 ];

@@ -21,6 +21,9 @@ const MISUSES: &[(&str, &str, Misuse)] = &[
     ("texture/oblong-cube", "cubes are square", |device, _| {
         device.texture(&TextureDesc::with_shape(Shape::Cube, Extent::d2(4, 5), 1, R32)).map(drop)
     }),
+    ("texture/tight-blocks", "is compressed", |device, _| {
+        device.texture(&TextureDesc::d2(4, 4, Format::Bc1RgbaUnorm).tight()).map(drop)
+    }),
     ("volume/too-many-bytes", "size in bytes", |device, _| {
         device.volume(Extent::new([Extent::MAX_AXIS; 3], 3), R32).map(drop)
     }),

@@ -11,6 +11,7 @@ mod reference;
 mod sample;
 mod spline;
 mod table;
+mod tight;
 mod volume;
 mod warp;
 mod worked;
@@ -36,6 +37,7 @@ const GROUPS: &[Group] = &[
     volume::cases,
     kernel::cases,
     table::cases,
+    tight::cases,
     queue::cases,
     error::cases,
 ];

@@ -36,6 +36,7 @@ pub fn cases(_: Coverage) -> Vec<Case> {
         case("table/empty-and-outside", empty_and_outside),
         case("table/replace", replace),
         case("table/writes-show", writes_show),
+        case("table/tight-comes-and-goes", tight_comes_and_goes),
         Case::new("table/errors", errors),
         case("table/sample/2d/mixed", |trial| sample(trial, Shape::D2, MIXED, &Filters::ALL, &PRECISIONS)),
     ];
@@ -148,6 +149,25 @@ fn replace(trial: &mut Trial) -> Check {
         &nearest,
     )?;
     expect(&table, [9.0, 4.0, 1.0, 1.0])
+}
+
+/// A backend may hold a table otherwise while an entry is tight. A write made in between shows afterwards.
+fn tight_comes_and_goes(trial: &mut Trial) -> Check {
+    let device = &trial.device;
+    let (nearest, mut table) = (device.sampler(&SamplerDesc::nearest())?, device.table(Shape::D2, 2)?);
+    let (tiled, tight) = (plain(device, 3, 0.0)?, device.texture(&TextureDesc::d2(5, 2, R32).tight())?);
+    ensure!(tight.desc().tight, "`desc` does not tell that a texture is tight");
+    tight.fill(9f32)?;
+    table.set(0, &tiled, &nearest)?;
+    for (value, (other, seen)) in
+        (1u8..5).map(f32::from).zip([(&tight, Some(9.0)), (&tiled, None)].iter().cycle())
+    {
+        tiled.fill(value)?;
+        table.set(1, *other, &nearest)?;
+        let second = [seen.unwrap_or(value), 1.0, other.extent().width() as f32, 1.0];
+        ensure_eq!(look(device, &table, &[0, 1])?, [[value, 1.0, 3.0, 1.0], second]);
+    }
+    Ok(())
 }
 
 /// However an entry is written, and from whichever queue, the next launch sees it.

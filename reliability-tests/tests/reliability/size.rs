@@ -16,6 +16,7 @@ pub fn tests(backend: Backend) -> Vec<Test> {
         // The same work at a size that every device holds.
         Test::on_device(backend, "size/small", |device| work_through(device, [64, 48, 40])),
         Test::on_device(backend, "size/over-4-gib", |device| work_through(device, HUGE)).only_if(has_room),
+        Test::on_device(backend, "size/compressed-chain", compressed_chain).only_if(has_room),
     ]
 }
 
@@ -24,6 +25,20 @@ fn has_room(device: &DeviceInfo) -> bool {
     let fits = limits.bytes >= 2 * bytes && HUGE.into_iter().zip(limits.d3).all(|(n, most)| n <= most);
     fits && (device.memory == 0 || device.memory >= 3 * bytes)
         && quick_or_full(device.kind == DeviceKind::Gpu, true)
+}
+
+/// A chain of blocks that is too large for an array of CUDA's, so that it must be held decoded.
+fn compressed_chain(device: &AnyDevice) -> Result<()> {
+    let desc = TextureDesc::d2_array(8192, 8192, 65, Format::Bc4RUnorm);
+    let chain = device.mip_chain(&desc, Levels::Count(2))?;
+    let white = [255u8, 0, 0, 0, 0, 0, 0, 0];
+    let last = Region::new([8188, 8188, 0], Extent::d2(4, 4)).layer(64);
+    chain.level(0)?.region(last)?.write(&white)?;
+    assert_eq!(chain.level(0)?.region(last)?.to_vec::<u8>()?, white);
+    let points = [[8191.5, 8191.5, 64.0], [8187.5, 8191.5, 64.0], [8191.5, 8191.5, 63.0]];
+    let found = device.sample_to_vec(&chain, &device.sampler(&SamplerDesc::nearest())?, &points)?;
+    assert_eq!(Vec::from_iter(found.iter().map(|color| color[0])), [1.0, 0.0, 0.0]);
+    Ok(())
 }
 
 /// Each slice has one value, but for the corner. All are multiples of 8, so that the first mip level is exact.

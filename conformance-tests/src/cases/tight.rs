@@ -1,0 +1,86 @@
+//! `tight/`: other groups' cases again, with most textures and chains tight, so that each kind meets the other.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use texelle_core::backend::{Call, Contents, HostMemory, Op};
+use texelle_core::*;
+
+use super::{Group, convert, copy, kernel, mips, sample, spline, table, warp};
+use crate::subject::{Backend, Erased, LevelOf, Subject, forward};
+use crate::{Case, Coverage};
+
+/// Each group, and how many of its cases the default run takes.
+const GROUPS: [(Group, usize); 8] = [
+    (sample::cases, 7),
+    (spline::cases, 2),
+    (warp::cases, 4),
+    (mips::cases, 4),
+    (copy::cases, 4),
+    (convert::cases, 2),
+    (kernel::cases, 3),
+    (table::cases, 2),
+];
+
+/// The one case in which compressed textures share a table with tight ones.
+const ALWAYS: &str = "table/sample/2d/mixed";
+
+/// The full run takes all of those groups' default cases.
+pub fn cases(coverage: Coverage) -> Vec<Case> {
+    let some_of = |(group, count): (Group, usize)| {
+        let cases = group(Coverage::Pairs);
+        let step = if coverage == Coverage::Full { 1 } else { cases.len().div_ceil(count) };
+        let taken =
+            move |(at, case): (usize, Case)| (at % step == step / 2 || case.name() == ALWAYS).then_some(case);
+        cases.into_iter().enumerate().filter_map(taken)
+    };
+    GROUPS.into_iter().flat_map(some_of).map(|case| case.through("tight", tightening)).collect()
+}
+
+fn tightening(device: &Subject) -> Subject {
+    Subject(Arc::new(Tightening(device.0.clone(), AtomicU32::new(0))))
+}
+
+/// A device that makes two in three of its textures and chains tight, and a count of them all.
+struct Tightening(Arc<dyn Backend>, AtomicU32);
+
+impl Tightening {
+    fn next(&self, mut info: Info) -> Info {
+        info.tight |= self.1.fetch_add(1, Ordering::Relaxed) % 3 < 2 && info.element.block() == 1;
+        info
+    }
+}
+
+impl Backend for Tightening {
+    forward! {
+        fn info() -> &Arc<DeviceInfo> = info;
+        fn support(shape: Shape, format: Format, usage: Usage) -> Support = support;
+        fn free_memory() -> Result<Option<u64>> = free_memory;
+        unsafe fn volume(info: Info, contents: Contents) -> Result<Erased> = volume;
+        fn sampler(desc: SamplerDesc) -> Result<SamplerDesc> = sampler;
+        unsafe fn run(op: Op<'_>) -> Result<()> = run;
+        unsafe fn start(op: Op<'_>) -> Result<Event> = start;
+        unsafe fn prepare(op: Op<'_>) -> Result<()> = prepare;
+        unsafe fn launch(call: &Call<'_>) -> Result<()> = launch;
+        unsafe fn compile_unchecked(call: &Call<'_>) -> Result<()> = compile_unchecked;
+        unsafe fn source_unchecked(call: &Call<'_>) -> Result<String> = source_unchecked;
+        fn record() -> Result<Event> = record;
+        fn wait_for(event: &Event) -> Result<()> = wait_for;
+        fn finish() -> Result<()> = finish;
+        fn pinned_memory(bytes: usize) -> Result<Box<dyn HostMemory>> = pinned_memory;
+    }
+
+    unsafe fn texture(&self, info: Info, contents: Contents) -> Result<Erased> {
+        // SAFETY: the two methods have one contract, and any uncompressed texture may be tight.
+        unsafe { self.0.texture(self.next(info), contents) }
+    }
+
+    unsafe fn mip_chain(&self, info: Info, contents: Contents) -> Result<(Erased, LevelOf)> {
+        // SAFETY: as in `texture`.
+        unsafe { self.0.mip_chain(self.next(info), contents) }
+    }
+
+    fn fork(&self) -> Result<Subject> {
+        self.0.fork().map(|fork| tightening(&fork))
+    }
+}

@@ -33,12 +33,11 @@ struct Spliced<R> {
 
 impl<R: Read + Seek> Read for Spliced<R> {
     fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
-        let mut offset = self.position;
-        let piece = self
-            .pieces
-            .iter()
-            .find(|piece| offset.checked_sub(piece.length()).map(|beyond| offset = beyond).is_none());
-        let count = match piece {
+        let (mut offset, mut pieces) = (self.position, self.pieces.iter().peekable());
+        while let Some(passed) = pieces.next_if(|piece| piece.length() <= offset) {
+            offset -= passed.length();
+        }
+        let count = match pieces.next() {
             Some(Piece::Own(own)) => (&own[offset as usize..]).read(bytes)?,
             Some(Piece::Part { start, length }) => {
                 self.file.seek(SeekFrom::Start(start.saturating_add(offset)))?;

@@ -56,6 +56,13 @@ def test_colour(script: str, sampling: str) -> None:
         assert_array_equal(read("b.jpg"), read("a.jpg"), err_msg=f"{size} {restart}")
 
 
+def test_a_shared_scan_of_several_hundred_kilobytes() -> None:
+    picture(900, 800).save("a.ppm")
+    compress("1x1")
+    rescan("sequential")
+    assert_array_equal(read("b.jpg"), read("a.jpg"))
+
+
 def test_unusual_sampling_is_read_or_named() -> None:
     picture(75, 61).save("a.ppm")
     for sampling in ["1x1,1x2,4x1", "1x4,1x1,1x2", "2x3,1x1,1x3"]:

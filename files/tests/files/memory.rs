@@ -10,7 +10,7 @@ use tiff::tags::Tag::{self, *};
 
 use crate::exr::exr;
 use crate::exr_blocks::{self, CODECS, GREY, LAYERS, RGB};
-use crate::jpeg::jpeg;
+use crate::jpeg::{jpeg, jpeg_with};
 use crate::tiff::tiff;
 use crate::{dds, encode, gzip, ktx, noise, npy, nrrd, zlib, zstd};
 
@@ -163,6 +163,14 @@ fn baseline_and_progressive_jpeg() {
         ("grey.jpg", jpeg(2080, ColorType::Luma, SamplingFactor::R_4_4_4, true)),
         ("ycck-420.jpg", jpeg(1200, ColorType::CmykAsYcck, SamplingFactor::R_4_2_0, true)),
         ("cmyk.jpg", jpeg(1200, ColorType::Cmyk, SamplingFactor::R_4_4_4, true)),
+        // To fit tables to a baseline picture, the encoder gives each component its own scan.
+        (
+            "scans.jpg",
+            jpeg_with(1200, ColorType::Rgb, |encoder| {
+                encoder.set_sampling_factor(SamplingFactor::R_4_2_0);
+                encoder.set_optimized_huffman_tables(true);
+            }),
+        ),
         ("small-cmyk.jpg", jpeg(700, ColorType::Cmyk, SamplingFactor::R_4_4_4, true)),
     ]);
 }

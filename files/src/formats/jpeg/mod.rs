@@ -1,5 +1,7 @@
 //! JPEG.
 
+mod codes;
+mod markers;
 mod planes;
 mod recode;
 mod scans;
@@ -16,6 +18,7 @@ use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
 use zune_jpeg::{JpegDecoder, ScanlineReadStatus};
 
+use self::planes::Picture;
 use super::picture_format;
 use crate::error::{Step, unsupported};
 use crate::input::{Input, proof};
@@ -26,7 +29,7 @@ type Decoder<'a> = JpegDecoder<&'a mut BufReader<File>>;
 
 pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
     let start = input.reader.stream_position()?;
-    let decoder = open(&mut input.reader)?;
+    let mut decoder = open(&mut input.reader)?;
     let (info, colors) = (decoder.info().unwrap_or_default(), decoder.options().jpeg_get_out_colorspace());
     // The decoder's name for the bits in a sample.
     let bits = info.pixel_density;
@@ -41,10 +44,18 @@ pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
     let channels = colors.num_components();
     let desc = TextureDesc::d2(info.width.into(), info.height.into(), picture_format(channels, 8)?);
     let size = job.allow_texture(&desc, 1)?;
+    let picture = Picture::of(&mut decoder);
     input.go_to(start)?;
-    rehearse(&mut input.reader, proof(size))?;
-    input.go_to(start)?;
-    Ok(HostTexture::new(&desc, vec![decode(input, size)?])?.with_grey(channels == 1))
+    let texels = match picture {
+        Some(picture) if picture.is_heavy => picture.decode(&mut input.reader),
+        // Decoding components apart is slower where they share a scan, so the decoder has the first try.
+        Some(picture) if picture.is_unusual() => decode(input, size).or_else(|_| {
+            input.go_to(start)?;
+            picture.decode(&mut input.reader)
+        }),
+        _ => decode(input, size),
+    }?;
+    Ok(HostTexture::new(&desc, vec![texels])?.with_grey(channels == 1))
 }
 
 /// A decoder that has read the headers, and gives grey or RGB.
@@ -76,10 +87,7 @@ pub fn rehearse(mut stream: impl BufRead + Seek, bytes: u64) -> Step<()> {
         return Err(Cause::truncated());
     }
     // These give no row before they have room for all.
-    if info.sof.is_lossless()
-        || decoder.buffers_all_coefficients() == Some(true)
-        || planes::is_unusual(&mut decoder)
-    {
+    if info.sof.is_lossless() || decoder.buffers_all_coefficients() == Some(true) {
         stream.seek(SeekFrom::Start(start))?;
         return scans::check_first(&mut stream);
     }
@@ -97,18 +105,14 @@ pub fn rehearse(mut stream: impl BufRead + Seek, bytes: u64) -> Step<()> {
 
 fn decode(input: &mut Input, size: u64) -> Step<Vec<u8>> {
     let start = input.reader.stream_position()?;
+    rehearse(&mut input.reader, proof(size))?;
+    input.go_to(start)?;
     let mut decoder = open(&mut input.reader)?;
-    if let Some(layout) = planes::if_better(&mut decoder, size) {
-        if let [plane] = &layout[..] {
-            match planes::grey(decoder, plane) {
-                // Having no temporary file costs memory, and is no reason to refuse a picture.
-                Err(Cause::Io(_)) => input.go_to(start)?,
-                decoded => return decoded,
-            }
-        } else {
-            let picture = planes::Picture::of(decoder, layout);
-            input.go_to(start)?;
-            return picture.decode(&mut input.reader);
+    if let Some(plane) = planes::large_grey(&mut decoder) {
+        match planes::grey(decoder, &plane) {
+            // Having no temporary file costs memory, and is no reason to refuse a picture.
+            Err(Cause::Io(_)) => input.go_to(start)?,
+            decoded => return decoded,
         }
         decoder = open(&mut input.reader)?;
     }

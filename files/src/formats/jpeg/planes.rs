@@ -2,43 +2,27 @@
 //! The decoder's own RGB rows are no help: to give those, it keeps its coefficients twice.
 
 use std::borrow::Cow;
-use std::io::{BufRead, Read, Seek, Write};
+use std::io::{BufRead, Read, Seek, SeekFrom, Write};
 use std::iter::repeat_n;
 
 use texelle_core::backend::zeroed;
-use zune_jpeg::zune_core::colorspace::ColorSpace::{CMYK, Luma, RGB, YCCK, YCbCr};
-use zune_jpeg::{JpegDecoder, PlaneInfo, RawImcuRowStatus};
+use zune_jpeg::zune_core::colorspace::ColorSpace::{CMYK, RGB, YCCK, YCbCr};
+use zune_jpeg::{PlaneInfo, RawImcuRowStatus};
 
-use super::split::split;
+use super::scans::check_first;
+use super::split::split_off;
 use super::{Decoder, open, refused, ycbcr_to_rgb};
 use crate::Cause;
 use crate::error::Step;
 use crate::spliced::spliced;
 
-/// The planes of a picture of `size` bytes, if the decoder by itself would hold much more than that besides, or might
-/// refuse it.
-pub fn if_better(decoder: &mut Decoder<'_>, size: u64) -> Option<Vec<PlaneInfo>> {
-    let (planes, (width, height)) = (layout(decoder)?, decoder.dimensions()?);
-    let keeps_all = decoder.buffers_all_coefficients()?;
-    // A stored sample takes two bytes, so 4:2:0 is the most that fits. In a thin picture, bands and padding count too.
-    let heavy = 15 * planes.iter().map(area).sum::<u64>() > 8 * size || width.min(height) < 512;
-    let pays = match (decoder.input_colorspace()?, planes.len()) {
-        (Luma, 1) => keeps_all && size > 1 << 20,
-        (YCbCr | RGB, 3) | (CMYK | YCCK, 4) => keeps_all && heavy || is_unusual(decoder),
-        _ => false,
-    };
-    let [across, down] = finest(&planes);
-    let whole_ratios = planes.iter().map(sampling).all(|[h, v]| across % h == 0 && down % v == 0);
-    (pays && whole_ratios).then_some(planes)
+/// The plane of a grey picture whose coefficients are worth keeping apart from its texels.
+pub fn large_grey(decoder: &mut Decoder<'_>) -> Option<PlaneInfo> {
+    let &[plane] = &layout(decoder)?[..] else { return None };
+    (decoder.buffers_all_coefficients()? && area(&plane) > 1 << 20).then_some(plane)
 }
 
-/// Whether its components are sampled in a way that the decoder often takes for damage.
-pub fn is_unusual(decoder: &mut JpegDecoder<impl BufRead + Seek>) -> bool {
-    let planes = layout(decoder).unwrap_or_default();
-    planes.len() > 1 && (sampling(&planes[0]) != finest(&planes) || finest(&planes)[1] > 2)
-}
-
-fn layout(decoder: &mut JpegDecoder<impl BufRead + Seek>) -> Option<Vec<PlaneInfo>> {
+fn layout(decoder: &mut Decoder<'_>) -> Option<Vec<PlaneInfo>> {
     let session = decoder.raw_output();
     Some(session.layout()?[..session.num_components()?].to_vec())
 }
@@ -72,20 +56,42 @@ pub struct Picture {
     /// Whether the first three are luma and chroma.
     chroma: bool,
     planes: Vec<PlaneInfo>,
+    /// Whether the decoder would hold much more than the texels' size besides them.
+    pub is_heavy: bool,
 }
 
 impl Picture {
-    pub fn of(decoder: Decoder<'_>, planes: Vec<PlaneInfo>) -> Self {
-        let (width, height) = decoder.dimensions().unwrap_or_default();
-        Self { width, height, chroma: matches!(decoder.input_colorspace(), Some(YCbCr | YCCK)), planes }
+    /// `None` unless its components can be decoded apart.
+    pub fn of(decoder: &mut Decoder<'_>) -> Option<Self> {
+        let (planes, (width, height), colors) =
+            (layout(decoder)?, decoder.dimensions()?, decoder.input_colorspace()?);
+        let known = matches!((colors, planes.len()), (YCbCr | RGB, 3) | (CMYK | YCCK, 4));
+        let [across, down] = finest(&planes);
+        let whole_ratios = planes.iter().map(sampling).all(|[h, v]| across % h == 0 && down % v == 0);
+
+        // Progressive 4:2:0 has 1.5 coefficients of two bytes for each texel of three, which is the most that fits.
+        // In a thin picture, bands and padding count too.
+        let samples_a_texel = planes.iter().map(area).sum::<u64>() as f64 / (width * height) as f64;
+        let fits = decoder.info()?.sof.is_progressive() && samples_a_texel < 1.6 && width.min(height) >= 512;
+        let (chroma, is_heavy) =
+            (matches!(colors, YCbCr | YCCK), decoder.buffers_all_coefficients()? && !fits);
+        (known && whole_ratios).then_some(Self { width, height, chroma, planes, is_heavy })
+    }
+
+    /// Whether its components are sampled in a way that the decoder often takes for damage.
+    pub fn is_unusual(&self) -> bool {
+        let finest = finest(&self.planes);
+        sampling(&self.planes[0]) != finest || finest[1] > 2
     }
 
     /// RGB texels. Only one component's coefficients and samples are held beside them at a time.
     pub fn decode(&self, file: &mut (impl BufRead + Seek)) -> Step<Vec<u8>> {
-        let streams = split(file)?;
+        let start = file.stream_position()?;
+        check_first(file)?;
         let mut texels = zeroed::<[u8; 3]>(self.width as u64 * self.height as u64)?;
-        for (channel, (info, pieces)) in self.planes.iter().zip(streams).enumerate() {
-            let mut samples = zeroed(area(info))?;
+        for (channel, info) in self.planes.iter().enumerate() {
+            file.seek(SeekFrom::Start(start))?;
+            let (pieces, mut samples) = (split_off(channel, file)?, zeroed(area(info))?);
             open(spliced(&mut *file, pieces))?.decode_into(&mut samples).map_err(refused)?;
             let plane = Plane::new(info, samples, finest(&self.planes));
             for (y, row) in texels.chunks_exact_mut(self.width).enumerate() {

@@ -1,10 +1,11 @@
-//! An interleaved scan, as a scan for each of its components. Blocks change their order, so the differences between
-//! DC coefficients are coded anew. All other bits are kept.
+//! One component of an interleaved scan, as a scan of its own. Its blocks change their order, so the differences
+//! between DC coefficients are coded anew. All other bits are kept.
 
 use std::io::BufRead;
-use std::mem::swap;
+use std::mem::{replace, take};
 
-use super::scans::{Block, Coding, Member, Scan, Table};
+use super::codes::{Block, Table};
+use super::scans::{Coding, Scan};
 use crate::error::{Step, ensure};
 
 /// The most bits in a difference, with samples of 8 bits.
@@ -15,88 +16,72 @@ pub fn dc_table() -> Table {
     Table(std::array::from_fn(|at| if at == 3 { Vec::from_iter(0..=LONGEST) } else { Vec::new() }))
 }
 
-/// The data of each member's own scan, and the marker after the interleaved one.
-pub fn recode(scan: &Scan<'_>, stream: &mut impl BufRead) -> Step<(Vec<Vec<u8>>, u8)> {
-    let mut coders = Vec::from_iter(scan.members.iter().map(|member| Coder::new(scan, member)));
+/// The data of a member's own scan, in parts, and the marker after the interleaved one.
+pub fn recode(scan: &Scan<'_>, member: usize, stream: &mut impl BufRead) -> Step<(Vec<Vec<u8>>, u8)> {
+    let shape @ [across, down] = scan.members[member].shape;
+    let earlier: usize = scan.members[..member].iter().map(|other| other.shape[0] * other.shape[1]).sum();
+    // Units at the edges have blocks without samples, which a scan of one component has not.
+    let [columns, rows] = scan.frame.size_of(shape).map(|samples| samples.div_ceil(8));
+
+    let mut band = vec![vec![Block::default(); scan.units[0] * across]; down];
+    let mut coder = Coder::default();
     let marker = scan.read(stream, |[x, y], blocks| {
-        let blocks = &mut blocks.iter_mut();
-        for coder in &mut coders {
-            coder.take_unit(x, blocks);
-            if x + 1 == scan.units[0] {
-                coder.write_band(y, scan.coding)?;
-            }
+        for (row, blocks) in band.iter_mut().zip(blocks[earlier..].chunks_mut(across)) {
+            row[x * across..][..across].swap_with_slice(blocks);
         }
-        Ok(())
+        if x + 1 < scan.units[0] {
+            return Ok(());
+        }
+        let mut blocks = band.iter().take(rows.saturating_sub(y * down)).flat_map(|row| &row[..columns]);
+        blocks.try_for_each(|block| coder.write(block, scan.coding))
     })?;
-    Ok((coders.into_iter().map(|coder| coder.bits.finish()).collect(), marker))
+    Ok((coder.finish(), marker))
 }
 
-/// One member's new scan.
+/// A scan's data. It is kept in parts, because one vector would grow to twice its size.
+#[derive(Default)]
 struct Coder {
-    /// Its blocks in a unit, across and down.
-    shape: [usize; 2],
-    /// The blocks that hold its samples. Units at the edges have more, which a scan of its own has not.
-    blocks: [usize; 2],
-    /// The rows of blocks in a row of units.
-    band: Vec<Vec<Block>>,
+    parts: Vec<Vec<u8>>,
+    bytes: Vec<u8>,
+    /// Its lowest `count` bits are not yet in a byte.
+    waiting: u64,
+    count: u32,
     last_dc: i32,
-    bits: Bits,
 }
 
 impl Coder {
-    fn new(scan: &Scan<'_>, &Member { shape, .. }: &Member) -> Self {
-        let blocks = scan.frame.size_of(shape).map(|samples| samples.div_ceil(8));
-        let band = vec![vec![Block::default(); scan.units[0] * shape[0]]; shape[1]];
-        Self { shape, blocks, band, last_dc: 0, bits: Bits::default() }
-    }
+    const PART: usize = 1 << 18;
 
-    fn take_unit<'a>(&mut self, x: usize, blocks: &mut impl Iterator<Item = &'a mut Block>) {
-        let across = self.shape[0];
-        let places = self.band.iter_mut().flat_map(|row| &mut row[x * across..][..across]);
-        places.zip(blocks).for_each(|(place, block)| swap(place, block));
-    }
-
-    fn write_band(&mut self, y: usize, coding: Coding) -> Step<()> {
-        let rows = self.band.iter().take(self.blocks[1].saturating_sub(y * self.shape[1]));
-        for block in rows.flat_map(|row| &row[..self.blocks[0]]) {
-            if coding != Coding::Bit {
-                let difference = block.dc.wrapping_sub(std::mem::replace(&mut self.last_dc, block.dc));
-                let length = u32::BITS - difference.unsigned_abs().leading_zeros();
-                ensure!(length <= LONGEST.into(), "it is damaged: a DC coefficient is out of range");
-                self.bits.push(length, 4);
-                self.bits.push((difference - i32::from(difference < 0)) as u32, length);
-            }
-            block.rest.iter().for_each(|&bit| self.bits.push(bit.into(), 1));
+    fn write(&mut self, block: &Block, coding: Coding) -> Step<()> {
+        if coding != Coding::Bit {
+            let difference = block.dc.wrapping_sub(replace(&mut self.last_dc, block.dc));
+            let length = u32::BITS - difference.unsigned_abs().leading_zeros();
+            ensure!(length <= LONGEST.into(), "it is damaged: a DC coefficient is out of range");
+            self.push(length, 4);
+            self.push((difference - i32::from(difference < 0)) as u32, length);
         }
+        block.rest.iter().for_each(|code| self.push(code.bits, code.length));
         Ok(())
     }
-}
 
-/// A scan's data.
-#[derive(Default)]
-struct Bits {
-    bytes: Vec<u8>,
-    /// Its lowest `count` bits are not yet in a byte.
-    waiting: u32,
-    count: u32,
-}
-
-impl Bits {
     /// Adds the lowest bits of a number. A byte of 255 gets a zero after it, so that it starts no marker.
     fn push(&mut self, number: u32, length: u32) {
-        (self.waiting, self.count) =
-            (self.waiting << length | number & ((1 << length) - 1), self.count + length);
+        self.waiting = self.waiting << length | u64::from(number) & ((1 << length) - 1);
+        self.count += length;
         while self.count >= 8 {
             self.count -= 8;
             let byte = (self.waiting >> self.count) as u8;
             self.bytes.push(byte);
             self.bytes.extend((byte == 0xFF).then_some(0));
+            if self.bytes.len() + 2 > Self::PART {
+                self.parts.push(take(&mut self.bytes));
+            }
         }
     }
 
-    fn finish(mut self) -> Vec<u8> {
+    fn finish(mut self) -> Vec<Vec<u8>> {
         self.push(u32::MAX, (8 - self.count) % 8);
-        self.bytes.shrink_to_fit();
-        self.bytes
+        self.parts.push(self.bytes);
+        self.parts
     }
 }

@@ -1,24 +1,14 @@
-//! Segments, scans and the codes of their blocks, as ITU-T T.81 has them.
+//! Frames and scans, as ITU-T T.81 has them.
 
 use std::collections::HashMap;
 use std::io::BufRead;
-use std::ops::RangeInclusive;
 
+use super::codes::{Block, Data, Table};
+use super::markers::*;
 use crate::Cause;
 use crate::error::{Step, ensure};
 
-const BASELINE: u8 = 0xC0;
-const PROGRESSIVE: u8 = 0xC2;
-const LOSSLESS: u8 = 0xC3;
-pub const HUFFMAN_TABLES: u8 = 0xC4;
-pub const RESTARTS: RangeInclusive<u8> = 0xD0..=0xD7;
-pub const START_OF_IMAGE: u8 = 0xD8;
-pub const END_OF_IMAGE: u8 = 0xD9;
-pub const START_OF_SCAN: u8 = 0xDA;
-pub const QUANTIZATION_TABLES: u8 = 0xDB;
-pub const RESTART_INTERVAL: u8 = 0xDD;
-
-pub const MOST_COMPONENTS: usize = 4;
+const MOST_COMPONENTS: usize = 4;
 
 /// Fails unless the first scan covers the picture. A decoder that keeps all coefficients makes room for them before
 /// it reads any, and takes a scan that stops early for a flat one. It must have accepted the headers.
@@ -169,14 +159,6 @@ pub enum Coding {
     Ac,
 }
 
-#[derive(Clone, Default)]
-pub struct Block {
-    /// The DC coefficient, or 0 where a scan only refines it.
-    pub dc: i32,
-    /// The bits that follow that.
-    pub rest: Vec<bool>,
-}
-
 impl Scan<'_> {
     /// Gives `take` the position of each unit and its blocks, member by member. It returns the marker after them.
     pub fn read(
@@ -200,18 +182,17 @@ impl Scan<'_> {
         let interval = if self.headers.interval == 0 { total } else { self.headers.interval.into() };
         let mut blocks = vec![Block::default(); codes.len()];
         loop {
-            let (data, marker) = up_to_marker(stream)?;
-            let bits = &mut (0..8 * data.len()).map(|at| data[at / 8] << (at % 8) & 0x80 != 0);
+            let mut bits = Data::new(stream);
             let (end, mut last) = (total.min(found + interval), [0; MOST_COMPONENTS]);
             while found < end
-                && blocks
-                    .iter_mut()
-                    .zip(&codes)
-                    .all(|(block, &(member, dc, ac))| block.read(bits, dc, ac, &mut last[member]).is_some())
+                && blocks.iter_mut().zip(&codes).all(|(block, &(member, dc, ac))| {
+                    block.read(&mut bits, dc, ac, &mut last[member]).is_some()
+                })
             {
                 take([found % self.units[0], found / self.units[0]], &mut blocks)?;
                 found += 1;
             }
+            let marker = bits.marker()?;
             if found == total {
                 return Ok(marker);
             }
@@ -221,101 +202,4 @@ impl Scan<'_> {
             );
         }
     }
-}
-
-impl Block {
-    /// Reads it, if it is all there. `last` is the DC coefficient of its component's last block.
-    fn read(
-        &mut self,
-        bits: &mut impl Iterator<Item = bool>,
-        dc: Option<&Table>,
-        ac: Option<&Table>,
-        last: &mut i32,
-    ) -> Option<()> {
-        self.rest.clear();
-        let Some(dc) = dc else { return bits.next().map(|bit| self.rest.push(bit)) };
-        *last = last.wrapping_add(dc.read(bits)?.1);
-        self.dc = *last;
-        let (bits, mut coefficients) = (&mut bits.inspect(|&bit| self.rest.push(bit)), 1);
-        while let Some(ac) = ac.filter(|_| coefficients < 64) {
-            coefficients += match ac.read(bits)?.0 {
-                0 => 64,
-                symbol => (symbol >> 4) + 1,
-            };
-        }
-        Some(())
-    }
-}
-
-/// A Huffman table: the symbols whose codes have each length from 1 to 16, in the order of the codes.
-pub struct Table(pub [Vec<u8>; 16]);
-
-impl Table {
-    /// The first table of a segment, after its name.
-    fn split_off(segment: &mut &[u8]) -> Option<(u8, Self)> {
-        let &[name, ref counts @ ..] = segment.split_off(..17)?.first_chunk::<17>()?;
-        let symbols = counts.map(|count| segment.split_off(..count.into()).unwrap_or_default().to_vec());
-        Some((name, Self(symbols)))
-    }
-
-    /// The segment that defines it.
-    pub fn definition(&self, name: u8) -> Vec<u8> {
-        let counts = self.0.each_ref().map(|symbols| symbols.len() as u8);
-        segment(HUFFMAN_TABLES, &[&[name], &counts[..], &self.0.concat()].concat())
-    }
-
-    /// Reads a code's symbol, and the number in the bits that the symbol counts.
-    fn read(&self, bits: &mut impl Iterator<Item = bool>) -> Option<(u8, i32)> {
-        let mut place = 0;
-        for symbols in &self.0 {
-            place = 2 * place + usize::from(bits.next()?);
-            if let Some(&symbol) = symbols.get(place) {
-                let length = symbol & 15;
-                let number =
-                    (0..length).try_fold(0, |number, _| Some(2 * number + i32::from(bits.next()?)))?;
-                // Those that start with a zero are negative.
-                return Some((
-                    symbol,
-                    if 2 * number < 1 << length { number + 1 - (1 << length) } else { number },
-                ));
-            }
-            place -= symbols.len();
-        }
-        None
-    }
-}
-
-/// A marker, a length that counts itself, and the contents.
-pub fn segment(marker: u8, contents: &[u8]) -> Vec<u8> {
-    [&[0xFF, marker], &(contents.len() as u16 + 2).to_be_bytes(), contents].concat()
-}
-
-pub fn next_marker(stream: &mut impl BufRead) -> Step<u8> {
-    loop {
-        stream.skip_until(0xFF)?;
-        if let Some(marker) = after_fill(stream)? {
-            return Ok(marker);
-        }
-    }
-}
-
-/// The bytes before the next marker, without the zeros that are stuffed among them, and that marker.
-fn up_to_marker(stream: &mut impl BufRead) -> Step<(Vec<u8>, u8)> {
-    let mut bytes = Vec::new();
-    loop {
-        stream.read_until(0xFF, &mut bytes)?;
-        if let Some(marker) = after_fill(stream)? {
-            bytes.pop();
-            return Ok((bytes, marker));
-        }
-    }
-}
-
-/// The marker that a byte of 255 starts, unless that byte is data.
-fn after_fill(stream: &mut impl BufRead) -> Step<Option<u8>> {
-    let mut byte = [0xFF];
-    while byte == [0xFF] {
-        stream.read_exact(&mut byte)?;
-    }
-    Ok(Some(byte[0]).filter(|&marker| marker != 0))
 }

@@ -110,6 +110,16 @@ fn the_prefilter_convolves_an_endless_source() -> Result<()> {
 }
 
 #[test]
+fn a_spline_is_tight_if_its_source_is() -> Result<()> {
+    let (device, desc) = (CpuDevice::new(), TextureDesc::d2(3, 2, Format::R8Unorm));
+    let sampler = device.sampler(&SamplerDesc::new(Filter::BSpline))?;
+    for (desc, tight) in [(desc.clone(), false), (desc.tight(), true)] {
+        assert_eq!(device.prefilter(&device.texture(&desc)?, &sampler)?.coefficients().desc().tight, tight);
+    }
+    Ok(())
+}
+
+#[test]
 fn integer_means_and_extremes_are_exact() -> Result<()> {
     use Format::*;
     let device = CpuDevice::new();

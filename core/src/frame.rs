@@ -93,10 +93,9 @@ impl Frame {
         let format = Self::spline_format(source.format("prefilter")?);
         let frame = Self::spline(window.extent(), sampler.address);
         let layers = if shape.is_array() { window.size[2] } else { 1 };
-        Ok((
-            TextureDesc::with_shape(shape, Extent::new(frame.padded(), shape.dimensions()), layers, format),
-            frame,
-        ))
+        let desc =
+            TextureDesc::with_shape(shape, Extent::new(frame.padded(), shape.dimensions()), layers, format);
+        Ok((TextureDesc { tight: source.info().tight, ..desc }, frame))
     }
 
     pub(crate) fn check(

@@ -147,7 +147,7 @@ impl TextureDesc {
     /// to whole tiles, which can double a thin texture.
     ///
     /// It can be used wherever another texture can, but is filtered by loads and has no image to share with other
-    /// code. Its format must not be compressed.
+    /// code. Its format must not be compressed. Its [spline](crate::Device::prefilter) is tight too.
     #[must_use]
     pub fn tight(self) -> Self {
         Self { tight: true, ..self }

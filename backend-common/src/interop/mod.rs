@@ -54,6 +54,7 @@ impl<D: Driver> Gpu<D> {
     /// Describes somebody's image, which Texelle cannot widen or move into a buffer as it would its own.
     pub fn describe_image(&self, desc: &TextureDesc, levels: Levels) -> Result<(Info, ImageDesc)> {
         let mut info = Info::texture(self.info(), desc, levels)?;
+        // The descriptor may be a copy of a tight texture's, but an image is tiled.
         info.tight = false;
         let plan = self.capabilities().plan(desc.shape, desc.format);
         let as_it_is = |&(shape, stored): &(_, Format)| {

@@ -8,6 +8,7 @@ use bytemuck::{Zeroable, cast};
 use texelle_core::{Address, Filter, Result};
 
 use super::Aligned;
+use crate::codec::Codec;
 use crate::grid::GridMut;
 use crate::simd::has_avx2;
 use crate::threads;
@@ -85,9 +86,8 @@ impl<'a> Stretch<'a> {
                     self.sum_row(&columns, row(tap).unwrap_or_default(), &mut lines[line]);
                 }
             }
-            let factors =
-                [down.weights[0] / SCALE, down.weights[1] / SCALE, target.per_unit[0], target.unit[0]];
-            blend([&lines[upper], &lines[lower]], factors, tile.row(y, z));
+            let weights = [down.weights[0] / SCALE, down.weights[1] / SCALE];
+            blend([&lines[upper], &lines[lower]], weights, target, tile.row(y, z));
         }
     }
 
@@ -149,6 +149,7 @@ fn each<T>(work: impl Fn(usize) -> T) -> Quarters<T> {
 #[inline]
 #[target_feature(enable = "avx2")]
 fn sum_integers(pairs: Quarters<__m256i>, weights: Quarters<__m256i>) -> Quarters<__m256> {
+    // Each channel's left and right byte become neighbouring words. The high bytes of a shuffle's index make zeros.
     let side_by_side = cast(array::from_fn::<_, 16, _>(|lane| !0xFF | (lane / 2 % 4 + lane % 2 * 4) as i16));
     let taps = each(|i| _mm256_shuffle_epi8(pairs[i], side_by_side));
     let sums = each(|i| _mm256_madd_epi16(taps[i], weights[i]));
@@ -159,6 +160,7 @@ fn sum_integers(pairs: Quarters<__m256i>, weights: Quarters<__m256i>) -> Quarter
 #[target_feature(enable = "avx2,fma")]
 fn sum_floats(pairs: Quarters<__m256i>, fractions: Quarters<__m256>) -> Quarters<__m256> {
     let taps = |side: usize| {
+        // Each byte of that side's texel gets a lane.
         let widened = cast(array::from_fn::<_, 8, _>(|lane| !0xFF | (4 * side + lane % 4) as i32));
         each(|i| _mm256_cvtepi32_ps(_mm256_shuffle_epi8(pairs[i], widened)))
     };
@@ -174,10 +176,16 @@ fn between([near, far]: [Quarters<__m256>; 2], [u, t]: [Quarters<__m256>; 2]) ->
     each(|i| _mm256_fmadd_ps(t[i], far[i], first[i]))
 }
 
-/// Sums two lines with the first two factors, and multiplies by the others.
+/// Sums two lines into a row of texels. A sum becomes a value before it becomes a code, which decides ties.
 #[target_feature(enable = "avx2,fma")]
-fn blend([upper, lower]: [&[Quarters<__m256>; GROUPS]; 2], factors: [f32; 4], texels: &mut [u8]) {
-    let [u, t, per_unit, unit] = each(|i| _mm256_set1_ps(factors[i]));
+fn blend(
+    [upper, lower]: [&[Quarters<__m256>; GROUPS]; 2],
+    weights: [f32; 2],
+    codec: &Codec,
+    texels: &mut [u8],
+) {
+    let (u, t) = (_mm256_set1_ps(weights[0]), _mm256_set1_ps(weights[1]));
+    let (per_unit, unit) = (_mm256_set1_ps(codec.per_unit[0]), _mm256_set1_ps(codec.unit[0]));
     let eight = |group: usize| -> [u8; 32] {
         let sums = between([upper[group], lower[group]], [[u; 4], [t; 4]]);
         let values = each(|i| _mm256_mul_ps(sums[i], per_unit));

@@ -4,6 +4,7 @@ use texelle_core::{
     Address, Encoding, Extent, Filter, Format, Info, Precision, SamplerDesc, Shape, Storage, Support, Usage,
 };
 
+use crate::mosaic::Mosaic;
 use crate::{HardwareAddress, HardwareSampler};
 
 /// The C that a driver compiles.
@@ -106,11 +107,17 @@ pub(crate) struct Plan {
     pub held: Format,
     /// The image's shape and format; `None` for a buffer.
     pub image: Option<(Shape, Format)>,
+    /// How a tight texture lies in that image.
+    pub mosaic: Option<Mosaic>,
 }
 
 impl Plan {
+    fn new(held: Format, image: Option<(Shape, Format)>) -> Self {
+        Self { held, image, mosaic: None }
+    }
+
     pub fn buffer(format: Format) -> Self {
-        Self { held: format.decompressed(), image: None }
+        Self::new(format.decompressed(), None)
     }
 }
 
@@ -184,21 +191,44 @@ impl Capabilities {
         let shape = if as_layers && self.language == Language::OpenCl { Shape::D2Array } else { shape };
         let formats = self.formats(shape);
         if formats.contains(format) {
-            return Plan { held: format, image: Some((shape, format)) };
+            return Plan::new(format, Some((shape, format)));
         }
         let held = format.decompressed();
-        Plan {
+        Plan::new(
             held,
-            image: stand_ins(held).find(|&stored| formats.contains(stored)).map(|stored| (shape, stored)),
-        }
+            stand_ins(held).find(|&stored| formats.contains(stored)).map(|stored| (shape, stored)),
+        )
     }
 
     /// The plan of a new texture or chain; `None` for a volume. Kernels decode no blocks, so a buffer holds none.
     pub(crate) fn plan_for(&self, info: &Info) -> Option<Plan> {
         let format = info.element.format().filter(|_| info.storage == Storage::Opaque)?;
-        let (plan, most) = (self.plan(info.shape, format), self.most_image_bytes(info.levels));
-        let fits = plan.image.is_some_and(|(_, stored)| stored.size_of(Extent::new(info.grid(0), 3)) <= most);
-        Some(if fits && !info.tight { plan } else { Plan::buffer(format) })
+        let plan =
+            if info.tight { self.plan_mosaic(info, format) } else { Some(self.plan(info.shape, format)) };
+        let fits = |plan: &Plan| {
+            let extent = plan.mosaic.map_or(Extent::new(info.grid(0), 3), Mosaic::extent);
+            plan.image.is_some_and(|(_, stored)| stored.size_of(extent) <= self.most_image_bytes(info.levels))
+        };
+        Some(plan.filter(fits).unwrap_or(Plan::buffer(format)))
+    }
+
+    fn plan_mosaic(&self, info: &Info, format: Format) -> Option<Plan> {
+        let (_, stored) = self.plan(Shape::D2, format).image?;
+        let flat = matches!(info.shape, Shape::D2 | Shape::D2Array | Shape::D3) && info.levels == 1;
+        if !flat || stored.bytes() != format.bytes() {
+            return None;
+        }
+        let mosaic = Mosaic::plan(info.grid(0), stored, info.device.limits.d2)?;
+        let plan = |stored| Plan { held: format, image: Some((Shape::D2, stored)), mosaic: Some(mosaic) };
+        // A gather of floats flushes denormals, and only CUDA can view them as integers.
+        let as_bits =
+            stored == Format::R32Float && self.language == Language::OpenCl && self.gathers(plan(stored));
+        Some(plan(if as_bits { Format::R32Uint } else { stored }))
+    }
+
+    /// Whether kernels can load a square of four texels at once.
+    pub(crate) fn gathers(&self, plan: Plan) -> bool {
+        self.inline_ptx && plan.held.channels() == 1 && plan.mosaic.is_some_and(Mosaic::can_be_gathered)
     }
 
     /// The hardware sampler for a whole texture, or why its filter is done by loads.
@@ -224,9 +254,14 @@ impl Capabilities {
         }
         let modes = if shape.is_cube() { &[] } else { &sampler.address[..shape.dimensions()] };
         let all = |mode| modes.iter().all(|&m| m == mode);
+        let in_cells = plan.mosaic.is_some();
+        if in_cells && modes.contains(&Address::Repeat) {
+            return Err("the hardware cannot repeat a part of an image");
+        }
         let (filtering, address) = if all(Address::ClampToEdge) {
             (Filtering::Direct, HardwareAddress::Edge)
         } else if all(Address::ClampToBorder)
+            && !in_cells
             && sampler.border[..plan.held.channels()].iter().all(|&c| c == 0.0)
         {
             (Filtering::Direct, HardwareAddress::Zero)
@@ -236,7 +271,7 @@ impl Capabilities {
             (Filtering::Adjusted, HardwareAddress::Edge)
         };
         // The kernel clamps to an edge texel's centre, where the hardware reads a neighbour that is no tap.
-        if filtering == Filtering::Adjusted
+        if (filtering == Filtering::Adjusted || in_cells)
             && stored.encoding() == Encoding::Float
             && !self.skips_zero_weights
         {
@@ -361,14 +396,14 @@ mod tests {
     }
 
     #[test]
-    fn a_buffer_holds_what_is_tight_or_too_large_for_an_image_and_holds_it_decoded() {
+    fn a_buffer_holds_a_chain_that_is_tight_or_too_large_for_an_image_and_holds_it_decoded() {
         let mut device = Capabilities::new(Language::Cuda, None);
         (device.formats, device.max_chain_bytes) = ([FormatSet::of(|_| true); 7], 64);
         let host = DeviceInfo::new("host", "", "", DeviceKind::Cpu).into();
         let plan = |desc: TextureDesc| device.plan_for(&Info::texture(&host, &desc, Levels::Full).unwrap());
         let (blocks, plain) = (Format::Bc7RgbaUnorm, Format::Rgba8Unorm);
-        let in_image = |format| Some(Plan { held: format, image: Some((Shape::D2, format)) });
-        let in_buffer = Some(Plan { held: plain, image: None });
+        let in_image = |format| Some(Plan::new(format, Some((Shape::D2, format))));
+        let in_buffer = Some(Plan::buffer(plain));
         assert_eq!(plan(TextureDesc::d2(8, 8, blocks)), in_image(blocks));
         assert_eq!(plan(TextureDesc::d2(8, 9, blocks)), in_buffer);
         assert_eq!(plan(TextureDesc::d2(4, 4, plain)), in_image(plain));

@@ -156,12 +156,14 @@ pub struct ImageDesc {
     pub levels: u32,
     /// One of [`Capabilities::formats`].
     pub format: Format,
+    /// Whether kernels gather from it by PTX, through its [`Access::Load`].
+    pub gathered: bool,
 }
 
 impl ImageDesc {
     /// Describes an image.
     pub fn new(shape: Shape, extent: Extent, slices: u32, levels: u32, format: Format) -> Self {
-        Self { shape, extent, slices, levels, format }
+        Self { shape, extent, slices, levels, format, gathered: false }
     }
 }
 

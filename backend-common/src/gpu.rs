@@ -9,6 +9,7 @@ use texelle_core::{
     Device, DeviceInfo, Element, Error, Event, Extent, Format, Info, Result, Source, VolumeDesc,
 };
 
+use crate::capabilities::Plan;
 use crate::order::{Connection, Mark, Timeline, Use};
 use crate::programs::Programs;
 use crate::storage::Part;
@@ -199,13 +200,15 @@ impl<D: Driver> Gpu<D> {
         let plan = self.capabilities().plan_for(info);
         let mut held = info.clone();
         held.element = plan.map_or(info.element, |plan| plan.held.into());
-        let memory = self.call(|driver| match plan.and_then(|plan| plan.image) {
-            Some((shape, format)) => {
-                let desc =
-                    ImageDesc::new(shape, info.extent, info.layers * info.shape.faces(), info.levels, format);
+        let memory = self.call(|driver| match plan {
+            Some(plan @ Plan { image: Some((shape, format)), mosaic, .. }) => {
+                let whole = (info.extent, info.layers * info.shape.faces());
+                let (extent, slices) = mosaic.map_or(whole, |mosaic| (mosaic.extent(), 1));
+                let gathered = self.capabilities().gathers(plan);
+                let desc = ImageDesc { shape, extent, slices, levels: info.levels, format, gathered };
                 Ok(Memory::Image(driver.image(&desc)?, desc))
             }
-            None => driver.buffer(held.bytes()).map(Memory::Buffer),
+            _ => driver.buffer(held.bytes()).map(Memory::Buffer),
         })?;
         let level_blocks = |level| zeroed(info.element.span(info.grid(level)).iter().product());
         let blocks = (held.element != info.element)

@@ -148,7 +148,7 @@ impl<D: Driver> Gpu<D> {
                     let site = handle.site(self.capabilities().language, source);
                     let (variant, hardware) = Variant::of(self.capabilities(), binding, arg, Some(site));
                     let variant = if moves_runs { variant } else { variant.without_runs() };
-                    (this.state, this.hardware) = (State::new(source, site.linear), hardware);
+                    (this.state, this.hardware) = (State::new(source, site.linear, site.mosaic()), hardware);
                     if let Arg::Sampled(_, sampler) = arg {
                         this.state.set_sampler(source, sampler);
                     }

@@ -20,6 +20,7 @@ mod generate;
 mod gpu;
 pub mod interop;
 mod launch;
+mod mosaic;
 mod order;
 mod programs;
 mod state;

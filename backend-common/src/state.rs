@@ -6,6 +6,7 @@ use texelle_core::{Address, Encoding, Filter, Format, SamplerDesc, Shape, Source
 
 use crate::HardwareSampler;
 use crate::capabilities::Filtering;
+use crate::mosaic::Mosaic;
 use crate::variant::{Sampling, Texels};
 
 /// The macros that give a kernel the discriminants of these enums.
@@ -57,6 +58,7 @@ pub(crate) struct PlaceState {
     pub surface: u64,
     pub size: [u32; 3],
     pub origin: [u32; 3],
+    pub mosaic: [u32; 4],
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -94,10 +96,18 @@ pub(crate) struct State {
 
 impl State {
     /// A window, at an offset and pitches if it is in a buffer.
-    pub fn new(source: &Source<'_>, linear: Option<(u64, [u64; 2])>) -> Self {
+    pub fn new(source: &Source<'_>, linear: Option<(u64, [u64; 2])>, mosaic: Option<Mosaic>) -> Self {
         let (window, (offset, pitches)) = (source.window(), linear.unwrap_or_default());
+        let mosaic = mosaic.map_or([0; 4], Mosaic::state);
         Self {
-            place: PlaceState { offset, pitches, surface: 0, size: window.size, origin: window.origin },
+            place: PlaceState {
+                offset,
+                pitches,
+                surface: 0,
+                size: window.size,
+                origin: window.origin,
+                mosaic,
+            },
             ..Self::zeroed()
         }
     }

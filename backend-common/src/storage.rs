@@ -9,6 +9,7 @@ use texelle_core::backend::Op;
 use texelle_core::{Element, Error, Extent, Format, Info, PitchedVolume, Resource, Result, Shape, Source};
 
 use crate::capabilities::Plan;
+use crate::mosaic::Mosaic;
 use crate::order::Uses;
 use crate::{Driver, ImageDesc, Place};
 
@@ -133,7 +134,12 @@ impl<D: Driver> Handle<D> {
         let held = info.element.format().filter(|_| info.storage == texelle_core::Storage::Opaque)?;
         let image =
             if let Memory::Image(_, desc) = self.memory() { Some((desc.shape, desc.format)) } else { None };
-        Some(Plan { held, image })
+        Some(Plan { held, image, mosaic: self.mosaic() })
+    }
+
+    pub(crate) fn mosaic(&self) -> Option<Mosaic> {
+        let Storage { info, memory: Memory::Image(_, desc), .. } = &*self.storage else { return None };
+        info.tight.then(|| Mosaic::of(info.grid(0), desc.extent))
     }
 }
 
@@ -150,7 +156,7 @@ pub(crate) fn covers_layers(source: &Source<'_>) -> bool {
     source.window().size[..axes] == source.level_grid()[..axes]
 }
 
-/// A box of one level of storage.
+/// A box of one level of storage. In a mosaic, its place counts the texture's texels, not the image's.
 pub(crate) struct Part<'a, D: Driver> {
     pub handle: &'a Handle<D>,
     pub place: Place<'a, D>,

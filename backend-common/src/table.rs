@@ -1,5 +1,5 @@
 //! A bindless table on the device: an array of states, which name texture objects (CUDA) or copies of
-//! the entries that are packed into one buffer (OpenCL, which allows no array of images, or if an entry has none).
+//! the entries that are packed into one buffer (OpenCL, which allows no array of images, or if an entry has none of its own shape).
 
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, PoisonError};
@@ -111,7 +111,7 @@ impl<D: Driver> Gpu<D> {
             let (mut texels, sampling, hardware) =
                 describe_entry(capabilities, in_image, &source, sampler, site);
             let [row, rows, _] = Element::from(format_of(&source).decompressed()).span(source.window().size);
-            host[slot] = State::new(&source, Some((rooms[slot].offset, [row, row * rows])));
+            host[slot] = State::new(&source, Some((rooms[slot].offset, [row, row * rows])), None);
             host[slot].set_sampler(&source, sampler);
             texels.runs = false;
             if in_image {

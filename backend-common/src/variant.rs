@@ -5,6 +5,7 @@ use texelle_core::{Address, Encoding, Filter, Format, LevelFilter, SamplerDesc, 
 
 use crate::capabilities::{Filtering, Plan};
 use crate::gpu::format_of;
+use crate::mosaic::Mosaic;
 use crate::storage::covers_layers;
 use crate::{Capabilities, HardwareSampler, Language};
 
@@ -30,6 +31,8 @@ pub(crate) struct Texels {
     /// `None` where the entries of a table differ.
     pub formats: Option<Formats>,
     pub in_image: bool,
+    /// Whether that image is a mosaic.
+    pub mosaic: bool,
     /// Whether the window leaves out some of its image, or starts among its object's levels.
     pub partial: bool,
     /// Divides a texel's address and size, in a buffer.
@@ -58,6 +61,8 @@ pub(crate) struct Sampling {
     pub filters: Option<(Filter, Filter, bool)>,
     /// The most taps along an axis.
     pub taps: u8,
+    /// Whether they are loaded in squares of four.
+    pub gathers: bool,
     pub mips: bool,
     pub framed: bool,
     pub wraps: bool,
@@ -85,6 +90,10 @@ impl Site {
         let plan = capabilities.plan_for(info);
         let linear = plan.is_none_or(|plan| plan.image.is_none()).then(|| (source.start(), source.pitches()));
         Self { plan, linear, buffer_bytes: info.bytes(), in_chain: false }
+    }
+
+    pub fn mosaic(&self) -> Option<Mosaic> {
+        self.plan?.mosaic
     }
 }
 
@@ -152,6 +161,10 @@ pub(crate) fn describe_source(
         Filter::Linear => 2,
         _ => 4,
     };
+    let (framed, wraps) = (source.frame().is_some(), any_of(&[Address::Repeat, Address::MirrorRepeat]));
+    // A square holds two taps along an axis only if the second is the first, or the texel after it.
+    let in_squares = !framed && !wraps && window.shape.dimensions() > 1;
+    let blends = ![sampler.mag_filter, sampler.min_filter].contains(&Filter::Nearest);
     let sampling = Sampling {
         filtering: Some(hardware.map_or(Filtering::ByLoads, |(filtering, _)| filtering)),
         filters: Some((
@@ -160,9 +173,10 @@ pub(crate) fn describe_source(
             mips && sampler.level_filter == LevelFilter::Linear,
         )),
         taps: u8::max(taps(sampler.mag_filter), taps(sampler.min_filter)),
+        gathers: in_squares && blends && site.plan.is_some_and(|plan| capabilities.gathers(plan)),
         mips,
-        framed: source.frame().is_some(),
-        wraps: any_of(&[Address::Repeat, Address::MirrorRepeat]),
+        framed,
+        wraps,
         borders: any_of(&[Address::ClampToBorder]),
         anisotropic: sampler.anisotropy > 1,
     };
@@ -171,8 +185,7 @@ pub(crate) fn describe_source(
 }
 
 /// Whether a kernel moves 16 bytes of a window's row at once.
-pub(crate) fn has_quick_runs(capabilities: &Capabilities, source: &Source<'_>) -> bool {
-    let site = Site::planned(capabilities, source);
+pub(crate) fn has_quick_runs(capabilities: &Capabilities, source: &Source<'_>, site: Site) -> bool {
     Texels::of(capabilities, source, site, site.plan).runs
 }
 
@@ -222,6 +235,7 @@ impl Texels {
             surface
                 && stored.bytes() == format.bytes()
                 && (u64::from(window.origin[0]) * bytes).is_multiple_of(16)
+                && site.mosaic().is_none_or(|mosaic| mosaic.aligns_runs(format))
         } else {
             (offset | pitches).is_multiple_of(16)
         };
@@ -231,6 +245,7 @@ impl Texels {
             image_shape,
             formats: Some(formats),
             in_image,
+            mosaic: site.mosaic().is_some(),
             partial: in_image && (window.origin != [0; 3] || !covers_layers(source) || site.in_chain),
             alignment,
             far: !in_image && site.buffer_bytes > u64::from(alignment) << 32,
@@ -256,6 +271,7 @@ pub(crate) fn merge_entries(
                 filtering: common(a.filtering, b.filtering),
                 filters: common(a.filters, b.filters),
                 taps: a.taps.max(b.taps),
+                gathers: false,
                 mips: a.mips || b.mips,
                 framed: false,
                 wraps: a.wraps || b.wraps,
@@ -270,6 +286,7 @@ pub(crate) fn merge_entries(
         filtering,
         filters,
         taps: 1,
+        gathers: false,
         mips: false,
         framed: false,
         wraps: false,
@@ -282,6 +299,7 @@ pub(crate) fn merge_entries(
         image_shape: shape,
         formats,
         in_image,
+        mosaic: false,
         partial,
         alignment: 0,
         far: true,
@@ -312,5 +330,5 @@ pub(crate) fn table_holds_images(
 ) -> bool {
     capabilities.language == Language::Cuda
         && capabilities.has_images()
-        && entries.all(|site| site.linear.is_none())
+        && entries.all(|site| site.linear.is_none() && site.mosaic().is_none())
 }

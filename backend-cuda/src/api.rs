@@ -58,7 +58,7 @@ functions!(Api {
     cuMipmappedArrayCreate(*mut CUmipmappedArray, *const ArrayDescriptor, u32);
     cuMipmappedArrayGetLevel(*mut CUarray, CUmipmappedArray, u32);
     cuMipmappedArrayDestroy(CUmipmappedArray);
-    cuTexObjectCreate(*mut u64, *const ResourceDesc, *const TextureDesc, *const c_void);
+    cuTexObjectCreate(*mut u64, *const ResourceDesc, *const TextureDesc, *const ViewDesc);
     cuTexObjectDestroy(u64);
     cuSurfObjectCreate(*mut u64, *const ResourceDesc);
     cuSurfObjectDestroy(u64);
@@ -192,6 +192,17 @@ pub(crate) struct TextureDesc {
     pub reserved: [i32; 12],
 }
 
+/// `CUDA_RESOURCE_VIEW_DESC`.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub(crate) struct ViewDesc {
+    pub format: u32,
+    pub size: [usize; 3],
+    pub levels: [u32; 2],
+    pub layers: [u32; 2],
+    pub reserved: [u32; 16],
+}
+
 /// One end of a `CUDA_MEMCPY3D`.
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
@@ -222,5 +233,6 @@ const _: () = {
     assert!(size_of::<ArrayDescriptor>() == size_of::<sys::CUDA_ARRAY3D_DESCRIPTOR>());
     assert!(size_of::<ResourceDesc>() == size_of::<sys::CUDA_RESOURCE_DESC>());
     assert!(size_of::<TextureDesc>() == size_of::<sys::CUDA_TEXTURE_DESC>());
+    assert!(size_of::<ViewDesc>() == size_of::<sys::CUDA_RESOURCE_VIEW_DESC>());
     assert!(size_of::<Memcpy3d>() == size_of::<sys::CUDA_MEMCPY3D>());
 };

@@ -3,11 +3,12 @@
 use texelle_common::{Access, HardwareAddress, ImageDesc};
 use texelle_core::{Encoding, Format, Shape};
 
-use crate::api::{ArrayDescriptor, TextureDesc};
+use crate::api::{ArrayDescriptor, TextureDesc, ViewDesc};
 
 pub(crate) const LAYERED: u32 = 1;
 pub(crate) const SURFACE: u32 = 2;
 pub(crate) const CUBEMAP: u32 = 4;
+const GATHER: u32 = 8;
 
 pub(crate) const READ_AS_INTEGER: u32 = 1;
 pub(crate) const NORMALIZED: u32 = 2;
@@ -41,6 +42,7 @@ pub(crate) fn array(desc: &ImageDesc) -> ArrayDescriptor {
     let flag = |on: bool, flag: u32| if on { flag } else { 0 };
     let flags = flag(shape.is_array(), LAYERED)
         | flag(shape.is_cube(), CUBEMAP)
+        | flag(desc.gathered, GATHER)
         | flag(!desc.format.is_compressed(), SURFACE);
     ArrayDescriptor {
         size,
@@ -48,6 +50,16 @@ pub(crate) fn array(desc: &ImageDesc) -> ArrayDescriptor {
         channels: desc.format.channels() as u32,
         flags,
     }
+}
+
+/// How a texture object sees an array, if not as it is. A gather of floats would flush denormals.
+pub(crate) fn view(desc: &ImageDesc, access: Access) -> Option<ViewDesc> {
+    const ONE_U32: u32 = 13;
+    (desc.gathered && desc.format == Format::R32Float && access == Access::Load).then(|| ViewDesc {
+        format: ONE_U32,
+        size: array(desc).size,
+        ..Default::default()
+    })
 }
 
 /// The state of a texture object over `levels` levels.

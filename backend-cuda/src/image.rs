@@ -103,11 +103,11 @@ impl Image {
             )?
         } else {
             let texture = conv::texture(self.desc.shape, self.desc.format, key.0.len() as u32, access);
+            let view = conv::view(&self.desc, access);
+            let view = view.as_ref().map_or(std::ptr::null(), std::ptr::from_ref);
             context.own(
                 // SAFETY: the memory outlives the object.
-                |api, raw| unsafe {
-                    call!(api, cuTexObjectCreate(raw, &resource, &texture, std::ptr::null()))
-                },
+                |api, raw| unsafe { call!(api, cuTexObjectCreate(raw, &resource, &texture, view)) },
                 api.cuTexObjectDestroy,
             )?
         };

@@ -24,7 +24,7 @@ TX_FN int tx_find_$(const tx_state* s, tx_level level, int axis, int i) {
 // As `tx_find_$`, but only for `tx_code_$` to load from: on NVIDIA's OpenCL, that clamps to the image for
 // nothing.
 TX_FN int tx_aim_$(const tx_state* s, tx_level level, int axis, int i) {
-    const bool clamps = TX_OPENCL && TX_INLINE_PTX && IN_IMAGE && !PARTIAL && !FRAMED && !WRAPS;
+    const bool clamps = TX_OPENCL && TX_INLINE_PTX && IN_IMAGE && !MOSAIC && !PARTIAL && !FRAMED && !WRAPS;
     return clamps ? i : tx_find_$(s, level, axis, i);
 }
 
@@ -98,6 +98,16 @@ TX_FN float4 tx_by_loads_$(SOURCE, tx_level level, float3 x, int slice, int filt
         if (k >= deep.count) break;
         const int z = DIMENSIONS > 2 ? tx_aim_$(s, level, 2, deep.first + k) : slice;
         const bool border_slice = tx_beyond_$(s, level, 2, deep.first + k);
+#if GATHERS
+        uint4 squares[TAPS / 2][TAPS / 2];
+        TX_UNROLL
+        for (int n = 0; n < TAPS * TAPS / 4; ++n) {
+            const int i = n % (TAPS / 2) * 2, j = n / (TAPS / 2) * 2;
+            if (max(i, j) >= across.count) break;
+            squares[j / 2][i / 2] = tx_square_$(source, make_int3(columns[i], rows[j], z),
+                                                columns[i + 1] - columns[i], rows[j + 1] - rows[j]);
+        }
+#endif
         float4 plane = tx_all(-0.0f);
         UNROLL_TAPS
         for (int j = 0; j < (DIMENSIONS > 1 ? TAPS : 1); ++j) {
@@ -106,9 +116,15 @@ TX_FN float4 tx_by_loads_$(SOURCE, tx_level level, float3 x, int slice, int filt
             UNROLL_TAPS
             for (int i = 0; i < TAPS; ++i) {
                 if (i >= across.count) break;
+#if GATHERS
+                const uint loaded = tx_component(squares[j / 2][i / 2], j % 2 * 2 + i % 2);
+                const uint4 code = tx_loaded_code_$(source, make_uint4(loaded, 0, 0, 0));
+                const float4 tap = tiny ? tx_as_floats(code) : tx_code_to_tap(tx_srgb, FORMAT, code);
+#else
                 const int3 p = make_int3(columns[i], rows[j], z);
                 const float4 tap =
                     tiny ? tx_as_floats(tx_code_$(source, level, p)) : tx_tap_$(source, level, p);
+#endif
                 const bool is_border = ((border_columns >> i | border_rows >> j) & 1) != 0 || border_slice;
                 line = BLEND(tx_component(along_x, i), is_border ? border : tap, line);
             }

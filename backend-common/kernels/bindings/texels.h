@@ -34,7 +34,16 @@ TX_FN int tx_tile_start_$(const tx_state* s, tx_level level, int axis) {
     return MIPS ? min(s->tile[axis] >> level.index, tx_component(level.extent, axis) - 1) : s->tile[axis];
 }
 
-#if !IN_IMAGE
+#if IN_IMAGE
+TX_FN int3 tx_at_$(const tx_state* s, int3 p) {
+    return tx_in_image(&s->place, MOSAIC, PARTIAL ? p + TX_INT3(s->place.origin) : p);
+}
+
+// The code of what a load from the image gives.
+TX_FN uint4 tx_loaded_code_$(SOURCE, uint4 loaded) {
+    return tx_from_stored(FORMAT, STORED, READS_VALUES ? tx_code_of(tx_srgb, STORED, loaded) : loaded);
+}
+#else
 TX_FN TX_GLOBAL const uchar* tx_at_$(SOURCE, tx_level level, int3 p) {
     return tx_memory_$ + tx_byte_offset(p, TX_BYTES(FORMAT), level.offset, level.row_pitch, level.slice_pitch,
                                         ALIGNMENT, FAR);
@@ -46,7 +55,7 @@ TX_FN uint4 tx_code_$(SOURCE, tx_level level, int3 p) {
 #if !IN_IMAGE
     return tx_unpack(FORMAT, tx_read_bytes(tx_at_$(source, level, p), TX_BYTES(FORMAT), ALIGNMENT));
 #else
-    if (PARTIAL) p += TX_INT3(s->place.origin);
+    p = tx_at_$(s, p);
     uint4 c;
 #if TX_CUDA
     c = tx_texture_load(IMAGE_SHAPE, s->loads, p, level.index + (PARTIAL ? s->first_level : 0),
@@ -62,17 +71,26 @@ TX_FN uint4 tx_code_$(SOURCE, tx_level level, int3 p) {
     ON_LEVEL(level.index, READ);
 #undef READ
 #endif
-    if (READS_VALUES) c = tx_code_of(tx_srgb, STORED, c);
-    return tx_from_stored(FORMAT, STORED, c);
+    return tx_loaded_code_$(source, c);
 #endif
 }
 
+#if GATHERS
+// The loads of a single channel at `p`, to its right, below it, and below and to its right, where each step is 0 or 1.
+TX_FN uint4 tx_square_$(SOURCE, int3 p, int right, int down) {
+    const float3 corner = convert_float3(tx_at_$(s, p)) + 1.0f;
+#if TX_CUDA
+    uint4 v = tx_texture_gather(s->loads, corner.x, corner.y);
+#else
+    uint4 v = tx_texture_gather(tx_image0_$, corner.x, corner.y);
+#endif
+    if (right == 0) v = make_uint4(v.x, v.x, v.z, v.z);
+    return down == 0 ? make_uint4(v.x, v.y, v.x, v.y) : v;
+}
+#endif
+
 #if HARDWARE
-// The hardware's linear sample, in its own coordinates. With `blends`, it is linear between levels too.
-TX_FN float4 tx_filtered_$(SOURCE, float3 p, int layer, float lod, bool blends) {
-    if (PARTIAL) layer += s->place.origin[2] / FACES, lod += (float)s->first_level;
-    // A line of a volume is an image of one row.
-    if (DIMENSIONS < 2) p.y = 0.5f;
+TX_FN float4 tx_filtered_in_image_$(SOURCE, float3 p, int layer, float lod, bool blends) {
     float4 v;
 #if TX_CUDA
     v = tx_texture_filter(IMAGE_SHAPE, s->filter, p, layer, lod);
@@ -92,6 +110,25 @@ TX_FN float4 tx_filtered_$(SOURCE, float3 p, int layer, float lod, bool blends) 
 #endif
     return TX_IS_BGRA(FORMAT) ? make_float4(v.z, v.y, v.x, v.w) : v;
 }
+
+// The hardware's linear sample, in its own coordinates. With `blends`, it is linear between levels too.
+TX_FN float4 tx_filtered_$(SOURCE, float3 p, int layer, float lod, bool blends) {
+    if (PARTIAL) layer += s->place.origin[2] / FACES, lod += (float)s->first_level;
+    // A line of a volume is an image of one row.
+    if (DIMENSIONS < 2) p.y = 0.5f;
+#if MOSAIC
+    // Beyond a cell's edge lies another slice. A slice past the last is fetched only with a weight of zero.
+    p = fmin(fmax(p, 0.5f), convert_float3(TX_INT3(s->place.size)) - 0.5f);
+    const float depth = DIMENSIONS > 2 ? p.z - 0.5f : 0.0f, first = floor(depth), t = depth - first;
+#define IN_SLICE(z) \
+    tx_filtered_in_image_$(source, p + convert_float3(tx_in_image(&s->place, true, make_int3(0, 0, z))), 0, 0.0f, false)
+    if (DIMENSIONS < 3) return IN_SLICE(layer);
+    return tx_blend(t, IN_SLICE(layer + (int)first + 1), (1.0f - t) * IN_SLICE(layer + (int)first));
+#undef IN_SLICE
+#else
+    return tx_filtered_in_image_$(source, p, layer, lod, blends);
+#endif
+}
 #endif
 
 TX_FN uint4 tx_load_code_$(SOURCE, int3 p, int index) {
@@ -104,7 +141,7 @@ TX_FN uint4 tx_load_code_$(SOURCE, int3 p, int index) {
 TX_FN void tx_load_pair_$(SOURCE, int3 p, uint4* codes) {
 #if RUNS && IN_IMAGE
     if (TX_BYTES(FORMAT) == 4 || TX_BYTES(FORMAT) == 8) {
-        const uint4 pair = tx_surface_load(IMAGE_SHAPE, s->place.surface, p + TX_INT3(s->place.origin),
+        const uint4 pair = tx_surface_load(IMAGE_SHAPE, s->place.surface, tx_at_$(s, p),
                                            TX_BYTES(FORMAT), 2 * TX_BYTES(FORMAT));
         codes[0] = tx_unpack(FORMAT, tx_from_run(FORMAT, pair, 0));
         codes[1] = tx_unpack(FORMAT, tx_from_run(FORMAT, pair, 1));
@@ -120,7 +157,7 @@ TX_FN uint4 tx_load_run_$(SOURCE, int3 run) {
 #if RUNS
     if (tx_within(run, TX_INT3(s->place.size) / make_int3(TX_RUN(FORMAT), 1, 1))) {
 #if IN_IMAGE
-        return tx_surface_load(IMAGE_SHAPE, s->place.surface, p + TX_INT3(s->place.origin), TX_BYTES(FORMAT),
+        return tx_surface_load(IMAGE_SHAPE, s->place.surface, tx_at_$(s, p), TX_BYTES(FORMAT),
                                16);
 #else
         return tx_read_bytes(tx_at_$(source, tx_level_$(s, 0), p), 16, 16);

@@ -40,6 +40,15 @@ TX_FN uint4 tx_texture_load(int shape, tx_u64 object, int3 p, int level, int sid
     return v;
 }
 
+// The first channel of the four texels of a 2D array that meet at a corner, in reading order.
+TX_FN uint4 tx_texture_gather(tx_u64 object, float x, float y) {
+    uint4 v;
+    asm("tld4.r.2d.v4.u32.f32 {%2, %3, %1, %0}, [%4, {%5, %6}];"
+        : "=r"(v.x), "=r"(v.y), "=r"(v.z), "=r"(v.w)
+        : "l"(object), "f"(x), "f"(y));
+    return v;
+}
+
 // A surface counts x in bytes and converts nothing. Its faces are layers. With the boundary mode
 // `zero`, a stray access is dropped rather than killing the context.
 #define TX_ON_SURFACE(ACCESS)             \

@@ -5,13 +5,28 @@ typedef struct {
     int first_group[3];
 } tx_grid;
 
+// A texture's slices, as the cells of a grid in a 2D image.
+typedef struct {
+    int cell[2];
+    uint columns, per_column; // The second is 2^31 over the first, rounded up.
+} tx_mosaic;
+
 // Where a window's texels are.
 typedef struct {
     tx_u64 offset, row_pitch, slice_pitch; // In a buffer, in bytes.
     tx_u64 surface;                        // A CUDA surface object.
     int size[3];
     int origin[3]; // In an image.
+    tx_mosaic mosaic;
 } tx_place;
+
+// Where a texel of the whole texture lies in its image.
+TX_FN int3 tx_in_image(const tx_place* place, bool in_mosaic, int3 p) {
+    if (!in_mosaic) return p;
+    const int row = (int)mul_hi(2 * (uint)p.z, place->mosaic.per_column);
+    const int column = p.z - row * (int)place->mosaic.columns;
+    return make_int3(column * place->mosaic.cell[0] + p.x, row * place->mosaic.cell[1] + p.y, 0);
+}
 
 // A place with its sampler.
 typedef struct {

@@ -13,7 +13,8 @@ mod warp;
 use texelle_core::{Device, Extent, Kernel, KernelBuilder, Launch, Result, SamplerDesc, Source};
 
 use crate::storage::Part;
-use crate::{Driver, Gpu, Mode};
+use crate::variant::{Sampling, Site, describe_source};
+use crate::{Driver, Gpu, Handle, Mode};
 
 /// A device as the backend shows it and as it is inside, and whether to run or only prepare.
 pub(crate) struct Builtins<'a, D: Driver, Outer> {
@@ -41,6 +42,15 @@ impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
     /// The bytes from row to row, unless it lies in an image.
     fn row_pitch(&self, source: &Source<'_>) -> Option<u64> {
         Part::<D>::of(source).ok()?.place.pitches().map(|[row_pitch, _]| row_pitch)
+    }
+
+    fn site(&self, source: &Source<'_>) -> Option<Site> {
+        Some(Handle::<D>::of(source).ok()?.site(self.gpu.capabilities().language, source))
+    }
+
+    /// How a kernel would sample it.
+    fn sampling(&self, source: &Source<'_>, sampler: &SamplerDesc) -> Option<Sampling> {
+        Some(describe_source(self.gpu.capabilities(), source, sampler, self.site(source)?).1)
     }
 
     fn is_tiled(&self, source: &Source<'_>) -> bool {

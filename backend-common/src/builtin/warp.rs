@@ -13,7 +13,6 @@ use super::{Builtins, LOADS, builder, built, source};
 use crate::capabilities::Filtering;
 use crate::gpu::format_of;
 use crate::state::format_code;
-use crate::variant::{Site, describe_source};
 use crate::{Driver, Language};
 
 fn warp() -> KernelBuilder {
@@ -98,9 +97,7 @@ impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
 
     /// Whether the hardware addresses and filters by itself.
     pub(super) fn is_one_fetch(&self, from: &Source<'_>, sampler: &SamplerDesc) -> bool {
-        let capabilities = self.gpu.capabilities();
-        let site = Site::planned(capabilities, from);
-        describe_source(capabilities, from, sampler, site).1.filtering == Some(Filtering::Direct)
+        self.sampling(from, sampler).is_some_and(|sampling| sampling.filtering == Some(Filtering::Direct))
     }
 
     /// A group's texels make a compact tile, so that its taps share cache lines at any angle. The shapes were

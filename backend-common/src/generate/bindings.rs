@@ -269,6 +269,7 @@ impl<'a> Glue<'a> {
             ("STORED", known_or(formats.map(|f| format_code(f.stored)), "stored")),
             ("READS_VALUES", known_or(formats.map(|f| f.reads_values.into()), "reads_values")),
             ("IN_IMAGE", flag(texels.in_image)),
+            ("MOSAIC", flag(texels.mosaic)),
             ("PARTIAL", flag(texels.partial)),
             (
                 "ALIGNMENT",
@@ -317,6 +318,7 @@ impl<'a> Glue<'a> {
             ("MIN_FILTER", known_or(sampling.filters.map(|filters| filters.1 as i32), "min_filter")),
             ("MIP_LINEAR", known_or(sampling.filters.map(|filters| filters.2.into()), "mip_linear")),
             ("TAPS", sampling.taps.to_string()),
+            ("GATHERS", flag(sampling.gathers)),
             ("MIPS", flag(sampling.mips)),
             ("FRAMED", flag(sampling.framed)),
             ("WRAPS", flag(sampling.wraps)),

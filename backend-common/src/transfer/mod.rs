@@ -8,6 +8,7 @@ pub(crate) use staging::Rings;
 use texelle_core::backend::{Host, chunks, zeroed};
 use texelle_core::{Element, Result, Shape, Source};
 
+use crate::mosaic::Mosaic;
 use crate::storage::Part;
 use crate::{Driver, Gpu, Handle, Place};
 use rows::Rows;
@@ -138,7 +139,8 @@ impl<D: Driver> Gpu<D> {
     ///
     /// # Safety
     ///
-    /// As for [`Driver::copy`], but for its rules on pitches and layers. The handles are those of the places.
+    /// As for [`Driver::copy`], but for its rules on pitches and layers. `reads` has the handle of `from`, and
+    /// `writes` that of `to`, unless that is the host.
     pub(crate) unsafe fn copy_by_driver(
         &self,
         from: Place<'_, D>,
@@ -149,7 +151,8 @@ impl<D: Driver> Gpu<D> {
         writes: &[&Handle<D>],
     ) -> Result<()> {
         let ([width, height, depth], span) = (size, element.span(size));
-        if self.is_one_call(from, to, span) {
+        let mosaics = [reads, writes].map(|handles| handles.first().and_then(|handle| handle.mosaic()));
+        if mosaics == [None; 2] && self.is_one_call(from, to, span) {
             // SAFETY: the box keeps the rules that the caller need not.
             return self.submit(reads, writes, |driver, queue| unsafe {
                 driver.copy(queue, from.for_span(span), to.for_span(span), size, element)
@@ -161,8 +164,9 @@ impl<D: Driver> Gpu<D> {
             for z in 0..depth {
                 for y in (0..height).step_by(rows as usize) {
                     let size = [width, rows.min(height - y), 1];
-                    let [from, to] =
-                        [from, to].map(|place| place.moved([0, y, z], element).for_span(element.span(size)));
+                    let [from, to] = [(from, mosaics[0]), (to, mosaics[1])].map(|(place, mosaic)| {
+                        in_image(place.moved([0, y, z], element), mosaic).for_span(element.span(size))
+                    });
                     // SAFETY: the piece keeps the rules that the caller need not.
                     unsafe { driver.copy(queue, from, to, size, element)? };
                 }
@@ -170,6 +174,14 @@ impl<D: Driver> Gpu<D> {
             Ok(())
         })
     }
+}
+
+/// The place of one slice, as the driver knows it.
+fn in_image<D: Driver>(mut place: Place<'_, D>, mosaic: Option<Mosaic>) -> Place<'_, D> {
+    if let (Place::Image { origin, .. }, Some(mosaic)) = (&mut place, mosaic) {
+        *origin = mosaic.locate(*origin);
+    }
+    place
 }
 
 /// Cuts a box along x into strips whose rows are short enough to hold on the host, and gives `each` such a

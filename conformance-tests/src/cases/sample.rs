@@ -58,8 +58,7 @@ pub fn cases(coverage: Coverage) -> Vec<Case> {
         },
     );
     let specs = coverage.choose(specs.filter(Spec::is_valid), Spec::traits);
-    let mut cases =
-        specs.into_iter().map(|spec| Case::new(spec.to_string(), move |trial| spec.run(trial))).collect_vec();
+    let mut cases = specs.into_iter().map(Spec::case).collect_vec();
 
     for (format, place) in [
         (Format::Rgb8UnormSrgb, Place::Region),
@@ -88,7 +87,16 @@ pub fn cases(coverage: Coverage) -> Vec<Case> {
     cases
 }
 
+/// The case that samples values from a source without levels.
+pub fn values(shape: Shape, format: Format, filters: Filters, precision: Precision, place: Place) -> Case {
+    Spec { shape, format, filters, precision, place, mips: None, ask: Ask::Value }.case()
+}
+
 impl Spec {
+    fn case(self) -> Case {
+        Case::new(self.to_string(), move |trial| self.run(trial))
+    }
+
     fn is_valid(&self) -> bool {
         let Self { shape, filters, precision, mips, .. } = *self;
         // Gathers and loads ignore the filters, so one choice of them is enough.

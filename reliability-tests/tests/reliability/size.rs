@@ -1,7 +1,7 @@
 //! Volumes of over 2³² texels and 4 GiB, made on the device, and checked where an index would wrap.
 
 use texelle::prelude::*;
-use texelle::{AnyDevice, Backend, DeviceInfo, DeviceKind, Operation, Result, Source};
+use texelle::{AnyDevice, AnyVolume, Backend, DeviceInfo, DeviceKind, Operation, Result, Source};
 
 use crate::{Test, quick_or_full};
 
@@ -16,6 +16,11 @@ pub fn tests(backend: Backend) -> Vec<Test> {
         // The same work at a size that every device holds.
         Test::on_device(backend, "size/small", |device| work_through(device, [64, 48, 40])),
         Test::on_device(backend, "size/over-4-gib", |device| work_through(device, HUGE)).only_if(has_room),
+        Test::on_device(backend, "size/tight-small", |device| tight(device, [61, 47, 41])),
+        // On CUDA these lie in the largest image that is gathered from, and in the largest that is filtered.
+        Test::on_device(backend, "size/tight-1-gib", |device| tight(device, [1024; 3])).only_if(has_room),
+        Test::on_device(backend, "size/tight-4-gib", |device| tight(device, [2048, 2048, 1024]))
+            .only_if(has_room),
         Test::on_device(backend, "size/compressed-chain", compressed_chain).only_if(has_room),
     ]
 }
@@ -88,7 +93,7 @@ fn expect_samples(device: &AnyDevice, what: &str, source: Source<'_>) -> Result<
     Ok(())
 }
 
-fn work_through(device: &AnyDevice, size @ [width, height, depth]: [u32; 3]) -> Result<()> {
+fn patterned(device: &AnyDevice, size @ [width, height, depth]: [u32; 3]) -> Result<AnyVolume> {
     let (extent, original) = (Extent::new(size, 3), |at| pattern(size, at));
     println!("{extent} {FORMAT}: {} texels", extent.count());
     let mut volume = device.volume(extent, FORMAT)?;
@@ -100,6 +105,33 @@ fn work_through(device: &AnyDevice, size @ [width, height, depth]: [u32; 3]) -> 
         .view_mut()
         .sub(corner, None)?
         .write(&Vec::from_iter(positions(corner, [CORNER; 3]).map(original)))?;
+    Ok(volume)
+}
+
+fn flip(depth: u32) -> Transform {
+    Transform::affine_3d([[1.0, 0.0, 0.0, 0.0], [0.0, 1.0, 0.0, 0.0], [0.0, 0.0, -1.0, depth.into()]])
+}
+
+fn tight(device: &AnyDevice, size @ [.., depth]: [u32; 3]) -> Result<()> {
+    let (mut volume, original) = (patterned(device, size)?, |at| pattern(size, at));
+    let flipped = |[x, y, z]: [u32; 3]| original([x, y, depth - 1 - z]);
+    let texture = device.texture(&TextureDesc::new(volume.extent(), FORMAT).tight())?;
+    device.copy(&volume, &texture)?;
+    expect(device, "copy to a tight texture", (&texture).into(), &original)?;
+    expect_samples(device, "sample a tight texture", (&texture).into())?;
+    for desc in [SamplerDesc::linear(), SamplerDesc::linear().exact()] {
+        volume.fill(0u8)?;
+        device.warp(&texture, &device.sampler(&desc)?, &flip(depth), &mut volume)?;
+        expect(device, "warp a tight texture", (&volume).into(), &flipped)?;
+    }
+    texture.fill(0u8)?;
+    device.warp(&volume, &device.sampler(&SamplerDesc::nearest())?, &flip(depth), &texture)?;
+    expect(device, "warp to a tight texture", (&texture).into(), &original)
+}
+
+fn work_through(device: &AnyDevice, size @ [width, height, depth]: [u32; 3]) -> Result<()> {
+    let (extent, original) = (Extent::new(size, 3), |at| pattern(size, at));
+    let mut volume = patterned(device, size)?;
     expect(device, "fill", (&volume).into(), &original)?;
     expect_samples(device, "sample a volume", (&volume).into())?;
 
@@ -113,8 +145,7 @@ fn work_through(device: &AnyDevice, size @ [width, height, depth]: [u32; 3]) -> 
     let mean = |at: [u32; 3]| positions(at.map(|n| 2 * n), [2; 3]).map(|at| original(at) / 8).sum();
     expect(device, "mipmap", (&chain.level(1)?).into(), &mean)?;
 
-    let flip =
-        Transform::affine_3d([[1.0, 0.0, 0.0, 0.0], [0.0, 1.0, 0.0, 0.0], [0.0, 0.0, -1.0, depth.into()]]);
+    let flip = flip(depth);
     let flipped = |[x, y, z]: [u32; 3]| original([x, y, depth - 1 - z]);
     device.warp(&texture, &device.sampler(&SamplerDesc::linear())?, &flip, &mut volume)?;
     expect(device, "warp a texture to a volume", (&volume).into(), &flipped)?;

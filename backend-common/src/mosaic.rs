@@ -12,10 +12,10 @@ const LONGEST_SIDE: u32 = 1 << 16;
 /// CUDA gathers from no larger image.
 const LONGEST_GATHERED_SIDE: u32 = 1 << 15;
 
-/// With more, a kernel could not divide by the columns with one multiplication.
+/// With more, a kernel could not divide by the rows with one multiplication.
 const MOST_SLICES: u32 = 1 << 15;
 
-/// A texture's slices or layers as the cells of a grid, in reading order.
+/// A texture's slices or layers as the cells of a grid, down one column and then the next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Mosaic {
     cell: [u32; 2],
@@ -59,12 +59,17 @@ impl Mosaic {
 
     /// Where a texel lies in the image.
     pub fn locate(self, [x, y, z]: [u32; 3]) -> [u32; 3] {
-        [z % self.columns * self.cell[0] + x, z / self.columns * self.cell[1] + y, 0]
+        [z / self.rows * self.cell[0] + x, z % self.rows * self.cell[1] + y, 0]
+    }
+
+    /// How many slices of a box so high, from slice `z` on, make one rectangle of the image.
+    pub fn stacked(self, height: u32, z: u32) -> u32 {
+        if height == self.cell[1] { self.rows - z % self.rows } else { 1 }
     }
 
     /// The `tx_mosaic` by which a kernel does as [`locate`](Self::locate) does.
     pub fn state(self) -> [u32; 4] {
-        [self.cell[0], self.cell[1], self.columns, (1u32 << 31).div_ceil(self.columns)]
+        [self.cell[0], self.cell[1], self.rows, (1u32 << 31).div_ceil(self.rows)]
     }
 
     fn padded_bytes(self, format: Format) -> u64 {
@@ -119,12 +124,20 @@ mod tests {
     }
 
     #[test]
-    fn a_kernel_s_multiplication_finds_the_row_of_any_slice() {
-        for columns in (1..=MOST_SLICES).step_by(7).chain([MOST_SLICES]) {
-            let [.., per_column] = Mosaic { cell: [1; 2], columns, rows: 1 }.state();
-            let last_row = MOST_SLICES / columns * columns;
-            for z in [0, columns - 1, columns, last_row - 1, last_row, MOST_SLICES] {
-                assert_eq!((u64::from(2 * z) * u64::from(per_column)) >> 32, u64::from(z / columns));
+    fn stacked_slices_follow_one_another_down_the_image() {
+        let mosaic = Mosaic { cell: [5, 3], columns: 2, rows: 4 };
+        assert_eq!([0, 3, 4, 5].map(|z| mosaic.stacked(3, z)), [4, 1, 4, 3]);
+        assert_eq!([2, 3, 4].map(|z| mosaic.locate([1, 0, z])), [[1, 6, 0], [1, 9, 0], [6, 0, 0]]);
+        assert_eq!(mosaic.stacked(2, 0), 1);
+    }
+
+    #[test]
+    fn a_kernel_s_multiplication_finds_the_column_of_any_slice() {
+        for rows in (1..=MOST_SLICES).step_by(7).chain([MOST_SLICES]) {
+            let [.., per_row] = Mosaic { cell: [1; 2], columns: 1, rows }.state();
+            let last_column = MOST_SLICES / rows * rows;
+            for z in [0, rows - 1, rows, last_column - 1, last_column, MOST_SLICES] {
+                assert_eq!((u64::from(2 * z) * u64::from(per_row)) >> 32, u64::from(z / rows));
             }
         }
     }

@@ -143,11 +143,15 @@ impl TextureDesc {
         Self::with_shape(Shape::CubeArray, Extent::d2(side, side), layers, format)
     }
 
-    /// Keeps the texels in plain rows, which take no more memory than their bytes. A GPU's driver would pad them
-    /// to whole tiles, which can double a thin texture.
+    /// Spares the padding that a GPU's driver gives each slice, which can double a thin texture. On NVIDIA it takes
+    /// at most 5% more than its texels' bytes, or else the fewest of the driver's pages that hold them.
     ///
-    /// It can be used wherever another texture can, but is filtered by loads and has no image to share with other
-    /// code. Its format must not be compressed. Its [spline](crate::Device::prefilter) is tight too.
+    /// The slices of a 2D or 3D texture, or the layers of a 2D array, are laid side by side in one image, which the
+    /// texture units filter. Where no such image is small enough, and for other shapes and chains, the texels lie in
+    /// plain rows and are filtered by loads.
+    ///
+    /// It can be used wherever another texture can, but has no image to share with other code. Its format must not
+    /// be compressed. Its [spline](crate::Device::prefilter) is tight too.
     #[must_use]
     pub fn tight(self) -> Self {
         Self { tight: true, ..self }

@@ -1,7 +1,9 @@
 // Stores to output `$`, instantiated as a source's functions are.
 
 #if IN_IMAGE
-TX_FN int3 tx_at_$(TX_ENV, int3 p) { return tx_in_image(tx_place_$, MOSAIC, p + TX_INT3(tx_place_$->origin)); }
+TX_FN int3 tx_at_$(TX_ENV, int3 p) {
+    return tx_in_image(tx_place_$, MOSAIC, p + TX_INT3(tx_place_$->origin));
+}
 #else
 TX_FN TX_GLOBAL uchar* tx_at_$(TX_ENV, int3 p) {
     const tx_place* place = tx_place_$;
@@ -60,8 +62,7 @@ TX_FN bool tx_store_run_$(TX_ENV, int3 run, uint4 bytes) {
 #if RUNS
     if (tx_inside && tx_within(run, tx_size_$(tx_env, 0) / make_int3(TX_RUN(FORMAT), 1, 1))) {
 #if IN_IMAGE
-        tx_surface_store(IMAGE_SHAPE, tx_place_$->surface, tx_at_$(tx_env, p), TX_BYTES(FORMAT),
-                         16, bytes);
+        tx_surface_store(IMAGE_SHAPE, tx_place_$->surface, tx_at_$(tx_env, p), TX_BYTES(FORMAT), 16, bytes);
 #else
         tx_write_bytes(tx_at_$(tx_env, p), 16, 16, bytes);
 #endif

@@ -76,9 +76,9 @@ TX_FN uint4 tx_code_$(SOURCE, tx_level level, int3 p) {
 }
 
 #if GATHERS
-// The loads of a single channel at `p`, to its right, below it, and below and to its right, where each step is 0 or 1.
+// The loads of a single channel at the corners of a square from `p`, in reading order. Each step is 0 or 1.
 TX_FN uint4 tx_square_$(SOURCE, int3 p, int right, int down) {
-    const float3 corner = convert_float3(tx_at_$(s, p)) + 1.0f;
+    const float3 corner = convert_float3(tx_at_$(s, p + make_int3(1, 1, 0)));
 #if TX_CUDA
     uint4 v = tx_texture_gather(s->loads, corner.x, corner.y);
 #else
@@ -111,6 +111,13 @@ TX_FN float4 tx_filtered_in_image_$(SOURCE, float3 p, int layer, float lod, bool
     return TX_IS_BGRA(FORMAT) ? make_float4(v.z, v.y, v.x, v.w) : v;
 }
 
+#if MOSAIC
+TX_FN float4 tx_filtered_in_cell_$(SOURCE, float3 p, int slice) {
+    const int3 corner = tx_in_image(&s->place, true, make_int3(0, 0, slice));
+    return tx_filtered_in_image_$(source, p + convert_float3(corner), 0, 0.0f, false);
+}
+#endif
+
 // The hardware's linear sample, in its own coordinates. With `blends`, it is linear between levels too.
 TX_FN float4 tx_filtered_$(SOURCE, float3 p, int layer, float lod, bool blends) {
     if (PARTIAL) layer += s->place.origin[2] / FACES, lod += (float)s->first_level;
@@ -120,11 +127,9 @@ TX_FN float4 tx_filtered_$(SOURCE, float3 p, int layer, float lod, bool blends) 
     // Beyond a cell's edge lies another slice. A slice past the last is fetched only with a weight of zero.
     p = fmin(fmax(p, 0.5f), convert_float3(TX_INT3(s->place.size)) - 0.5f);
     const float depth = DIMENSIONS > 2 ? p.z - 0.5f : 0.0f, first = floor(depth), t = depth - first;
-#define IN_SLICE(z) \
-    tx_filtered_in_image_$(source, p + convert_float3(tx_in_image(&s->place, true, make_int3(0, 0, z))), 0, 0.0f, false)
-    if (DIMENSIONS < 3) return IN_SLICE(layer);
-    return tx_blend(t, IN_SLICE(layer + (int)first + 1), (1.0f - t) * IN_SLICE(layer + (int)first));
-#undef IN_SLICE
+    const float4 near = tx_filtered_in_cell_$(source, p, layer + (int)first);
+    if (DIMENSIONS < 3) return near;
+    return tx_blend(t, tx_filtered_in_cell_$(source, p, layer + (int)first + 1), (1.0f - t) * near);
 #else
     return tx_filtered_in_image_$(source, p, layer, lod, blends);
 #endif
@@ -141,8 +146,8 @@ TX_FN uint4 tx_load_code_$(SOURCE, int3 p, int index) {
 TX_FN void tx_load_pair_$(SOURCE, int3 p, uint4* codes) {
 #if RUNS && IN_IMAGE
     if (TX_BYTES(FORMAT) == 4 || TX_BYTES(FORMAT) == 8) {
-        const uint4 pair = tx_surface_load(IMAGE_SHAPE, s->place.surface, tx_at_$(s, p),
-                                           TX_BYTES(FORMAT), 2 * TX_BYTES(FORMAT));
+        const uint4 pair = tx_surface_load(IMAGE_SHAPE, s->place.surface, tx_at_$(s, p), TX_BYTES(FORMAT),
+                                           2 * TX_BYTES(FORMAT));
         codes[0] = tx_unpack(FORMAT, tx_from_run(FORMAT, pair, 0));
         codes[1] = tx_unpack(FORMAT, tx_from_run(FORMAT, pair, 1));
         return;
@@ -157,8 +162,7 @@ TX_FN uint4 tx_load_run_$(SOURCE, int3 run) {
 #if RUNS
     if (tx_within(run, TX_INT3(s->place.size) / make_int3(TX_RUN(FORMAT), 1, 1))) {
 #if IN_IMAGE
-        return tx_surface_load(IMAGE_SHAPE, s->place.surface, tx_at_$(s, p), TX_BYTES(FORMAT),
-                               16);
+        return tx_surface_load(IMAGE_SHAPE, s->place.surface, tx_at_$(s, p), TX_BYTES(FORMAT), 16);
 #else
         return tx_read_bytes(tx_at_$(source, tx_level_$(s, 0), p), 16, 16);
 #endif

@@ -5,10 +5,10 @@ typedef struct {
     int first_group[3];
 } tx_grid;
 
-// A texture's slices, as the cells of a grid in a 2D image.
+// A texture's slices, as the cells of a grid in a 2D image, down one column and then the next.
 typedef struct {
     int cell[2];
-    uint columns, per_column; // The second is 2^31 over the first, rounded up.
+    uint rows, per_row; // The second is 2^31 over the first, rounded up.
 } tx_mosaic;
 
 // Where a window's texels are.
@@ -23,8 +23,8 @@ typedef struct {
 // Where a texel of the whole texture lies in its image.
 TX_FN int3 tx_in_image(const tx_place* place, bool in_mosaic, int3 p) {
     if (!in_mosaic) return p;
-    const int row = (int)mul_hi(2 * (uint)p.z, place->mosaic.per_column);
-    const int column = p.z - row * (int)place->mosaic.columns;
+    const int column = (int)mul_hi(2 * (uint)p.z, place->mosaic.per_row);
+    const int row = p.z - column * (int)place->mosaic.rows;
     return make_int3(column * place->mosaic.cell[0] + p.x, row * place->mosaic.cell[1] + p.y, 0);
 }
 

@@ -50,6 +50,8 @@ impl Layout {
         Self { group: [32, 8, 1], quad: 1, span: [1, 4, 1], rounds: [2, 2, 1], steps: 1, margin: [1.0; 3] };
     const VOLUME: Self =
         Self { group: [32, 4, 2], quad: 1, span: [1, 1, 4], rounds: [1, 4, 1], steps: 1, margin: [0.9; 3] };
+    /// For a volume in a mosaic, whose slices share no lines of the cache.
+    const SLICES: Self = Self { group: [64, 4, 1], quad: 2, rounds: [1, 2, 2], ..Self::VOLUME };
 
     /// For threads that each make a run of so many texels, at least four, and whose quads lie along y.
     fn in_runs(axes: usize, run: u32) -> Self {
@@ -141,6 +143,7 @@ impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
         let y_is_flatter = axes == 2 || x_steeper_by(rows) >= 0.0;
         let run = 16 / format_of(to).bytes() as u32;
         let layout = match axes {
+            3 if self.site(from)?.mosaic().is_some() => Layout::SLICES,
             _ if y_is_flatter && run >= 4 && has_quick_runs(self.gpu.capabilities(), to, self.site(to)?) => {
                 Layout::in_runs(axes, run)
             }

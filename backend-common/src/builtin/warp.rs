@@ -35,6 +35,18 @@ struct Tiling {
     quad: u32,
 }
 
+impl Tiling {
+    /// For threads that each take `deep` texels along z, and whose quads lie on `quad` rows.
+    fn upright([width, height, depth]: [u32; 3], quad: u32, deep: u32, group: [u32; 3]) -> Self {
+        Self {
+            threads: [quad * width, height.div_ceil(quad), depth.div_ceil(deep)],
+            span: [1, 1, deep],
+            group,
+            quad,
+        }
+    }
+}
+
 /// How many more of the source's slices a step along x crosses than a step along y. On NVIDIA, a quad of threads
 /// takes a pass through the texture unit for each slice that it crosses, so it should lie along the flatter axis.
 pub(super) fn x_steeper_by([_, _, [along_x, along_y, ..]]: [[f32; 4]; 3]) -> f32 {
@@ -118,9 +130,14 @@ impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
         let is_one_fetch = || self.is_one_fetch(from, sampler);
         // Shorter rows make stores slower, which one fetch a texel makes up for only at a steep angle.
         let upright = if cubic { x_steeper_by > 0.0 } else { x_steeper_by > 0.4 && is_one_fetch() };
+        if solid && narrow && nvidia && !cubic && self.site(from).is_some_and(|site| site.mosaic().is_some())
+        {
+            let gathers = self.sampling(from, sampler).is_some_and(|sampling| sampling.gathers);
+            let (deep, group) = if gathers && !is_one_fetch() { (8, [16, 4, 2]) } else { (4, [64, 2, 2]) };
+            return Tiling::upright(size, 2, deep, group);
+        }
         if upright && solid && narrow && nvidia && tiled && hardware && !mips {
-            let threads = [4 * size[0], size[1].div_ceil(4), size[2].div_ceil(4)];
-            return Tiling { threads, span: [1, 1, 4], group: [64, 2, 2], quad: 4 };
+            return Tiling::upright(size, 4, 4, [64, 2, 2]);
         }
         let many = if narrow { 4 } else { 2 };
         let (span, group) = match (cubic, tiled) {

@@ -1,16 +1,16 @@
 //! Moving bytes by driver calls alone: to and from the host, and wherever no kernel is wanted.
 
 mod blocks;
+mod calls;
 mod rows;
 mod staging;
 
 pub(crate) use staging::Rings;
 use texelle_core::backend::{Host, chunks, zeroed};
-use texelle_core::{Element, Result, Shape, Source};
+use texelle_core::{Element, Result, Source};
 
-use crate::mosaic::Mosaic;
 use crate::storage::Part;
-use crate::{Driver, Gpu, Handle, Place};
+use crate::{Driver, Gpu, Place};
 use rows::Rows;
 
 /// Below this, staging through pinned memory gains nothing over the driver's own.
@@ -112,76 +112,6 @@ impl<D: Driver> Gpu<D> {
         }
         Ok(())
     }
-
-    /// Whether [`Driver::copy`] takes this box in one call.
-    pub(crate) fn is_one_call(&self, from: Place<'_, D>, to: Place<'_, D>, span: [u64; 3]) -> bool {
-        let regular = |place: Place<'_, D>| {
-            let pitches = place.for_span(span).pitches();
-            pitches.is_none_or(|[row, slice]| {
-                span[1] * span[2] == 1 || row < 1 << 31 && slice.is_multiple_of(row)
-            })
-        };
-        regular(from)
-            && regular(to)
-            && match (from, to) {
-                (Place::Image { shape: a, .. }, Place::Image { shape: b, .. }) => {
-                    span[2] == 1 || (a == Shape::D1Array) == (b == Shape::D1Array)
-                }
-                (Place::Image { .. }, buffer @ Place::Buffer { .. })
-                | (buffer @ Place::Buffer { .. }, Place::Image { .. }) => {
-                    !self.capabilities().tight_image_copies || buffer.is_tight(span)
-                }
-                _ => true,
-            }
-    }
-
-    /// Copies a box whole, or else slice by slice, or else row by row.
-    ///
-    /// # Safety
-    ///
-    /// As for [`Driver::copy`], but for its rules on pitches and layers. `reads` has the handle of `from`, and
-    /// `writes` that of `to`, unless that is the host.
-    pub(crate) unsafe fn copy_by_driver(
-        &self,
-        from: Place<'_, D>,
-        to: Place<'_, D>,
-        size: [u32; 3],
-        element: Element,
-        reads: &[&Handle<D>],
-        writes: &[&Handle<D>],
-    ) -> Result<()> {
-        let ([width, height, depth], span) = (size, element.span(size));
-        let mosaics = [reads, writes].map(|handles| handles.first().and_then(|handle| handle.mosaic()));
-        if mosaics == [None; 2] && self.is_one_call(from, to, span) {
-            // SAFETY: the box keeps the rules that the caller need not.
-            return self.submit(reads, writes, |driver, queue| unsafe {
-                driver.copy(queue, from.for_span(span), to.for_span(span), size, element)
-            });
-        }
-        let by_slices = self.is_one_call(from, to, element.span([width, height, 1]));
-        let rows = if by_slices { height } else { element.block() };
-        self.submit(reads, writes, |driver, queue| {
-            for z in 0..depth {
-                for y in (0..height).step_by(rows as usize) {
-                    let size = [width, rows.min(height - y), 1];
-                    let [from, to] = [(from, mosaics[0]), (to, mosaics[1])].map(|(place, mosaic)| {
-                        in_image(place.moved([0, y, z], element), mosaic).for_span(element.span(size))
-                    });
-                    // SAFETY: the piece keeps the rules that the caller need not.
-                    unsafe { driver.copy(queue, from, to, size, element)? };
-                }
-            }
-            Ok(())
-        })
-    }
-}
-
-/// The place of one slice, as the driver knows it.
-fn in_image<D: Driver>(mut place: Place<'_, D>, mosaic: Option<Mosaic>) -> Place<'_, D> {
-    if let (Place::Image { origin, .. }, Some(mosaic)) = (&mut place, mosaic) {
-        *origin = mosaic.locate(*origin);
-    }
-    place
 }
 
 /// Cuts a box along x into strips whose rows are short enough to hold on the host, and gives `each` such a

@@ -7,7 +7,7 @@ use itertools::{Itertools, iproduct};
 use texelle_core::backend::{Call, Contents, HostMemory, Op};
 use texelle_core::*;
 
-use super::{Group, convert, copy, kernel, mips, sample, spline, table, warp};
+use super::{Group, convert, copy, kernel, large_source, mips, sample, spline, table, warp};
 use crate::failure::{Check, ensure};
 use crate::fixtures::{Filters, PRECISIONS, Place, storable_formats};
 use crate::subject::{Backend, Erased, LevelOf, Subject, forward};
@@ -15,10 +15,11 @@ use crate::trial::Trial;
 use crate::{Case, Coverage};
 
 /// Each group, and how many of its cases the default run takes.
-const GROUPS: [(Group, usize); 8] = [
+const GROUPS: [(Group, usize); 9] = [
     (sample::cases, 7),
     (spline::cases, 2),
     (warp::cases, 4),
+    (large_source::cases, 1),
     (mips::cases, 4),
     (copy::cases, 4),
     (convert::cases, 2),
@@ -26,16 +27,24 @@ const GROUPS: [(Group, usize); 8] = [
     (table::cases, 2),
 ];
 
-/// The one case in which compressed textures share a table with tight ones.
-const ALWAYS: &str = "table/sample/2d/mixed";
+/// The one case in which compressed textures share a table with tight ones, and work that is large enough for a
+/// GPU to take another route.
+const ALWAYS: [&str; 5] = [
+    "table/sample/2d/mixed",
+    "copy/large/3d/r32float",
+    "warp/large/3d/r32float/exact",
+    "warp/large/3d/r32float/hardware",
+    "warp/large/source/3d/r32float/view",
+];
 
 /// The full run takes all of those groups' default cases.
 pub fn cases(coverage: Coverage) -> Vec<Case> {
     let some_of = |(group, count): (Group, usize)| {
         let cases = group(Coverage::Pairs);
         let step = if coverage == Coverage::Full { 1 } else { cases.len().div_ceil(count) };
-        let taken =
-            move |(at, case): (usize, Case)| (at % step == step / 2 || case.name() == ALWAYS).then_some(case);
+        let taken = move |(at, case): (usize, Case)| {
+            (at % step == step / 2 || ALWAYS.contains(&case.name())).then_some(case)
+        };
         cases.into_iter().enumerate().filter_map(taken)
     };
     let cases = GROUPS.into_iter().flat_map(some_of).chain(across_slices(coverage));

@@ -411,6 +411,26 @@ mod tests {
     }
 
     #[test]
+    fn a_tight_volume_is_a_mosaic_that_the_hardware_filters_unless_it_repeats() {
+        let host = DeviceInfo::new("host", "", "", DeviceKind::Cpu).into();
+        let plan = |language, format| {
+            let mut device = Capabilities::new(language, None);
+            (device.formats, device.filtered) = ([FormatSet::of(|_| true); 7], FormatSet::of(|_| true));
+            (device.inline_ptx, device.skips_zero_weights) = (true, true);
+            let desc = TextureDesc::d3(500, 500, 500, format).tight();
+            let plan = device.plan_for(&Info::texture(&host, &desc, Levels::Count(1)).unwrap()).unwrap();
+            let filters =
+                |address| device.filtering(plan, Shape::D3, false, &SamplerDesc::linear().address(address));
+            assert!(plan.mosaic.is_some() && filters(Address::Repeat).is_err());
+            (plan.image.unwrap(), filters(Address::ClampToEdge).is_ok(), device.gathers(plan))
+        };
+        assert_eq!(plan(Language::Cuda, Format::R32Float), ((Shape::D2, Format::R32Float), true, true));
+        assert_eq!(plan(Language::Cuda, Format::Rg8Unorm), ((Shape::D2, Format::Rg8Unorm), true, false));
+        assert_eq!(plan(Language::OpenCl, Format::R16Float), ((Shape::D2, Format::R16Float), true, true));
+        assert_eq!(plan(Language::OpenCl, Format::R32Float), ((Shape::D2, Format::R32Uint), false, true));
+    }
+
+    #[test]
     fn floats_are_addressed_around_the_hardware_only_if_it_skips_zero_weights() {
         let (mut device, edge) = (four_channel_device(), SamplerDesc::linear());
         let filtering = |device: &Capabilities, format, sampler| {

@@ -1,5 +1,6 @@
 //! A bindless table on the device: an array of states, which name texture objects (CUDA) or copies of
-//! the entries that are packed into one buffer (OpenCL, which allows no array of images, or if an entry has none of its own shape).
+//! the entries that are packed into one buffer (OpenCL, which allows no array of images, or if an entry is
+//! in a buffer or a mosaic).
 
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, PoisonError};

@@ -35,8 +35,8 @@ pub trait Device: Clone + Debug + Send + Sync + 'static {
     fn info(&self) -> &Arc<DeviceInfo>;
 
     /// Whether a use of a shape and format is native or emulated here, and why. Any use is emulated past
-    /// [`Limits::native_texture_bytes`](crate::Limits) or `native_chain_bytes`, or if a texture is
-    /// [tight](TextureDesc::tight).
+    /// [`Limits::native_texture_bytes`](crate::Limits) or `native_chain_bytes`. The answer is not for
+    /// [tight](TextureDesc::tight) textures.
     fn support(&self, shape: Shape, format: Format, usage: Usage) -> Support {
         let volume = matches!(usage, Usage::SampleVolume(_));
         if format.is_compressed() && (volume || usage == Usage::Store) {

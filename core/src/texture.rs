@@ -146,9 +146,9 @@ impl TextureDesc {
     /// Spares the padding that a GPU's driver gives each slice, which can double a thin texture. On NVIDIA it takes
     /// at most 5% more than its texels' bytes, or else the fewest of the driver's pages that hold them.
     ///
-    /// The slices of a 2D or 3D texture, or the layers of a 2D array, are laid side by side in one image, which the
-    /// texture units filter. Where no such image is small enough, and for other shapes and chains, the texels lie in
-    /// plain rows and are filtered by loads.
+    /// A 2D or 3D texture or a 2D array has its slices laid side by side in one image, which the texture units can
+    /// filter with most formats and samplers. Where no such image is small enough, and with other shapes or several
+    /// levels, the texels lie in plain rows and are filtered by loads.
     ///
     /// It can be used wherever another texture can, but has no image to share with other code. Its format must not
     /// be compressed. Its [spline](crate::Device::prefilter) is tight too.

@@ -12,6 +12,7 @@ mod warp;
 
 use texelle_core::{Device, Extent, Kernel, KernelBuilder, Launch, Result, SamplerDesc, Source};
 
+use crate::capabilities::Filtering;
 use crate::storage::Part;
 use crate::variant::{Sampling, Site, describe_source};
 use crate::{Driver, Gpu, Handle, Mode};
@@ -51,6 +52,14 @@ impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
     /// How a kernel would sample it.
     fn sampling(&self, source: &Source<'_>, sampler: &SamplerDesc) -> Option<Sampling> {
         Some(describe_source(self.gpu.capabilities(), source, sampler, self.site(source)?).1)
+    }
+
+    fn filtering(&self, source: &Source<'_>, sampler: &SamplerDesc) -> Option<Filtering> {
+        self.sampling(source, sampler)?.filtering
+    }
+
+    fn is_mosaic(&self, source: &Source<'_>) -> bool {
+        Handle::<D>::of(source).is_ok_and(|handle| handle.mosaic().is_some())
     }
 
     fn is_tiled(&self, source: &Source<'_>) -> bool {

@@ -143,7 +143,7 @@ impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
         let y_is_flatter = axes == 2 || x_steeper_by(rows) >= 0.0;
         let run = 16 / format_of(to).bytes() as u32;
         let layout = match axes {
-            3 if self.site(from)?.mosaic().is_some() => Layout::SLICES,
+            3 if self.is_mosaic(from) => Layout::SLICES,
             _ if y_is_flatter && run >= 4 && has_quick_runs(self.gpu.capabilities(), to, self.site(to)?) => {
                 Layout::in_runs(axes, run)
             }

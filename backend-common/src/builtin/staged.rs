@@ -1,12 +1,13 @@
-//! Exact cubic warps of volumes, whose taps are staged in local memory.
+//! Cubic warps of volumes by loads, whose taps are staged in local memory.
 
 use std::array::from_fn;
 use std::sync::LazyLock;
 
-use texelle_core::{Device, Extent, Filter, Kernel, Precision, Result, SamplerDesc, Shape, Source, Target};
+use texelle_core::{Device, Extent, Filter, Kernel, Result, SamplerDesc, Shape, Source, Target};
 
 use super::{Builtins, builder, built, source};
 use crate::Driver;
+use crate::capabilities::Filtering;
 use crate::gpu::format_of;
 use crate::state::format_code;
 
@@ -42,7 +43,8 @@ impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
         (from.window().shape, from.window().levels) == (Shape::D3, 1)
             && matches!(sampler.mag_filter, Filter::BSpline | Filter::CatmullRom)
             && sampler.min_filter == sampler.mag_filter
-            && (sampler.precision == Precision::Exact || !self.is_tiled(from))
+            // The hardware's eight fetches are as quick, but not a mosaic's sixteen.
+            && (self.is_mosaic(from) || self.filtering(from, sampler) == Some(Filtering::ByLoads))
             // Wider texels gain nothing: their bytes, not the count of loads, take the time.
             && matches!(bytes, 1 | 2 | 4)
             && runs <= self.room() as f32
@@ -68,7 +70,7 @@ impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
             .constant("FILTER", sampler.mag_filter as i32)
             .constant("ROOM", self.room() as i32)
             .constant("UNROLLED", i32::from(self.gpu.capabilities().gpu))
-            .sampled("from", from, sampler)
+            .sampled("from", from, &sampler.exact())
             .output("to", to.reborrow())
             .scalar("origin", origin.map(|n| n as i32))
             .scalar("matrix", [x, y, z, [0.0; 4]]);

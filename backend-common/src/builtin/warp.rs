@@ -107,9 +107,9 @@ impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
         self.go(launch.group(group), threads)
     }
 
-    /// Whether the hardware addresses and filters by itself.
+    /// Whether a linear sample is one fetch, or one for each slice of a mosaic, and little more.
     pub(super) fn is_one_fetch(&self, from: &Source<'_>, sampler: &SamplerDesc) -> bool {
-        self.sampling(from, sampler).is_some_and(|sampling| sampling.filtering == Some(Filtering::Direct))
+        self.filtering(from, sampler) == Some(Filtering::Direct)
     }
 
     /// A group's texels make a compact tile, so that its taps share cache lines at any angle. The shapes were
@@ -130,8 +130,7 @@ impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
         let is_one_fetch = || self.is_one_fetch(from, sampler);
         // Shorter rows make stores slower, which one fetch a texel makes up for only at a steep angle.
         let upright = if cubic { x_steeper_by > 0.0 } else { x_steeper_by > 0.4 && is_one_fetch() };
-        if solid && narrow && nvidia && !cubic && self.site(from).is_some_and(|site| site.mosaic().is_some())
-        {
+        if solid && narrow && nvidia && !cubic && self.is_mosaic(from) {
             let gathers = self.sampling(from, sampler).is_some_and(|sampling| sampling.gathers);
             let (deep, group) = if gathers && !is_one_fetch() { (8, [16, 4, 2]) } else { (4, [64, 2, 2]) };
             return Tiling::upright(size, 2, deep, group);

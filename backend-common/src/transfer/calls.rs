@@ -6,7 +6,7 @@ use crate::mosaic::Mosaic;
 use crate::{Driver, Gpu, Handle, Place};
 
 impl<D: Driver> Gpu<D> {
-    /// Whether [`Driver::copy`] takes this box in one call.
+    /// Whether [`Driver::copy`] takes this box in one call, if neither end is in a mosaic.
     pub(crate) fn is_one_call(&self, from: Place<'_, D>, to: Place<'_, D>, span: [u64; 3]) -> bool {
         let regular = |place: Place<'_, D>| {
             let pitches = place.for_span(span).pitches();
@@ -28,8 +28,8 @@ impl<D: Driver> Gpu<D> {
             }
     }
 
-    /// Copies a box whole, or else slice by slice, or else row by row. In a mosaic, slices that lie one under another
-    /// go together.
+    /// Copies a box whole, or else slice by slice, or else row by row. In a mosaic, slices that lie one
+    /// under another go together.
     ///
     /// # Safety
     ///
@@ -44,16 +44,17 @@ impl<D: Driver> Gpu<D> {
         reads: &[&Handle<D>],
         writes: &[&Handle<D>],
     ) -> Result<()> {
-        let (from, to) = (End::new(from, reads), End::new(to, writes));
         let ([width, height, depth], span) = (size, element.span(size));
+        let (from, to) = (End::new(from.for_span(span), reads), End::new(to.for_span(span), writes));
         let in_mosaic = from.mosaic.is_some() || to.mosaic.is_some();
         if !in_mosaic && self.is_one_call(from.place, to.place, span) {
             // SAFETY: the box keeps the rules that the caller need not.
             return self.submit(reads, writes, |driver, queue| unsafe {
-                driver.copy(queue, from.place.for_span(span), to.place.for_span(span), size, element)
+                driver.copy(queue, from.place, to.place, size, element)
             });
         }
-        let by_slices = self.is_one_call(from.place, to.place, element.span([width, height, 1]));
+        let takes = |rows| self.is_one_call(from.place, to.place, element.span([width, rows, 1]));
+        let (by_slices, stacks) = (takes(height), in_mosaic && takes(2 * height));
         self.submit(reads, writes, |driver, queue| {
             let copy = |origin, rows| {
                 let size = [width, rows, 1];
@@ -64,7 +65,7 @@ impl<D: Driver> Gpu<D> {
             let mut z = 0;
             while z < depth {
                 if by_slices {
-                    let most = if in_mosaic && height > 1 { depth - z } else { 1 };
+                    let most = if stacks { depth - z } else { 1 };
                     let slices = most.min(from.stacked(height, z)).min(to.stacked(height, z));
                     copy([0, 0, z], height * slices)?;
                     z += slices;

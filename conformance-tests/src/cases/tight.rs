@@ -92,7 +92,7 @@ fn denormals(trial: &mut Trial) -> Check {
     for (format, texels, mean) in kinds {
         let texture = device.texture_from(&TextureDesc::d3(2, 2, 2, format).tight(), texels)?;
         let [got, ..] = device.sample_to_vec(&texture, &device.sampler(&sampler)?, &[[1f32; 3]])?[0];
-        let flushed = got == 0.0 && !device.info().denormals;
+        let flushed = got == 0.0 && mean.is_subnormal() && !device.info().denormals;
         ensure!(got == mean || flushed, "the mean of eight {format} denormals is {got:e}, not {mean:e}");
     }
     Ok(())

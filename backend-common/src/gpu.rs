@@ -5,14 +5,12 @@ use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
 use parking_lot::{Mutex, MutexGuard};
 use texelle_core::backend::{Contents, HostMemory, Op, chunks, exact, zeroed};
-use texelle_core::{
-    Device, DeviceInfo, Element, Error, Event, Extent, Format, Info, Result, Source, VolumeDesc,
-};
+use texelle_core::{Device, DeviceInfo, Element, Error, Event, Extent, Info, Result, VolumeDesc};
 
-use crate::capabilities::Plan;
-use crate::order::{Connection, Mark, Timeline, Use};
-use crate::programs::Programs;
-use crate::storage::Part;
+use crate::compile::Programs;
+use crate::queue::{Connection, Mark, Timeline, Use};
+use crate::storage::plan::Plan;
+use crate::storage::tight_part;
 use crate::transfer::Rings;
 use crate::{Capabilities, Driver, Handle, ImageDesc, Memory, Place};
 
@@ -296,7 +294,7 @@ impl<D: Driver> Gpu<D> {
     /// As for those methods.
     #[doc(hidden)]
     pub unsafe fn run(&self, device: &impl Device, mut op: Op<'_>, mode: Mode) -> Result<()> {
-        let ops = crate::builtin::Builtins { gpu: self, device, mode };
+        let ops = crate::operations::Builtins { gpu: self, device, mode };
         match &mut op {
             Op::Write { .. } | Op::Read { .. } if mode == Mode::Prepare => Ok(()),
             Op::Write { from, to } => self.write(from, to),
@@ -315,21 +313,4 @@ impl<D: Driver> Gpu<D> {
             op => Err(Error::unsupported(op.name(), "this backend is older than the operation")),
         }
     }
-}
-
-/// A tight box in a buffer. The caller has made sure that it fits.
-pub(crate) fn tight_part<D: Driver>(
-    handle: &Handle<D>,
-    offset: u64,
-    size: [u32; 3],
-    element: Element,
-) -> Part<'_, D> {
-    let Memory::Buffer(buffer) = handle.memory() else { unreachable!("Texelle's own storage is a buffer") };
-    let [row, rows, _] = element.span(size);
-    Part { handle, place: Place::Buffer { buffer, offset, pitches: [row, row * rows] }, size, element }
-}
-
-/// The format of a source that validation has shown to have one.
-pub(crate) fn format_of(source: &Source<'_>) -> Format {
-    source.window().element.format().unwrap_or_else(|| unreachable!("core refuses plain elements here"))
 }

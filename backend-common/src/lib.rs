@@ -11,27 +11,21 @@
 //! The device source is in `kernels/`: the dialect, the sampling library, and the built-in operations,
 //! which are ordinary kernels.
 
-mod builtin;
 mod capabilities;
+mod compile;
 mod device_macro;
-mod disk_cache;
 mod driver;
-mod generate;
 mod gpu;
 pub mod interop;
 mod launch;
-mod mosaic;
-mod order;
-mod programs;
-mod state;
+mod operations;
+mod queue;
 mod storage;
-mod table;
 mod transfer;
-mod variant;
 
 pub use capabilities::{BufferImages, Capabilities, FormatSet, Language};
+pub use compile::source::source_for;
 pub use driver::{Access, Driver, HardwareAddress, HardwareSampler, ImageDesc, Param, Place};
-pub use generate::source_for;
 pub use gpu::{Gpu, Mode};
 pub use storage::{Handle, Memory};
 

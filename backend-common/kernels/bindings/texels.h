@@ -1,4 +1,4 @@
-// How the texels of source `$` are reached. `src/generate` instantiates this for each source, with
+// How the texels of source `$` are reached. `src/compile` instantiates this for each source, with
 // `$` replaced by its slot and its traits defined as macros. In a table, some traits read `s`.
 
 // The size of a level of an image whose level 0 is `full`. Layers do not halve.

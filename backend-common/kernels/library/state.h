@@ -1,4 +1,4 @@
-// What a kernel learns about its bindings at run time. `src/state.rs` has the Rust twin of each struct.
+// What a kernel learns about its bindings at run time. `src/compile/state.rs` has the Rust twin of each struct.
 
 typedef struct {
     int extent[3];

@@ -16,7 +16,7 @@ use texelle_core::{
     Encoding, Error, Extent, Format, Info, Levels, PitchedVolume, Result, TextureDesc, ViewMut, VolumeDesc,
 };
 
-use crate::order::Use;
+use crate::queue::Use;
 use crate::{Driver, Gpu, Handle, ImageDesc};
 
 /// The format of an adopted image: what the driver reports, with the encoding that the caller states.

@@ -5,8 +5,8 @@ use texelle_core::backend::{chunks, zeroed};
 use texelle_core::{Extent, Result, Source};
 
 use super::rows::{self, Rows};
-use crate::gpu::format_of;
 use crate::storage::Part;
+use crate::storage::format_of;
 use crate::{Driver, Gpu};
 
 /// Chunks this small are copied on one thread, decoded too: rayon must not run other work under the blocks' lock.

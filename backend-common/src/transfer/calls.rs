@@ -2,7 +2,7 @@
 
 use texelle_core::{Element, Result, Shape};
 
-use crate::mosaic::Mosaic;
+use crate::storage::mosaic::Mosaic;
 use crate::{Driver, Gpu, Handle, Place};
 
 impl<D: Driver> Gpu<D> {

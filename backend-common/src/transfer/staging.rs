@@ -8,7 +8,7 @@ use texelle_core::Result;
 use texelle_core::backend::{HostMemory, RawEvent, chunks, zeroed};
 
 use super::rows::{self, Rows};
-use crate::order::Mark;
+use crate::queue::Mark;
 use crate::storage::Part;
 use crate::{Driver, Gpu, Place};
 

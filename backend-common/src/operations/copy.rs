@@ -6,8 +6,8 @@ use texelle_core::backend::chunks;
 use texelle_core::{Device, Element, Encoding, Extent, Format, Kernel, Result, Source, Target};
 
 use super::{Builtins, LOADS, builder, built, source};
-use crate::gpu::{format_of, tight_part};
 use crate::storage::{Alias, Part};
+use crate::storage::{format_of, tight_part};
 use crate::{Driver, Language, Memory, Place};
 
 static COPY: LazyLock<Kernel> =

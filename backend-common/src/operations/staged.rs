@@ -7,9 +7,9 @@ use texelle_core::{Device, Extent, Filter, Kernel, Result, SamplerDesc, Shape, S
 
 use super::{Builtins, builder, built, source};
 use crate::Driver;
-use crate::capabilities::Filtering;
-use crate::gpu::format_of;
-use crate::state::format_code;
+use crate::compile::state::format_code;
+use crate::storage::format_of;
+use crate::storage::plan::Filtering;
 
 const GROUP: [u32; 3] = [8, 8, 4];
 /// The texels that a group makes.

@@ -1,15 +1,13 @@
 //! Writes the whole source of one variant of a kernel: the dialect, the library, an instance of the
 //! binding templates for each binding, and an entry point around the user's body.
 
-mod bindings;
-mod types;
-
 use std::fmt::Display;
 
 use texelle_core::backend::{Arg, Call, KernelDesc, exact};
 
-use crate::state::ENUMS;
-use crate::variant::{Site, Variant, describe_entry, merge_entries, table_holds_images};
+use super::bindings;
+use crate::compile::state::ENUMS;
+use crate::compile::variant::{Site, Variant, describe_entry, merge_entries, table_holds_images};
 use crate::{Capabilities, Language};
 
 /// Images that OpenCL binds for a chain of any length, so that its length is no part of the variant.
@@ -17,29 +15,32 @@ pub(crate) const CHAIN_IMAGES: u32 = 16;
 
 /// A file of `kernels/`, with its name for the compiler's messages.
 #[derive(Clone, Copy)]
-struct File(&'static str, &'static str);
+pub(super) struct File(pub &'static str, pub &'static str);
 
-macro_rules! file {
+macro_rules! kernel_file {
     ($path:literal) => {
-        $crate::generate::File(concat!("texelle/", $path), include_str!(concat!("../../kernels/", $path)))
+        $crate::compile::source::File(
+            concat!("texelle/", $path),
+            include_str!(concat!("../../kernels/", $path)),
+        )
     };
 }
-use file;
+pub(super) use kernel_file;
 
 /// Source as it is written.
 #[derive(Default)]
-struct Text(String);
+pub(super) struct Text(String);
 
 impl Text {
-    fn line(&mut self, line: impl Display) {
+    pub fn line(&mut self, line: impl Display) {
         self.0 += &format!("{line}\n");
     }
 
-    fn define(&mut self, name: &str, value: impl Display) {
+    pub fn define(&mut self, name: &str, value: impl Display) {
         self.line(format_args!("#define {name} {value}"));
     }
 
-    fn include(&mut self, File(name, source): File) {
+    pub fn include(&mut self, File(name, source): File) {
         self.numbered(name, source);
     }
 
@@ -50,7 +51,7 @@ impl Text {
     }
 
     /// Templates with `$` replaced by `name`, and with macros that last as long as they do.
-    fn instantiate(&mut self, templates: &[File], name: impl Display, macros: &[(&str, String)]) {
+    pub fn instantiate(&mut self, templates: &[File], name: impl Display, macros: &[(&str, String)]) {
         let name = name.to_string();
         macros.iter().for_each(|(signature, value)| self.define(signature, value.replace('$', &name)));
         templates.iter().for_each(|File(path, source)| self.numbered(path, &source.replace('$', &name)));
@@ -145,28 +146,28 @@ fn library(text: &mut Text, capabilities: &Capabilities) {
     text.define("TX_PREFILTER_REACH", exact::PREFILTER_REACH);
     text.define("TX_PREFILTER_TAPS", format_args!("{{{}}}", exact::PREFILTER_TAPS.map(float).join(", ")));
 
-    text.include(if cuda { file!("dialect/cuda.h") } else { file!("dialect/opencl.h") });
+    text.include(if cuda { kernel_file!("dialect/cuda.h") } else { kernel_file!("dialect/opencl.h") });
     if capabilities.slow_fma {
-        text.include(file!("dialect/fma.h"));
+        text.include(kernel_file!("dialect/fma.h"));
     }
     let files = [
-        file!("dialect/shared.h"),
-        file!("library/state.h"),
-        file!("library/format.h"),
-        file!("library/memory.h"),
-        file!("library/filter.h"),
-        file!("library/cube.h"),
-        file!("library/functions.h"),
+        kernel_file!("dialect/shared.h"),
+        kernel_file!("library/state.h"),
+        kernel_file!("library/format.h"),
+        kernel_file!("library/memory.h"),
+        kernel_file!("library/filter.h"),
+        kernel_file!("library/cube.h"),
+        kernel_file!("library/functions.h"),
     ];
     files.into_iter().for_each(|file| text.include(file));
     if cuda {
-        text.include(file!("library/images_cuda.h"));
+        text.include(kernel_file!("library/images_cuda.h"));
     } else if capabilities.has_images() {
-        text.include(file!("library/images_opencl.h"));
+        text.include(kernel_file!("library/images_opencl.h"));
     }
 }
 
 /// A literal that reads back as the same float.
-fn float(value: f32) -> String {
+pub(super) fn float(value: f32) -> String {
     if value.is_finite() { format!("({value:e}f)") } else { format!("as_float({:#x}u)", value.to_bits()) }
 }

@@ -1,6 +1,8 @@
 //! From a validated call to a driver's launch: variants, parameters and the grid. Once the variant is
 //! compiled, nothing here allocates.
 
+pub(crate) mod table;
+
 use std::sync::Arc;
 
 use arrayvec::ArrayVec;
@@ -8,11 +10,11 @@ use bytemuck::{Zeroable, bytes_of};
 use texelle_core::backend::{Arg, Binding, Call};
 use texelle_core::{Device, Error, Extent, Kernel, Result, Source};
 
-use crate::generate::{self, CHAIN_IMAGES};
-use crate::gpu::format_of;
-use crate::state::{Grid, State};
-use crate::table::DeviceTable;
-use crate::variant::{Site, Variant, buffer_image_pitch};
+use crate::compile::source::{self, CHAIN_IMAGES};
+use crate::compile::state::{Grid, State};
+use crate::compile::variant::{Site, Variant, buffer_image_pitch};
+use crate::launch::table::DeviceTable;
+use crate::storage::format_of;
 use crate::{Access, Driver, Gpu, Handle, HardwareSampler, ImageDesc, Language, Memory, Param, Place};
 
 const BINDINGS: usize = Kernel::MAX_BINDINGS;
@@ -56,7 +58,7 @@ impl<D: Driver> Gpu<D> {
     #[doc(hidden)]
     pub unsafe fn source(&self, device: &impl Device, call: &Call<'_>) -> Result<String> {
         self.with_bound(device, call, |variants, _| {
-            Ok(generate::source(self.capabilities(), call.kernel, variants))
+            Ok(source::source(self.capabilities(), call.kernel, variants))
         })
     }
 

@@ -9,11 +9,11 @@ use bytemuck::Zeroable;
 use texelle_core::backend::{Contents, table_state};
 use texelle_core::{Device, Element, Result, Source, Table};
 
-use crate::builtin::Builtins;
-use crate::gpu::{format_of, tight_part};
-use crate::order::Use;
-use crate::state::State;
-use crate::variant::{Variant, describe_entry, merge_entries, table_holds_images};
+use crate::compile::state::State;
+use crate::compile::variant::{Variant, describe_entry, merge_entries, table_holds_images};
+use crate::operations::Builtins;
+use crate::queue::Use;
+use crate::storage::{format_of, tight_part};
 use crate::{Driver, Gpu, Handle, Mode};
 
 /// An upload of so many bytes stays on its thread. Under a table's lock, rayon must not run other work,

@@ -9,7 +9,7 @@
 
 use texelle_core::backend::Type;
 
-use super::Text;
+use super::source::Text;
 
 /// Declares a type after its parts, unless that has been done.
 pub(super) fn declare(text: &mut Text, declared: &mut Vec<Type>, name: &Type) {

@@ -12,9 +12,9 @@ use texelle_core::{Device, Filter, Kernel, Result, SamplerDesc, Shape, Source, T
 use super::warp::x_steeper_by;
 use super::{Builtins, builder, built, source};
 use crate::Driver;
-use crate::gpu::format_of;
-use crate::state::format_code;
-use crate::variant::has_quick_runs;
+use crate::compile::state::format_code;
+use crate::compile::variant::has_quick_runs;
+use crate::storage::format_of;
 
 /// The constants for a layout's `group`, `span` and `rounds`.
 const SHAPES: [&str; 9] =

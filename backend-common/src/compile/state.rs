@@ -5,9 +5,9 @@ use bytemuck::{Pod, Zeroable};
 use texelle_core::{Address, Encoding, Filter, Format, SamplerDesc, Shape, Source};
 
 use crate::HardwareSampler;
-use crate::capabilities::Filtering;
-use crate::mosaic::Mosaic;
-use crate::variant::{Sampling, Texels};
+use crate::compile::variant::{Sampling, Texels};
+use crate::storage::mosaic::Mosaic;
+use crate::storage::plan::Filtering;
 
 /// The macros that give a kernel the discriminants of these enums.
 pub(crate) const ENUMS: &[(&str, i32)] = &[

@@ -3,10 +3,10 @@
 use texelle_core::backend::{Arg, Binding};
 use texelle_core::{Address, Encoding, Filter, Format, LevelFilter, SamplerDesc, Shape, Source};
 
-use crate::capabilities::{Filtering, Plan};
-use crate::gpu::format_of;
-use crate::mosaic::Mosaic;
 use crate::storage::covers_layers;
+use crate::storage::format_of;
+use crate::storage::mosaic::Mosaic;
+use crate::storage::plan::{Filtering, Plan};
 use crate::{Capabilities, HardwareSampler, Language};
 
 /// What one binding is compiled for.

@@ -13,8 +13,8 @@ use texelle_core::{
 
 use super::{Builtins, built, source};
 use crate::Driver;
-use crate::gpu::{format_of, tight_part};
 use crate::storage::Part;
+use crate::storage::{format_of, tight_part};
 
 /// The most points that are under way at a time, which bounds the scratch memory.
 const BATCH: u32 = 1 << 24;

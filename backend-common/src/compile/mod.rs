@@ -1,5 +1,12 @@
 //! Compiled variants of kernels, found by what they were compiled for.
 
+mod bindings;
+mod disk_cache;
+pub(crate) mod source;
+pub(crate) mod state;
+mod types;
+pub(crate) mod variant;
+
 use std::sync::Arc;
 
 use parking_lot::{Mutex, RwLock};
@@ -8,9 +15,9 @@ use texelle_core::Result;
 use texelle_core::backend::KernelDesc;
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::disk_cache::DiskCache;
-use crate::variant::Variant;
-use crate::{Driver, Gpu, generate};
+use crate::compile::disk_cache::DiskCache;
+use crate::compile::variant::Variant;
+use crate::{Driver, Gpu};
 
 type Variants<D> = FxHashMap<Box<[Variant]>, Arc<<D as Driver>::Program>>;
 /// Locked while its program compiles, so that threads that want one variant compile it once.
@@ -37,7 +44,7 @@ impl<D: Driver> Gpu<D> {
         {
             return Ok(program.clone());
         }
-        let source = generate::source(self.capabilities(), kernel, variants);
+        let source = source::source(self.capabilities(), kernel, variants);
         let key = xxh3_128(format!("{:?}\n{source}", self.capabilities().compiler).as_bytes());
         let slot = programs.by_source.lock().entry(key).or_default().clone();
         let mut slot = slot.lock();
@@ -54,7 +61,7 @@ impl<D: Driver> Gpu<D> {
     }
 
     fn build(&self, kernel: &KernelDesc, source: &str, key: u128) -> Result<D::Program> {
-        let (cache, entry) = (DiskCache::from_environment(), generate::entry_name(kernel));
+        let (cache, entry) = (DiskCache::from_environment(), source::entry_name(kernel));
         if let Some(binary) = cache.as_ref().and_then(|cache| cache.get(key)) {
             // SAFETY: the key covers the compiler, and the checksum shows that the binary is as it was put.
             match self.call(|driver| unsafe { driver.load(&entry, &binary) }) {

@@ -10,9 +10,9 @@ use texelle_core::{
 };
 
 use super::{Builtins, LOADS, builder, built, source};
-use crate::capabilities::Filtering;
-use crate::gpu::format_of;
-use crate::state::format_code;
+use crate::compile::state::format_code;
+use crate::storage::format_of;
+use crate::storage::plan::Filtering;
 use crate::{Driver, Language};
 
 fn warp() -> KernelBuilder {

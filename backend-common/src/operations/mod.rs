@@ -1,4 +1,4 @@
-//! The built-in operations. Each is an ordinary kernel from `kernels/builtin/`, launched through the same
+//! The built-in operations. Each is an ordinary kernel from `kernels/operations/`, launched through the same
 //! API as a user's.
 
 mod copy;
@@ -12,9 +12,9 @@ mod warp;
 
 use texelle_core::{Device, Extent, Kernel, KernelBuilder, Launch, Result, SamplerDesc, Source};
 
-use crate::capabilities::Filtering;
+use crate::compile::variant::{Sampling, Site, describe_source};
 use crate::storage::Part;
-use crate::variant::{Sampling, Site, describe_source};
+use crate::storage::plan::Filtering;
 use crate::{Driver, Gpu, Handle, Mode};
 
 /// A device as the backend shows it and as it is inside, and whether to run or only prepare.
@@ -88,7 +88,7 @@ fn built(builder: KernelBuilder) -> Kernel {
 
 macro_rules! source {
     ($file:literal) => {
-        include_str!(concat!("../../kernels/builtin/", $file))
+        include_str!(concat!("../../kernels/operations/", $file))
     };
 }
 use source;

@@ -1,5 +1,8 @@
 //! The memory behind a resource, and parts of it.
 
+pub(crate) mod mosaic;
+pub(crate) mod plan;
+
 use std::any::Any;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
@@ -8,9 +11,9 @@ use parking_lot::Mutex;
 use texelle_core::backend::Op;
 use texelle_core::{Element, Error, Extent, Format, Info, PitchedVolume, Resource, Result, Shape, Source};
 
-use crate::capabilities::Plan;
-use crate::mosaic::Mosaic;
-use crate::order::Uses;
+use crate::queue::Uses;
+use crate::storage::mosaic::Mosaic;
+use crate::storage::plan::Plan;
 use crate::{Driver, ImageDesc, Place};
 
 /// A driver's allocation.
@@ -239,3 +242,20 @@ unsafe impl<D: Driver> Resource for Alias<D> {
 }
 
 impl<D: Driver> PitchedVolume for Alias<D> {}
+
+/// A tight box in a buffer. The caller has made sure that it fits.
+pub(crate) fn tight_part<D: Driver>(
+    handle: &Handle<D>,
+    offset: u64,
+    size: [u32; 3],
+    element: Element,
+) -> Part<'_, D> {
+    let Memory::Buffer(buffer) = handle.memory() else { unreachable!("Texelle's own storage is a buffer") };
+    let [row, rows, _] = element.span(size);
+    Part { handle, place: Place::Buffer { buffer, offset, pitches: [row, row * rows] }, size, element }
+}
+
+/// The format of a source that validation has shown to have one.
+pub(crate) fn format_of(source: &Source<'_>) -> Format {
+    source.window().element.format().unwrap_or_else(|| unreachable!("core refuses plain elements here"))
+}

@@ -9,8 +9,8 @@ use texelle_core::{
 };
 
 use super::{Builtins, LOADS, builder, built, source};
-use crate::gpu::format_of;
-use crate::state::format_code;
+use crate::compile::state::format_code;
+use crate::storage::format_of;
 use crate::{Driver, Language};
 
 const MOST_LEVELS: usize = 6;

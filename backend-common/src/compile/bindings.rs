@@ -3,10 +3,11 @@
 use texelle_core::Shape;
 use texelle_core::backend::{Binding, KernelDesc, Type};
 
-use super::{CHAIN_IMAGES, Text, file, float, types};
-use crate::capabilities::Filtering;
-use crate::state::format_code;
-use crate::variant::{Sampling, Texels, Variant};
+use super::source::{CHAIN_IMAGES, Text, float, kernel_file};
+use super::types;
+use crate::compile::state::format_code;
+use crate::compile::variant::{Sampling, Texels, Variant};
+use crate::storage::plan::Filtering;
 use crate::{Capabilities, Language};
 
 type Macros = Vec<(&'static str, String)>;
@@ -120,8 +121,11 @@ impl<'a> Glue<'a> {
         for &(slot, _, _, variant) in &self.bindings {
             match variant {
                 Variant::Source(texels, sampling) | Variant::Table(texels, sampling) => {
-                    let templates =
-                        [file!("bindings/texels.h"), file!("bindings/taps.h"), file!("bindings/sampling.h")];
+                    let templates = [
+                        kernel_file!("bindings/texels.h"),
+                        kernel_file!("bindings/taps.h"),
+                        kernel_file!("bindings/sampling.h"),
+                    ];
                     let table = matches!(variant, Variant::Table(..));
                     text.instantiate(
                         &templates,
@@ -130,7 +134,7 @@ impl<'a> Glue<'a> {
                     );
                 }
                 Variant::Output(texels) => {
-                    text.instantiate(&[file!("bindings/output.h")], slot, &self.texel_macros(texels))
+                    text.instantiate(&[kernel_file!("bindings/output.h")], slot, &self.texel_macros(texels))
                 }
                 _ => {}
             }
@@ -140,17 +144,17 @@ impl<'a> Glue<'a> {
                 .on_slot(|v| matches!(v, Variant::Source(t, _) | Variant::Table(t, _) if t.shape == shape))
             {
                 text.instantiate(
-                    &[file!("bindings/shape.h")],
+                    &[kernel_file!("bindings/shape.h")],
                     suffix(shape),
                     &[shape_macros(shape), vec![on_slot]].concat(),
                 );
             }
         }
         if let Some(on_slot) = self.on_slot(|variant| matches!(variant, Variant::Output(_))) {
-            text.instantiate(&[file!("bindings/outputs.h")], "", &[on_slot]);
+            text.instantiate(&[kernel_file!("bindings/outputs.h")], "", &[on_slot]);
         }
         if self.bindings.iter().any(|&(_, _, binding, _)| binding == Binding::Splat) {
-            text.include(file!("bindings/splat.h"));
+            text.include(kernel_file!("bindings/splat.h"));
         }
         self.declare_types(text);
         for &(_, name, binding, variant) in &self.bindings {
@@ -206,7 +210,7 @@ impl<'a> Glue<'a> {
             if !matches!(binding, Binding::Scalar(_)) && !arrays.contains(&item) {
                 arrays.push(item);
                 let atomic = matches!(item, Type::Number("float" | "int" | "uint", _));
-                text.instantiate(&[file!("bindings/array.h")], item, &[("ATOMIC", flag(atomic))]);
+                text.instantiate(&[kernel_file!("bindings/array.h")], item, &[("ATOMIC", flag(atomic))]);
             }
             if let Binding::SmallArray(_, count) = binding {
                 text.line(format_args!(

@@ -8,7 +8,7 @@ use texelle_core::{Device, Element, Error, Extent, Filter, Kernel, Result, Sampl
 
 use super::{Builtins, builder, built, source};
 use crate::Driver;
-use crate::gpu::{format_of, tight_part};
+use crate::storage::{format_of, tight_part};
 
 const CONSTANTS: [&str; 5] = ["AXIS", "CHANNELS", "WIDTH", "ROWS", "SPAN"];
 

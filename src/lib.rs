@@ -61,7 +61,7 @@ pub mod prelude {
 }
 
 #[cfg(doctest)]
-#[doc = include_str!("../tests/aliasing.md")]
+#[doc = include_str!("aliasing.md")]
 mod aliasing {}
 
 #[cfg(all(doctest, feature = "cpu"))]

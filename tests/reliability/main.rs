@@ -2,9 +2,11 @@
 //!
 //! Each test runs in a process of its own, because drivers are loaded once and memory is counted by process.
 
+mod check_kernel;
 mod checkers;
 mod driver;
 mod faults;
+mod heap;
 #[cfg(unix)]
 mod interop;
 mod leaks;
@@ -93,7 +95,8 @@ static ENVIRONMENT: LazyLock<Vec<(OsString, OsString)>> = LazyLock::new(|| std::
 fn main() -> ExitCode {
     LazyLock::force(&ENVIRONMENT);
     const BACKENDS: [Backend; 3] = [Backend::Cuda, Backend::OpenCl, Backend::Cpu];
-    let on_devices = [out_of_memory::tests, threads::tests, leaks::tests, size::tests, misuse::tests];
+    let on_devices =
+        [out_of_memory::tests, threads::tests, leaks::tests, heap::tests, size::tests, misuse::tests];
     let on_drivers = [
         faults::tests,
         #[cfg(unix)]
@@ -110,7 +113,8 @@ fn main() -> ExitCode {
                 .into_iter()
                 .flat_map(|driver| on_drivers.map(|tests| tests(driver))),
         )
-        .flatten();
+        .flatten()
+        .chain(check_kernel::tests());
 
     if let Ok(name) = std::env::var(CHILD[0]) {
         let test = tests.find(|test| test.name == name).expect("the parent names a test");

@@ -1,4 +1,4 @@
-//! What the facade's tests share.
+//! What the tests of the API share.
 
 use texelle::{AnyDevice, Encoding, Extent, Format};
 

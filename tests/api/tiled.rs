@@ -1,7 +1,4 @@
 //! A warp in tiles has the bits of the same warp in one piece.
-#![cfg(feature = "cpu")]
-
-mod common;
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -19,6 +16,8 @@ use texelle::{
     DeviceInfo, Error, HostData, HostDataMut, HostMap, Info, LevelFilter, Map, Result, Shape, Source,
     Support, TiledWarp, Usage,
 };
+
+use crate::common;
 
 #[derive(Clone, Debug)]
 struct Case {

@@ -1,6 +1,5 @@
 //! Times Texelle's warp of a cudarc program's own frame against that program's hand-written kernel.
 
-#[path = "../tests/interop/warp.rs"]
 mod warp;
 
 use std::error::Error;

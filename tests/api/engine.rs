@@ -1,5 +1,4 @@
 //! An engine that is generic over its device runs on a concrete one and on `AnyDevice`.
-#![cfg(feature = "cpu")]
 
 use texelle::cpu::CpuDevice;
 use texelle::prelude::*;

@@ -1,5 +1,4 @@
 //! Slips that core refuses for every backend, before one is called.
-#![cfg(feature = "cpu")]
 
 use std::any::Any;
 use std::fmt::Debug;

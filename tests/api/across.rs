@@ -1,11 +1,10 @@
 //! Copies from each device to each other.
-#![cfg(feature = "cpu")]
-
-mod common;
 
 use texelle::cpu::CpuDevice;
 use texelle::prelude::*;
 use texelle::{Result, copy_across, copy_chain_across};
+
+use crate::common;
 
 #[test]
 fn chains_and_views_cross_between_all_devices() -> Result<()> {

@@ -1,5 +1,4 @@
 //! `ndarray` views of any strides, to and from a device.
-#![cfg(all(feature = "cpu", feature = "ndarray"))]
 
 use texelle::Result;
 use texelle::cpu::CpuDevice;

@@ -1,16 +1,16 @@
 //! What a backend needs and a user does not. `docs/writing-a-backend.md` shows how the parts fit.
 
-pub use crate::event::RawEvent;
-pub use crate::frame::Frame;
-pub use crate::host::zeroed;
+pub use crate::declare_resources as resources;
 pub use crate::kernel::{Arg, Binding, Call, KernelDesc, Type};
-pub use crate::operation::{Host, Op};
-pub use crate::points::{Fetch, Lod};
-pub use crate::resources;
-pub use crate::table::table_state;
-pub use crate::transfer::HostMemory;
-pub use crate::transform::Mapping;
-pub use crate::window::{Window, chunks};
+pub use crate::memory::zeroed;
+pub use crate::operations::frame::Frame;
+pub use crate::operations::points::{Fetch, Lod};
+pub use crate::operations::transform::Mapping;
+pub use crate::operations::window::{Window, chunks};
+pub use crate::operations::{Host, Op};
+pub use crate::queue::event::RawEvent;
+pub use crate::queue::transfer::HostMemory;
+pub use crate::resources::table::table_state;
 
 /// The constants of exact arithmetic, which every backend takes from here so that their bits agree.
 pub mod exact {
@@ -35,14 +35,14 @@ pub enum Contents {
 /// and a sampler with `new(device, desc)`.
 #[macro_export]
 #[doc(hidden)]
-macro_rules! resources {
+macro_rules! declare_resources {
     (
         device: $device:ident, storage: $storage:ty,
         texture: $texture:ident, mip_chain: $chain:ident, volume: $volume:ident, sampler: $sampler:ident $(,)?
     ) => {
-        $crate::resources!(@resource $device, $storage, "texture", $texture, Clone);
-        $crate::resources!(@resource $device, $storage, "mip chain", $chain, Clone);
-        $crate::resources!(@resource $device, $storage, "pitched volume", $volume,);
+        $crate::declare_resources!(@resource $device, $storage, "texture", $texture, Clone);
+        $crate::declare_resources!(@resource $device, $storage, "mip chain", $chain, Clone);
+        $crate::declare_resources!(@resource $device, $storage, "pitched volume", $volume,);
 
         impl $crate::Texture for $texture {}
         impl $crate::PitchedVolume for $volume {}

@@ -9,9 +9,9 @@ use bytemuck::Pod;
 use crate::backend::{Call, Contents, Frame, HostMemory, Op};
 use crate::error::require;
 use crate::exact::PREFILTER_PADDING;
-use crate::host::zeroed;
-use crate::operation::{check_fetch, check_sampled};
-use crate::points::Records;
+use crate::memory::zeroed;
+use crate::operations::points::Records;
+use crate::operations::{check_fetch, check_sampled};
 use crate::*;
 
 /// A context and one in-order queue. Clones share both; [`fork`](Self::fork) gives another queue.

@@ -8,7 +8,7 @@ pub use ndarray;
 use ndarray::{Array3, ArrayRef, Dimension};
 
 use crate::error::require;
-use crate::window::Window;
+use crate::operations::window::Window;
 use crate::{HostData, HostDataMut, Operation, Result, Source, Target};
 
 /// Checks that `shape` is the window's `[z, y, x]`, but for axes of length 1 and a last axis of channels.

@@ -2,7 +2,7 @@
 
 use super::{Encoding, Format};
 use crate::error::require;
-use crate::host::zeroed;
+use crate::memory::zeroed;
 use crate::{Extent, Result};
 
 impl Format {

@@ -9,7 +9,7 @@ use arrayvec::ArrayVec;
 
 use super::{Binding, Kernel, KernelDesc, KernelType};
 use crate::error::require;
-use crate::operation::{check_sampled, check_storable, check_writable};
+use crate::operations::{check_sampled, check_storable, check_writable};
 use crate::{Device, Error, Extent, Filter, Result, Sampler, SamplerDesc, Source, Storage, Table, Target};
 
 /// The argument for a [`Binding`], as a backend receives it.

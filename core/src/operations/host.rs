@@ -7,10 +7,10 @@ use bytemuck::Pod;
 use half::f16;
 
 use crate::error::require;
-use crate::operation::Host;
-use crate::resource::{check_pitches, reach};
-use crate::window::Window;
-use crate::{DeviceInfo, DeviceKind, Element, Encoding, Error, Info, Levels, Result, TextureDesc};
+use crate::memory::{check_pitches, reach};
+use crate::operations::Host;
+use crate::operations::window::Window;
+use crate::{DeviceInfo, DeviceKind, Element, Encoding, Info, Levels, Result, TextureDesc};
 
 /// Host data to write: a slice, vector or array if it is tight, else [`HostData::strided`].
 ///
@@ -188,13 +188,4 @@ impl HostLayout {
         );
         Ok(pitches.map(|pitch| pitch as usize))
     }
-}
-
-/// A vector of zeros, or an error where `vec!` would abort.
-pub fn zeroed<T: Pod>(count: u64) -> Result<Vec<T>> {
-    let vector =
-        usize::try_from(count).ok().and_then(|count| bytemuck::allocation::try_zeroed_vec(count).ok());
-    vector.ok_or_else(|| {
-        Error::out_of_memory(format_args!("{} bytes on the host", u128::from(count) * size_of::<T>() as u128))
-    })
 }

@@ -1,6 +1,6 @@
 //! Prefiltered B-spline coefficients.
 
-use crate::frame::Frame;
+use crate::operations::frame::Frame;
 use crate::{Extent, Resource, Source};
 
 /// The coefficients whose cubic B-spline passes through an image's texels, from

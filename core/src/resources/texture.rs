@@ -3,7 +3,7 @@
 use bytemuck::Pod;
 
 use crate::error::require;
-use crate::resource::Named;
+use crate::resources::Named;
 use crate::{
     Element, Extent, Format, HostData, HostDataMut, Limits, Region, Resource, Result, Shape, TextureRegion,
 };

@@ -1,7 +1,7 @@
 //! Operations as a backend receives them.
 
-use crate::points::{Fetch, Lod};
-use crate::transform::Mapping;
+use crate::operations::points::{Fetch, Lod};
+use crate::operations::transform::Mapping;
 use crate::{MipFilter, SamplerDesc, Source, Target};
 
 /// Host memory that covers a window: a row of it (or of blocks) starts at

@@ -3,7 +3,8 @@
 use bytemuck::Pod;
 
 use crate::error::require;
-use crate::resource::{Named, check_pitches};
+use crate::memory::check_pitches;
+use crate::resources::Named;
 use crate::{Element, Extent, HostData, HostDataMut, Limits, Resource, Result, Storage, View, ViewMut};
 
 /// Linear device memory with a row and a slice pitch, 1D to 3D, of texels or of any [`Pod`] element.

@@ -1,6 +1,11 @@
 //! Validation of operations, once for all backends.
 
+pub(crate) mod frame;
+pub(crate) mod host;
 mod op;
+pub(crate) mod points;
+pub(crate) mod transform;
+pub(crate) mod window;
 
 use std::fmt::Display;
 use std::sync::Arc;
@@ -10,10 +15,10 @@ use bytemuck::Pod;
 pub use op::{Host, Op};
 
 use crate::error::require;
-use crate::frame::Frame;
-use crate::host::HostLayout;
-use crate::points::{Fetch, Lod, Records};
-use crate::transform::Mapping;
+use crate::operations::frame::Frame;
+use crate::operations::host::HostLayout;
+use crate::operations::points::{Fetch, Lod, Records};
+use crate::operations::transform::Mapping;
 use crate::{
     DeviceInfo, Element, Error, Extent, Format, HostData, HostDataMut, Map, MipChain, MipFilter, MipOptions,
     Points, Resource, Result, Sampler, SamplerDesc, Source, Spline, Target, Texture,

@@ -1,12 +1,22 @@
 //! What textures, mip chains and volumes have in common.
 
+pub(crate) mod mip_chain;
+pub(crate) mod pitched_volume;
+pub(crate) mod region;
+pub(crate) mod sampler;
+pub(crate) mod spline;
+pub(crate) mod table;
+pub(crate) mod texture;
+pub(crate) mod view;
+
 use std::any::Any;
 use std::fmt::{self, Debug, Display};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::error::require;
-use crate::operation::Op;
+use crate::memory::reach;
+use crate::operations::Op;
 use crate::{DeviceInfo, Element, Extent, Levels, Result, Shape, TextureDesc, VolumeDesc};
 
 /// Storage on a device: a texture, a mip chain or a volume.
@@ -197,28 +207,4 @@ impl Display for Named<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.1.is_empty() { f.write_str(self.0) } else { write!(f, "{} {:?}", self.0, self.1) }
     }
-}
-
-/// Bytes from the start of the first row to the end of the last, or `u64::MAX` if that is more.
-pub(crate) fn reach([row, rows, slices]: [u64; 3], [row_pitch, slice_pitch]: [u64; 2]) -> u64 {
-    let last_row = row_pitch.saturating_mul(rows - 1).saturating_add(slice_pitch.saturating_mul(slices - 1));
-    last_row.saturating_add(row)
-}
-
-/// Checks that rows and slices do not overlap at these pitches, and makes the pitch of an axis of
-/// length 1 tight, whatever was given.
-pub(crate) fn check_pitches(operation: impl Display, span: [u64; 3], given: [u64; 2]) -> Result<[u64; 2]> {
-    let [row, rows, slices] = span;
-    let row_pitch = if rows == 1 { row } else { given[0] };
-    require!(row_pitch >= row, operation, "row pitch", row_pitch, "is under the {row} bytes of a row");
-    let slice = reach([row, rows, 1], [row_pitch, 0]);
-    let slice_pitch = if slices == 1 { row_pitch.saturating_mul(rows) } else { given[1] };
-    require!(
-        slice_pitch >= slice,
-        operation,
-        "slice pitch",
-        slice_pitch,
-        "is under the {slice} bytes of a slice"
-    );
-    Ok([row_pitch, slice_pitch])
 }

@@ -5,7 +5,7 @@ use std::fmt::{self, Debug};
 use std::sync::{Arc, Mutex};
 
 use crate::error::require;
-use crate::operation::check_sampled;
+use crate::operations::check_sampled;
 use crate::{DeviceInfo, Error, Resource, Result, Sampler, SamplerDesc, Shape, Source, Storage};
 
 /// Slots of textures or mip chains, each with its sampler, which a kernel indexes per thread.

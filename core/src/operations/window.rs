@@ -7,8 +7,8 @@ use std::sync::Arc;
 use bytemuck::Pod;
 
 use crate::error::require;
-use crate::frame::Frame;
-use crate::host::zeroed;
+use crate::memory::zeroed;
+use crate::operations::frame::Frame;
 use crate::{
     DeviceInfo, Element, Error, Extent, Format, HostData, HostDataMut, Info, Operation, PitchedVolume,
     Resource, Result, Shape, Storage,

@@ -1,0 +1,4 @@
+//! Sizes, axes and the shapes of textures.
+
+pub(crate) mod extent;
+pub(crate) mod shape;

@@ -9,12 +9,6 @@ use std::sync::Arc;
 use crate::error::{Step, ensure, invalid};
 use crate::{Cause, ReadOptions};
 
-/// The bytes that are too few to be worth saving.
-pub const SMALL: u64 = 4 << 20;
-
-/// A buffer is allocated whole once one part in this many of its data has been decoded.
-pub const PROOF: u64 = 16;
-
 /// Shared bytes, on the heap or mapped from a file.
 #[derive(Clone)]
 pub struct Bytes(Arc<dyn AsRef<[u8]> + Send + Sync>);
@@ -108,42 +102,10 @@ impl Input {
     }
 }
 
-/// Fails if a codec that packs at most `ratio` to one could not have put `bytes` in a file of `length`.
-pub fn could_hold(length: u64, bytes: u64, ratio: u64) -> Step<()> {
-    ensure!(
-        bytes <= length.saturating_mul(ratio).max(SMALL),
-        "it is truncated: its header promises {bytes} bytes, more than its {length} can hold"
-    );
+/// Fails unless a file of `length` bytes can hold `bytes` that are not compressed.
+pub fn expect_within(length: u64, bytes: u64) -> Step<()> {
+    ensure!(bytes <= length, "it is truncated: its header promises {bytes} bytes, and it has {length}");
     Ok(())
-}
-
-/// How many of `total` bytes must be decoded before there is room for them all.
-pub fn proof(total: u64) -> u64 {
-    if total > SMALL { total / PROOF } else { 0 }
-}
-
-/// Lengthens `bytes` to at least `length`, on the way to `total`. Memory follows the data that has arrived,
-/// and not the header's promise: it doubles until a sixteenth is there, so that little is copied at the end.
-pub fn grow(bytes: &mut Vec<u8>, length: usize, total: u64) -> Step<()> {
-    if bytes.capacity() < length {
-        let wanted = (length as u64).saturating_mul(2);
-        let capacity = if wanted >= 2 * (total / PROOF) { total.max(length as u64) } else { wanted };
-        let more = usize::try_from(capacity).unwrap_or(usize::MAX) - bytes.len();
-        bytes.try_reserve_exact(more).map_err(|_| Cause::out_of_memory(capacity))?;
-    }
-    bytes.resize(length.max(bytes.len()), 0);
-    Ok(())
-}
-
-/// Has `decode` write `total` bytes, `step` at a time, into a buffer that [`grow`]s with them.
-pub fn gather(total: u64, step: u64, mut decode: impl FnMut(&mut [u8]) -> Step<()>) -> Step<Vec<u8>> {
-    let mut bytes = Vec::new();
-    while (bytes.len() as u64) < total {
-        let start = bytes.len();
-        grow(&mut bytes, start + (total - start as u64).min(step) as usize, total)?;
-        decode(&mut bytes[start..])?;
-    }
-    Ok(bytes)
 }
 
 /// Fails unless a decoder has nothing left, which also makes it verify its checksum.

@@ -48,6 +48,11 @@ impl<'a> Job<'a> {
         }
     }
 
+    /// Checks the size of a decoder's own buffer, which padding may make larger than a small picture.
+    pub fn allow_scratch(&self, bytes: u64) -> Step<u64> {
+        if bytes <= 16 << 20 { Ok(bytes) } else { self.allow(bytes) }
+    }
+
     /// Checks a texture before it is decoded, and gives its bytes.
     pub fn allow_texture(&self, desc: &TextureDesc, levels: u32) -> Step<u64> {
         check_layout(desc, levels as usize)?;

@@ -85,8 +85,8 @@ impl Layout {
                 input.skip(frame * run)?;
                 return Ok(Array { sizes, scalar: self.scalar, bytes: input.bytes(run, job.options)? });
             }
-            narrower.reserve(0)?;
         }
+        narrower.reserve()?;
         let mut chunk = vec![0; run.min(1 << 16) as usize];
         for _ in 0..runs {
             stream.skip(frame * run)?;
@@ -96,7 +96,7 @@ impl Layout {
                 if self.big_endian {
                     swap_bytes(chunk, self.scalar.bytes());
                 }
-                narrower.push(chunk)?;
+                narrower.push(chunk);
             }
             stream.skip((frames - 1 - frame) * run)?;
         }

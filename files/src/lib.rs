@@ -35,7 +35,6 @@ mod narrower;
 mod output;
 mod read;
 mod scalar;
-mod spliced;
 mod write;
 
 pub use error::{Cause, Error, Result};

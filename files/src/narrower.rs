@@ -4,7 +4,6 @@ use texelle_core::backend::zeroed;
 
 use crate::array::Array;
 use crate::error::Step;
-use crate::input::grow;
 use crate::job::Job;
 use crate::scalar::Scalar::{self, *};
 
@@ -45,42 +44,20 @@ impl Narrower {
         self.from == self.to && self.scale.is_none_or(|scale| scale == [1.0, 0.0])
     }
 
-    /// Makes room at once for all the numbers, and to [`fill`](Self::fill) in `piece` bytes at a time.
-    pub fn reserve(&mut self, piece: u64) -> Step<()> {
-        let spare = if self.is_idle() { 0 } else { piece / 2 };
-        self.bytes = zeroed(self.total + spare)?;
+    /// Takes the memory for all the numbers.
+    pub fn reserve(&mut self) -> Step<()> {
+        self.bytes = zeroed(self.total)?;
         Ok(())
     }
 
     /// Adds these numbers.
-    pub fn push(&mut self, numbers: &[u8]) -> Step<()> {
+    pub fn push(&mut self, numbers: &[u8]) {
         if self.is_idle() {
-            self.room(numbers.len())?.copy_from_slice(numbers);
+            self.bytes[self.filled..][..numbers.len()].copy_from_slice(numbers);
             self.filled += numbers.len();
-            return Ok(());
+        } else {
+            numbers.chunks_exact(self.from.bytes()).for_each(|number| self.convert(number));
         }
-        self.room(numbers.len() / self.from.bytes() * 4)?;
-        numbers.chunks_exact(self.from.bytes()).for_each(|number| self.convert(number));
-        Ok(())
-    }
-
-    /// Has `decode` write `length` bytes of unscaled numbers, and narrows them where they lie.
-    pub fn fill(&mut self, length: usize, decode: impl FnOnce(&mut [u8]) -> Step<()>) -> Step<()> {
-        decode(self.room(length)?)?;
-        if self.is_idle() {
-            self.filled += length;
-            return Ok(());
-        }
-        for at in (self.filled..self.filled + length).step_by(8) {
-            let number: [u8; 8] = bytemuck::pod_read_unaligned(&self.bytes[at..at + 8]);
-            self.convert(&number);
-        }
-        Ok(())
-    }
-
-    fn room(&mut self, length: usize) -> Step<&mut [u8]> {
-        grow(&mut self.bytes, self.filled + length, self.total)?;
-        Ok(&mut self.bytes[self.filled..][..length])
     }
 
     /// Adds a number in 32 bits. The first integer that does not fit turns all into floats.
@@ -104,7 +81,7 @@ impl Narrower {
         rest[..4].copy_from_slice(&(value as f32).to_le_bytes());
     }
 
-    pub fn finish(mut self, sizes: Vec<u64>, job: &mut Job<'_>) -> Array {
+    pub fn finish(self, sizes: Vec<u64>, job: &mut Job<'_>) -> Array {
         let (from, to) = (self.from.name(), self.to.name());
         match (self.scale, self.to) {
             (Some([slope, intercept]), _) if [slope, intercept] != [1.0, 0.0] => {
@@ -119,8 +96,6 @@ impl Narrower {
         if self.overflows > 0 {
             job.note(format!("{} of its values are too large for {to}, and became infinite", self.overflows));
         }
-        self.bytes.truncate(self.filled);
-        self.bytes.shrink_to_fit();
         Array { sizes, scalar: self.to, bytes: self.bytes.into() }
     }
 }

@@ -7,15 +7,14 @@ use flate2::bufread::ZlibDecoder;
 use flate2::write::ZlibEncoder;
 use ktx2::dfd::{Basic, Block, DataFormatFlags};
 use ktx2::{ColorModel, Header, Index, KeyValueDataIterator, LevelIndex, SupercompressionScheme};
+use ruzstd::decoding::{DEFAULT_MAX_WINDOW_SIZE, StreamingDecoder};
 use texelle_core::backend::zeroed;
 use texelle_core::{Extent, Format, Shape, TextureDesc};
-use zrip::DecompressError;
-use zrip::push::PushDecoder;
 
 use super::gpu_formats::{Stored, vulkan_name};
 use crate::error::{Step, ensure, invalid, quoted, unsupported};
 use crate::host_texture::level_bytes;
-use crate::input::{Input, expect_end, gather, proof};
+use crate::input::{Input, expect_end};
 use crate::job::Job;
 use crate::output::Output;
 use crate::{Cause, HostTexture};
@@ -52,11 +51,7 @@ pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
             Some(SupercompressionScheme::ZLIB) => {
                 read_level(&mut ZlibDecoder::new(packed), stored, length)?.into()
             }
-            Some(SupercompressionScheme::Zstandard) => {
-                let bytes = unzstd(&input.vec(byte_length)?, needed)?;
-                let native = matches!(stored, Stored::Native(_));
-                if native { bytes } else { read_level(&mut &bytes[..], stored, length)? }.into()
-            }
+            Some(SupercompressionScheme::Zstandard) => read_zstd(packed, stored, length)?.into(),
             Some(other) => {
                 return Err(unsupported!("it is compressed with {other:?}, which Texelle does not read"));
             }
@@ -124,29 +119,20 @@ fn read_metadata(header: &Header, format: Format, input: &mut Input, job: &mut J
 
 /// All of a stream that must unpack to `length` bytes.
 fn read_level(stream: &mut dyn Read, stored: Stored, length: u64) -> Step<Vec<u8>> {
-    let bytes = gather(length, stored.format().bytes() as u64 * 4096, |piece| stored.read(stream, piece))?;
+    let mut bytes = zeroed(length)?;
+    stored.read(stream, &mut bytes)?;
     expect_end(stream)?;
     Ok(bytes)
 }
 
-/// Decodes in one call, so that the result is its own window. A stream's window may be as large as the level.
-fn unzstd(packed: &[u8], length: u64) -> Step<Vec<u8>> {
-    let refused = |error| match error {
-        DecompressError::InputExhausted => Cause::truncated(),
-        DecompressError::OutputTooSmall => invalid!("its data is longer than its header says"),
-        other => Cause::damaged(other),
-    };
-    if let proof @ 1.. = proof(length) {
-        let mut rehearsal = PushDecoder::with_limit(proof as usize).max_window(u64::MAX);
-        match rehearsal.decode_to_vec(packed, &mut Vec::new()) {
-            Err(DecompressError::OutputTooSmall) => {}
-            Err(other) => return Err(refused(other)),
-            Ok(_) => return Err(Cause::truncated()),
-        }
-    }
-    let mut bytes = zeroed(length)?;
-    let written = zrip::decompress_to_slice(packed, &mut bytes).map_err(refused)?;
-    if written == bytes.len() { Ok(bytes) } else { Err(Cause::truncated()) }
+fn read_zstd(packed: impl Read, stored: Stored, length: u64) -> Step<Vec<u8>> {
+    // An encoder may round its window up from the level's size.
+    let window = length.saturating_mul(2).max(DEFAULT_MAX_WINDOW_SIZE);
+    let mut stream = StreamingDecoder::new_with_max_window_size(packed, window).map_err(Cause::damaged)?;
+    let bytes = read_level(&mut stream, stored, length)?;
+    let (given, found) = (stream.decoder.get_checksum_from_data(), stream.decoder.get_calculated_checksum());
+    ensure!(given.is_none() || given == found, "it is damaged: a level's checksum is wrong");
+    Ok(bytes)
 }
 
 /// BC1 without alpha shows black where BC1 with it is transparent, so blocks that use that code are decoded.

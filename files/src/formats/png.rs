@@ -1,29 +1,26 @@
 //! PNG. Palettes and depths under 8 bits are expanded; grey is one channel, or two with alpha.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek, Write};
+use std::io::Write;
 
-use flate2::write::ZlibDecoder;
 use png::{
-    BitDepth, ColorType, DecodingError, EncodingError, InterlaceInfo, ScaledFloat, SrgbRenderingIntent,
-    Transformations,
+    BitDepth, ColorType, DecodingError, EncodingError, ScaledFloat, SrgbRenderingIntent, Transformations,
 };
 use texelle_core::backend::zeroed;
 use texelle_core::{Encoding, Format, TextureDesc};
 
 use super::{is_grey, picture_format};
 use crate::codes::codes;
-use crate::error::{Step, ensure, unsupported};
-use crate::input::{Input, PROOF, SMALL};
+use crate::error::{Step, unsupported};
+use crate::input::Input;
 use crate::job::Job;
 use crate::scalar::swap_bytes;
 use crate::{Cause, HostTexture};
 
-type Reader<'a> = png::Reader<&'a mut BufReader<File>>;
-
 pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
-    let start = input.reader.stream_position()?;
-    let reader = open(input)?;
+    let mut decoder = png::Decoder::new(&mut input.reader);
+    decoder.set_transformations(Transformations::EXPAND);
+    decoder.set_ignore_iccp_chunk(true);
+    let mut reader = decoder.read_info().map_err(refused)?;
     let ((color, depth), info) = (reader.output_color_type(), reader.info());
     let palette = info.palette.as_deref().filter(|_| info.color_type == ColorType::Indexed);
     let grey_palette = palette.is_some_and(|colors| colors.chunks(3).all(is_grey));
@@ -41,78 +38,24 @@ pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
     }
     let desc = TextureDesc::d2(info.width, info.height, format);
     let size = job.allow_texture(&desc, 1)?;
-    let row = (u64::from(info.width) * info.bits_per_pixel() as u64).div_ceil(8);
-    let needed = if size > SMALL { row * u64::from(info.height) / PROOF } else { 0 };
-    input.go_to(start)?;
-    job.note_left_out("texts", &survey(input, needed)?);
-    input.go_to(start)?;
-    let mut reader = open(input)?;
-    let mut bytes = zeroed(size)?;
-    if grey_palette {
-        read_greys(&mut reader, format.channels(), &mut bytes)?;
-    } else {
-        reader.next_frame(&mut bytes).map_err(refused)?;
-    }
+    let texels = u64::from(info.width) * u64::from(info.height);
+    let mut bytes = zeroed(if grey_palette { texels * color.samples() as u64 } else { size })?;
+    reader.next_frame(&mut bytes).map_err(refused)?;
     reader.finish().map_err(refused)?;
+    job.note_left_out("texts", &keywords(reader.info()));
+    if grey_palette {
+        // Without red and green, grey and any alpha are left.
+        let mut places = (0..color.samples()).cycle();
+        bytes.retain(|_| places.next() >= Some(2));
+    }
     swap_bytes(&mut bytes, depth as usize / 8);
     Ok(HostTexture::new(&desc, vec![bytes])?.with_grey(format.channels() <= 2))
 }
 
-/// A decoder that has read the headers.
-fn open(input: &mut Input) -> Step<Reader<'_>> {
-    let mut decoder = png::Decoder::new(&mut input.reader);
-    decoder.set_transformations(Transformations::EXPAND);
-    decoder.set_ignore_text_chunk(true);
-    decoder.set_ignore_iccp_chunk(true);
-    decoder.read_info().map_err(refused)
-}
-
-/// Fails unless the picture's data inflates to `bytes`, and gives the keyword of each text.
-/// The decoder wants room for a whole row to do the first, and holds the texts to do the second.
-fn survey(input: &mut Input, bytes: u64) -> Step<Vec<String>> {
-    let (mut rows, mut keywords) = (ZlibDecoder::new(io::sink()), Vec::new());
-    input.skip(8)?;
-    loop {
-        let (length, kind) = (u32::from_be_bytes(input.array()?), input.array()?);
-        input.expect(length.into())?;
-        let mut chunk = (&mut input.reader).take(length.into());
-        match &kind {
-            b"IDAT" => {
-                while rows.total_out() < bytes && chunk.limit() > 0 {
-                    let taken = rows.write(chunk.fill_buf()?)?;
-                    ensure!(taken > 0, "it is truncated: its data ends before its rows do");
-                    chunk.consume(taken);
-                }
-            }
-            b"tEXt" | b"zTXt" | b"iTXt" => {
-                // A keyword is at most 79 bytes of Latin-1.
-                let keyword = (&mut chunk).take(80).split(0).next().transpose()?.unwrap_or_default();
-                keywords.push(keyword.into_iter().map(char::from).collect());
-            }
-            b"IEND" if rows.total_out() >= bytes => return Ok(keywords),
-            b"IEND" => return Err(Cause::truncated()),
-            _ => {}
-        }
-        // A checksum ends the chunk.
-        let rest = chunk.limit() + 4;
-        input.skip(rest)?;
-    }
-}
-
-/// Decodes RGB or RGBA without red and green, which leaves grey and any alpha.
-fn read_greys(reader: &mut Reader<'_>, channels: usize, bytes: &mut [u8]) -> Step<()> {
-    let (stride, mut greys, mut at) = (reader.info().width as usize * channels, Vec::new(), 0);
-    while let Some(row) = reader.next_interlaced_row().map_err(refused)? {
-        greys.clear();
-        greys.extend(row.data().chunks(2 + channels).flat_map(|texel| &texel[2..]));
-        if let InterlaceInfo::Adam7(pass) = row.interlace() {
-            png::expand_interlaced_row(bytes, stride, &greys, pass, 8 * channels as u8);
-        } else {
-            bytes[at..][..greys.len()].copy_from_slice(&greys);
-            at += stride;
-        }
-    }
-    Ok(())
+fn keywords<'a>(info: &'a png::Info<'_>) -> Vec<&'a str> {
+    let compressed = info.compressed_latin1_text.iter().map(|text| &*text.keyword);
+    let plain = info.uncompressed_latin1_text.iter().map(|text| &*text.keyword);
+    compressed.chain(plain).chain(info.utf8_text.iter().map(|text| &*text.keyword)).collect()
 }
 
 fn refused(error: DecodingError) -> Cause {

@@ -11,7 +11,7 @@ use super::image_codec::refused;
 use super::picture_format;
 use crate::HostTexture;
 use crate::error::Step;
-use crate::input::{Input, could_hold};
+use crate::input::{Input, expect_within};
 use crate::job::Job;
 
 pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
@@ -26,7 +26,7 @@ pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
     }
     // Only a binary bitmap takes fewer bytes in the file than in a texture.
     let packed = decoder.subtype() == PnmSubtype::Bitmap(SampleEncoding::Binary);
-    could_hold(input.length, decoder.total_bytes(), if packed { 8 } else { 1 })?;
+    expect_within(input.length, decoder.total_bytes() / if packed { 8 } else { 1 })?;
     let (width, height) = decoder.dimensions();
     let desc = TextureDesc::d2(width, height, format);
     let mut bytes = zeroed(job.allow_texture(&desc, 1)?)?;

@@ -3,8 +3,9 @@
 use texelle_core::{Format, TextureDesc};
 use texelle_files::{Cause, HostTexture, ReadOptions};
 
+use crate::exr::exr;
 use crate::memory::peak;
-use crate::{dds, encode, gzip, noise, npy, nrrd, open, open_with, refused, specimens};
+use crate::{dds, encode, find, gzip, noise, npy, nrrd, open, open_with, refused, specimens};
 
 fn specimen(name: &str) -> Vec<u8> {
     specimens().into_iter().find(|file| file.0 == name).unwrap().1
@@ -76,33 +77,25 @@ fn sizes_that_overflow_are_refused() {
 }
 
 #[test]
-fn a_small_file_that_promises_much_allocates_little() {
-    let mut png = Vec::new();
-    png::Encoder::new(&mut png, 60000, 60000)
-        .write_header()
-        .unwrap()
-        .write_chunk(png::chunk::IDAT, b"x")
-        .unwrap();
+fn a_size_past_the_end_of_an_uncompressed_file_takes_no_memory() {
     let volume = "type: uint8; dimension: 3; sizes: 2000 2000 2000";
-    let sides = [30000u32; 2];
-    let mut ktx = patched("zlib.ktx2", 20, bytemuck::bytes_of(&sides));
-    ktx[96..104].copy_from_slice(&(6 * 30000 * 30000u64).to_le_bytes());
+    let mut ktx = patched("a.ktx2", 20, bytemuck::bytes_of(&[30000u32; 2]));
+    ktx[88..96].copy_from_slice(&(6 * 30000 * 30000u64).to_le_bytes());
+    let mut exr = exr([2, 2], ::exr::compression::Compression::Uncompressed, None);
+    let corner = find(&exr, b"dataWindow\0box2i\0") + 29;
+    exr[corner..][..4].copy_from_slice(&100_000_000u32.to_le_bytes());
     let nifti = patched("a.nii", 42, bytemuck::bytes_of(&[1200i16; 3]));
     let mut tiff = specimen("a.tif");
     let entries = u32::from_le_bytes(tiff[4..8].try_into().unwrap()) as usize + 2;
     tiff[entries + 8..][..4].copy_from_slice(&1_000_000_000u32.to_le_bytes());
     for (name, file) in [
-        ("a.png", png),
+        ("a.exr", exr),
         ("a.pgm", b"P5 60000 60000 255\nabc".into()),
-        ("a.hdr", b"#?RADIANCE\n\n-Y 30000 +X 30000\nabcd".into()),
         ("a.tif", tiff),
         ("a.ktx2", ktx),
         ("a.dds", dds(&[(12, 60000), (16, 60000), (80, 4), (84, u32::from_le_bytes(*b"DXT5"))], b"abc")),
-        ("a.nii.gz", gzip(&nifti)),
         ("a.nii", nifti),
         ("raw.nrrd", nrrd(&format!("{volume}; encoding: raw"), b"abc")),
-        ("text.nrrd", nrrd(&format!("{volume}; encoding: text"), b"1 2 3")),
-        ("gzip.nrrd", nrrd(&format!("{volume}; encoding: gzip"), &gzip(b"abc"))),
         ("a.npy", npy("<f8", "False", "(1000, 1000, 1000)", b"abc")),
     ] {
         let (bytes, ()) = peak(|| refused(name, &file, "truncated"));
@@ -128,9 +121,9 @@ fn a_stream_that_inflates_past_its_header_is_cut_off() {
 
 #[test]
 fn a_wrong_checksum_is_damage() {
-    for name in ["a.nii.gz", "gzip.nrrd"] {
+    for (name, from_end) in [("a.nii.gz", 8), ("gzip.nrrd", 8), ("zstd.ktx2", 1)] {
         let mut file = specimen(name);
-        let checksum = file.len() - 8;
+        let checksum = file.len() - from_end;
         file[checksum] ^= 1;
         refused(name, &file, "damaged");
     }

@@ -40,7 +40,7 @@ pub fn exr(size: [usize; 2], compression: Compression, tile: Option<[usize; 2]>)
 
 #[test]
 fn one_large_tile_has_the_texels_of_scan_lines() {
-    let size = [1001, 701];
+    let size = [101, 71];
     let lines = open("a.exr", &exr(size, Uncompressed, None)).unwrap();
     for compression in [ZIP16, RLE] {
         let tile = open("a.exr", &exr(size, compression, Some(size))).unwrap();

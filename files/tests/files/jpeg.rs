@@ -28,16 +28,16 @@ pub fn jpeg_with(side: u16, color: ColorType, set_up: impl Fn(&mut Encoder<&mut 
 }
 
 #[test]
-fn a_large_progressive_picture_equals_its_baseline_twin_or_is_truncated() {
+fn a_progressive_picture_equals_its_baseline_twin_or_is_truncated() {
     use {ColorType::*, SamplingFactor::*};
     for (side, color, chroma) in [
-        (1203, Rgb, R_4_4_4),
-        (1202, Rgb, R_4_2_2),
-        (1202, Rgb, R_4_4_0),
-        (1203, Cmyk, R_4_4_4),
-        (1202, CmykAsYcck, R_4_2_0),
-        (1203, CmykAsYcck, R_4_1_1),
-        (2051, Luma, R_4_4_4),
+        (103, Rgb, R_4_4_4),
+        (102, Rgb, R_4_2_2),
+        (102, Rgb, R_4_4_0),
+        (103, Cmyk, R_4_4_4),
+        (102, CmykAsYcck, R_4_2_0),
+        (103, CmykAsYcck, R_4_1_1),
+        (51, Luma, R_4_4_4),
     ] {
         let [baseline, progressive] = [false, true].map(|progressive| jpeg(side, color, chroma, progressive));
         let [expected, texture] = [&baseline, &progressive].map(|file| open("a.jpg", file).unwrap());

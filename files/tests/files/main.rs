@@ -2,8 +2,6 @@
 
 mod bad_files;
 mod exr;
-mod exr_blocks;
-mod false_sizes;
 mod fuzz;
 mod jpeg;
 mod memory;
@@ -85,11 +83,8 @@ fn ktx(image: &HostTexture, vulkan: u32, scheme: u8, level: &[u8]) -> Vec<u8> {
     [&file, level].concat()
 }
 
-/// A frame of stored blocks, whose window is two to this power.
-fn zstd(window: u8, bytes: &[u8]) -> Vec<u8> {
-    let block = |data: &[u8]| [&(data.len() << 3).to_le_bytes()[..3], data].concat();
-    let blocks = Vec::from_iter(bytes.chunks(1 << 17).flat_map(block));
-    [&[0x28, 0xB5, 0x2F, 0xFD, 0, (window - 10) << 3], &blocks[..], &[1, 0, 0]].concat()
+fn zstd(bytes: &[u8]) -> Vec<u8> {
+    ruzstd::encoding::compress_to_vec(bytes, ruzstd::encoding::CompressionLevel::Fastest)
 }
 
 /// Where these bytes first are in a file.
@@ -151,7 +146,7 @@ fn specimens() -> Vec<(&'static str, Vec<u8>)> {
         ("gzip.nrrd", encode(&image, "a.nrrd", true).unwrap()),
         ("a.ktx2", encode(&chain, "a.ktx2", false).unwrap()),
         ("zlib.ktx2", encode(&chain, "a.ktx2", true).unwrap()),
-        ("zstd.ktx2", ktx(&ramps, 13, 2, &zrip::compress(ramps.as_bytes(), 3).unwrap())),
+        ("zstd.ktx2", ktx(&ramps, 13, 2, &zstd(ramps.as_bytes()))),
         ("a.dds", dds(&[(12, 4), (16, 8), (80, 4), (84, u32::from_le_bytes(*b"DXT1"))], &[7; 16])),
         ("a.pgm", b"P5 3 2 255\nabcdef".into()),
         ("a.hdr", b"#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 1 +X 2\nabc\x80def\x81".into()),

@@ -1,14 +1,14 @@
 //! TIFF. Pages of one size and type make a volume, as the first page's description arranges them.
 
+mod chunks;
 mod description;
-mod jpeg_chunks;
 mod page;
-mod rehearsal;
 mod stack;
 mod survey;
 
 use std::io::Read;
 
+use texelle_core::backend::zeroed;
 use texelle_core::{Encoding, Format};
 use tiff::decoder::Limits;
 use tiff::decoder::ifd::Value;
@@ -18,7 +18,7 @@ use super::{is_grey, picture_format};
 use crate::HostTexture;
 use crate::array::{product, split_channels};
 use crate::error::{Step, ensure};
-use crate::input::{Input, PROOF, SMALL, could_hold};
+use crate::input::{Input, expect_within};
 use crate::job::Job;
 use crate::narrower::Narrower;
 use crate::scalar::{Scalar, swap_bytes};
@@ -84,30 +84,26 @@ pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
     split_channels(&sizes, true)?;
     let mut narrower = Narrower::new(scalar, None, product(&sizes));
     job.allow(narrower.total)?;
-    let stored = product(&[page.bytes, stack.channels(), depth]);
     if !packed {
-        could_hold(length, stored, 1)?;
-    } else if let Pages::Listed(directories) = &pages
-        && narrower.total > SMALL
-    {
-        rehearsal::pages(decoder, stack.pages().map(|number| directories[number as usize]), stored / PROOF)?;
+        expect_within(length, product(&[page.bytes, stack.channels(), depth]))?;
     }
-    narrower.reserve(page.bytes)?;
+    narrower.reserve()?;
     for number in stack.pages() {
         match &pages {
             Pages::Listed(directories) => {
                 decoder.seek_to_image(directories[number as usize]).map_err(refused)?;
-                page.read(decoder, color, &mut narrower)?;
+                page.read(decoder, color, &mut narrower, job)?;
             }
-            Pages::Unlisted(start) => narrower.fill(page.bytes as usize, |stored| {
+            Pages::Unlisted(start) => {
+                let mut stored = zeroed(page.bytes)?;
                 decoder.goto_offset_u64(start + number * page.bytes)?;
-                decoder.inner().read_exact(stored)?;
+                decoder.inner().read_exact(&mut stored)?;
                 if decoder.byte_order() == ByteOrder::BigEndian {
-                    swap_bytes(stored, scalar.bytes());
+                    swap_bytes(&mut stored, scalar.bytes());
                 }
-                color.apply(stored);
-                Ok(())
-            })?,
+                color.apply(&mut stored);
+                narrower.push(&stored);
+            }
         }
     }
 

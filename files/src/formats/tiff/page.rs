@@ -1,18 +1,15 @@
 //! One page of a TIFF file: its layout, and its samples as those of a texture.
 
 use texelle_core::Encoding;
-use texelle_core::backend::zeroed;
 use tiff::TiffError;
-use tiff::decoder::ChunkType;
 use tiff::tags::{CompressionMethod, PhotometricInterpretation, SampleFormat, Tag};
 
+use super::chunks;
 use super::survey::AsGrey;
-use super::{jpeg_chunks, rehearsal};
 use crate::Cause;
-use crate::array::product;
 use crate::error::{Step, ensure, unsupported};
 use crate::formats::jpeg;
-use crate::input::proof;
+use crate::job::Job;
 use crate::narrower::Narrower;
 use crate::scalar::Scalar;
 
@@ -47,7 +44,7 @@ pub struct Page {
     pub bits: u8,
     numbers: SampleFormat,
     photometric: u16,
-    jpeg: bool,
+    pub jpeg: bool,
 }
 
 impl Page {
@@ -112,21 +109,18 @@ impl Page {
     }
 
     /// Adds the decoder's current page, which is like this one.
-    pub fn read(&self, decoder: &mut Decoder<'_>, color: Color, to: &mut Narrower) -> Step<()> {
-        if decoder.get_chunk_type() == ChunkType::Tile {
-            self.check_tile_size(decoder)?;
-        }
-        let decode = |decoder: &mut Decoder<'_>, stored: &mut [u8]| {
-            match decoder.get_chunk_type() {
-                _ if self.jpeg => jpeg_chunks::decode(decoder, self, stored)?,
-                ChunkType::Tile if self.planar => self.read_planar_tiles(decoder, stored)?,
-                _ => decoder.read_image_bytes(stored).map_err(refused)?,
-            }
-            color.apply(stored);
-            Ok(())
-        };
+    pub fn read(
+        &self,
+        decoder: &mut Decoder<'_>,
+        color: Color,
+        to: &mut Narrower,
+        job: &Job<'_>,
+    ) -> Step<()> {
+        let mut stored = chunks::decode(decoder, self, job)?;
+        color.apply(&mut stored);
         if !self.is_indexed(color) {
-            return to.fill(self.bytes as usize, |stored| decode(decoder, stored));
+            to.push(&stored);
+            return Ok(());
         }
 
         let (bits, top) = (self.bits, u8::MAX >> (8 - self.bits));
@@ -135,46 +129,13 @@ impl Page {
             Color::GreyPalette => palette(decoder, bits)?.iter().map(|entry| vec![entry[0]]).collect(),
             _ => (0..=top).map(|code| vec![code * (255 / top)]).collect(),
         };
-        let (mut stored, mut texels) = (zeroed::<u8>(self.bytes)?, Vec::new());
-        decode(decoder, &mut stored)?;
+        let mut texels = Vec::new();
         for row in stored.chunks((self.bytes / self.height) as usize) {
             let codes =
                 row.iter().flat_map(|byte| (0..8 / bits).rev().map(move |at| (byte >> (at * bits)) & top));
             texels.clear();
             texels.extend(codes.take(self.width as usize).flat_map(|code| &table[usize::from(code)]));
-            to.push(&texels)?;
-        }
-        Ok(())
-    }
-
-    /// A tile may be far larger than its page, and some codecs need room for it all.
-    fn check_tile_size(&self, decoder: &mut Decoder<'_>) -> Step<()> {
-        let ((width, height), samples) =
-            (decoder.chunk_dimensions(), if self.planar { 1 } else { self.samples });
-        let bytes = proof(product(&[width.into(), height.into(), samples, self.bits.into()]) / 8);
-        match rehearsal::places(decoder)?.first() {
-            Some(&first) if bytes > 0 => rehearsal::chunk(decoder, first, bytes),
-            _ => Ok(()),
-        }
-    }
-
-    /// The decoder trims the lowest tiles of the first plane alone, and overruns the other planes.
-    fn read_planar_tiles(&self, decoder: &mut Decoder<'_>, stored: &mut [u8]) -> Step<()> {
-        let (tile_width, tile_height) = decoder.chunk_dimensions();
-        let (item, row) = (usize::from(self.bits / 8), self.width as usize * usize::from(self.bits / 8));
-        let planes = stored.chunks_mut(row * self.height as usize);
-        let mut index = 0;
-        for band in planes.flat_map(|plane| plane.chunks_mut(row.saturating_mul(tile_height as usize))) {
-            for left in (0..row).step_by(tile_width as usize * item) {
-                let (width, height) = decoder.chunk_data_dimensions(index);
-                let tile_row = width as usize * item;
-                let mut tile = zeroed::<u8>((tile_row as u64).saturating_mul(height.into()))?;
-                decoder.read_chunk_bytes(index, &mut tile).map_err(refused)?;
-                for (to, from) in band.chunks_mut(row).zip(tile.chunks(tile_row)) {
-                    to[left..][..tile_row].copy_from_slice(from);
-                }
-                index += 1;
-            }
+            to.push(&texels);
         }
         Ok(())
     }

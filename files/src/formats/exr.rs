@@ -1,24 +1,26 @@
 //! OpenEXR: flat images in scan lines or tiles, with their mip levels.
 
-mod blocks;
-mod canvas;
-mod large_block;
+use std::collections::HashSet;
 
+use exr::block::BlockIndex;
+use exr::block::lines::LineRef;
+use exr::block::reader::ChunksReader;
 use exr::image::{AnyChannel, AnyChannels, FlatSamples, Image, Layer};
 use exr::meta::BlockDescription;
-use exr::meta::attribute::{LevelMode, SampleType};
+use exr::meta::attribute::{Compression, LevelMode, SampleType};
 use exr::meta::header::{Header, LayerAttributes};
 use exr::prelude::WritableImage;
+use texelle_core::backend::zeroed;
 use texelle_core::{Encoding, Format, TextureDesc, f16};
 
 use crate::array::split_channels;
-use crate::error::{Step, quoted, unsupported};
-use crate::input::Input;
+use crate::error::{Step, ensure, quoted, unsupported};
+use crate::host_texture::level_bytes;
+use crate::input::{Input, expect_within};
 use crate::job::Job;
 use crate::output::Output;
 use crate::scalar::Scalar;
 use crate::{Cause, HostTexture};
-use canvas::Canvas;
 
 const GREY: [&str; 2] = ["Y", "A"];
 
@@ -27,9 +29,9 @@ const STORAGE: &str = "channels chunkCount compression dataWindow displayWindow 
     screenWindowCenter screenWindowWidth tiles type version";
 
 pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
-    let meta = exr::block::read(&mut input.reader, false).map_err(refused)?.into_meta_data();
-    let part = job.pick_frame(meta.headers.len() as u64, "part")? as usize;
-    let header = &meta.headers[part];
+    let reader = exr::block::read(&mut input.reader, false).map_err(refused)?;
+    let part = job.pick_frame(reader.headers().len() as u64, "part")? as usize;
+    let header = &reader.headers()[part].clone();
     if header.deep {
         return Err(unsupported!("Texelle does not read this kind of EXR: deep data"));
     }
@@ -48,12 +50,46 @@ pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
     job.note_left_out("attributes", &unkept_attributes(header));
 
     let count = level_count(header, &desc, job);
-    let size = job.allow_texture(&desc, count)?;
-    let mut canvas = Canvas::new(&desc, count, size, &types, &chosen);
-    blocks::read(input, &meta, part, &mut canvas)?;
+    job.allow_texture(&desc, count)?;
+    if header.compression == Compression::Uncompressed {
+        expect_within(input.length, extent.count().saturating_mul(header.channels.bytes_per_pixel as u64))?;
+    }
+    let levels = (0..count).map(|level| zeroed::<u8>(level_bytes(&desc, level)));
+    let (mut levels, mut seen) = (levels.collect::<Result<Vec<_>, _>>()?, HashSet::new());
+    let wanted = |block: BlockIndex| {
+        block.layer == part && block.level.0 == block.level.1 && block.level.0 < count as usize
+    };
+    let chunks = reader.filter_chunks(false, |_, _, block| wanted(block)).map_err(refused)?;
+    for block in chunks.sequential_decompressor(false) {
+        let block = block.map_err(refused)?;
+        ensure!(
+            wanted(block.index) && seen.insert(block.index),
+            "it is damaged: a block is not where its table says"
+        );
+        for line in block.lines(&header.channels) {
+            if let Some(channel) = chosen.iter().position(|&kept| kept == line.location.channel) {
+                let level = &mut levels[line.location.level.0];
+                copy_line(line, types[line.location.channel], &desc, channel, level);
+            }
+        }
+    }
     let grey =
         chosen.iter().zip(GREY).all(|(&c, name)| header.channels.list[c].name.eq_case_insensitive(name));
-    Ok(HostTexture::new(&desc, canvas.into_levels())?.with_grey(grey))
+    Ok(HostTexture::new(&desc, levels)?.with_grey(grey))
+}
+
+/// Puts a row of one channel's samples among the texels of their level, as `f32` if channels differ in type.
+fn copy_line(line: LineRef<'_>, stored: Scalar, desc: &TextureDesc, channel: usize, level: &mut [u8]) {
+    let (at, texel, wide) = (line.location.position, desc.format.bytes(), Scalar::of(desc.format));
+    let width = desc.extent.level(line.location.level.0 as u32).width() as usize;
+    let texels = level[(at.y() * width + at.x()) * texel..].chunks_mut(texel);
+    for (texel, sample) in texels.zip(line.value.chunks(stored.bytes())) {
+        let to = &mut texel[channel * wide.bytes()..][..wide.bytes()];
+        match stored == wide {
+            true => to.copy_from_slice(sample),
+            false => to.copy_from_slice(&(stored.value(sample) as f32).to_le_bytes()),
+        }
+    }
 }
 
 fn unkept_attributes(header: &Header) -> Vec<String> {

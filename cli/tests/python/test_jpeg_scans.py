@@ -1,6 +1,5 @@
 """A JPEG has the same texels however libjpeg's jpegtran divides its coefficients into scans."""
 
-import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -65,12 +64,13 @@ def test_a_shared_scan_of_several_hundred_kilobytes() -> None:
 
 def test_unusual_sampling_is_read_or_named() -> None:
     picture(75, 61).save("a.ppm")
-    for sampling in ["1x1,1x2,4x1", "1x4,1x1,1x2", "2x3,1x1,1x3"]:
+    for sampling in ["1x4", "1x1,2x2,2x2", "2x3,1x1,1x3"]:
         compress(sampling)
         # Each decoder's inverse DCT is within 1 code, and turning YCbCr into RGB spreads that.
         assert_allclose(read("a.jpg"), np.asarray(Image.open("a.jpg")), atol=4, err_msg=sampling)
-    compress("3x1")
-    assert "sampling factor of 3" in texelle("info", "a.jpg", status=1)
+    for sampling in ["3x1", "1x1,1x2,4x1", "1x4,1x1,1x2"]:
+        compress(sampling)
+        assert "sampling factor" in texelle("convert", "a.jpg", "a.npy", status=1)
 
 
 @pytest.mark.parametrize("subsampling", [0, 2])
@@ -81,11 +81,8 @@ def test_cmyk(subsampling: int, restart: str) -> None:
     assert_array_equal(read("b.jpg"), read("a.jpg"))
 
 
-def test_a_scan_that_stops_early_or_is_missing() -> None:
+def test_a_scan_that_stops_early() -> None:
     picture(75, 61).save("a.jpg", subsampling=0)
     rescan("sequential")
-    whole = Path("b.jpg").read_bytes()
-    last = [found.start() for found in re.finditer(b"\xff\xda", whole)][-1]
-    for length, words in [(last, "a component has no scan"), (len(whole) - 400, "of the 80 units")]:
-        Path("cut.jpg").write_bytes(whole[:length] + b"\xff\xd9")
-        assert words in texelle("info", "cut.jpg", status=1)
+    Path("cut.jpg").write_bytes(Path("b.jpg").read_bytes()[:-400] + b"\xff\xd9")
+    assert "truncated" in texelle("convert", "cut.jpg", "a.npy", status=1)

@@ -72,6 +72,13 @@ pub fn refused(error: DecodeErrors) -> Cause {
         DecodeErrors::Format(words) if words.contains("not a power of two(3)") => {
             unsupported!("it is JPEG with a horizontal sampling factor of 3, and Texelle reads 1, 2 and 4")
         }
+        DecodeErrors::Format(_) | DecodeErrors::FormatStatic(_)
+            if ["Missing samples", "component dimensions"]
+                .iter()
+                .any(|words| error.to_string().contains(words)) =>
+        {
+            unsupported!("Texelle does not read JPEG with its sampling factors")
+        }
         DecodeErrors::ExhaustedData | DecodeErrors::IoErrors(_) => Cause::truncated(),
         other => Cause::damaged(other),
     }

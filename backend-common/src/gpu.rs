@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
 use parking_lot::{Mutex, MutexGuard};
-use texelle_core::backend::{Contents, HostMemory, Op, chunks, exact, zeroed};
-use texelle_core::{Device, DeviceInfo, Element, Error, Event, Extent, Info, Result, VolumeDesc};
+use texelle_core::backend::{Contents, Op, chunks, exact, zeroed};
+use texelle_core::{Device, DeviceInfo, Element, Error, Extent, Info, Result, VolumeDesc};
 
 use crate::compile::Programs;
-use crate::queue::{Connection, Mark, Timeline, Use};
+use crate::queue::{Connection, Timeline, Use};
 use crate::storage::plan::Plan;
 use crate::storage::tight_part;
 use crate::transfer::Rings;
@@ -138,27 +138,9 @@ impl<D: Driver> Gpu<D> {
         Self(Arc::new(Queue { timeline, scratch: Mutex::default(), captured: Mutex::default(), context }))
     }
 
-    /// [`Device::record`].
-    pub fn record(&self) -> Result<Event> {
-        self.timeline().mark().map(Event::new)
-    }
-
-    /// [`Device::wait_for`].
-    pub fn wait_for(&self, event: &Event) -> Result<()> {
-        match event.raw().downcast_ref::<Mark<D>>().filter(|mark| self.timeline().can_follow(mark)) {
-            Some(mark) => self.timeline().follow(mark),
-            None => event.wait(),
-        }
-    }
-
     /// [`Device::finish`].
     pub fn finish(&self) -> Result<()> {
         self.timeline().finish()
-    }
-
-    /// [`Device::pinned_memory`].
-    pub fn pinned_memory(&self, bytes: usize) -> Result<Box<dyn HostMemory>> {
-        self.call(|driver| driver.pinned(bytes))
     }
 
     /// Queues driver calls in order with all other work on the storage that they read and write, which
@@ -273,18 +255,6 @@ impl<D: Driver> Gpu<D> {
             captured.dedup_by_key(|handle| Arc::as_ptr(&handle.storage));
         }
         Ok(scratch)
-    }
-
-    /// [`Device::start_unchecked`], where `device` is the one that wraps `self`.
-    ///
-    /// # Safety
-    ///
-    /// As for that method.
-    #[doc(hidden)]
-    pub unsafe fn transfer(&self, device: &impl Device, op: Op<'_>) -> Result<Event> {
-        // SAFETY: the caller keeps the memory until the event, or until the queue has been drained.
-        let queued = unsafe { self.run(device, op.pinned(), Mode::Run) };
-        queued.and_then(|()| self.record()).inspect_err(|_| self.timeline().drain())
     }
 
     /// [`Device::run_unchecked`] or [`Device::prepare_unchecked`], where `device` is the one that wraps `self`.

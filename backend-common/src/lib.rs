@@ -2,8 +2,8 @@
 //!
 //! A backend implements [`Driver`], which is driver calls and nothing else, and describes its device in
 //! [`Capabilities`]. [`Gpu`] does the rest: it plans storage and emulation, generates and caches
-//! kernels, orders work between queues, and moves data. [`gpu_device!`] then declares the backend's own
-//! public types around it.
+//! kernels, orders work between queues, and moves data. It is core's [`Backend`](texelle_core::backend::Backend),
+//! so a backend's own `Device` is a newtype around it.
 //!
 //! The enums that a driver matches on are closed, so that the compiler shows it handles every case. A new
 //! ability comes as a field of [`Capabilities`] that is off by default, and a method with a default.
@@ -11,9 +11,9 @@
 //! The device source is in `kernels/`: the dialect, the sampling library, and the built-in operations,
 //! which are ordinary kernels.
 
+mod backend;
 mod capabilities;
 mod compile;
-mod device_macro;
 mod driver;
 mod gpu;
 pub mod interop;
@@ -28,6 +28,3 @@ pub use compile::source::source_for;
 pub use driver::{Access, Driver, HardwareAddress, HardwareSampler, ImageDesc, Param, Place};
 pub use gpu::{Gpu, Mode};
 pub use storage::{Handle, Memory};
-
-#[doc(hidden)]
-pub use texelle_core as core;

@@ -2,10 +2,8 @@
 
 use std::sync::Arc;
 
-use texelle_core::backend::{Contents, Op, resources};
-use texelle_core::{
-    Device, DeviceInfo, DeviceKind, Format, Info, Result, SamplerDesc, Shape, Support, Usage,
-};
+use texelle_core::backend::{Allocation, Backend, Contents, Op, resources};
+use texelle_core::{Device, DeviceInfo, DeviceKind, Format, Info, Result, Shape, Support, Usage};
 
 use crate::memory::{MAX_LEVELS, Memory};
 use crate::{ops, simd, threads};
@@ -15,13 +13,23 @@ use crate::{ops, simd, threads};
 /// Each is a context of its own, as a GPU's is: resources go only with the device that made them, and
 /// its clones.
 #[derive(Clone, Debug)]
-pub struct CpuDevice {
-    info: Arc<DeviceInfo>,
-}
+pub struct CpuDevice(Cpu);
 
 resources! {
-    device: CpuDevice, storage: Arc<Memory>,
+    device: CpuDevice,
     texture: CpuTexture, mip_chain: CpuMipChain, volume: CpuVolume, sampler: CpuSampler,
+}
+
+// SAFETY: the backend is a field, which never changes.
+unsafe impl Device for CpuDevice {
+    type Texture = CpuTexture;
+    type Sampler = CpuSampler;
+    type MipChain = CpuMipChain;
+    type Volume = CpuVolume;
+
+    fn backend(&self) -> &dyn Backend {
+        &self.0
+    }
 }
 
 impl CpuDevice {
@@ -32,7 +40,7 @@ impl CpuDevice {
         let driver = concat!("Texelle ", env!("CARGO_PKG_VERSION"));
         let mut info = DeviceInfo::new("cpu", name, driver, DeviceKind::Cpu);
         info.limits.mip_chain = 1 << (MAX_LEVELS - 1);
-        Self { info: Arc::new(info) }
+        Self(Cpu { info: Arc::new(info) })
     }
 }
 
@@ -42,25 +50,18 @@ impl Default for CpuDevice {
     }
 }
 
-fn allocate(info: &Info, contents: Contents) -> Result<Arc<Memory>> {
-    let mut memory = Memory::zeroed(info)?;
-    if let (Contents::Zeros, Some(format)) = (contents, info.element.format().filter(|f| f.is_compressed())) {
-        ops::decode_zero_blocks(format, memory.decoded_mut())?;
-    }
-    Ok(Arc::new(memory))
+#[derive(Clone, Debug)]
+struct Cpu {
+    info: Arc<DeviceInfo>,
 }
 
-impl Device for CpuDevice {
-    type Texture = CpuTexture;
-    type Sampler = CpuSampler;
-    type MipChain = CpuMipChain;
-    type Volume = CpuVolume;
-
+// SAFETY: memory is laid out from its `Info`, and each call is done when it returns.
+unsafe impl Backend for Cpu {
     fn info(&self) -> &Arc<DeviceInfo> {
         &self.info
     }
 
-    fn support_unchecked(&self, _: Shape, format: Format, _: Usage) -> Support {
+    fn support(&self, _: Shape, format: Format, _: Usage) -> Support {
         if format.is_compressed() {
             Support::Emulated("a decoded copy is kept beside the blocks")
         } else {
@@ -68,29 +69,17 @@ impl Device for CpuDevice {
         }
     }
 
-    unsafe fn texture_unchecked(&self, info: Info, contents: Contents) -> Result<CpuTexture> {
-        let memory = allocate(&info, contents)?;
-        // SAFETY: the memory was laid out from `info`.
-        Ok(unsafe { CpuTexture::from_parts(self.clone(), info, memory) })
+    unsafe fn allocate(&self, info: &Info, contents: Contents) -> Result<Allocation> {
+        let mut memory = Memory::zeroed(info)?;
+        if let (Contents::Zeros, Some(format)) =
+            (contents, info.element.format().filter(|f| f.is_compressed()))
+        {
+            ops::decode_zero_blocks(format, memory.decoded_mut())?;
+        }
+        Ok(Arc::new(memory))
     }
 
-    unsafe fn mip_chain_unchecked(&self, info: Info, contents: Contents) -> Result<CpuMipChain> {
-        let memory = allocate(&info, contents)?;
-        // SAFETY: the memory was laid out from `info`.
-        Ok(unsafe { CpuMipChain::from_parts(self.clone(), info, memory) })
-    }
-
-    unsafe fn volume_unchecked(&self, info: Info, contents: Contents) -> Result<CpuVolume> {
-        let memory = allocate(&info, contents)?;
-        // SAFETY: the memory was laid out from `info`.
-        Ok(unsafe { CpuVolume::from_parts(self.clone(), info, memory) })
-    }
-
-    fn sampler_unchecked(&self, desc: SamplerDesc) -> Result<CpuSampler> {
-        Ok(CpuSampler::new(self.clone(), desc))
-    }
-
-    unsafe fn run_unchecked(&self, op: Op<'_>) -> Result<()> {
+    unsafe fn run(&self, op: Op<'_>) -> Result<()> {
         // SAFETY: the two functions have one contract.
         unsafe { ops::run(op) }
     }

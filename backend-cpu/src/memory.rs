@@ -1,7 +1,7 @@
 //! The memory of a resource, and the locks that order its use between threads.
 
 use std::ptr::{self, NonNull};
-use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use arrayvec::ArrayVec;
 use texelle_core::backend::{Op, Window, zeroed};
@@ -113,10 +113,7 @@ impl Memory {
     }
 
     fn of<'a>(source: &Source<'a>) -> Result<&'a Self> {
-        let memory = source.resource().raw().downcast_ref::<Arc<Self>>();
-        memory.map(|memory| &**memory).ok_or_else(|| {
-            Error::invalid("use the CPU backend", "resource", source.info(), "belongs to another backend")
-        })
+        texelle_core::backend::allocation(source)
     }
 
     /// The first element and the layout of one level of a window.

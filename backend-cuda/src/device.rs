@@ -6,7 +6,8 @@ use std::sync::Arc;
 use cudarc::driver::CudaContext;
 use cudarc::driver::sys::CUdevice_attribute::{self, *};
 use texelle_common::{BufferImages, Capabilities, Driver, FormatSet, Gpu, Language};
-use texelle_core::{DeviceInfo, DeviceKind, Error, Result, Shape};
+use texelle_core::backend::{Backend, resources};
+use texelle_core::{Device, DeviceInfo, DeviceKind, Error, Result, Shape};
 
 use crate::api::{Api, api, call};
 use crate::compiler::{OPTIONS, nvrtc};
@@ -18,12 +19,28 @@ use crate::quirks::{MAX_CHAIN_BYTES, QUIRKS};
 /// An NVIDIA GPU through CUDA: its primary context, and a stream.
 ///
 /// Each call leaves the thread's current context as it found it.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct CudaDevice(pub(crate) Gpu<Cuda>);
 
-texelle_common::gpu_device! {
-    device: CudaDevice, driver: Cuda,
+resources! {
+    device: CudaDevice,
     texture: CudaTexture, mip_chain: CudaMipChain, volume: CudaVolume, sampler: CudaSampler,
+}
+
+// SAFETY: the backend is a field, which never changes.
+unsafe impl Device for CudaDevice {
+    type Texture = CudaTexture;
+    type Sampler = CudaSampler;
+    type MipChain = CudaMipChain;
+    type Volume = CudaVolume;
+
+    fn backend(&self) -> &dyn Backend {
+        &self.0
+    }
+
+    fn fork(&self) -> Result<Self> {
+        self.0.fork().map(Self)
+    }
 }
 
 impl CudaDevice {

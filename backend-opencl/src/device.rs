@@ -8,7 +8,8 @@ use cl3::memory::{CL_MEM_READ_WRITE, get_supported_image_formats};
 use cl3::platform::{CL_PLATFORM_NAME, get_platform_ids, get_platform_info};
 use parking_lot::Mutex;
 use texelle_common::{BufferImages, Capabilities, Driver, FormatSet, Gpu, Language};
-use texelle_core::{DeviceInfo, DeviceKind, Error, Result, Shape};
+use texelle_core::backend::{Backend, resources};
+use texelle_core::{Device, DeviceInfo, DeviceKind, Error, Result, Shape};
 
 use crate::api::{During, INSTALL, Owned};
 use crate::driver::OpenCl;
@@ -16,12 +17,28 @@ use crate::quirks::{QUIRKS, Runtime};
 use crate::{compiler, conv};
 
 /// A device through OpenCL: a context, and an in-order command queue.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct OpenClDevice(pub(crate) Gpu<OpenCl>);
 
-texelle_common::gpu_device! {
-    device: OpenClDevice, driver: OpenCl,
+resources! {
+    device: OpenClDevice,
     texture: OpenClTexture, mip_chain: OpenClMipChain, volume: OpenClVolume, sampler: OpenClSampler,
+}
+
+// SAFETY: the backend is a field, which never changes.
+unsafe impl Device for OpenClDevice {
+    type Texture = OpenClTexture;
+    type Sampler = OpenClSampler;
+    type MipChain = OpenClMipChain;
+    type Volume = OpenClVolume;
+
+    fn backend(&self) -> &dyn Backend {
+        &self.0
+    }
+
+    fn fork(&self) -> Result<Self> {
+        self.0.fork().map(Self)
+    }
 }
 
 impl OpenClDevice {

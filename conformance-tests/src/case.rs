@@ -9,7 +9,6 @@ use std::time::Instant;
 use serde::{Deserialize, Serialize};
 use texelle_core::{Device, DeviceInfo};
 
-use crate::deviations::{self, DEVIATIONS};
 use crate::digests;
 use crate::failure::{Check, Failure, Picture};
 use crate::subject::Subject;
@@ -40,9 +39,7 @@ pub enum Status {
     Passed,
     /// It did not run, for want of data or of an ability of the device.
     Skipped,
-    /// It failed, as it is known to on this driver.
-    KnownDeviation,
-    /// A result was wrong or a call failed, or a known deviation is gone.
+    /// A result was wrong, or a call failed.
     Failed,
     /// It took its process down.
     Crashed,
@@ -59,7 +56,7 @@ impl Status {
 
 impl Display for Status {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(["passed", "skipped", "known to deviate", "failed", "crashed", "timed out"][*self as usize])
+        f.pad(["passed", "skipped", "failed", "crashed", "timed out"][*self as usize])
     }
 }
 
@@ -158,8 +155,7 @@ impl Case {
     }
 
     pub(crate) fn run_on(&self, device: &Subject) -> Outcome {
-        let outcome = digests::hold_to_committed(self.run_against_oracle(device));
-        deviations::apply(DEVIATIONS, &device.info().driver, outcome)
+        digests::hold_to_committed(self.run_against_oracle(device))
     }
 
     pub(crate) fn run_against_oracle(&self, device: &Subject) -> Outcome {

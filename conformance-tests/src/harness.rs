@@ -6,7 +6,6 @@ use std::process::ExitCode;
 use libtest_mimic::{Arguments, Trial};
 use texelle_core::{Device, Error, Result};
 
-use crate::deviations::{self, DEVIATIONS};
 use crate::subject::Subject;
 use crate::{Coverage, Status, select};
 
@@ -48,16 +47,11 @@ fn run(backend: &str, device: Result<Subject>) -> ExitCode {
     let trials = cases.into_iter().step_by(every.get()).map(|case| {
         let device = device.clone();
         let ignored = !device.as_ref().is_ok_and(|device| case.skip_reason(device.info()).is_none());
-        let driver = device.as_ref().map_or("", |device| &device.info().driver);
-        let (expected, kind) = match deviations::find(DEVIATIONS, driver, case.name()) {
-            Some(_) => (Status::KnownDeviation, "known to deviate"),
-            None => (Status::Passed, ""),
-        };
         let trial = Trial::test(case.name().to_owned(), move || {
             let outcome = case.run_on(&device?);
-            if outcome.status == expected { Ok(()) } else { Err(outcome.message.into()) }
+            if outcome.status == Status::Passed { Ok(()) } else { Err(outcome.message.into()) }
         });
-        trial.with_kind(kind).with_ignored_flag(ignored)
+        trial.with_ignored_flag(ignored)
     });
     libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
 }

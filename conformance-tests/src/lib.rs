@@ -19,7 +19,6 @@
 mod case;
 mod cases;
 mod cover;
-mod deviations;
 mod digests;
 mod failure;
 #[cfg(test)]

@@ -2,40 +2,70 @@
 
 use std::fmt::Debug;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use bytemuck::Pod;
 
-use crate::backend::{Call, Contents, Frame, HostMemory, Op};
+use crate::backend::{Backend, Contents, Frame, Wrap};
 use crate::error::require;
 use crate::exact::PREFILTER_PADDING;
-use crate::memory::zeroed;
 use crate::operations::points::Records;
 use crate::operations::{check_fetch, check_sampled};
 use crate::*;
 
 /// A context and one in-order queue. Clones share both; [`fork`](Self::fork) gives another queue.
 ///
-/// Calls take effect in order, and return before a GPU has finished them; reads wait. A resource that
-/// is used from two queues is ordered between them. Anything may be dropped at any time.
+/// Calls take effect in order. Unless a method says that it blocks, it returns before a GPU has finished the
+/// work; the first use of an operation may also wait for a compiler. A resource that is used from two queues
+/// is ordered between them. Anything may be dropped at any time.
 ///
-/// Users call the provided methods, which validate. A backend writes the required ones, which trust
-/// their arguments: `docs/writing-a-backend.md` shows how.
-pub trait Device: Clone + Debug + Send + Sync + 'static {
-    /// Its textures.
-    type Texture: Texture;
-    /// Its samplers.
-    type Sampler: Sampler;
-    /// Its mip chains.
-    type MipChain: MipChain<Texture = Self::Texture>;
-    /// Its volumes.
-    type Volume: PitchedVolume;
+/// # Errors
+///
+/// Every method checks its arguments before it does anything. One that is out of range, past the device's
+/// [`Limits`] or from another context gives [`Error::InvalidArgument`]. A method that makes something gives
+/// [`Error::OutOfMemory`] if there is no room for it, and any that calls the driver can give
+/// [`Error::DeviceLost`].
+///
+/// # Safety
+///
+/// Using a device is safe. An implementation names its resource types and its [`Backend`], which never changes.
+/// It overrides only `fork`, to give another queue of the same context: see [`backend`](crate::backend).
+pub unsafe trait Device: Clone + Debug + Send + Sync + 'static {
+    /// The type of this device's textures.
+    type Texture: Texture + Wrap<Self>;
+    /// The type of this device's samplers.
+    type Sampler: Sampler + Wrap<Self, SamplerDesc>;
+    /// The type of this device's mip chains.
+    type MipChain: MipChain<Texture = Self::Texture> + Wrap<Self>;
+    /// The type of this device's pitched volumes.
+    type Volume: PitchedVolume + Wrap<Self>;
 
-    /// Its name, limits and abilities.
-    fn info(&self) -> &Arc<DeviceInfo>;
+    /// Returns the backend that the other methods hand their checked arguments to.
+    #[doc(hidden)]
+    fn backend(&self) -> &dyn Backend;
 
-    /// Whether a use of a shape and format is native or emulated here, and why. Any use is emulated past
-    /// [`Limits::native_texture_bytes`](crate::Limits) or `native_chain_bytes`. The answer is not for
+    /// Allocates a resource of one of this device's types.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Backend::allocate`], and `info` describes an `R`.
+    #[doc(hidden)]
+    unsafe fn create<R: Wrap<Self>>(&self, info: Info, contents: Contents) -> Result<R> {
+        log::trace!("{}: creating {info}", info.device.id);
+        // SAFETY: the caller vouches for `info`, and the allocation is new and made for it.
+        unsafe {
+            self.backend().allocate(&info, contents).map(|allocation| R::wrap(self, (info, allocation)))
+        }
+    }
+
+    /// Returns the device's name, limits and abilities.
+    #[inline]
+    fn info(&self) -> &Arc<DeviceInfo> {
+        self.backend().info()
+    }
+
+    /// Says whether a use of a shape and format is native or emulated here, and why. Any use is emulated past
+    /// [`Limits::native_texture_bytes`] or [`Limits::native_chain_bytes`]. The answer does not hold for
     /// [tight](TextureDesc::tight) textures.
     fn support(&self, shape: Shape, format: Format, usage: Usage) -> Support {
         let volume = matches!(usage, Usage::SampleVolume(_));
@@ -44,68 +74,80 @@ pub trait Device: Clone + Debug + Send + Sync + 'static {
         } else if volume && (shape.is_array() || shape.is_cube()) {
             Support::Invalid("volumes are 1D, 2D or 3D")
         } else {
-            self.support_unchecked(shape, format, usage)
+            self.backend().support(shape, format, usage)
         }
     }
 
-    /// Bytes of its memory that are free now, if the driver tells.
+    /// Returns how many bytes of the device's memory are free now, or `None` if the driver does not tell.
     fn free_memory(&self) -> Result<Option<u64>> {
-        Ok(None)
+        self.backend().free_memory()
     }
 
-    /// A texture of zeros.
+    /// Creates a texture whose bytes are all zero. It fails if the extent or layers do not suit the shape, or
+    /// are past the device's limits.
     fn texture(&self, desc: &TextureDesc) -> Result<Self::Texture> {
-        let info = traced(Info::texture(self.info(), desc, Levels::Count(1))?);
+        let info = Info::texture(self.info(), desc, Levels::Count(1))?;
         // SAFETY: the description is this device's own, and new.
-        unsafe { self.texture_unchecked(info, Contents::Zeros) }
+        unsafe { self.create(info, Contents::Zeros) }
     }
 
-    /// A texture that holds `data`.
+    /// Creates a texture and writes `data` to it. The data may be reused as soon as this returns.
+    ///
+    /// It fails as [`texture`](Self::texture) does, or if the data's length or item type does not fit.
     fn texture_from<'a>(&self, desc: &TextureDesc, data: impl Into<HostData<'a>>) -> Result<Self::Texture> {
-        let info = traced(Info::texture(self.info(), desc, Levels::Count(1))?);
+        let info = Info::texture(self.info(), desc, Levels::Count(1))?;
         let data = data.into().checked_for(&info)?;
         // SAFETY: as in `texture`, and it is overwritten or dropped before anyone can read it.
-        let texture = unsafe { self.texture_unchecked(info, Contents::Overwritten)? };
+        let texture: Self::Texture = unsafe { self.create(info, Contents::Overwritten)? };
         self.run(Operation::write(data, &texture)?)?;
         Ok(texture)
     }
 
-    /// A mip chain of zeros, whose level 0 is `desc`.
+    /// Creates a mip chain whose level 0 is `desc`, and whose bytes are all zero.
+    ///
+    /// It fails as [`texture`](Self::texture) does, or if an axis is longer than [`Limits::mip_chain`].
     fn mip_chain(&self, desc: &TextureDesc, levels: Levels) -> Result<Self::MipChain> {
-        let info = traced(Info::texture(self.info(), desc, levels)?);
+        let info = Info::texture(self.info(), desc, levels)?;
         // SAFETY: the description is this device's own, and new.
-        unsafe { self.mip_chain_unchecked(info, Contents::Zeros) }
+        unsafe { self.create(info, Contents::Zeros) }
     }
 
-    /// A volume of zeros, with a format or an [`Element::of`] any plain type.
+    /// Creates a volume whose bytes are all zero. Its element is a [`Format`], or [`Element::of`] any plain type.
+    ///
+    /// It fails if the extent is empty, the format is compressed, or the size is past [`Limits::bytes`].
     fn volume(&self, extent: Extent, element: impl Into<Element>) -> Result<Self::Volume> {
         self.volume_with(&VolumeDesc::new(extent, element))
     }
 
-    /// A volume of zeros, with a label or pitches of its own.
+    /// Creates a volume as [`volume`](Self::volume) does, with a label or pitches of its own. It also fails if
+    /// rows or slices would overlap at those pitches.
     fn volume_with(&self, desc: &VolumeDesc) -> Result<Self::Volume> {
-        let info = traced(Info::volume(self.info(), desc)?);
+        let info = Info::volume(self.info(), desc)?;
         // SAFETY: the description is this device's own, and new.
-        unsafe { self.volume_unchecked(info, Contents::Zeros) }
+        unsafe { self.create(info, Contents::Zeros) }
     }
 
-    /// A volume that holds `data`.
+    /// Creates a volume and writes `data` to it. The data may be reused as soon as this returns.
+    ///
+    /// It fails as [`volume`](Self::volume) does, or if the data's length or item type does not fit.
     fn volume_from<'a>(
         &self,
         extent: Extent,
         element: impl Into<Element>,
         data: impl Into<HostData<'a>>,
     ) -> Result<Self::Volume> {
-        let info = traced(Info::volume(self.info(), &VolumeDesc::new(extent, element))?);
+        let info = Info::volume(self.info(), &VolumeDesc::new(extent, element))?;
         let data = data.into().checked_for(&info)?;
         // SAFETY: as in `volume_with`, and it is overwritten or dropped before anyone can read it.
-        let mut volume = unsafe { self.volume_unchecked(info, Contents::Overwritten)? };
+        let mut volume: Self::Volume = unsafe { self.create(info, Contents::Overwritten)? };
         self.run(Operation::write(data, &mut volume)?)?;
         Ok(volume)
     }
 
     /// Gives a volume new storage of another extent, with the pitches that suit the device. The common part
-    /// is kept, and the rest is zero. On failure the volume is as it was.
+    /// is kept, and the rest is zero. It blocks until the old storage is no longer in use.
+    ///
+    /// It fails as [`volume`](Self::volume) does, and the volume is then as it was.
     fn resize_volume(&self, volume: &mut Self::Volume, extent: Extent) -> Result<()> {
         let info = volume.info();
         let mut resized = self.volume_with(&VolumeDesc::new(extent, info.element).label(&*info.label))?;
@@ -116,13 +158,16 @@ pub trait Device: Clone + Debug + Send + Sync + 'static {
         Ok(())
     }
 
-    /// A sampler, checked now. A `&SamplerDesc` also serves as one, and is checked where it is used.
+    /// Creates a sampler, or fails if a field of `desc` is out of range. A `&SamplerDesc` also serves as a
+    /// sampler, and is checked where it is used.
     fn sampler(&self, desc: &SamplerDesc) -> Result<Self::Sampler> {
         desc.check()?;
-        self.sampler_unchecked(*desc)
+        // SAFETY: the descriptor has just been checked.
+        Ok(unsafe { Wrap::wrap(self, *desc) })
     }
 
-    /// An empty bindless table for textures and chains of one shape.
+    /// Creates an empty bindless table for textures and chains of one shape. It fails unless `slots` is from 1
+    /// to [`Table::MAX_SLOTS`].
     fn table(&self, shape: Shape, slots: u32) -> Result<Table> {
         Table::new(self.info(), shape, slots)
     }
@@ -220,196 +265,97 @@ pub trait Device: Clone + Debug + Send + Sync + 'static {
             );
             Error::invalid("prefilter", "source", from.info().named(), limit)
         });
-        let info = traced(info?);
         // SAFETY: as in `texture_from`.
-        let coefficients = unsafe { self.texture_unchecked(info, Contents::Overwritten)? };
+        let coefficients: Self::Texture = unsafe { self.create(info?, Contents::Overwritten)? };
         let spline = Spline { coefficients, frame };
         self.run(Operation::prefilter(from, sampler, &spline)?)?;
         Ok(spline)
     }
 
-    /// Queues an operation. Once warm, one between resources allocates nothing and waits for nothing.
+    /// Queues an operation, or fails if one of its resources is from another context. Only a read blocks.
+    ///
+    /// Once an operation between resources has run or been [prepared](Self::prepare), another like it allocates
+    /// nothing and waits for nothing.
+    #[inline]
     fn run(&self, operation: Operation<'_>) -> Result<()> {
-        let op = operation.on(self.info())?;
-        // SAFETY: an `Operation` is valid, and `on` has checked the device.
-        unsafe { self.run_unchecked(op) }
+        operation.run_on(self.backend())
     }
 
-    /// Compiles and allocates what the operation needs, so that its first run is warm. It writes nothing.
+    /// Compiles and allocates what the operation needs, so that its first run is as quick as later ones. It
+    /// blocks for the compiler, writes nothing, and fails as [`run`](Self::run) does.
     fn prepare(&self, operation: Operation<'_>) -> Result<()> {
         let op = operation.on(self.info())?;
-        // SAFETY: as in `run`.
-        unsafe { self.prepare_unchecked(op) }
+        // SAFETY: an `Operation` is valid, and `on` has checked the device.
+        unsafe { self.backend().prepare(op) }
     }
 
-    /// Starts to bind a kernel's arguments.
+    /// Starts to bind a kernel's arguments. Nothing is compiled, run or reported until the [`Launch`] is used.
     #[inline]
     fn launch<'a>(&'a self, kernel: &'a Kernel) -> Launch<'a, Self> {
         Launch::new(self, kernel)
     }
 
-    /// Another queue on the same context. Resources are shared between the two.
+    /// Creates another queue on the same context. Resources are shared between the two.
     fn fork(&self) -> Result<Self> {
         Ok(self.clone())
     }
 
-    /// Marks this point in the queue.
+    /// Returns an event that passes when all work queued so far is done.
     fn record(&self) -> Result<Event> {
-        Ok(Event::new(Instant::now()))
+        self.backend().record()
     }
 
-    /// Holds later work of this queue back until the event, which may be any device's, has passed.
+    /// Holds later work of this queue back until the event has passed. It blocks only if the event is from
+    /// another context.
     fn wait_for(&self, event: &Event) -> Result<()> {
-        event.wait()
+        self.backend().wait_for(event)
     }
 
-    /// Blocks until all work of this queue is done.
+    /// Blocks until all work of this queue is done, and fails if any of it did.
     fn finish(&self) -> Result<()> {
-        self.record()?.wait()
+        self.backend().finish()
     }
 
-    /// The time that the device takes over what `work` queues.
+    /// Calls `work`, blocks until what it queued is done, and returns the time that the device took.
     fn time(&self, work: impl FnOnce() -> Result<()>) -> Result<Duration> {
         let start = self.record()?;
         work()?;
         self.record()?.since(&start)
     }
 
-    /// `count` zeros in page-locked host memory. Pinning is slow, so keep the buffer and reuse it.
+    /// Allocates `count` zeros in page-locked host memory. Pinning is slow, so keep the buffer and reuse it.
     fn pinned<T: Pod>(&self, count: usize) -> Result<Pinned<T>> {
-        Pinned::new(count, |bytes| self.pinned_memory(bytes))
+        Pinned::new(count, |bytes| self.backend().pinned(bytes))
     }
 
-    /// Starts to copy a tight pinned buffer to the device, and returns at once.
+    /// Starts to copy a pinned buffer, with no gaps between its rows, to the device. It does not block.
+    ///
+    /// It fails if the buffer's length or item type does not fit the target. The error holds the buffer.
     fn upload<'a, T: Pod>(
         &self,
         from: Pinned<T>,
         to: impl Into<Target<'a>>,
     ) -> Result<Transfer<T>, TransferError<T>> {
-        let queued = Operation::write(&*from, to.into()).and_then(|write| start(self, write));
+        let queued = Operation::write(&*from, to.into()).and_then(|write| start(self.backend(), write));
         Transfer::new(from, queued)
     }
 
-    /// Starts to copy from the device into a tight pinned buffer, and returns at once.
+    /// Starts to copy from the device into a pinned buffer, with no gaps between its rows. It does not block.
+    ///
+    /// It fails if the buffer's length or item type does not fit the source. The error holds the buffer.
     fn download<'a, T: Pod>(
         &self,
         from: impl Into<Source<'a>>,
         mut to: Pinned<T>,
     ) -> Result<Transfer<T>, TransferError<T>> {
-        let queued = Operation::read(from.into(), &mut *to).and_then(|read| start(self, read));
+        let queued = Operation::read(from.into(), &mut *to).and_then(|read| start(self.backend(), read));
         Transfer::new(to, queued)
     }
-
-    /// For backends: [`support`](Self::support) of a valid use.
-    fn support_unchecked(&self, shape: Shape, format: Format, usage: Usage) -> Support;
-
-    /// For backends: allocates a texture.
-    ///
-    /// # Safety
-    ///
-    /// `info` is fresh from [`Info::texture`] for this device, with one level. With
-    /// [`Contents::Overwritten`], nothing reads the texture before all of it is written.
-    unsafe fn texture_unchecked(&self, info: Info, contents: Contents) -> Result<Self::Texture>;
-
-    /// For backends: allocates a mip chain.
-    ///
-    /// # Safety
-    ///
-    /// As for [`texture_unchecked`](Self::texture_unchecked), with any number of levels.
-    unsafe fn mip_chain_unchecked(&self, info: Info, contents: Contents) -> Result<Self::MipChain>;
-
-    /// For backends: allocates a volume of [`Info::bytes`].
-    ///
-    /// # Safety
-    ///
-    /// As for [`texture_unchecked`](Self::texture_unchecked), with `info` from [`Info::volume`].
-    unsafe fn volume_unchecked(&self, info: Info, contents: Contents) -> Result<Self::Volume>;
-
-    /// For backends: makes a sampler. Each use of a sampler checks its descriptor again.
-    fn sampler_unchecked(&self, desc: SamplerDesc) -> Result<Self::Sampler>;
-
-    /// For backends: queues an operation.
-    ///
-    /// # Safety
-    ///
-    /// An [`Operation`] could hold `op`, and its resources are on this device.
-    unsafe fn run_unchecked(&self, op: Op<'_>) -> Result<()>;
-
-    /// For backends: queues the write or read of a [`Transfer`], and gives the event at its end.
-    ///
-    /// A backend may go on using the host memory until a wait for that event returns, whether or not the
-    /// wait succeeds; after an error here, it may not. The default is done with the memory on return.
-    ///
-    /// # Safety
-    ///
-    /// As for [`run_unchecked`](Self::run_unchecked). The host memory stays alive and untouched for that long.
-    unsafe fn start_unchecked(&self, op: Op<'_>) -> Result<Event> {
-        // SAFETY: this method asks for no less.
-        unsafe { self.run_unchecked(op)? };
-        self.record()
-    }
-
-    /// For backends: [`prepare`](Self::prepare).
-    ///
-    /// # Safety
-    ///
-    /// As for [`run_unchecked`](Self::run_unchecked).
-    unsafe fn prepare_unchecked(&self, _op: Op<'_>) -> Result<()> {
-        Ok(())
-    }
-
-    /// For backends: queues a kernel.
-    ///
-    /// # Safety
-    ///
-    /// `call` is as [`Launch::with_call`] made it for this device, and its source is as [`Launch::run`] asks.
-    unsafe fn launch_unchecked(&self, call: &Call<'_>) -> Result<()> {
-        Err(runs_no_kernels(self.info(), call))
-    }
-
-    /// For backends: [`Launch::prepare`].
-    ///
-    /// # Safety
-    ///
-    /// `call` is as [`Launch::with_call`] made it for this device.
-    unsafe fn compile_unchecked(&self, call: &Call<'_>) -> Result<()> {
-        Err(runs_no_kernels(self.info(), call))
-    }
-
-    /// For backends: [`Launch::source`].
-    ///
-    /// # Safety
-    ///
-    /// `call` is as [`Launch::with_call`] made it for this device.
-    unsafe fn source_unchecked(&self, call: &Call<'_>) -> Result<String> {
-        Err(runs_no_kernels(self.info(), call))
-    }
-
-    /// For backends: allocates the memory of [`pinned`](Self::pinned).
-    fn pinned_memory(&self, bytes: usize) -> Result<Box<dyn HostMemory>> {
-        Ok(Box::new(zeroed::<u8>(bytes as u64)?))
-    }
-}
-
-fn traced(info: Info) -> Info {
-    log::trace!("{}: creating {info}", info.device.id);
-    info
 }
 
 /// Queues a copy whose host buffer the caller keeps, untouched, until the returned event or the error.
-fn start(device: &impl Device, transfer: Operation<'_>) -> Result<Event> {
-    let op = transfer.on(device.info())?;
+fn start(backend: &dyn Backend, transfer: Operation<'_>) -> Result<Event> {
+    let op = transfer.on(backend.info())?;
     // SAFETY: the operation is valid, and the buffer goes into a `Transfer`, which owns it until the event.
-    unsafe { device.start_unchecked(op) }
-}
-
-fn runs_no_kernels(device: &DeviceInfo, call: &Call<'_>) -> Error {
-    Error::unsupported(
-        format_args!("launch kernel {:?}", call.kernel.name),
-        format_args!(
-            "the device {} runs no C. To run kernels without a GPU, install an OpenCL CPU runtime (on Debian and \
-             Ubuntu, the package pocl-opencl-icd), turn on the feature `opencl`, and open \"opencl:cpu\"",
-            device.id
-        ),
-    )
+    unsafe { backend.start(op) }
 }

@@ -32,7 +32,7 @@ pub fn write<'a, T: Pod, D: Dimension>(array: &ArrayRef<T, D>, to: impl Into<Tar
     let to = to.into();
     check_shape::<T>("write", array.shape(), to.window())?;
     let (resource, tight) = (to.resource(), array.as_standard_layout());
-    Operation::write(HostData::from(tight.as_slice().unwrap_or_default()), to)?.run_with(resource)
+    Operation::write(HostData::from(tight.as_slice().unwrap_or_default()), to)?.run_on(resource.backend())
 }
 
 /// Reads a texture, volume, region or view into an array.

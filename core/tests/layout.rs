@@ -6,7 +6,7 @@ use std::sync::Arc;
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
-use texelle_core::backend::Op;
+use texelle_core::backend::Backend;
 use texelle_core::*;
 
 /// A volume with no memory, so that it can have any size.
@@ -23,8 +23,8 @@ unsafe impl Resource for Described {
         &()
     }
 
-    unsafe fn run_unchecked(&self, op: Op<'_>) -> Result<()> {
-        Err(Error::unsupported(op.name(), "there is no memory"))
+    fn backend(&self) -> &dyn Backend {
+        unreachable!("these tests run no operation")
     }
 }
 

@@ -4,15 +4,10 @@
 mod absent;
 
 use std::any::Any;
-use std::sync::Arc;
-use std::time::Duration;
 
 use enum_dispatch::enum_dispatch;
-use texelle_core::backend::{Call, Contents, HostMemory, Op};
-use texelle_core::{
-    Device, DeviceInfo, Event, Format, Info, MipChain, PitchedVolume, Resource, Result, Sampler, SamplerDesc,
-    Shape, Support, Texture, Usage,
-};
+use texelle_core::backend::{Allocation, Backend, Wrap};
+use texelle_core::{Device, Info, MipChain, PitchedVolume, Resource, Result, Sampler, SamplerDesc, Texture};
 
 /// `enum_dispatch` cannot see a trait of another crate. It learns the methods from these namesakes, and
 /// the impls that it writes below then name core's traits.
@@ -25,7 +20,7 @@ mod signatures {
     unsafe trait Resource {
         fn info(&self) -> &Info;
         fn raw(&self) -> &dyn Any;
-        unsafe fn run_unchecked(&self, op: Op<'_>) -> Result<()>;
+        fn backend(&self) -> &dyn Backend;
     }
 
     #[enum_dispatch]
@@ -57,18 +52,19 @@ macro_rules! any {
     };
 }
 
-/// Evaluates `$body` on the value inside, for traits whose associated types `enum_dispatch` cannot take.
+/// Evaluates `$body` on the value inside an `$any`, for methods that `enum_dispatch` cannot forward. In the
+/// body, `$same` wraps a value in the same backend's variant of `Self`.
 macro_rules! each {
-    ($any:expr, $inner:ident => $body:expr) => {
-        match $any {
+    ($value:expr, $any:ident($inner:ident) $(, $same:ident)? => $body:expr) => {
+        match $value {
             #[cfg(feature = "cpu")]
-            Self::Cpu($inner) => $body,
+            $any::Cpu($inner) => { $(let $same = Self::Cpu;)? $body }
             #[cfg(feature = "cuda")]
-            Self::Cuda($inner) => $body,
+            $any::Cuda($inner) => { $(let $same = Self::Cuda;)? $body }
             #[cfg(feature = "opencl")]
-            Self::OpenCl($inner) => $body,
+            $any::OpenCl($inner) => { $(let $same = Self::OpenCl;)? $body }
             #[cfg(not(any(feature = "cpu", feature = "cuda", feature = "opencl")))]
-            Self::Absent($inner) => $body,
+            $any::Absent($inner) => { $(let $same = Self::Absent;)? $body }
         }
     };
 }
@@ -114,17 +110,31 @@ any! {
     AnyVolume: CpuVolume, CudaVolume, OpenClVolume
 }
 
-macro_rules! know_their_device {
-    ($($name:ident),*) => {$(
+/// Ties each resource enum to [`AnyDevice`].
+macro_rules! of_any_device {
+    ($($name:ident from $parts:ty;)*) => {$(
         impl $name {
-            /// The device that made it.
+            /// Returns the device that made it.
             pub fn device(&self) -> AnyDevice {
-                each!(self, inner => inner.device().clone().into())
+                each!(self, Self(inner) => inner.device().clone().into())
+            }
+        }
+
+        impl Wrap<AnyDevice, $parts> for $name {
+            unsafe fn wrap(device: &AnyDevice, parts: $parts) -> Self {
+                // SAFETY: the caller's promise is about the device inside.
+                unsafe { each!(device, AnyDevice(device), same => same(Wrap::wrap(device, parts))) }
             }
         }
     )*};
 }
-know_their_device!(AnyTexture, AnySampler, AnyMipChain, AnyVolume);
+
+of_any_device! {
+    AnyTexture from (Info, Allocation);
+    AnyMipChain from (Info, Allocation);
+    AnyVolume from (Info, Allocation);
+    AnySampler from SamplerDesc;
+}
 
 impl Texture for AnyTexture {}
 
@@ -134,106 +144,23 @@ impl MipChain for AnyMipChain {
     type Texture = AnyTexture;
 
     fn level(&self, level: u32) -> Result<AnyTexture> {
-        each!(self, chain => chain.level(level).map(Into::into))
+        each!(self, Self(chain) => chain.level(level).map(Into::into))
     }
 }
 
-/// It forwards all that a backend writes or may override. The rest validates, and then calls these.
-impl Device for AnyDevice {
+// SAFETY: the backend is that of the device inside.
+unsafe impl Device for AnyDevice {
     type Texture = AnyTexture;
     type Sampler = AnySampler;
     type MipChain = AnyMipChain;
     type Volume = AnyVolume;
 
     #[inline]
-    fn info(&self) -> &Arc<DeviceInfo> {
-        each!(self, device => device.info())
-    }
-
-    fn support(&self, shape: Shape, format: Format, usage: Usage) -> Support {
-        each!(self, device => device.support(shape, format, usage))
-    }
-
-    fn free_memory(&self) -> Result<Option<u64>> {
-        each!(self, device => device.free_memory())
+    fn backend(&self) -> &dyn Backend {
+        each!(self, Self(device) => device.backend())
     }
 
     fn fork(&self) -> Result<Self> {
-        each!(self, device => device.fork().map(Into::into))
-    }
-
-    fn record(&self) -> Result<Event> {
-        each!(self, device => device.record())
-    }
-
-    fn wait_for(&self, event: &Event) -> Result<()> {
-        each!(self, device => device.wait_for(event))
-    }
-
-    fn finish(&self) -> Result<()> {
-        each!(self, device => device.finish())
-    }
-
-    fn time(&self, work: impl FnOnce() -> Result<()>) -> Result<Duration> {
-        each!(self, device => device.time(work))
-    }
-
-    fn support_unchecked(&self, shape: Shape, format: Format, usage: Usage) -> Support {
-        each!(self, device => device.support_unchecked(shape, format, usage))
-    }
-
-    unsafe fn texture_unchecked(&self, info: Info, contents: Contents) -> Result<AnyTexture> {
-        // SAFETY: the caller's promise is about the device inside.
-        unsafe { each!(self, device => device.texture_unchecked(info, contents).map(Into::into)) }
-    }
-
-    unsafe fn mip_chain_unchecked(&self, info: Info, contents: Contents) -> Result<AnyMipChain> {
-        // SAFETY: the caller's promise is about the device inside.
-        unsafe { each!(self, device => device.mip_chain_unchecked(info, contents).map(Into::into)) }
-    }
-
-    unsafe fn volume_unchecked(&self, info: Info, contents: Contents) -> Result<AnyVolume> {
-        // SAFETY: the caller's promise is about the device inside.
-        unsafe { each!(self, device => device.volume_unchecked(info, contents).map(Into::into)) }
-    }
-
-    fn sampler_unchecked(&self, desc: SamplerDesc) -> Result<AnySampler> {
-        each!(self, device => device.sampler_unchecked(desc).map(Into::into))
-    }
-
-    #[inline]
-    unsafe fn run_unchecked(&self, op: Op<'_>) -> Result<()> {
-        // SAFETY: the caller's promise is about the device inside.
-        unsafe { each!(self, device => device.run_unchecked(op)) }
-    }
-
-    unsafe fn start_unchecked(&self, op: Op<'_>) -> Result<Event> {
-        // SAFETY: the caller's promise is about the device inside.
-        unsafe { each!(self, device => device.start_unchecked(op)) }
-    }
-
-    unsafe fn prepare_unchecked(&self, op: Op<'_>) -> Result<()> {
-        // SAFETY: the caller's promise is about the device inside.
-        unsafe { each!(self, device => device.prepare_unchecked(op)) }
-    }
-
-    #[inline]
-    unsafe fn launch_unchecked(&self, call: &Call<'_>) -> Result<()> {
-        // SAFETY: the caller's promise is about the device inside.
-        unsafe { each!(self, device => device.launch_unchecked(call)) }
-    }
-
-    unsafe fn compile_unchecked(&self, call: &Call<'_>) -> Result<()> {
-        // SAFETY: the caller's promise is about the device inside.
-        unsafe { each!(self, device => device.compile_unchecked(call)) }
-    }
-
-    unsafe fn source_unchecked(&self, call: &Call<'_>) -> Result<String> {
-        // SAFETY: the caller's promise is about the device inside.
-        unsafe { each!(self, device => device.source_unchecked(call)) }
-    }
-
-    fn pinned_memory(&self, bytes: usize) -> Result<Box<dyn HostMemory>> {
-        each!(self, device => device.pinned_memory(bytes))
+        each!(self, Self(device) => device.fork().map(Into::into))
     }
 }

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::fmt::Debug;
 use std::sync::Arc;
 
-use texelle::backend::{Frame, Op};
+use texelle::backend::{Backend, Frame};
 use texelle::cpu::{CpuDevice, CpuVolume};
 use texelle::f16;
 use texelle::prelude::*;
@@ -137,9 +137,8 @@ unsafe impl Resource for Shared {
         self.0.raw()
     }
 
-    unsafe fn run_unchecked(&self, op: Op<'_>) -> Result<()> {
-        // SAFETY: the two methods have one contract.
-        unsafe { self.0.run_unchecked(op) }
+    fn backend(&self) -> &dyn Backend {
+        self.0.backend()
     }
 }
 

@@ -9,7 +9,7 @@ use proptest::sample::select;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
 use texelle::Address::*;
-use texelle::backend::{Contents, Op};
+use texelle::backend::{Allocation, Backend, Contents, Op, resources};
 use texelle::cpu::CpuDevice;
 use texelle::prelude::*;
 use texelle::{
@@ -418,43 +418,42 @@ fn levels_that_do_not_suit_the_source_are_refused() {
 #[derive(Clone, Debug)]
 struct Limited(CpuDevice, Arc<DeviceInfo>, Arc<AtomicU32>);
 
-impl Device for Limited {
-    type Texture = <CpuDevice as Device>::Texture;
-    type Sampler = <CpuDevice as Device>::Sampler;
-    type MipChain = <CpuDevice as Device>::MipChain;
-    type Volume = <CpuDevice as Device>::Volume;
+resources! {
+    device: Limited,
+    texture: LimitedTexture, mip_chain: LimitedMipChain, volume: LimitedVolume, sampler: LimitedSampler,
+}
 
+// SAFETY: it is its own backend.
+unsafe impl Device for Limited {
+    type Texture = LimitedTexture;
+    type Sampler = LimitedSampler;
+    type MipChain = LimitedMipChain;
+    type Volume = LimitedVolume;
+
+    fn backend(&self) -> &dyn Backend {
+        self
+    }
+}
+
+// SAFETY: the CPU backend holds the memory and does the work.
+unsafe impl Backend for Limited {
     fn info(&self) -> &Arc<DeviceInfo> {
         &self.1
     }
 
-    fn support_unchecked(&self, shape: Shape, format: Format, usage: Usage) -> Support {
-        self.0.support_unchecked(shape, format, usage)
+    fn support(&self, shape: Shape, format: Format, usage: Usage) -> Support {
+        self.0.support(shape, format, usage)
     }
 
-    unsafe fn texture_unchecked(&self, info: Info, contents: Contents) -> Result<Self::Texture> {
+    unsafe fn allocate(&self, info: &Info, contents: Contents) -> Result<Allocation> {
         // SAFETY: the CPU backend takes any description.
-        unsafe { self.0.texture_unchecked(info, contents) }
+        unsafe { self.0.backend().allocate(info, contents) }
     }
 
-    unsafe fn mip_chain_unchecked(&self, info: Info, contents: Contents) -> Result<Self::MipChain> {
-        // SAFETY: as for a texture.
-        unsafe { self.0.mip_chain_unchecked(info, contents) }
-    }
-
-    unsafe fn volume_unchecked(&self, info: Info, contents: Contents) -> Result<Self::Volume> {
-        // SAFETY: as for a texture.
-        unsafe { self.0.volume_unchecked(info, contents) }
-    }
-
-    fn sampler_unchecked(&self, desc: SamplerDesc) -> Result<Self::Sampler> {
-        self.0.sampler_unchecked(desc)
-    }
-
-    unsafe fn run_unchecked(&self, op: Op<'_>) -> Result<()> {
+    unsafe fn run(&self, op: Op<'_>) -> Result<()> {
         self.2.fetch_add(matches!(op, Op::Warp { .. }).into(), Relaxed);
         // SAFETY: the resources are the CPU backend's.
-        unsafe { self.0.run_unchecked(op) }
+        unsafe { self.0.backend().run(op) }
     }
 }
 

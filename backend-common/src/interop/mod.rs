@@ -150,10 +150,11 @@ impl<D: Driver> Handle<D> {
         self.storage.import.as_ref()?.downcast_ref()
     }
 
-    /// The allocation, to change its owner. It is an error if it is shared or imported.
-    pub fn memory_mut(&mut self) -> Result<&mut crate::Memory<D>> {
+    /// The memory of a resource's allocation, to change its owner. It is an error if it is shared or imported.
+    pub fn memory_mut(allocation: &mut texelle_core::backend::Allocation) -> Result<&mut crate::Memory<D>> {
         let refuse = |reason| Error::unsupported("give up ownership", reason);
-        let storage = Arc::get_mut(&mut self.storage)
+        let storage = Arc::get_mut(allocation)
+            .and_then(|handle| Arc::get_mut(&mut handle.downcast_mut::<Self>()?.storage))
             .ok_or_else(|| refuse("a clone, a level, a table or an object still shares the storage"))?;
         if storage.import.is_some() {
             Err(refuse("the storage is imported"))

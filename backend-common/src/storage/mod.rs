@@ -8,7 +8,6 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 
 use parking_lot::Mutex;
-use texelle_core::backend::Op;
 use texelle_core::{Element, Error, Extent, Format, Info, PitchedVolume, Resource, Result, Shape, Source};
 
 use crate::queue::Uses;
@@ -91,9 +90,7 @@ impl<D: Driver> Handle<D> {
 
     /// The handle of a source, which is an error if another backend made it.
     pub fn of<'a>(source: &Source<'a>) -> Result<&'a Self> {
-        let foreign =
-            || Error::invalid("use a resource", "resource", source.info(), "is from another backend");
-        source.resource().raw().downcast_ref().ok_or_else(foreign)
+        texelle_core::backend::allocation(source)
     }
 
     /// The allocation.
@@ -236,8 +233,8 @@ unsafe impl<D: Driver> Resource for Alias<D> {
         &self.handle
     }
 
-    unsafe fn run_unchecked(&self, op: Op<'_>) -> Result<()> {
-        Err(Error::unsupported(op.name(), "an alias is only an argument of kernels, and has no queue"))
+    fn backend(&self) -> &dyn texelle_core::backend::Backend {
+        unreachable!("an alias is only bound to kernels")
     }
 }
 

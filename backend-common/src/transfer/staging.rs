@@ -87,7 +87,7 @@ impl<D: Driver> Gpu<D> {
             let bytes = needed.next_power_of_two().max(64 << 10);
             slot.memory = Box::new(Vec::new());
             slot.memory = if ring.kept && self.capabilities().gpu {
-                let mut pinned = self.pinned_memory(bytes)?;
+                let mut pinned = self.call(|driver| driver.pinned(bytes))?;
                 // SAFETY: the memory is new, and valid to write for its length.
                 unsafe { pinned.bytes().cast::<u8>().write_bytes(0, pinned.bytes().len()) };
                 pinned

@@ -11,6 +11,7 @@ use texelle_core::{Error, Levels, Result, Source, TextureDesc, VolumeDesc};
 use super::images::wrap;
 use crate::api::ArrayDescriptor;
 use crate::context::Owned;
+use crate::driver::Cuda;
 use crate::image::Backing;
 use crate::{CudaDevice, CudaMipChain, CudaVolume, conv};
 
@@ -101,7 +102,7 @@ impl CudaDevice {
             let (import, mut pointer) = (self.import(memory)?, 0);
             ask!(self, cuExternalMemoryGetMappedBuffer(&mut pointer, import.raw, &whole))?;
             let buffer = self.owned(pointer, self.api().cuMemFree_v2);
-            let handle = Handle::new(info.clone(), Memory::Buffer(buffer), offset).within(import);
+            let handle = Handle::<Cuda>::new(info.clone(), Memory::Buffer(buffer), offset).within(import);
             Ok(CudaVolume::from_parts(self.clone(), info, handle))
         }
     }

@@ -105,7 +105,7 @@ impl GlTexture {
             false => Ok(chain),
         });
         let chain = chain.inspect_err(|_| drop(unmap()))?;
-        let result = device.0.scoped(&chain.storage, || scope(&chain), unmap);
+        let result = device.0.scoped(texelle_common::Handle::of(&(&chain).into())?, || scope(&chain), unmap);
         let finished = device.0.finish().inspect_err(|_| device.0.drain());
         result.and_then(|value| finished.map(|()| value))
     }

@@ -131,7 +131,7 @@ impl CudaTexture {
     /// Makes its array yours to destroy, after the texture is dropped. It must have no clones.
     pub fn disown(&mut self) -> Result<CUarray> {
         self.array()?;
-        match self.storage.memory_mut()? {
+        match Handle::<Cuda>::memory_mut(&mut self.allocation)? {
             Memory::Image(Image { backing: Backing::Array(array), .. }, _) => disown(array),
             _ => Err(Error::unsupported("give up ownership", "a level belongs to its chain")),
         }
@@ -154,7 +154,7 @@ impl CudaMipChain {
     /// level may be held.
     pub fn disown(&mut self) -> Result<CUmipmappedArray> {
         self.mipmapped_array()?;
-        match self.storage.memory_mut()? {
+        match Handle::<Cuda>::memory_mut(&mut self.allocation)? {
             Memory::Image(Image { backing: Backing::Mipmapped(array, _), .. }, _) => disown(array),
             _ => unreachable!("it has a mipmapped array"),
         }

@@ -164,7 +164,7 @@ impl CudaDevice {
     unsafe fn wrap_pointer(&self, pointer: u64, info: Info, ownership: Ownership) -> CudaVolume {
         let offset = pointer % ALIGNMENT;
         let buffer = self.adopted(pointer - offset, self.api().cuMemFree_v2, ownership);
-        let handle = Handle::new(info.clone(), Memory::Buffer(buffer), offset);
+        let handle = Handle::<Cuda>::new(info.clone(), Memory::Buffer(buffer), offset);
         // SAFETY: the caller vouches for the description.
         unsafe { CudaVolume::from_parts(self.clone(), info, handle) }
     }
@@ -178,7 +178,9 @@ impl CudaVolume {
 
     /// Makes its memory yours to free with `cuMemFree`, after the volume is dropped.
     pub fn disown(&mut self) -> Result<CUdeviceptr> {
-        let Memory::Buffer(buffer) = self.storage.memory_mut()? else { unreachable!("a volume is a buffer") };
+        let Memory::Buffer(buffer) = Handle::<Cuda>::memory_mut(&mut self.allocation)? else {
+            unreachable!("a volume is a buffer")
+        };
         disown(buffer)
     }
 }

@@ -76,7 +76,8 @@ impl OpenClDevice {
             )));
         }
         info.writable = writable;
-        let handle = Handle::new(info.clone(), Memory::Image(Image::new(vec![retain(image)?]), stored), 0);
+        let handle =
+            Handle::<OpenCl>::new(info.clone(), Memory::Image(Image::new(vec![retain(image)?]), stored), 0);
         // SAFETY: the description is the driver's.
         Ok(unsafe { OpenClTexture::from_parts(self.clone(), info, handle) })
     }

@@ -109,7 +109,7 @@ impl OpenClDevice {
             let limit = format_args!("is not a multiple of {needed}");
             return Err(Error::invalid("adopt a buffer", "host pointer", format_args!("{start:#x}"), limit));
         }
-        let handle = Handle::new(info.clone(), Memory::Buffer(retain(buffer)?), offset as u64);
+        let handle = Handle::<OpenCl>::new(info.clone(), Memory::Buffer(retain(buffer)?), offset as u64);
         // SAFETY: the layout is within the size that the driver gave.
         Ok(unsafe { OpenClVolume::from_parts(self.clone(), info, handle) })
     }

@@ -1,16 +1,12 @@
 //! `tight/`: other groups' cases again, with most textures and chains tight, so that each kind meets the other.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering};
-
 use itertools::{Itertools, iproduct};
-use texelle_core::backend::{Call, Contents, HostMemory, Op};
 use texelle_core::*;
 
 use super::{Group, convert, copy, kernel, large_source, mips, sample, spline, table, warp};
 use crate::failure::{Check, ensure};
 use crate::fixtures::{Filters, PRECISIONS, Place, storable_formats};
-use crate::subject::{Backend, Erased, LevelOf, Subject, forward};
+use crate::subject::Subject;
 use crate::trial::Trial;
 use crate::{Case, Coverage};
 
@@ -48,7 +44,8 @@ pub fn cases(coverage: Coverage) -> Vec<Case> {
         cases.into_iter().enumerate().filter_map(taken)
     };
     let cases = GROUPS.into_iter().flat_map(some_of).chain(across_slices(coverage));
-    let cases = cases.unique_by(|case| case.name().to_owned()).map(|case| case.through("tight", tightening));
+    let cases =
+        cases.unique_by(|case| case.name().to_owned()).map(|case| case.through("tight", Subject::tightening));
     cases.chain([Case::new("tight/denormals", denormals)]).collect()
 }
 
@@ -96,52 +93,4 @@ fn denormals(trial: &mut Trial) -> Check {
         ensure!(got == mean || flushed, "the mean of eight {format} denormals is {got:e}, not {mean:e}");
     }
     Ok(())
-}
-
-fn tightening(device: &Subject) -> Subject {
-    Subject(Arc::new(Tightening(device.0.clone(), AtomicU32::new(0))))
-}
-
-/// A device that makes two in three of its textures and chains tight, and a count of them all.
-struct Tightening(Arc<dyn Backend>, AtomicU32);
-
-impl Tightening {
-    fn next(&self, mut info: Info) -> Info {
-        info.tight |= self.1.fetch_add(1, Ordering::Relaxed) % 3 < 2 && info.element.block() == 1;
-        info
-    }
-}
-
-impl Backend for Tightening {
-    forward! {
-        fn info() -> &Arc<DeviceInfo> = info;
-        fn support(shape: Shape, format: Format, usage: Usage) -> Support = support;
-        fn free_memory() -> Result<Option<u64>> = free_memory;
-        unsafe fn volume(info: Info, contents: Contents) -> Result<Erased> = volume;
-        fn sampler(desc: SamplerDesc) -> Result<SamplerDesc> = sampler;
-        unsafe fn run(op: Op<'_>) -> Result<()> = run;
-        unsafe fn start(op: Op<'_>) -> Result<Event> = start;
-        unsafe fn prepare(op: Op<'_>) -> Result<()> = prepare;
-        unsafe fn launch(call: &Call<'_>) -> Result<()> = launch;
-        unsafe fn compile_unchecked(call: &Call<'_>) -> Result<()> = compile_unchecked;
-        unsafe fn source_unchecked(call: &Call<'_>) -> Result<String> = source_unchecked;
-        fn record() -> Result<Event> = record;
-        fn wait_for(event: &Event) -> Result<()> = wait_for;
-        fn finish() -> Result<()> = finish;
-        fn pinned_memory(bytes: usize) -> Result<Box<dyn HostMemory>> = pinned_memory;
-    }
-
-    unsafe fn texture(&self, info: Info, contents: Contents) -> Result<Erased> {
-        // SAFETY: the two methods have one contract, and any uncompressed texture may be tight.
-        unsafe { self.0.texture(self.next(info), contents) }
-    }
-
-    unsafe fn mip_chain(&self, info: Info, contents: Contents) -> Result<(Erased, LevelOf)> {
-        // SAFETY: as in `texture`.
-        unsafe { self.0.mip_chain(self.next(info), contents) }
-    }
-
-    fn fork(&self) -> Result<Subject> {
-        self.0.fork().map(|fork| tightening(&fork))
-    }
 }

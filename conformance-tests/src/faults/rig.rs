@@ -1,80 +1,92 @@
 //! A good backend whose operations pass through a fault on their way.
 
+use std::any::Any;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, Weak};
 
-use texelle_core::backend::{Call, Contents, HostMemory, Lod, Op};
+use texelle_core::backend::{Allocation, Backend, Contents, Lod, Op, Wrap};
 use texelle_core::*;
 
 use crate::failure::Check;
 use crate::fixtures::Grid;
-use crate::subject::{Backend, Erased, LevelOf, Subject, SubjectTexture, forward};
+use crate::subject::{Queue, Subject, SubjectTexture};
 
 /// Runs an operation wrongly.
 pub type Fault = fn(&Rig, Op<'_>) -> Check;
 
 /// The CPU backend with a fault in it.
 pub fn plant(fault: Fault) -> Subject {
-    Subject(Arc::new(Rig(Subject::new(texelle_cpu::CpuDevice::new()).0, fault, Arc::default())))
+    Subject::new(Rig {
+        good: Subject::new(texelle_cpu::CpuDevice::new()),
+        fault,
+        allocations: Arc::default(),
+    })
 }
 
 #[derive(Clone)]
-pub struct Rig(Arc<dyn Backend>, Fault, Arc<Mutex<HashMap<u64, Weak<dyn Resource>>>>);
+pub struct Rig {
+    good: Subject,
+    fault: Fault,
+    allocations: Arc<Mutex<HashMap<u64, WeakAllocation>>>,
+}
 
-impl Backend for Rig {
-    forward! {
-        fn info() -> &Arc<DeviceInfo> = info;
-        fn support(shape: Shape, format: Format, usage: Usage) -> Support = support;
-        fn free_memory() -> Result<Option<u64>> = free_memory;
-        unsafe fn texture(info: Info, contents: Contents) -> Result<Erased> = texture;
-        unsafe fn mip_chain(info: Info, contents: Contents) -> Result<(Erased, LevelOf)> = mip_chain;
-        fn sampler(desc: SamplerDesc) -> Result<SamplerDesc> = sampler;
-        unsafe fn prepare(op: Op<'_>) -> Result<()> = prepare;
-        unsafe fn launch(call: &Call<'_>) -> Result<()> = launch;
-        unsafe fn compile_unchecked(call: &Call<'_>) -> Result<()> = compile_unchecked;
-        unsafe fn source_unchecked(call: &Call<'_>) -> Result<String> = source_unchecked;
-        fn record() -> Result<Event> = record;
-        fn wait_for(event: &Event) -> Result<()> = wait_for;
-        fn finish() -> Result<()> = finish;
-        fn pinned_memory(bytes: usize) -> Result<Box<dyn HostMemory>> = pinned_memory;
+type WeakAllocation = Weak<dyn Any + Send + Sync>;
+
+impl Queue for Rig {
+    fn as_backend(&self) -> &dyn Backend {
+        self
     }
 
-    unsafe fn volume(&self, info: Info, contents: Contents) -> Result<Erased> {
+    fn another(&self) -> Result<Arc<dyn Queue>> {
+        Ok(Arc::new(self.clone()))
+    }
+}
+
+// SAFETY: the CPU backend holds the memory and does the work.
+unsafe impl Backend for Rig {
+    fn info(&self) -> &Arc<DeviceInfo> {
+        self.good.info()
+    }
+
+    fn support(&self, shape: Shape, format: Format, usage: Usage) -> Support {
+        self.good.support(shape, format, usage)
+    }
+
+    unsafe fn allocate(&self, info: &Info, contents: Contents) -> Result<Allocation> {
         // SAFETY: the two methods have one contract.
-        let volume = unsafe { self.0.volume(info, contents)? };
-        self.2.lock().unwrap().insert(volume.info().allocation, Arc::downgrade(&volume));
-        Ok(volume)
+        let allocation = unsafe { self.good.backend().allocate(info, contents)? };
+        self.allocations.lock().unwrap().insert(info.allocation, Arc::downgrade(&allocation));
+        Ok(allocation)
+    }
+
+    unsafe fn run(&self, op: Op<'_>) -> Result<()> {
+        (self.fault)(self, op).map_err(|failure| Error::device_lost(failure.message))
     }
 
     unsafe fn start(&self, op: Op<'_>) -> Result<Event> {
         // SAFETY: the CPU backend is done with the memory on return.
         unsafe { Backend::run(self, op.pinned())? };
-        Backend::record(self)
-    }
-
-    unsafe fn run(&self, op: Op<'_>) -> Result<()> {
-        self.1(self, op).map_err(|failure| Error::device_lost(failure.message))
-    }
-
-    fn fork(&self) -> Result<Subject> {
-        Ok(Subject(Arc::new(self.clone())))
+        self.record()
     }
 }
 
 impl Rig {
     /// The backend without the fault.
     pub fn good(&self) -> Subject {
-        Subject(self.0.clone())
+        self.good.clone()
     }
 
     /// All of the volume that a view is of, as something to take windows on.
     pub fn parent(&self, view: &Source<'_>) -> Option<SubjectTexture> {
-        Some(SubjectTexture(self.2.lock().unwrap().get(&view.info().allocation)?.upgrade()?, self.good()))
+        let info = Some(view.info()).filter(|info| info.storage != Storage::Opaque)?;
+        let allocation = self.allocations.lock().unwrap().get(&info.allocation)?.upgrade()?;
+        // SAFETY: `info` is true of the allocation, and faults use the alias only as a source or a target.
+        Some(unsafe { Wrap::wrap(&self.good, (info.clone(), allocation)) })
     }
 
     pub fn run(&self, op: Op<'_>) -> Check {
         // SAFETY: it was valid, and faults swap its parts only for valid ones of the same size.
-        unsafe { self.0.run(op) }.map_err(Into::into)
+        unsafe { self.good.backend().run(op) }.map_err(Into::into)
     }
 
     pub fn with_sampler(&self, mut op: Op<'_>, change: impl Fn(&mut SamplerDesc)) -> Check {

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::{DeviceReport, tally};
-use crate::{Outcome, Status};
+use crate::Outcome;
 
 /// A device that fails everything would otherwise make a page that no browser opens.
 const MOST_FAILURES: usize = 300;
@@ -67,12 +67,11 @@ fn summary(devices: &[DeviceReport]) -> Markup {
 
 /// Whatever about one device is not a plain pass.
 fn findings(device: &DeviceReport) -> Markup {
-    let known = device.cases.iter().filter(|case| case.status == Status::KnownDeviation);
     let body = html! {
         @if let Some(error) = &device.error { pre { (error) } }
-        @for (index, case) in device.failures().chain(known).enumerate().take(MOST_FAILURES) {
+        @for (index, case) in device.failures().enumerate().take(MOST_FAILURES) {
             details open[index == 0] {
-                summary { span.tag.bad[case.status.is_failure()] { (case.status) } " " code { (case.name) } }
+                summary { span.tag.bad { (case.status) } " " code { (case.name) } }
                 @if let Some(picture) = &case.picture {
                     figure {
                         img alt="The results, the right results, and where they differ" src={ "data:image/png;base64," (picture.0) };

@@ -75,7 +75,7 @@ impl DeviceReport {
         }
     }
 
-    /// Whether some case passed and none failed. Skips and known deviations count as neither.
+    /// Whether some case passed and none failed. Skips count as neither.
     pub fn passed(&self) -> bool {
         self.cases.iter().any(|case| case.status == Status::Passed) && self.failures().next().is_none()
     }
@@ -127,8 +127,6 @@ impl Display for DeviceReport {
         lines.extend(
             self.failures().nth(BY_NAME).map(|_| "  and more: the JSON and HTML reports have them".into()),
         );
-        let known = self.cases.iter().filter(|case| case.status == Status::KnownDeviation);
-        lines.extend(known.map(|case| format!("  {}: {}", case.status, case.name)));
         lines.extend(self.subjects().map(|(subject, cases)| format!("  {subject:8}{}", tally(cases))));
         lines.extend(self.skips().map(|(count, reason)| format!("  {count} skipped: {reason}")));
         if !self.cases.is_empty() {
@@ -161,7 +159,7 @@ mod tests {
     #[test]
     fn a_run_passes_only_if_cases_ran_and_none_failed() {
         use Status::*;
-        assert!(report(&[Passed, Skipped, KnownDeviation], "").passed());
+        assert!(report(&[Passed, Skipped], "").passed());
         for statuses in [&[][..], &[Skipped], &[Passed, Failed], &[Passed, Crashed], &[Passed, TimedOut]] {
             assert!(!report(statuses, "").passed(), "{statuses:?}");
         }

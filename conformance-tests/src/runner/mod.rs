@@ -10,7 +10,6 @@ use std::{io, thread};
 use worker::Worker;
 pub use worker::serve;
 
-use crate::deviations::{self, DEVIATIONS};
 use crate::{Case, DeviceReport, Outcome, Status};
 
 /// Runs cases on one device, in several processes that each call [`serve`].
@@ -66,7 +65,7 @@ impl Runner {
                     Ok(idle) => {
                         let (outcome, survivor) = idle.run(case.name(), self.timeout);
                         worker = survivor;
-                        deviations::apply(DEVIATIONS, &report.driver, outcome)
+                        outcome
                     }
                     Err(error) => Outcome::new(case.name(), Status::Crashed, error.to_string()),
                 };

@@ -6,9 +6,9 @@ mod stage;
 
 use std::sync::Arc;
 
-use texelle_core::backend::{Contents, Op, resources};
+use texelle_core::backend::{Allocation, Backend, Contents, Op, resources};
 use texelle_core::{
-    Device, DeviceInfo, DeviceKind, Format, Info, Result, SamplerDesc, Shape, Support, Usage,
+    Device, DeviceInfo, DeviceKind, Format, Info, Result, Shape, Support, Usage,
 };
 use texelle_cpu::CpuDevice;
 
@@ -20,14 +20,23 @@ mod manual {}
 
 /// A device whose memory is a few vectors on the host.
 #[derive(Clone, Debug)]
-pub struct StagedDevice {
-    info: Arc<DeviceInfo>,
-    cpu: CpuDevice,
-}
+pub struct StagedDevice(Staged);
 
 resources! {
-    device: StagedDevice, storage: Arc<Memory>,
+    device: StagedDevice,
     texture: StagedTexture, mip_chain: StagedMipChain, volume: StagedVolume, sampler: StagedSampler,
+}
+
+// SAFETY: the backend is a field, which never changes.
+unsafe impl Device for StagedDevice {
+    type Texture = StagedTexture;
+    type Sampler = StagedSampler;
+    type MipChain = StagedMipChain;
+    type Volume = StagedVolume;
+
+    fn backend(&self) -> &dyn Backend {
+        &self.0
+    }
 }
 
 impl StagedDevice {
@@ -36,7 +45,7 @@ impl StagedDevice {
         let mut info = DeviceInfo::new("staged:0", "Staged example", "none", DeviceKind::Cpu);
         // Core refuses what is past a limit, so that no method below has to.
         info.limits.bytes = 1 << 30;
-        Self { info: Arc::new(info), cpu: CpuDevice::new() }
+        Self(Staged { info: Arc::new(info), cpu: CpuDevice::new() })
     }
 }
 
@@ -46,17 +55,19 @@ impl Default for StagedDevice {
     }
 }
 
-impl Device for StagedDevice {
-    type Texture = StagedTexture;
-    type Sampler = StagedSampler;
-    type MipChain = StagedMipChain;
-    type Volume = StagedVolume;
+#[derive(Clone, Debug)]
+struct Staged {
+    info: Arc<DeviceInfo>,
+    cpu: CpuDevice,
+}
 
+// SAFETY: memory is laid out from its `Info`, and each call is done when it returns.
+unsafe impl Backend for Staged {
     fn info(&self) -> &Arc<DeviceInfo> {
         &self.info
     }
 
-    fn support_unchecked(&self, _: Shape, _: Format, usage: Usage) -> Support {
+    fn support(&self, _: Shape, _: Format, usage: Usage) -> Support {
         if usage == Usage::Hold {
             Support::Native
         } else {
@@ -64,29 +75,11 @@ impl Device for StagedDevice {
         }
     }
 
-    unsafe fn texture_unchecked(&self, info: Info, _: Contents) -> Result<StagedTexture> {
-        let memory = Memory::zeroed(&info)?;
-        // SAFETY: the memory was laid out from `info`.
-        Ok(unsafe { StagedTexture::from_parts(self.clone(), info, memory) })
+    unsafe fn allocate(&self, info: &Info, _: Contents) -> Result<Allocation> {
+        Ok(Arc::new(Memory::zeroed(info)?))
     }
 
-    unsafe fn mip_chain_unchecked(&self, info: Info, _: Contents) -> Result<StagedMipChain> {
-        let memory = Memory::zeroed(&info)?;
-        // SAFETY: the memory was laid out from `info`.
-        Ok(unsafe { StagedMipChain::from_parts(self.clone(), info, memory) })
-    }
-
-    unsafe fn volume_unchecked(&self, info: Info, _: Contents) -> Result<StagedVolume> {
-        let memory = Memory::zeroed(&info)?;
-        // SAFETY: the memory was laid out from `info`.
-        Ok(unsafe { StagedVolume::from_parts(self.clone(), info, memory) })
-    }
-
-    fn sampler_unchecked(&self, desc: SamplerDesc) -> Result<StagedSampler> {
-        Ok(StagedSampler::new(self.clone(), desc))
-    }
-
-    unsafe fn run_unchecked(&self, op: Op<'_>) -> Result<()> {
+    unsafe fn run(&self, op: Op<'_>) -> Result<()> {
         match op {
             Op::Write { from, to } => memory::visit(&to, |row, y, z| {
                 row.copy_from_slice(&from.bytes[y * from.row_pitch + z * from.slice_pitch..][..row.len()]);

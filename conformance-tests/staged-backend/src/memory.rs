@@ -1,8 +1,8 @@
 //! The storage behind every resource, and the rows of a window on it.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
-use texelle_core::backend::zeroed;
+use texelle_core::backend::{allocation, zeroed};
 use texelle_core::{Error, Info, Result, Source, Storage};
 
 pub struct Memory(Vec<Level>);
@@ -14,7 +14,7 @@ struct Level {
 }
 
 impl Memory {
-    pub fn zeroed(info: &Info) -> Result<Arc<Self>> {
+    pub fn zeroed(info: &Info) -> Result<Self> {
         let level = |level| {
             let [row, rows, slices] = info.element.span(info.grid(level));
             let (row_pitch, slice_pitch, bytes) = match info.storage {
@@ -24,13 +24,13 @@ impl Memory {
             };
             Ok(Level { bytes: Mutex::new(zeroed(bytes)?), row_pitch, slice_pitch })
         };
-        Ok(Arc::new(Self((0..info.levels).map(level).collect::<Result<_>>()?)))
+        Ok(Self((0..info.levels).map(level).collect::<Result<_>>()?))
     }
 }
 
 /// Calls `each` with every row (of blocks, if compressed) of a window's first level, and its y and z there.
 pub fn visit(source: &Source<'_>, mut each: impl FnMut(&mut [u8], usize, usize)) {
-    let memory: &Arc<Memory> = source.resource().raw().downcast_ref().expect("core has checked the device");
+    let memory: &Memory = allocation(source).expect("core has checked the device");
     let (window, level) = (source.window(), &memory.0[source.window().first_level as usize]);
     let ([left, top, front], [row, rows, slices]) = (window.element.span(window.origin), window.span());
     let mut bytes = level.bytes.lock().unwrap_or_else(PoisonError::into_inner);

@@ -21,7 +21,7 @@ fn stage(cpu: &CpuDevice, source: &Source<'_>) -> Result<CpuMipChain> {
 
 /// # Safety
 ///
-/// As for [`Device::run_unchecked`].
+/// As for [`Backend::run`](texelle_core::backend::Backend::run).
 pub unsafe fn run(cpu: &CpuDevice, op: Op<'_>) -> Result<()> {
     let unknown = Error::unsupported(op.name(), "this backend is older than that operation");
     let target = **op.target().ok_or(unknown.clone())?;
@@ -60,7 +60,7 @@ pub unsafe fn run(cpu: &CpuDevice, op: Op<'_>) -> Result<()> {
         _ => return Err(unknown),
     };
     // SAFETY: it is a valid operation, with a copy on `cpu` in the place of each window.
-    staged.map_or(Ok(()), |op| unsafe { cpu.run_unchecked(op) })?;
+    staged.map_or(Ok(()), |op| unsafe { cpu.backend().run(op) })?;
 
     for level in 0..output.levels() {
         memory::write(&target.level(level)?, &output.level(level)?.to_vec::<u8>()?);

@@ -203,22 +203,23 @@ impl<'a, D: Device> Launch<'a, D> {
     /// with all threads of a group, and end. The `tx_` functions are safe with any arguments.
     pub unsafe fn run(&self, extent: Extent) -> Result<()> {
         // SAFETY: the call is valid, and the caller vouches for the source.
-        self.with_call(extent, |call| unsafe { self.device.launch_unchecked(call) })
+        self.with_call(extent, |call| unsafe { self.device.backend().launch(call) })
     }
 
     /// Compiles the variant that [`run`](Self::run) would use, and runs nothing.
     pub fn prepare(&self, extent: Extent) -> Result<()> {
         // SAFETY: the call is valid.
-        self.with_call(extent, |call| unsafe { self.device.compile_unchecked(call) })
+        self.with_call(extent, |call| unsafe { self.device.backend().compile(call) })
     }
 
     /// The whole source that the device's compiler would be given.
     pub fn source(&self, extent: Extent) -> Result<String> {
         // SAFETY: the call is valid.
-        self.with_call(extent, |call| unsafe { self.device.source_unchecked(call) })
+        self.with_call(extent, |call| unsafe { self.device.backend().source(call) })
     }
 
     /// Checks the arguments, and hands them to `then` as a backend would get them.
+    #[doc(hidden)]
     pub fn with_call<R>(&self, extent: Extent, then: impl FnOnce(&Call<'_>) -> Result<R>) -> Result<R> {
         if let Some(error) = &self.error {
             return Err(Error::clone(error));

@@ -137,6 +137,7 @@ impl Kernel {
     }
 
     /// Its name, bindings and source.
+    #[doc(hidden)]
     pub fn desc(&self) -> &KernelDesc {
         &self.0
     }

@@ -39,6 +39,7 @@ impl<'a> HostData<'a> {
     }
 
     /// Checks that it holds all texels of `desc`, which no device need hold, and gives its bytes and pitches.
+    #[doc(hidden)]
     pub fn covering(self, desc: &TextureDesc) -> Result<Host<&'a [u8]>> {
         self.layout.covering("write", self.bytes, desc)
     }
@@ -58,6 +59,7 @@ impl<'a> HostDataMut<'a> {
     }
 
     /// As [`HostData::covering`].
+    #[doc(hidden)]
     pub fn covering(self, desc: &TextureDesc) -> Result<Host<&'a mut [u8]>> {
         self.layout.covering("read", self.bytes, desc)
     }

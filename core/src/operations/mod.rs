@@ -14,6 +14,7 @@ use bytemuck::Pod;
 
 pub use op::{Host, Op};
 
+use crate::backend::Backend;
 use crate::error::require;
 use crate::operations::frame::Frame;
 use crate::operations::host::HostLayout;
@@ -21,7 +22,7 @@ use crate::operations::points::{Fetch, Lod, Records};
 use crate::operations::transform::Mapping;
 use crate::{
     DeviceInfo, Element, Error, Extent, Format, HostData, HostDataMut, Map, MipChain, MipFilter, MipOptions,
-    Points, Resource, Result, Sampler, SamplerDesc, Source, Spline, Target, Texture,
+    Points, Result, Sampler, SamplerDesc, Source, Spline, Target, Texture,
 };
 
 /// An operation whose arguments have been checked, to [run](crate::Device::run) or to
@@ -271,11 +272,12 @@ impl<'a> Operation<'a> {
         Ok(self.0)
     }
 
-    /// Runs it on the queue that `resource` was made on.
-    pub(crate) fn run_with(self, resource: &dyn Resource) -> Result<()> {
-        let op = self.on(&resource.info().device)?;
+    /// Queues it on a backend, if all its resources are that backend's.
+    #[inline]
+    pub(crate) fn run_on(self, backend: &dyn Backend) -> Result<()> {
+        let op = self.on(backend.info())?;
         // SAFETY: an `Operation` is valid, and `on` has checked the device.
-        unsafe { resource.run_unchecked(op) }
+        unsafe { backend.run(op) }
     }
 }
 

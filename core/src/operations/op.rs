@@ -17,7 +17,7 @@ pub struct Host<B> {
     pub slice_pitch: usize,
     /// Whether it stays alive and untouched until the queue has passed the operation. If not, the backend
     /// must be done with it when it returns. Only a backend's own
-    /// [`start_unchecked`](crate::Device::start_unchecked) sets this.
+    /// [`start`](crate::backend::Backend::start) sets this.
     pub pinned: bool,
 }
 

@@ -114,6 +114,7 @@ impl<'a> Source<'a> {
     }
 
     /// The resource.
+    #[doc(hidden)]
     pub fn resource(&self) -> &'a dyn Resource {
         self.resource
     }
@@ -124,17 +125,20 @@ impl<'a> Source<'a> {
     }
 
     /// The part of the resource that is meant.
+    #[doc(hidden)]
     pub fn window(&self) -> &Window {
         &self.window
     }
 
     /// The image that this is a tile or the padded coefficients of, if it is.
+    #[doc(hidden)]
     pub fn frame(&self) -> Option<&'a Frame> {
         self.frame
     }
 
     /// This as a tile of a larger image, to be sampled in that image's coordinates.
     #[must_use]
+    #[doc(hidden)]
     pub fn in_frame(self, frame: &'a Frame) -> Self {
         Self { frame: Some(frame), ..self }
     }
@@ -169,11 +173,13 @@ impl<'a> Source<'a> {
     }
 
     /// The whole box of the level that it starts in.
+    #[doc(hidden)]
     pub fn level_grid(&self) -> [u32; 3] {
         self.info().grid(self.window.first_level - self.info().first_level)
     }
 
     /// The row and slice pitch of a volume; zeros for a texture.
+    #[doc(hidden)]
     pub fn pitches(&self) -> [u64; 2] {
         match self.info().storage {
             Storage::Pitched { row_pitch, slice_pitch } => [row_pitch, slice_pitch],
@@ -189,6 +195,7 @@ impl<'a> Source<'a> {
     }
 
     /// Bytes from a volume's base to the window's first element.
+    #[doc(hidden)]
     pub fn start(&self) -> u64 {
         self.byte_offset([0; 3])
     }
@@ -217,6 +224,7 @@ impl<'a> Source<'a> {
     }
 
     /// An error unless it is on this device.
+    #[doc(hidden)]
     pub fn check_device(&self, operation: impl Display, device: &Arc<DeviceInfo>) -> Result<()> {
         let info = self.info();
         let (from, here) = (&info.device.id, &device.id);
@@ -239,7 +247,7 @@ impl<'a> Source<'a> {
     }
 
     pub(crate) fn read(self, data: HostDataMut<'_>) -> Result<()> {
-        Operation::read(self, data)?.run_with(self.resource)
+        Operation::read(self, data)?.run_on(self.resource.backend())
     }
 
     pub(crate) fn to_vec<T: Pod>(self) -> Result<Vec<T>> {
@@ -270,19 +278,19 @@ impl<'a> Target<'a> {
 
     pub(crate) fn write(self, data: HostData<'_>) -> Result<()> {
         let resource = self.resource;
-        Operation::write(data, self)?.run_with(resource)
+        Operation::write(data, self)?.run_on(resource.backend())
     }
 
     pub(crate) fn fill<T: Pod>(self, element: T) -> Result<()> {
         let resource = self.resource;
-        Operation::fill(self, &element)?.run_with(resource)
+        Operation::fill(self, &element)?.run_on(resource.backend())
     }
 
     pub(crate) fn fill_color(self, color: [f32; 4]) -> Result<()> {
         let (resource, format) = (self.resource, self.format("fill")?);
         let texel = &mut [0; 16][..format.bytes()];
         format.encode(color, texel)?;
-        Operation::fill_bytes(self, texel)?.run_with(resource)
+        Operation::fill_bytes(self, texel)?.run_on(resource.backend())
     }
 }
 

@@ -23,11 +23,13 @@ pub trait RawEvent: Any + Send + Sync {
 
 impl Event {
     /// Wraps a backend's event.
+    #[doc(hidden)]
     pub fn new(raw: impl RawEvent) -> Self {
         Self(Arc::new(raw))
     }
 
     /// The backend's event, for that backend to downcast.
+    #[doc(hidden)]
     pub fn raw(&self) -> &dyn Any {
         &*self.0
     }

@@ -124,7 +124,7 @@ struct WaitOnDrop(Event);
 
 impl Drop for WaitOnDrop {
     fn drop(&mut self) {
-        // Even a wait that fails ends the device's use of the buffer: see `Device::start_unchecked`.
+        // Even a wait that fails ends the device's use of the buffer: see `Backend::start`.
         self.0.wait().ok();
     }
 }

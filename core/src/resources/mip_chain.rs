@@ -58,7 +58,7 @@ pub trait MipChain: Resource + Clone {
 
     /// Computes each level from the one before it, on the device.
     fn generate(&self, options: impl Into<MipOptions>) -> Result<()> {
-        Operation::generate(self, options)?.run_with(self)
+        Operation::generate(self, options)?.run_on(self.backend())
     }
 }
 

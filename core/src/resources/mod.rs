@@ -1,5 +1,6 @@
 //! What textures, mip chains and volumes have in common.
 
+pub(crate) mod declare;
 pub(crate) mod mip_chain;
 pub(crate) mod pitched_volume;
 pub(crate) mod region;
@@ -14,31 +15,31 @@ use std::fmt::{self, Debug, Display};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use crate::backend::Backend;
 use crate::error::require;
 use crate::memory::reach;
-use crate::operations::Op;
 use crate::{DeviceInfo, Element, Extent, Levels, Result, Shape, TextureDesc, VolumeDesc};
 
 /// Storage on a device: a texture, a mip chain or a volume.
 ///
 /// # Safety
 ///
-/// All validation rests on [`info`](Self::info). It must be true of [`raw`](Self::raw), and neither
-/// may ever change. A type that is also a [`PitchedVolume`](crate::PitchedVolume) has pitched storage,
-/// and one that is a [`Texture`](crate::Texture) or [`MipChain`](crate::MipChain) has opaque storage.
+/// Using a resource is safe. Backends implement this trait with [`resources!`](crate::backend::resources).
+///
+/// All validation rests on [`info`](Self::info). It must be true of the allocation, and neither may ever
+/// change. A type that is also a [`PitchedVolume`](crate::PitchedVolume) has pitched storage, and one that is a
+/// [`Texture`](crate::Texture) or [`MipChain`](crate::MipChain) has opaque storage.
 pub unsafe trait Resource: Debug + Send + Sync + 'static {
-    /// The device, layout and label.
+    /// Returns the resource's device, layout and label.
     fn info(&self) -> &Info;
 
-    /// The backend's storage, for that backend to downcast.
+    /// Returns the allocation, which [`backend::allocation`](crate::backend::allocation) downcasts.
+    #[doc(hidden)]
     fn raw(&self) -> &dyn Any;
 
-    /// Runs an operation on the queue of the device that made this resource.
-    ///
-    /// # Safety
-    ///
-    /// As for [`Device::run_unchecked`](crate::Device::run_unchecked).
-    unsafe fn run_unchecked(&self, op: Op<'_>) -> Result<()>;
+    /// Returns the backend of the device that made it, on whose queue its own methods run.
+    #[doc(hidden)]
+    fn backend(&self) -> &dyn Backend;
 }
 
 /// How a resource lies in memory.
@@ -88,6 +89,7 @@ pub struct Info {
 
 impl Info {
     /// Describes a new texture or mip chain, checked against the device's limits.
+    #[doc(hidden)]
     pub fn texture(device: &Arc<DeviceInfo>, desc: &TextureDesc, levels: Levels) -> Result<Self> {
         let levels = levels.count(desc.extent);
         desc.check(&device.limits, levels)?;
@@ -102,6 +104,7 @@ impl Info {
     }
 
     /// Describes a new volume, checked against the device's limits.
+    #[doc(hidden)]
     pub fn volume(device: &Arc<DeviceInfo>, desc: &VolumeDesc) -> Result<Self> {
         let storage = desc.storage(&device.limits)?;
         Self::new(device, &desc.label, storage, desc.element, desc.extent).within_memory_limit()
@@ -145,6 +148,7 @@ impl Info {
     }
 
     /// The description of one of its levels.
+    #[doc(hidden)]
     pub fn level(&self, level: u32) -> Result<Self> {
         let operation = format_args!("take a level of {}", self.named());
         require!(

@@ -160,7 +160,7 @@ fn chain_over_the_limit() -> Result<()> {
 
 fn unchecked_sampler() -> Result<()> {
     let device = cuda(&open()?);
-    let careless = device.sampler_unchecked(SamplerDesc::nearest().lod_bias(f32::NAN))?;
+    let careless = SamplerDesc::nearest().lod_bias(f32::NAN);
     refused(device.texture_object(&device.texture(&desc())?, &careless), "NaN");
     Ok(())
 }

@@ -106,7 +106,7 @@ fn arguments(device: &AnyDevice) -> Result<Vec<u8>> {
 
 fn unchecked_sampler() -> Result<()> {
     let device = opencl(&crate::open()?);
-    let careless = device.sampler_unchecked(SamplerDesc::nearest().lod_bias(f32::NAN))?;
+    let careless = SamplerDesc::nearest().lod_bias(f32::NAN);
     refused(device.texture_object(&device.texture(&desc())?, &careless), "NaN");
     Ok(())
 }

@@ -20,6 +20,7 @@ use texelle_core::{Error, Levels, Result, TextureDesc, VolumeDesc};
 
 use crate::api::{During, Owned};
 use crate::device::Properties;
+use crate::driver::OpenCl;
 use crate::image::Image;
 use crate::{OpenClDevice, OpenClMipChain, OpenClVolume, conv};
 
@@ -87,7 +88,7 @@ impl OpenClDevice {
         let loan = Loan::new(self, shared.as_ref(), mipmapped)?;
         let levels =
             self.0.call(|driver| Image::complete(&driver.context, &image, Vec::from_iter(shared)))?;
-        let handle = Handle::new(info.clone(), Memory::Image(levels, image), 0).within(loan);
+        let handle = Handle::<OpenCl>::new(info.clone(), Memory::Image(levels, image), 0).within(loan);
         // SAFETY: the image was made of this description.
         Ok(unsafe { OpenClMipChain::from_parts(self.clone(), info, handle) })
     }
@@ -115,7 +116,7 @@ impl OpenClDevice {
             })?
         };
         let loan = Loan::new(self, Some(&buffer), None)?;
-        let handle = Handle::new(info.clone(), Memory::Buffer(buffer), offset).within(loan);
+        let handle = Handle::<OpenCl>::new(info.clone(), Memory::Buffer(buffer), offset).within(loan);
         // SAFETY: the layout is within the buffer.
         Ok(unsafe { OpenClVolume::from_parts(self.clone(), info, handle) })
     }

@@ -63,12 +63,12 @@ impl Backend {
     }
 
     /// Compiles a launch with the backend's compilers, which need no GPU.
-    fn compile(self, call: &Call<'_>) -> Result<()> {
-        match (self, call) {
+    fn compile(self, call: &Call<'_>, wanted: &dyn Fn(&DeviceInfo) -> bool) -> Result<()> {
+        match (self, call, wanted) {
             #[cfg(feature = "cuda")]
-            (Self::Cuda, call) => texelle_cuda::check(call),
+            (Self::Cuda, call, _) => texelle_cuda::check(call),
             #[cfg(feature = "opencl")]
-            (Self::OpenCl, call) => texelle_opencl::check(call),
+            (Self::OpenCl, call, wanted) => texelle_opencl::check(call, wanted),
             _ => Err(self.left_out()),
         }
     }
@@ -114,10 +114,20 @@ pub fn devices() -> Vec<DeviceInfo> {
 /// # Ok::<(), texelle::Error>(())
 /// ```
 pub fn check_kernel<D: Device>(launch: &Launch<'_, D>, extent: Extent) -> Result<Vec<Backend>> {
+    check_kernel_on(launch, extent, |_| true)
+}
+
+/// As [`check_kernel`], with NVRTC and only those OpenCL devices that are `wanted`. It leaves out a runtime that is
+/// slow, or whose compiler crashes the process.
+pub fn check_kernel_on<D: Device>(
+    launch: &Launch<'_, D>,
+    extent: Extent,
+    wanted: impl Fn(&DeviceInfo) -> bool,
+) -> Result<Vec<Backend>> {
     launch.with_call(extent, |call| {
         let (mut used, mut reasons) = (Vec::new(), String::new());
         for backend in [Backend::Cuda, Backend::OpenCl] {
-            match backend.compile(call) {
+            match backend.compile(call, &wanted) {
                 Ok(()) => used.push(backend),
                 Err(missing @ Error::Unavailable { .. }) => reasons += &format!("\n  {missing}"),
                 Err(error) => return Err(error),

@@ -48,7 +48,7 @@ pub use texelle_opencl as opencl;
 
 pub use across::{copy_across, copy_chain_across};
 pub use any::{AnyDevice, AnyMipChain, AnySampler, AnyTexture, AnyVolume};
-pub use backends::{Backend, check_kernel, devices};
+pub use backends::{Backend, check_kernel, check_kernel_on, devices};
 pub use select::{open, open_for_kernels};
 pub use tiled::{HostMap, TiledWarp};
 

@@ -14,7 +14,8 @@ use crate::{AnyDevice, Backend};
 /// | `opencl` | the first OpenCL GPU, or else the first OpenCL CPU runtime |
 /// | `opencl:gpu`, `opencl:cpu`, `opencl:N` | the first OpenCL device of that kind, or that one |
 ///
-/// Why a device was passed over is logged at the level `info`.
+/// A discrete GPU comes before an integrated one. On Linux, `auto` looks for an OpenCL GPU only if the system has a
+/// GPU's device file, since looking loads every OpenCL runtime. Why a device was passed over is logged at the level `info`.
 pub fn open(name: &str) -> Result<AnyDevice> {
     Chooser::system(false).open(name, variable().as_deref())
 }
@@ -69,12 +70,35 @@ struct Chooser<'a, D> {
     open: &'a dyn Fn(Backend, usize) -> Result<D>,
     info: fn(&D) -> &DeviceInfo,
     needs_kernels: bool,
+    may_have_gpu: fn() -> bool,
 }
 
 impl Chooser<'static, AnyDevice> {
     fn system(needs_kernels: bool) -> Self {
-        Self { list: &Backend::devices, open: &Backend::open, info: |device| device.info(), needs_kernels }
+        Self {
+            list: &Backend::devices,
+            open: &Backend::open,
+            info: |device| device.info(),
+            needs_kernels,
+            may_have_gpu,
+        }
     }
+}
+
+/// Whether OpenCL could find a GPU, as far as can be told without loading it, which costs a CPU runtime hundreds of
+/// megabytes. On Linux, a runtime reaches its GPU through a file in `/dev`.
+fn may_have_gpu() -> bool {
+    /// Those of the kernel's own drivers, AMD's, NVIDIA's, WSL's, and the GPUs of ARM boards.
+    const GPU_FILES: [&str; 10] =
+        ["dri", "kfd", "nvidia", "nvhost", "nvgpu", "dxg", "mali", "kgsl", "galcore", "pvr"];
+    // A loader of the user's own may reach anything.
+    if !cfg!(target_os = "linux") || std::env::var_os("OPENCL_DYLIB_PATH").is_some() {
+        return true;
+    }
+    let Ok(files) = std::fs::read_dir("/dev") else { return true };
+    files
+        .flatten()
+        .any(|file| GPU_FILES.iter().any(|gpu| file.file_name().to_string_lossy().starts_with(gpu)))
 }
 
 impl<D> Chooser<'_, D> {
@@ -100,6 +124,10 @@ impl<D> Chooser<'_, D> {
         let last = if self.needs_kernels { Backend::OpenCl } else { Backend::Cpu };
         let mut reasons = Vec::new();
         for (backend, kinds) in [(Backend::Cuda, GPU), (Backend::OpenCl, GPU), (last, CPU)] {
+            if (backend, kinds) == (Backend::OpenCl, GPU) && !(self.may_have_gpu)() {
+                log::info!("passing over OpenCL's GPUs: /dev has no GPU's file");
+                continue;
+            }
             match self.first(backend, kinds) {
                 Ok(device) => return Ok(device),
                 Err(reason) => {
@@ -115,7 +143,8 @@ impl<D> Chooser<'_, D> {
 
     /// The first device of a backend that works, of these kinds in turn.
     fn first(&self, backend: Backend, kinds: &[DeviceKind]) -> Result<D> {
-        let listed = (self.list)(backend)?;
+        let mut listed = (self.list)(backend)?;
+        listed.sort_by_key(|info| info.kind == DeviceKind::Gpu && info.integrated);
         let mut failure = None;
         for info in kinds.iter().flat_map(|&kind| listed.iter().filter(move |info| info.kind == kind)) {
             // A GPU's built-in operations are kernels too.
@@ -133,7 +162,9 @@ impl<D> Chooser<'_, D> {
                 }
             }
         }
-        Err(failure.unwrap_or_else(|| {
+        // One that did not tell its kind may be the one that was wanted.
+        let unknown = || listed.iter().find(|info| info.kind == DeviceKind::Other)?.why_no_kernels.clone();
+        Err(failure.or_else(unknown).unwrap_or_else(|| {
             let (kind, remedy) =
                 if kinds == CPU { ("CPU", CPU_RUNTIME) } else { ("GPU", "install the GPU's driver") };
             Error::unavailable(format_args!("the {backend} backend finds no {kind}"), remedy)
@@ -145,12 +176,14 @@ const CPU_RUNTIME: &str = "install an OpenCL CPU runtime (on Debian and Ubuntu, 
                            and open \"opencl:cpu\"";
 
 fn runs_no_kernels(device: &DeviceInfo) -> Error {
-    let remedy = match Name::parse("id", &device.id) {
-        Ok(Name::Index(Backend::Cpu, _)) => CPU_RUNTIME,
-        Ok(Name::Index(Backend::Cuda, _)) => "install NVRTC, which comes with the CUDA toolkit",
-        _ => "install a runtime that has a compiler",
-    };
-    Error::unavailable(format_args!("the device {} runs no kernels", device.id), remedy)
+    let missing = format!("the device {} runs no kernels", device.id);
+    match &device.why_no_kernels {
+        Some(Error::Unavailable { missing: cause, remedy, .. }) => {
+            Error::unavailable(format_args!("{missing}, because {cause}"), remedy)
+        }
+        _ if device.id == Backend::Cpu.name() => Error::unavailable(missing, CPU_RUNTIME),
+        _ => Error::unavailable(missing, "install a runtime that has a compiler"),
+    }
 }
 
 #[cfg(test)]
@@ -164,6 +197,10 @@ mod tests {
             let kind = if text.contains("gpu") { DeviceKind::Gpu } else { DeviceKind::Cpu };
             let mut info = DeviceInfo::new(text.split(' ').next().unwrap(), *text, "", kind);
             info.kernels = !text.contains("bare");
+            info.integrated = text.contains("integrated");
+            if !info.kernels && text.starts_with("cuda") {
+                info.why_no_kernels = Some(Error::unavailable("NVRTC was not found", "install it"));
+            }
             info
         };
         let list = |backend: Backend| -> Result<Vec<_>> {
@@ -178,7 +215,8 @@ mod tests {
             let found = list(backend)?.into_iter().nth(index).filter(|info| !info.name.contains("broken"));
             found.ok_or_else(|| Error::unavailable("it does not open", "mend it"))
         };
-        let chooser = Chooser { list: &list, open: &open, info: |info| info, needs_kernels };
+        let chooser =
+            Chooser { list: &list, open: &open, info: |info| info, needs_kernels, may_have_gpu: || true };
         chooser.open(name, variable).map(|info| info.id)
     }
 
@@ -191,6 +229,8 @@ mod tests {
         assert_eq!(auto(&["cuda:0 gpu broken", "cuda:1 gpu"]), "cuda:1");
         assert_eq!(auto(&["cuda:0 gpu bare", OPENCL[0], OPENCL[1]]), "opencl:1");
         assert_eq!(auto(&[OPENCL[0], "opencl:1 gpu broken"]), "cpu");
+        assert_eq!(auto(&["opencl:0 gpu integrated", "opencl:1 gpu", "opencl:2 gpu"]), "opencl:1");
+        assert_eq!(auto(&["opencl:0 gpu integrated", "opencl:1 gpu broken"]), "opencl:0");
     }
 
     #[test]

@@ -1,13 +1,13 @@
-//! NVRTC, found at run time. It needs no GPU and no headers.
+//! Compiling with NVRTC. It needs no GPU and no headers.
 
 use std::ffi::{CString, c_char, c_void};
-use std::path::PathBuf;
-use std::sync::LazyLock;
+use std::fmt::{self, Display};
 
 use texelle_core::backend::Call;
 use texelle_core::{Error, Result};
 
 use crate::api::functions;
+use crate::installed::compiler_for;
 
 type Program = *mut c_void;
 
@@ -29,44 +29,32 @@ functions!(Functions {
 /// Exact arithmetic allows no contraction. The library has many functions that a kernel does not call.
 pub(crate) const OPTIONS: [&str; 3] = ["--fmad=false", "--std=c++17", "--disable-warnings"];
 
+/// A version of CUDA, major and minor: of NVRTC, or the newest that a driver knows.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Version(pub i32, pub i32);
+
+impl Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.0, self.1)
+    }
+}
+
+/// One loaded library.
 pub(crate) struct Nvrtc {
     functions: Functions,
-    pub version: [i32; 2],
+    pub version: Version,
     /// Ascending, such as 90 for `sm_90`.
     architectures: Vec<i32>,
 }
 
-/// The library at `TEXELLE_NVRTC`, or else the first on the system's search path or in a CUDA toolkit.
-pub(crate) fn nvrtc() -> Result<&'static Nvrtc> {
-    static NVRTC: LazyLock<Result<Nvrtc>> = LazyLock::new(|| {
-        const REMEDY: &str = "install the CUDA toolkit, or `pip install nvidia-cuda-nvrtc-cu12` and set TEXELLE_NVRTC to the path of its library";
-        let names: &[&str] = if cfg!(windows) {
-            &["nvrtc64_130_0.dll", "nvrtc64_120_0.dll", "nvrtc64_112_0.dll"]
-        } else {
-            &["libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so.11.2", "libnvrtc.so"]
-        };
-        let toolkit = PathBuf::from(std::env::var_os("CUDA_PATH").unwrap_or("/usr/local/cuda".into()));
-        let folders = [PathBuf::new(), toolkit.join("lib64"), toolkit.join("bin"), toolkit.join("bin/x64")];
-        let chosen = std::env::var_os("TEXELLE_NVRTC").filter(|path| !path.is_empty()).map(PathBuf::from);
-        let paths = chosen.clone().map_or_else(
-            || folders.iter().flat_map(|folder| names.iter().map(|name| folder.join(name))).collect(),
-            |path| vec![path],
-        );
-        // SAFETY: NVRTC has no preconditions on loading.
-        let library = paths
-            .iter()
-            .find_map(|path| unsafe { libloading::Library::new(path) }.ok())
-            .ok_or_else(|| {
-                let place = chosen.map(|path| format!(" at {}", path.display())).unwrap_or_default();
-                Error::unavailable(
-                    format_args!("NVRTC, CUDA's run-time compiler, was not found{place}"),
-                    REMEDY,
-                )
-            })?;
-        let too_old = |symbol| Error::unavailable(format_args!("NVRTC is too old to have {symbol}"), REMEDY);
-        Nvrtc::new(Functions::load(library).map_err(too_old)?)
-    });
-    NVRTC.as_ref().map_err(Error::clone)
+/// An NVRTC, and what it makes for one GPU.
+#[derive(Clone, Copy)]
+pub(crate) struct Compiler {
+    pub nvrtc: &'static Nvrtc,
+    /// The GPU's own, or for PTX an earlier one.
+    architecture: i32,
+    /// Whether it makes machine code. Else it makes PTX, which the driver compiles further.
+    pub makes_cubins: bool,
 }
 
 fn status(call: &'static str, status: i32) -> Result<()> {
@@ -78,36 +66,47 @@ fn status(call: &'static str, status: i32) -> Result<()> {
 }
 
 impl Nvrtc {
-    fn new(functions: Functions) -> Result<Self> {
-        let ([mut major, mut minor], mut count) = ([0; 2], 0);
+    /// The error says why the library is of no use.
+    pub fn new(library: libloading::Library) -> Result<Self, String> {
+        let functions =
+            Functions::load(library).map_err(|symbol| format!("NVRTC is too old to have {symbol}"))?;
+        let answers = |call, code| status(call, code).map_err(|error| error.to_string());
+        let (mut version, mut count) = (Version(0, 0), 0);
         // SAFETY: the pointers are to locals, and the list has the length that NVRTC gave.
         let architectures = unsafe {
-            status("nvrtcVersion", (functions.nvrtcVersion)(&mut major, &mut minor))?;
-            status("nvrtcGetNumSupportedArchs", (functions.nvrtcGetNumSupportedArchs)(&mut count))?;
+            answers("nvrtcVersion", (functions.nvrtcVersion)(&mut version.0, &mut version.1))?;
+            answers("nvrtcGetNumSupportedArchs", (functions.nvrtcGetNumSupportedArchs)(&mut count))?;
             let mut architectures = vec![0; count as usize];
-            status("nvrtcGetSupportedArchs", (functions.nvrtcGetSupportedArchs)(architectures.as_mut_ptr()))?;
+            answers(
+                "nvrtcGetSupportedArchs",
+                (functions.nvrtcGetSupportedArchs)(architectures.as_mut_ptr()),
+            )?;
             architectures
         };
-        Ok(Self { functions, version: [major, minor], architectures })
+        Ok(Self { functions, version, architectures })
     }
 
-    /// A cubin, which loads on a driver older than NVRTC; or, for a GPU newer than NVRTC, PTX.
-    pub fn compile(&self, kernel: &str, source: &str, architecture: i32) -> Result<Vec<u8>> {
-        let f = &self.functions;
-        let Some(&nearest) = self.architectures.iter().rev().find(|&&known| known <= architecture) else {
-            let missing = format_args!(
-                "NVRTC {}.{} no longer compiles for sm_{architecture}",
-                self.version[0], self.version[1]
-            );
-            return Err(Error::unavailable(
-                missing,
-                "set TEXELLE_NVRTC to an older NVRTC, or use the OpenCL backend",
-            ));
+    /// How it compiles for a GPU under a driver. The error says why it cannot.
+    pub fn compiler_for(&'static self, gpu: i32, driver: Version) -> Result<Compiler, String> {
+        let version = self.version;
+        let Some(&architecture) = self.architectures.iter().rev().find(|&&known| known <= gpu) else {
+            return Err(format!("NVRTC {version} has no code for sm_{gpu}"));
         };
-        let target = format!(
-            "--gpu-architecture={}_{nearest}",
-            if nearest == architecture { "sm" } else { "compute" }
-        );
+        // A cubin loads on an older driver only within a major version, and PTX on no older driver.
+        let makes_cubins = architecture == gpu;
+        if version.0 > driver.0 || !makes_cubins && version > driver {
+            return Err(format!("the code of NVRTC {version} does not load on a driver for CUDA {driver}"));
+        }
+        Ok(Compiler { nvrtc: self, architecture, makes_cubins })
+    }
+}
+
+impl Compiler {
+    /// What the driver loads as a module. `kernel` is a name for errors.
+    pub fn compile(&self, kernel: &str, source: &str) -> Result<Vec<u8>> {
+        const NO_BUILTINS: i32 = 7;
+        let (f, kind) = (&self.nvrtc.functions, if self.makes_cubins { "sm" } else { "compute" });
+        let target = format!("--gpu-architecture={kind}_{}", self.architecture);
         let text = |text: &str| {
             CString::new(text).map_err(|_| Error::compile(kernel, "the source has a NUL character"))
         };
@@ -136,7 +135,7 @@ impl Nvrtc {
             );
             let (size, get) = match compiled {
                 Err(_) => (f.nvrtcGetProgramLogSize, f.nvrtcGetProgramLog),
-                Ok(()) if nearest == architecture => (f.nvrtcGetCUBINSize, f.nvrtcGetCUBIN),
+                Ok(()) if self.makes_cubins => (f.nvrtcGetCUBINSize, f.nvrtcGetCUBIN),
                 Ok(()) => (f.nvrtcGetPTXSize, f.nvrtcGetPTX),
             };
             let (mut length, mut output) = (0, Vec::new());
@@ -145,11 +144,12 @@ impl Nvrtc {
                 status("fetching NVRTC's output", get(program, output.as_mut_ptr()))
             });
             (f.nvrtcDestroyProgram)(&mut program);
+            let log = || String::from_utf8_lossy(&output).trim_end_matches(['\0', '\n']).to_owned();
             match compiled {
-                Err(Error::Driver { .. }) => Err(Error::compile(
-                    kernel,
-                    String::from_utf8_lossy(&output).trim_end_matches(['\0', '\n']),
-                )),
+                Err(Error::Driver { code: NO_BUILTINS, .. }) => {
+                    Err(Error::unavailable(log(), "put that library beside NVRTC's"))
+                }
+                Err(Error::Driver { .. }) => Err(Error::compile(kernel, log())),
                 compiled => compiled.and(fetched).map(|()| output),
             }
         }
@@ -162,5 +162,6 @@ impl Nvrtc {
 #[doc(hidden)]
 pub fn check(call: &Call<'_>) -> Result<()> {
     let (_, source) = texelle_common::source_for(&crate::device::typical_capabilities(), call);
-    nvrtc()?.compile(&call.kernel.name, &source, 80).map(drop)
+    // Every NVRTC that Texelle takes knows this architecture, and no driver has to load the result.
+    compiler_for(80, Version(i32::MAX, 0))?.compile(&call.kernel.name, &source).map(drop)
 }

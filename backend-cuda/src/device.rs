@@ -10,10 +10,11 @@ use texelle_core::backend::{Backend, resources};
 use texelle_core::{Device, DeviceInfo, DeviceKind, Error, Result, Shape};
 
 use crate::api::{Api, api, call};
-use crate::compiler::{OPTIONS, nvrtc};
+use crate::compiler::{Compiler, OPTIONS, Version};
 use crate::context::{Context, Foreign};
 use crate::conv;
 use crate::driver::Cuda;
+use crate::installed::compiler_for;
 use crate::quirks::{MAX_CHAIN_BYTES, QUIRKS};
 
 /// An NVIDIA GPU through CUDA: its primary context, and a stream.
@@ -59,9 +60,14 @@ impl CudaDevice {
         Gpu::new(driver, queue, info).map(Self)
     }
 
-    /// Describes every device, in the order of their indices, without opening any.
+    /// Describes every device, in the order of their indices, without opening any. One that does not answer
+    /// is [`DeviceInfo::unusable`].
     pub fn list() -> Result<Vec<DeviceInfo>> {
-        (0..count()?).map(|index| Properties::new(api()?, index)?.info()).collect()
+        let describe = |index| {
+            let info = api().and_then(|api| Properties::new(api, index)?.info());
+            info.unwrap_or_else(|error| DeviceInfo::unusable(format!("cuda:{index}"), error))
+        };
+        Ok((0..count()?).map(describe).collect())
     }
 }
 
@@ -76,8 +82,7 @@ fn count() -> Result<usize> {
 pub(crate) fn connect(api: &'static Api, cudarc: Foreign<Arc<CudaContext>>) -> Result<(Cuda, DeviceInfo)> {
     let device = Properties::new(api, cudarc.ordinal())?;
     let info = device.info()?;
-    let architecture = 10 * device.get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?
-        + device.get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+    let architecture = device.architecture;
     let mut capabilities = typical_capabilities();
     capabilities.compiler =
         info.kernels.then(|| format!("{} sm_{architecture} {} {OPTIONS:?}", info.name, info.driver));
@@ -94,7 +99,7 @@ pub(crate) fn connect(api: &'static Api, cudarc: Foreign<Arc<CudaContext>>) -> R
     let driver = Cuda {
         context: Arc::new(Context { api, cudarc }),
         capabilities: capabilities.with_environment(),
-        architecture: architecture as i32,
+        compiler: device.compiler.clone(),
         kept_images: Default::default(),
         reads_pageable_memory: device
             .get(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES)?
@@ -125,14 +130,30 @@ struct Properties {
     api: &'static Api,
     index: usize,
     device: i32,
+    /// Such as 90 for `sm_90`.
+    architecture: i32,
+    driver: Version,
+    compiler: Result<Compiler>,
 }
 
 impl Properties {
     fn new(api: &'static Api, index: usize) -> Result<Self> {
-        let mut device = 0;
-        // SAFETY: the pointer is to a local.
-        unsafe { call!(api, cuDeviceGet(&mut device, index as i32))? };
-        Ok(Self { api, index, device })
+        let [mut device, mut version, mut major, mut minor] = [0; 4];
+        // SAFETY: the pointers are to locals.
+        unsafe {
+            call!(api, cuDeviceGet(&mut device, index as i32))?;
+            call!(api, cuDriverGetVersion(&mut version))?;
+            call!(
+                api,
+                cuDeviceGetAttribute(&mut major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR as i32, device)
+            )?;
+            call!(
+                api,
+                cuDeviceGetAttribute(&mut minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR as i32, device)
+            )?;
+        }
+        let (architecture, driver) = (10 * major + minor, Version(version / 1000, version % 1000 / 10));
+        Ok(Self { api, index, device, architecture, driver, compiler: compiler_for(architecture, driver) })
     }
 
     fn get(&self, attribute: CUdevice_attribute) -> Result<u32> {
@@ -147,19 +168,20 @@ impl Properties {
     }
 
     fn info(&self) -> Result<DeviceInfo> {
-        let (api, mut name, mut version, mut memory) = (self.api, [0u8; 256], 0, 0);
+        let (api, mut name, mut memory) = (self.api, [0u8; 256], 0);
         // SAFETY: the pointers are to locals, and the name's has the length given.
         unsafe {
             call!(api, cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as i32, self.device))?;
-            call!(api, cuDriverGetVersion(&mut version))?;
             call!(api, cuDeviceTotalMem_v2(&mut memory, self.device))?;
         }
-        let compiler = nvrtc()
-            .map_or("no NVRTC".into(), |nvrtc| format!("NVRTC {}.{}", nvrtc.version[0], nvrtc.version[1]));
+        let compiler =
+            self.compiler.as_ref().map_or("no NVRTC".into(), |it| format!("NVRTC {}", it.nvrtc.version));
         let name = CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy();
-        let driver = format!("CUDA {}.{}, {compiler}", version / 1000, version % 1000 / 10);
+        let driver = format!("CUDA {}, {compiler}", self.driver);
         let mut info = DeviceInfo::new(format!("cuda:{}", self.index), name, driver, DeviceKind::Gpu);
-        (info.memory, info.kernels) = (memory as u64, nvrtc().is_ok());
+        (info.memory, info.kernels) = (memory as u64, self.compiler.is_ok());
+        info.why_no_kernels = self.compiler.clone().err();
+        info.integrated = self.get(CU_DEVICE_ATTRIBUTE_INTEGRATED)? != 0;
         info.workarounds = QUIRKS.map(String::from).into();
         info.limits.native_chain_bytes = MAX_CHAIN_BYTES;
 

@@ -13,7 +13,7 @@ use texelle_core::backend::HostMemory;
 use texelle_core::{Element, Kernel, Result};
 
 use crate::api::{NOT_READY, call};
-use crate::compiler::nvrtc;
+use crate::compiler::Compiler;
 use crate::context::{Context, Foreign, Owned};
 use crate::image::{Backing, Image};
 use crate::memory::{self, Pinned};
@@ -21,8 +21,8 @@ use crate::memory::{self, Pinned};
 pub(crate) struct Cuda {
     pub context: Arc<Context>,
     pub capabilities: Capabilities,
-    /// Such as 90 for `sm_90`.
-    pub architecture: i32,
+    /// The error says which NVRTC to install.
+    pub compiler: Result<Compiler>,
     /// Whether the GPU reads ordinary host memory in place, so that no copy from it is staged.
     pub reads_pageable_memory: bool,
     pub kept_images: crate::interop::KeptImages,
@@ -86,7 +86,7 @@ impl Driver for Cuda {
     }
 
     fn compile(&self, kernel: &str, entry: &str, source: &str) -> Result<Program> {
-        let binary = nvrtc()?.compile(kernel, source, self.architecture)?;
+        let binary = self.compiler.clone()?.compile(kernel, source)?;
         // SAFETY: NVRTC has just made it for this device.
         let program = unsafe { self.load(entry, &binary)? };
         Ok(Program { binary: Some(binary).into(), ..program })

@@ -18,9 +18,11 @@ mod conv;
 mod device;
 mod driver;
 mod image;
+mod installed;
 pub mod interop;
 mod memory;
 mod quirks;
 
 pub use compiler::check;
 pub use device::{CudaDevice, CudaMipChain, CudaSampler, CudaTexture, CudaVolume};
+pub use installed::search_for_nvrtc_in;

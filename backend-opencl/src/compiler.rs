@@ -8,9 +8,10 @@ use cl3::program::{self, CL_PROGRAM_BUILD_LOG};
 use parking_lot::Mutex;
 use texelle_common::Driver;
 use texelle_core::backend::Call;
-use texelle_core::{Error, Result};
+use texelle_core::{DeviceInfo, Error, Result};
 
-use crate::api::{During, Owned};
+use crate::OpenClDevice;
+use crate::api::{During, INSTALL, Owned};
 use crate::device::{connect, devices, new_context};
 use crate::driver::OpenCl;
 
@@ -61,14 +62,20 @@ pub(crate) fn renumber(log: &str, source: &str) -> String {
     log.lines().map(|message| moved(message).unwrap_or_else(|| message.into())).collect::<Vec<_>>().join("\n")
 }
 
-/// Compiles a launch with every OpenCL device's compiler; the launch's resources may be on any device.
+/// Compiles a launch on each OpenCL device that has a compiler and is `wanted`; the launch's resources may be on
+/// any device.
 ///
-/// It is [`Error::Unavailable`] if there is no OpenCL device. A CPU runtime will do.
+/// It is [`Error::Unavailable`] if there is no such device. A CPU runtime will do.
 #[doc(hidden)]
-pub fn check(call: &Call<'_>) -> Result<()> {
-    devices()?.into_iter().enumerate().try_for_each(|(index, device)| {
-        let (driver, _) = connect(new_context(device)?, device, index)?;
-        let (entry, source) = texelle_common::source_for(&driver.capabilities, call);
-        driver.compile(&call.kernel.name, &entry, &source).map(drop)
-    })
+pub fn check(call: &Call<'_>, wanted: &dyn Fn(&DeviceInfo) -> bool) -> Result<()> {
+    let mut checked = Err(Error::unavailable("no OpenCL device that was asked for has a compiler", INSTALL));
+    for (index, (device, info)) in devices()?.into_iter().zip(OpenClDevice::list()?).enumerate() {
+        if info.kernels && wanted(&info) {
+            let (driver, _) = connect(new_context(device)?, device, index)?;
+            let (entry, source) = texelle_common::source_for(&driver.capabilities, call);
+            driver.compile(&call.kernel.name, &entry, &source)?;
+            checked = Ok(());
+        }
+    }
+    checked
 }

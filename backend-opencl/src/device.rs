@@ -58,9 +58,14 @@ impl OpenClDevice {
         Gpu::new(driver, queue, info).map(Self)
     }
 
-    /// Describes every device, in the order of their indices, without opening any.
+    /// Describes every device, in the order of their indices, without opening any. One that does not answer
+    /// is [`DeviceInfo::unusable`].
     pub fn list() -> Result<Vec<DeviceInfo>> {
-        devices()?.into_iter().enumerate().map(|(index, device)| Properties(device).info(index)).collect()
+        let describe = |(index, device)| {
+            let info = Properties(device).info(index);
+            info.unwrap_or_else(|error| DeviceInfo::unusable(format!("opencl:{index}"), error))
+        };
+        Ok(devices()?.into_iter().enumerate().map(describe).collect())
     }
 }
 
@@ -70,6 +75,8 @@ pub(crate) fn devices() -> Result<Vec<cl_device_id>> {
     // PoCL's first enumeration fails if two threads race through it.
     static ENUMERATING: Mutex<()> = Mutex::new(());
     let _alone = ENUMERATING.lock();
+    #[cfg(target_os = "linux")]
+    crate::quirks::bind_rusticl_early();
     let platforms = get_platform_ids()
         .or_else(|code| if code == PLATFORM_NOT_FOUND { Ok(Vec::new()) } else { Err(code) });
     let mut devices = Vec::new();
@@ -98,6 +105,8 @@ pub(crate) fn new_context(device: cl_device_id) -> Result<Owned> {
 /// The driver for a device of a context, and its description.
 pub(crate) fn connect(context: Owned, device: cl_device_id, index: usize) -> Result<(OpenCl, DeviceInfo)> {
     let properties = Properties(device);
+    // Its platform would crash in the calls that it lacks.
+    properties.too_old()?.map_or(Ok(()), Err)?;
     let (info, runtime) = (properties.info(index)?, properties.runtime()?);
     let rounds_division =
         properties.get::<u64>(CL_DEVICE_SINGLE_FP_CONFIG)? & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0;
@@ -153,6 +162,11 @@ pub(crate) fn connect(context: Owned, device: cl_device_id, index: usize) -> Res
     ))
 }
 
+fn first_two_numbers(text: &str) -> (u32, u32) {
+    let mut numbers = text.split(|c: char| !c.is_ascii_digit()).filter_map(|number| number.parse().ok());
+    (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0))
+}
+
 pub(crate) struct Properties(pub cl_device_id);
 
 impl Properties {
@@ -172,17 +186,27 @@ impl Properties {
         Ok(self.get::<String>(CL_DEVICE_EXTENSIONS)?.split_whitespace().any(|name| name == extension))
     }
 
+    /// Why the device cannot be used, if it or its compiler is from before OpenCL 1.2.
+    fn too_old(&self) -> Result<Option<Error>> {
+        // Both answers start with words and then a version. OpenCL 1.0 lacks the second query.
+        for query in [CL_DEVICE_VERSION, CL_DEVICE_OPENCL_C_VERSION] {
+            let version = self.get::<String>(query)?;
+            if matches!(first_two_numbers(&version), (1, 0 | 1)) {
+                let missing = format_args!("the device has {}, and Texelle needs 1.2", version.trim());
+                return Ok(Some(Error::unavailable(
+                    missing,
+                    "install a newer driver, such as Mesa's rusticl",
+                )));
+            }
+        }
+        Ok(None)
+    }
+
     fn runtime(&self) -> Result<Runtime> {
         let platform = self.get::<isize>(CL_DEVICE_PLATFORM)?;
         let platform = get_platform_info(platform as _, CL_PLATFORM_NAME).during("clGetPlatformInfo")?.into();
-        let version = self.get::<String>(CL_DRIVER_VERSION)?;
-        let mut numbers =
-            version.split(|c: char| !c.is_ascii_digit()).filter_map(|number| number.parse().ok());
-        Ok(Runtime {
-            platform,
-            device: self.get(CL_DEVICE_NAME)?,
-            version: (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0)),
-        })
+        let version = first_two_numbers(&self.get::<String>(CL_DRIVER_VERSION)?);
+        Ok(Runtime { platform, device: self.get(CL_DEVICE_NAME)?, version })
     }
 
     fn buffer_images(&self) -> Result<Option<BufferImages>> {
@@ -204,10 +228,10 @@ impl Properties {
 
     fn info(&self, index: usize) -> Result<DeviceInfo> {
         let runtime = self.runtime()?;
-        let kind = if self.get::<u64>(CL_DEVICE_TYPE)? & CL_DEVICE_TYPE_CPU != 0 {
-            DeviceKind::Cpu
-        } else {
-            DeviceKind::Gpu
+        let kind = match self.get::<u64>(CL_DEVICE_TYPE)? {
+            bits if bits & CL_DEVICE_TYPE_CPU != 0 => DeviceKind::Cpu,
+            bits if bits & CL_DEVICE_TYPE_GPU != 0 => DeviceKind::Gpu,
+            _ => DeviceKind::Other,
         };
         let driver = format!("{} {}", runtime.platform, self.get::<String>(CL_DRIVER_VERSION)?);
         let mut info = DeviceInfo::new(
@@ -217,7 +241,13 @@ impl Properties {
             kind,
         );
         info.memory = self.get(CL_DEVICE_GLOBAL_MEM_SIZE)?;
+        info.why_no_kernels = self.too_old()?;
+        if info.why_no_kernels.is_some() {
+            return Ok(info);
+        }
         info.kernels = self.get::<u32>(CL_DEVICE_COMPILER_AVAILABLE)? != 0;
+        // OpenCL 2.0 deprecated this query without a successor.
+        info.integrated = self.get::<u32>(CL_DEVICE_HOST_UNIFIED_MEMORY)? != 0;
         info.denormals = self.get::<u64>(CL_DEVICE_SINGLE_FP_CONFIG)? & CL_FP_DENORM != 0;
         let mut claims = Capabilities::new(Language::OpenCl, None);
         for quirk in QUIRKS.iter().filter(|quirk| (quirk.applies)(&runtime)) {
@@ -230,6 +260,10 @@ impl Properties {
         limits.native_chain_bytes = claims.max_image_bytes.min(claims.max_chain_bytes);
         limits.bytes = self.get(CL_DEVICE_MAX_MEM_ALLOC_SIZE)?;
         limits.group = self.size(CL_DEVICE_MAX_WORK_GROUP_SIZE)?.min(limits.group);
+        // A group may lie all along x or all along y. None is deeper than the 64 that GPUs allow.
+        let sides = self.get::<Vec<usize>>(CL_DEVICE_MAX_WORK_ITEM_SIZES)?;
+        limits.group =
+            sides.iter().take(2).fold(limits.group as usize, |least, &side| least.min(side)) as u32;
         if self.has_images()? {
             limits.d2 = [self.size(CL_DEVICE_IMAGE2D_MAX_WIDTH)?, self.size(CL_DEVICE_IMAGE2D_MAX_HEIGHT)?];
             limits.d3 = [
@@ -240,8 +274,10 @@ impl Properties {
             (limits.d1, limits.layer_side, limits.layers) =
                 (limits.d2[0], limits.d2[0].min(limits.d2[1]), self.size(CL_DEVICE_IMAGE_MAX_ARRAY_SIZE)?);
         }
-        // Enough for texels of four bytes; wider ones are sampled in place when their rows happen to suit.
-        limits.pitch_alignment = self.buffer_images()?.map_or(1, |terms| 4 * terms.pitch[1].min(64) as u32);
+        if let Some(terms) = self.buffer_images()? {
+            (limits.pitch_alignment, limits.pitch_texels) =
+                (4 * terms.pitch[1].min(64) as u32, terms.pitch[1] as u32);
+        }
         Ok(info)
     }
 }

@@ -40,6 +40,20 @@ impl Runtime {
     }
 }
 
+/// Loads rusticl with all its symbols bound at once, if the loader is about to load it.
+///
+/// The loader binds them lazily. By rusticl 22.3's first compile, the clang of PoCL 7.1 can have become global, and
+/// rusticl then calls into that and crashes.
+#[cfg(target_os = "linux")]
+pub(crate) fn bind_rusticl_early() {
+    use libloading::os::unix::{Library, RTLD_NOW};
+    let vendors = std::env::var_os("OCL_ICD_VENDORS").unwrap_or("/etc/OpenCL/vendors".into());
+    if let Ok(library) = std::fs::read_to_string(std::path::Path::new(&vendors).join("rusticl.icd")) {
+        // SAFETY: a runtime has no preconditions on loading.
+        std::mem::forget(unsafe { Library::open(Some(library.trim()), RTLD_NOW) });
+    }
+}
+
 fn drop_formats(capabilities: &mut Capabilities, faulty: impl Fn(Shape, Format) -> bool) {
     for &shape in Shape::ALL {
         let had = capabilities.formats(shape);

@@ -36,14 +36,23 @@ impl Arguments {
 }
 
 fn kind(device: &DeviceInfo) -> &'static str {
-    if device.kind == DeviceKind::Gpu { "gpu" } else { "cpu" }
+    match device.kind {
+        DeviceKind::Gpu => "gpu",
+        DeviceKind::Cpu => "cpu",
+        _ => "other",
+    }
 }
 
 fn describe(device: &DeviceInfo) -> Result<()> {
     let DeviceInfo { id, name, driver, limits, .. } = device;
     let mut facts = vec![kind(device).to_uppercase(), driver.clone()];
+    facts.extend((device.kind == DeviceKind::Gpu && device.integrated).then(|| "integrated".into()));
     facts.extend((device.memory > 0).then(|| ByteSize(device.memory).to_string()));
-    facts.push(if device.kernels { "runs your kernels" } else { "built-in operations only" }.into());
+    facts.push(match &device.why_no_kernels {
+        _ if device.kernels => "runs your kernels".into(),
+        Some(why) => format!("runs no kernels: {why}"),
+        None => "built-in operations only".into(),
+    });
     let mut lines = vec![name.clone(), facts.join(", ")];
     if limits.d3 != [Extent::MAX_AXIS; 3] {
         let (d2, d3) = (Extent::d2(limits.d2[0], limits.d2[1]), Extent::new(limits.d3, 3));
@@ -60,8 +69,10 @@ fn to_json(device: &DeviceInfo) -> Value {
         "name": device.name,
         "driver": device.driver,
         "kind": kind(device),
+        "integrated": device.integrated,
         "memory": device.memory,
         "kernels": device.kernels,
+        "why_no_kernels": device.why_no_kernels.as_ref().map(ToString::to_string),
         "denormals": device.denormals,
         "workarounds": device.workarounds,
         "limits": {

@@ -1,6 +1,6 @@
 //! What a device is, what it can hold, and what it does natively.
 
-use crate::{Extent, SamplerDesc};
+use crate::{Error, Extent, SamplerDesc};
 
 /// The facts about a device, which never change. Forks of a device share one `Arc` of them, and
 /// resources go together exactly when they share it too.
@@ -13,14 +13,18 @@ pub struct DeviceInfo {
     pub name: String,
     /// The driver or runtime, and its version.
     pub driver: String,
-    /// A GPU or a CPU.
+    /// A GPU, a CPU, or neither.
     pub kind: DeviceKind,
+    /// Whether it shares the host's memory, as a GPU on the processor's chip does.
+    pub integrated: bool,
     /// Bytes of memory, or 0 if unknown.
     pub memory: u64,
     /// The largest resources.
     pub limits: Limits,
     /// Whether it runs users' kernels.
     pub kernels: bool,
+    /// If it runs none for want of something, what that is and how to get it.
+    pub why_no_kernels: Option<Error>,
     /// Whether its arithmetic keeps denormal floats.
     pub denormals: bool,
     /// The faults of this driver that Texelle works around.
@@ -40,12 +44,19 @@ impl DeviceInfo {
             name: name.into(),
             driver: driver.into(),
             kind,
+            integrated: false,
             memory: 0,
             limits: Limits::default(),
             kernels: false,
+            why_no_kernels: None,
             denormals: true,
             workarounds: Vec::new(),
         }
+    }
+
+    /// Stands in a list for a device whose driver would not describe it, so that the others keep their places.
+    pub fn unusable(id: impl Into<String>, why: Error) -> Self {
+        Self { why_no_kernels: Some(why), ..Self::new(id, "unknown", "unknown", DeviceKind::Other) }
     }
 }
 
@@ -53,10 +64,12 @@ impl DeviceInfo {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum DeviceKind {
-    /// A GPU or another accelerator.
+    /// A GPU, discrete or integrated.
     Gpu,
     /// The host's own cores.
     Cpu,
+    /// Another accelerator, such as an FPGA or its emulator, or an unknown one. It is opened only by its index.
+    Other,
 }
 
 /// The largest resources of a device, in texels unless marked. The default is Texelle's own limits.
@@ -85,6 +98,9 @@ pub struct Limits {
     pub group: u32,
     /// Rows of a volume that are 256 bytes or longer start at multiples of this many bytes.
     pub pitch_alignment: u32,
+    /// Those of a 2D volume also start at multiples of this many texels, which lets the hardware filter it in
+    /// place, unless that would more than double them.
+    pub pitch_texels: u32,
 }
 
 impl Default for Limits {
@@ -102,6 +118,7 @@ impl Default for Limits {
             native_chain_bytes: u64::MAX,
             group: 1024,
             pitch_alignment: 1,
+            pitch_texels: 1,
         }
     }
 }

@@ -1,5 +1,7 @@
 // A stand-in for CUDA's driver library. It checks calls, bounds and lifetimes, and it copies bytes.
 // It runs no kernel, so it says nothing about sampling.
+//
+// Its settings are `CUDA_VERSION`, `CUDA_GPU` (such as 80 for `sm_80`), `CUDA_GIB`, and some attributes by name.
 
 #include "ledger.h"
 
@@ -23,7 +25,10 @@ typedef struct {
     size_t span[3];
 } Memcpy3d;
 
-enum { PRIMARY = 1, INVALID_VALUE = 1, OUT_OF_MEMORY = 2, MEMORY = 1 << 30, LAYERED_OR_CUBE = 5 };
+enum { PRIMARY = 1, INVALID_VALUE = 1, OUT_OF_MEMORY = 2, LAYERED_OR_CUBE = 5, GATHER = 8 };
+#define MEMORY ((size_t)setting("CUDA_GIB", 1) << 30)
+#define VERSION setting("CUDA_VERSION", 12000)
+#define GPU setting("CUDA_GPU", 80)
 static __thread Id current;
 // Numbers handles, so that none is ever reused, and points of streams. Low numbers are default streams.
 static Id counter = 0x100;
@@ -134,7 +139,7 @@ DESTROYS(cuEventDestroy_v2, "event")
         return 0;                         \
     }
 ANSWERS(cuInit, (unsigned flags), )
-ANSWERS(cuDriverGetVersion, (int* version), *version = 12000)
+ANSWERS(cuDriverGetVersion, (int* version), *version = VERSION)
 ANSWERS(cuDeviceGetCount, (int* count), *count = 1)
 ANSWERS(cuDeviceGet, (int* device, int index), *device = index)
 ANSWERS(cuDeviceGetName, (char* name, int length, int device), snprintf(name, length, "stand-in"))
@@ -161,7 +166,13 @@ int cuGetErrorString(int status, const char** text) { return cuGetErrorName(stat
 int cuDeviceGetAttribute(int* value, int attribute, int device) {
     enum {
         THREADS = 1,
+        SHARED_BYTES = 8,
         ALIGNMENT = 14,
+        PROCESSORS = 16,
+        INTEGRATED = 18,
+        CACHE_BYTES = 38,
+        GATHER_WIDTH = 45,
+        GATHER_HEIGHT,
         PITCH_ALIGNMENT = 51,
         PITCH = 72,
         MAJOR = 75,
@@ -177,8 +188,14 @@ int cuDeviceGetAttribute(int* value, int attribute, int device) {
     case ALIGNMENT: *value = 512; break;
     case PITCH_ALIGNMENT: *value = 32; break;
     case PITCH: *value = 1 << 20; break;
-    case MAJOR: *value = 8; break;
-    case MINOR:
+    case SHARED_BYTES: *value = 48 << 10; break;
+    case PROCESSORS: *value = setting("CUDA_PROCESSORS", 108); break;
+    case CACHE_BYTES: *value = setting("CUDA_CACHE_MIB", 40) << 20; break;
+    case GATHER_WIDTH:
+    case GATHER_HEIGHT: *value = setting("CUDA_GATHER_SIDE", 16384); break;
+    case MAJOR: *value = GPU / 10; break;
+    case MINOR: *value = GPU % 10; break;
+    case INTEGRATED:
     case ATS: *value = 0; break;
     default: *value = 16384;
     }
@@ -254,7 +271,10 @@ static int add_array(const ArrayDescriptor* desc, unsigned level, Id chain) {
     unsigned format = desc->format;
     size_t unit =
         desc->channels * (format >= 0x10 ? format / 8 : 1 << (format >= 8 ? format - 8 : format - 1));
+    size_t side = setting("CUDA_GATHER_SIDE", 16384);
+    require(!(desc->flags & GATHER) || (size[0] <= side && size[1] <= side), "is over the limit for gathers");
     if (format >= 0x91) {
+        require(VERSION >= 11050, "was given BCn, which came with CUDA 11.5");
         int is_bc1_or_bc4 = format <= 0x92 || format == 0x97 || format == 0x98;
         unit = is_bc1_or_bc4 ? 8 : 16, size[0] = (size[0] + 3) / 4, size[1] = (size[1] + 3) / 4;
     }
@@ -299,8 +319,10 @@ static int add_object(Id* object, const ResourceDesc* of, const char* kind) {
     return 0;
 }
 
-int cuTexObjectCreate(Id* object, const ResourceDesc* of, const void* desc, const void* view) {
+int cuTexObjectCreate(Id* object, const ResourceDesc* of, const unsigned* desc, const void* view) {
+    enum { FLAGS = 4, SEAMLESS = 64 };
     IN_CONTEXT;
+    require(!(desc[FLAGS] & SEAMLESS) || VERSION >= 11060, "was given a seamless cube, which came with CUDA 11.6");
     return add_object(object, of, "texture");
 }
 
@@ -351,6 +373,8 @@ int cuMemcpy3DAsync_v2(const Memcpy3d* copy, Id stream) {
     return 0;
 }
 
+#include "nvrtc.h"
+
 // Kernels, streams and events
 
 #define DOES(name, parameters, work) \
@@ -359,8 +383,11 @@ int cuMemcpy3DAsync_v2(const Memcpy3d* copy, Id stream) {
         work;                        \
         return 0;                    \
     }
-DOES(cuModuleLoadData, (Id * module, const void* image),
-     (add(*module = ++counter, "module"), ledger.programs++))
+DOES(cuModuleLoadData, (Id * module, const char* image),
+     (require(loads(image), "was given code that it cannot run"), add(*module = ++counter, "module"),
+      ledger.programs++))
+DOES(cuFuncGetAttribute, (int* threads, int attribute, Id function),
+     (find(function, "module"), *threads = setting("CUDA_KERNEL_THREADS", 1024)))
 DOES(cuModuleGetFunction, (Id * function, Id module, const char* name),
      *function = find(module, "module")->id)
 DOES(cuStreamCreate, (Id * stream, unsigned flags), add(*stream = ++counter, "stream"))
@@ -393,32 +420,9 @@ int cuLaunchKernel(Id function, unsigned x, unsigned y, unsigned z, unsigned i, 
     IN_CONTEXT;
     require(x && y && z && y <= 65535 && z <= 65535 && i * j * k - 1 < 1024 && k <= 64,
             "was given a bad grid");
+    require(i * j * k <= setting("CUDA_KERNEL_THREADS", 1024), "was given more threads than the kernel allows");
     use(find(function, "module"), stream);
     return 0;
 }
 
 #include "cuda_interop.h"
-
-// NVRTC, for when the real one would only take time
-
-int nvrtcVersion(int* major, int* minor) { return *major = 12, *minor = 0; }
-int nvrtcGetNumSupportedArchs(int* count) { return *count = 1, 0; }
-int nvrtcGetSupportedArchs(int* architectures) { return *architectures = 80, 0; }
-int nvrtcCompileProgram(Id program) { return 0; }
-
-int nvrtcCreateProgram(Id* program) {
-    LOCKED;
-    return add(*program = ++counter, "program"), 0;
-}
-
-int nvrtcDestroyProgram(Id* program) {
-    LOCKED;
-    return release(find(*program, "program")), 0;
-}
-
-#define GIVES_NOTHING(size, get)                                  \
-    int size(Id program, size_t* bytes) { return *bytes = 1, 0; } \
-    int get(Id program, char* bytes) { return *bytes = 0; }
-GIVES_NOTHING(nvrtcGetProgramLogSize, nvrtcGetProgramLog)
-GIVES_NOTHING(nvrtcGetCUBINSize, nvrtcGetCUBIN)
-GIVES_NOTHING(nvrtcGetPTXSize, nvrtcGetPTX)

@@ -1,6 +1,8 @@
-// What both test drivers share: the call that is to fail, and the list of live handles.
+// What both test drivers share: their settings, the call that is to fail, and the list of live handles.
 // A call that breaks a rule ends the process, and says why.
 
+#define _GNU_SOURCE
+#include <dlfcn.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <stdint.h>
@@ -18,7 +20,22 @@ struct {
     const char* failed; // Its name.
     long live;          // Handles that have not been released.
     long programs;      // Programs that have been loaded.
+    long in_place;      // OpenCL images that have been made on buffers.
 } ledger;
+
+// A number from the environment, by which a test makes the driver pass for another machine's.
+static long setting(const char* name, long otherwise) { return getenv(name) ? atol(getenv(name)) : otherwise; }
+
+// Writes a kernel into the folder `KEEP_SOURCES`, if that is set, with the compiler's options in its first line.
+static void keep_source(const char* options, const char* source) {
+    if (!getenv("KEEP_SOURCES")) return;
+    uint64_t hash = 0;
+    for (const char* c = source; *c; c++) hash = (hash ^ *c) * 0x100000001b3;
+    char path[4096];
+    snprintf(path, sizeof path, "%s/%016lx.c", getenv("KEEP_SOURCES"), hash);
+    FILE* file = fopen(path, "w");
+    if (!file || fprintf(file, "// %s\n%s", options, source) < 0 || fclose(file)) perror(path), abort();
+}
 
 // The bytes that `malloc` has given out.
 size_t heap(void) { return mallinfo2().uordblks + mallinfo2().hblkhd; }

@@ -1,7 +1,5 @@
 // A layer over the system's OpenCL loader, which counts references and fails calls on request.
 
-#include <dlfcn.h>
-
 #include "ledger.h"
 
 // OpenCL's functions take at most 14 arguments, all integers or pointers. On 64-bit Linux each has a
@@ -16,9 +14,11 @@ typedef Word (*Function)(EACH(PARAMETER));
 static void* loader;
 __attribute__((constructor)) static void load(void) { loader = dlopen("libOpenCL.so.1", RTLD_NOW); }
 
-static Word forward(const char* name, const Word* arguments) {
+static Word call_runtime(const char* name, const Word* arguments) {
     return ((Function)dlsym(loader, name))(EACH(ELEMENT));
 }
+
+#include "opencl_disguise.h"
 
 // By a marker, because rusticl's `clFinish` does not wait for commands that have been flushed.
 static void finish(Word queue) {
@@ -87,6 +87,8 @@ static Word note(Word id, const char* kind) {
 CALLS(clGetPlatformIDs, 0)
 CALLS(clGetPlatformInfo, 0)
 CALLS(clGetDeviceIDs, 0)
+CALLS(clGetDeviceInfo, 0)
+CALLS(clGetKernelWorkGroupInfo, "kernel")
 CALLS(clGetSupportedImageFormats, "context")
 CALLS(clGetMemObjectInfo, "memory")
 CALLS(clGetImageInfo, "memory")
@@ -146,19 +148,6 @@ Word clEnqueueMapBuffer(EACH(PARAMETER)) {
     Word start = forward(__func__, (Word[]){EACH(ARGUMENT)});
     if (start && a8) note(*(Word*)a8, "event");
     return start;
-}
-
-// Every device passes for a GPU, so that transfers are pinned and staged as they are on one, and imports.
-int clGetDeviceInfo(Word device, unsigned name, Word size, void* value, size_t* written) {
-    enum { DEVICE_TYPE = 0x1000, EXTENSIONS = 0x1030, GPU = 4 };
-    static const char imports[] = " cl_khr_external_memory_opaque_fd cl_khr_external_semaphore_opaque_fd";
-    int status = begin(__func__, 0, 0)
-                     ?: (int)forward(__func__, (Word[14]){device, name, size, (Word)value, (Word)written});
-    if (status) return status;
-    if (value && name == DEVICE_TYPE) *(uint64_t*)value = GPU;
-    if (value && name == EXTENSIONS) strcat(value, imports);
-    if (written && name == EXTENSIONS) *written += strlen(imports);
-    return 0;
 }
 
 // Imports, which no CPU runtime has: the memory is new, and semaphores order nothing. As the extensions say,

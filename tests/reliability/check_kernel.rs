@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use texelle::prelude::*;
-use texelle::{Backend, DeviceInfo, Error, Result};
+use texelle::{AnyDevice, Backend, DeviceInfo, Error, Launch, Result};
 
 use crate::Test;
 use crate::driver::Driver;
@@ -24,6 +24,14 @@ pub fn tests() -> Vec<Test> {
     vec![
         refuses("nvrtc", ["get_global_id(0)", "tx_id.xy.x"], |_| COMPILERS.contains(&Backend::Cuda)),
         refuses("opencl", ["threadIdx.x", "sinf(1.0f)"], |_| COMPILERS.contains(&Backend::OpenCl)),
+        // The layer ends the process if its decoy is opened.
+        Test::on_driver(Driver::Layer, "check-kernel/chosen-devices", || {
+            let wanted = |device: &DeviceInfo| device.id == "opencl:1";
+            let used = with_launch("", |launch, extent| texelle::check_kernel_on(launch, extent, wanted))?;
+            assert!(used.contains(&Backend::OpenCl));
+            Ok(())
+        })
+        .with(&[("DECOYS", 1)]),
         Test::on_driver(Driver::StandIn, "check-kernel/no-compiler", names_a_remedy).set_up(|_, test| {
             test.env("TEXELLE_NVRTC", "/no/such/nvrtc");
             test.env("OCL_ICD_VENDORS", "/no/such/vendors").env_remove("OCL_ICD_FILENAMES");
@@ -31,11 +39,15 @@ pub fn tests() -> Vec<Test> {
     ]
 }
 
-fn check(body: &str) -> Result<Vec<Backend>> {
+pub fn check(body: &str) -> Result<Vec<Backend>> {
+    with_launch(body, texelle::check_kernel)
+}
+
+fn with_launch<T>(body: &str, check: impl Fn(&Launch<'_, AnyDevice>, Extent) -> Result<T>) -> Result<T> {
     let device = texelle::open("cpu")?;
     let kernel = Kernel::builder("probe").output("image").body(body).build()?;
     let image = device.texture(&TextureDesc::d2(1, 1, Format::R32Float))?;
-    texelle::check_kernel(&device.launch(&kernel).output("image", &image), image.extent())
+    check(&device.launch(&kernel).output("image", &image), image.extent())
 }
 
 fn expect_refusal(foreign: &str) {

@@ -8,7 +8,7 @@ use libtest_mimic::Failed;
 use texelle::Backend;
 
 /// Tells a child process where its test driver is.
-const LIBRARY: &str = "TEXELLE_RELIABILITY_DRIVER";
+pub const LIBRARY: &str = "TEXELLE_RELIABILITY_DRIVER";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Driver {
@@ -66,6 +66,7 @@ pub struct Ledger {
     failed: *const c_char,
     pub live: i64,
     pub programs: i64,
+    pub in_place: i64,
 }
 
 /// This process's test driver. It is used only while no other thread calls the driver.

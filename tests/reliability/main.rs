@@ -10,6 +10,7 @@ mod heap;
 #[cfg(unix)]
 mod interop;
 mod leaks;
+mod machines;
 mod missing;
 mod misuse;
 mod out_of_memory;
@@ -34,6 +35,8 @@ struct Test {
     backend: Backend,
     /// The test driver that it runs on, and how that is set up.
     driver: Option<(Driver, driver::Setup)>,
+    /// Variables for its process, such as the settings of the test driver.
+    environment: Vec<(String, String)>,
     suits: fn(&DeviceInfo) -> bool,
     body: Box<dyn Fn() -> Result<()> + Send>,
 }
@@ -45,16 +48,28 @@ impl Test {
         body: impl Fn(&AnyDevice) -> Result<()> + Send + 'static,
     ) -> Self {
         let (name, body) = (format!("{}/{name}", backend.name()), Box::new(move || body(&open()?)));
-        Self { name, backend, driver: None, suits: |_| true, body }
+        Self { name, backend, driver: None, environment: Vec::new(), suits: |_| true, body }
     }
 
     fn on_driver(driver: Driver, name: &str, body: impl Fn() -> Result<()> + Send + 'static) -> Self {
         let (name, backend) = (format!("{}/{name}", driver.name()), driver.backend());
-        Self { name, backend, driver: Some((driver, |_, _| {})), suits: |_| true, body: Box::new(body) }
+        Self {
+            name,
+            backend,
+            driver: Some((driver, |_, _| {})),
+            environment: Vec::new(),
+            suits: |_| true,
+            body: Box::new(body),
+        }
     }
 
     fn set_up(self, setup: driver::Setup) -> Self {
         Self { driver: self.driver.map(|(driver, _)| (driver, setup)), ..self }
+    }
+
+    fn with(mut self, variables: &[(&str, impl ToString)]) -> Self {
+        self.environment.extend(variables.iter().map(|(name, value)| (name.to_string(), value.to_string())));
+        self
     }
 
     fn only_if(self, suits: fn(&DeviceInfo) -> bool) -> Self {
@@ -67,7 +82,7 @@ impl Test {
         if let Some((driver, setup)) = self.driver {
             driver.install(folder.path(), &mut child, setup)?;
         }
-        let output = child.output()?;
+        let output = child.envs(self.environment.iter().cloned()).output()?;
         let [measured, errors] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
         measured.lines().for_each(|line| println!("{}: {line}", self.name));
         if output.status.success() { Ok(()) } else { Err(format!("{}\n{errors}", output.status).into()) }
@@ -102,6 +117,7 @@ fn main() -> ExitCode {
         #[cfg(unix)]
         interop::tests,
         missing::tests,
+        machines::tests,
         out_of_memory::driver_tests,
         threads::driver_tests,
         leaks::driver_tests,

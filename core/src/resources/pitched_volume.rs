@@ -130,10 +130,26 @@ impl VolumeDesc {
         );
         require!(self.element.bytes() > 0, operation, "element size", 0, "is under the least size of 1");
         let span @ [row, rows, _] = self.element.span(self.extent.to_array());
-        // Padding short rows would multiply the memory of a thin volume.
-        let padded = if row < 256 { row } else { row.next_multiple_of(limits.pitch_alignment.max(1).into()) };
+        let padded = self.padded_row(row, limits);
         let pitches = self.pitches.unwrap_or([padded, padded.saturating_mul(rows)]);
         let [row_pitch, slice_pitch] = check_pitches(operation, span, pitches)?;
         Ok(Storage::Pitched { row_pitch, slice_pitch })
+    }
+
+    /// The default pitch for rows of so many bytes.
+    fn padded_row(&self, row: u64, limits: &Limits) -> u64 {
+        // Padding short rows would multiply the memory of a thin volume.
+        if row < 256 {
+            return row;
+        }
+        let (alignment, texel) = (u64::from(limits.pitch_alignment.max(1)), self.element.bytes() as u64);
+        let in_place =
+            row.next_multiple_of(texel * u64::from(limits.pitch_texels.max(1))).next_multiple_of(alignment);
+        // The hardware has no texels of three channels.
+        let can_be_image = self.extent.height() > 1
+            && self.extent.depth() == 1
+            && self.element.format().is_some()
+            && texel.is_power_of_two();
+        if can_be_image && in_place <= 2 * row { in_place } else { row.next_multiple_of(alignment) }
     }
 }

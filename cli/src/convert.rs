@@ -6,7 +6,7 @@ use texelle::backend::zeroed;
 use texelle::files::{FileKind, HostTexture};
 use texelle::{AnyDevice, Device, Encoding, Extent, Format, PitchedVolume, TextureDesc, Transform};
 
-use crate::device::DeviceOption;
+use crate::device::{DeviceOption, Job, texels};
 use crate::files::{Input, Output};
 use crate::parse;
 use crate::progress::Progress;
@@ -88,7 +88,7 @@ impl Arguments {
             self.output.check(&desc, texture.levels())?;
             self.input.check_result(&desc, texture.levels())?;
             let (device, plain) = (
-                device.map_or_else(|| self.device.open(), Ok)?,
+                device.map_or_else(|| self.device.open_for(Job::new(texels(&desc), 0)), Ok)?,
                 fit_channels(&texture, format)?.decompressed()?,
             );
             let formats = [plain.format(), format]

@@ -5,7 +5,7 @@ use clap::{Args, ValueEnum};
 use texelle::files::{FileKind, HostTexture};
 use texelle::{AnyDevice, AnyMipChain, Device, Levels, MipChain, MipFilter, MipOptions, Texture, Transform};
 
-use crate::device::{DeviceOption, or_on_cpu};
+use crate::device::{DeviceOption, Job, or_on_cpu};
 use crate::files::{Input, Output};
 use crate::parse;
 use crate::progress::Progress;
@@ -81,7 +81,9 @@ impl Arguments {
             "--alpha-weighted needs alpha, which this {} source lacks",
             source.format()
         );
-        let chain = or_on_cpu(&self.device.open()?, |device| {
+        let sigma = (self.filter == FilterName::Gaussian).then(|| self.sigma.unwrap_or(1.0));
+        let job = Job::mips(filtered.desc(), sigma);
+        let chain = or_on_cpu(&self.device.open_for(job)?, |device| {
             generate(device, &filtered, Levels::Count(count), options)
         })?;
         let result = match self.level {

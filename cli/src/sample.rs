@@ -11,7 +11,7 @@ use texelle::{
     Source, Spline,
 };
 
-use crate::device::{DeviceOption, or_on_cpu};
+use crate::device::{DeviceOption, Job, or_on_cpu};
 use crate::files::{Input, report, write_array};
 use crate::mips;
 use crate::parse;
@@ -94,7 +94,9 @@ impl Arguments {
         let floats = count as u64 * (channels * axes) as u64;
         self.input.check_result_bytes(4 * floats)?;
 
-        let (device, uploaded) = or_on_cpu(&self.device.open()?, |device| {
+        let job = Job::sampling((count * axes) as u64, texture.desc(), &desc)
+            .after_prefilter(self.sampler.prefilters(), texture.desc());
+        let (device, uploaded) = or_on_cpu(&self.device.open_for(job)?, |device| {
             let uploaded = match mips {
                 true => Uploaded::Chain(mips::chain_of(device, &texture)?),
                 false => Uploaded::plain(device, &texture, &desc, self.sampler.prefilters())?,

@@ -9,7 +9,7 @@ use texelle::backend::zeroed;
 use texelle::files::{FileKind, Geometry, HostTexture};
 use texelle::{AnyDevice, Extent, Format, HostMap, Shape, TextureDesc, TiledWarp, Transform};
 
-use crate::device::DeviceOption;
+use crate::device::{DeviceOption, Job, texels};
 use crate::files::{self, Input, Output};
 use crate::mips;
 use crate::parse::{self, Numbers};
@@ -108,8 +108,9 @@ impl Arguments {
             note("the result has one level; `texelle mips` makes the others");
         }
 
-        let (device, result) =
-            (self.device.open()?, TextureDesc::with_shape(layered.shape(), extent, layered.layers(), format));
+        let result = TextureDesc::with_shape(layered.shape(), extent, layered.layers(), format);
+        let job = Job::sampling(texels(&result), layered.desc(), &sampler);
+        let device = self.device.open_for(job.after_prefilter(self.sampler.prefilters(), layered.desc()))?;
         let (first, later) = if mips { mips::on_host(&layered)? } else { (layered, Vec::new()) };
         let map = match &mapping {
             Mapping::Matrix(transform) => transform.into(),

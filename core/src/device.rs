@@ -17,13 +17,14 @@ use crate::*;
 ///
 /// Calls take effect in order. Unless a method says that it blocks, it returns before a GPU has finished the
 /// work; the first use of an operation may also wait for a compiler. A resource that is used from two queues
-/// is ordered between them. Anything may be dropped at any time.
+/// is ordered between them. Anything may be dropped at any time: dropping the last handle to a resource
+/// blocks until the work that uses it is done.
 ///
 /// # Errors
 ///
 /// Every method checks its arguments before it does anything. One that is out of range, past the device's
 /// [`Limits`] or from another context gives [`Error::InvalidArgument`]. A method that makes something gives
-/// [`Error::OutOfMemory`] if there is no room for it, and any that calls the driver can give
+/// [`Error::OutOfMemory`] if there is no memory for it, and any that calls the driver can give
 /// [`Error::DeviceLost`].
 ///
 /// # Safety

@@ -2,8 +2,10 @@
 
 use crate::{Error, Extent, SamplerDesc};
 
-/// The facts about a device, which never change. Forks of a device share one `Arc` of them, and
-/// resources go together exactly when they share it too.
+/// The facts about a device, which never change.
+///
+/// A device, its forks and its resources share one `Arc` of them. Resources can be used together exactly when
+/// they share that `Arc`.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct DeviceInfo {
@@ -19,7 +21,7 @@ pub struct DeviceInfo {
     pub integrated: bool,
     /// Bytes of memory, or 0 if unknown.
     pub memory: u64,
-    /// The largest resources.
+    /// The largest resources that it can create.
     pub limits: Limits,
     /// Whether it runs users' kernels.
     pub kernels: bool,
@@ -32,7 +34,7 @@ pub struct DeviceInfo {
 }
 
 impl DeviceInfo {
-    /// A device with the default limits that runs no kernels; set the other fields as they apply.
+    /// Describes a device that has the default limits and runs no kernels. A backend then sets the other fields.
     pub fn new(
         id: impl Into<String>,
         name: impl Into<String>,

@@ -89,7 +89,7 @@ pub enum Error {
 }
 
 impl Error {
-    /// An [`Error::InvalidArgument`]. The four parts read as one sentence.
+    /// Makes an [`Error::InvalidArgument`]. The four parts read as one sentence.
     #[cold]
     pub fn invalid(
         operation: impl Display,
@@ -105,37 +105,37 @@ impl Error {
         }
     }
 
-    /// An [`Error::Unsupported`].
+    /// Makes an [`Error::Unsupported`].
     #[cold]
     pub fn unsupported(operation: impl Display, reason: impl Display) -> Self {
         Self::Unsupported { operation: operation.to_string(), reason: reason.to_string() }
     }
 
-    /// An [`Error::OutOfMemory`].
+    /// Makes an [`Error::OutOfMemory`].
     #[cold]
     pub fn out_of_memory(what: impl Display) -> Self {
         Self::OutOfMemory { what: what.to_string() }
     }
 
-    /// An [`Error::Unavailable`].
+    /// Makes an [`Error::Unavailable`].
     #[cold]
     pub fn unavailable(missing: impl Display, remedy: impl Display) -> Self {
         Self::Unavailable { missing: missing.to_string(), remedy: remedy.to_string() }
     }
 
-    /// An [`Error::Compile`].
+    /// Makes an [`Error::Compile`].
     #[cold]
     pub fn compile(kernel: impl Display, log: impl Display) -> Self {
         Self::Compile { kernel: kernel.to_string(), log: log.to_string() }
     }
 
-    /// An [`Error::DeviceLost`].
+    /// Makes an [`Error::DeviceLost`].
     #[cold]
     pub fn device_lost(cause: impl Display) -> Self {
         Self::DeviceLost { cause: cause.to_string() }
     }
 
-    /// An [`Error::Driver`].
+    /// Makes an [`Error::Driver`].
     #[cold]
     pub fn driver(call: &'static str, code: i32, name: impl Display) -> Self {
         Self::Driver { call, code, name: name.to_string() }

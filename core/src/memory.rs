@@ -6,7 +6,7 @@ use bytemuck::Pod;
 
 use crate::error::{Error, Result, require};
 
-/// A vector of zeros, or an error where `vec!` would abort.
+/// Allocates a vector of zeros, and returns [`Error::OutOfMemory`] where `vec!` would abort.
 pub fn zeroed<T: Pod>(count: u64) -> Result<Vec<T>> {
     let vector =
         usize::try_from(count).ok().and_then(|count| bytemuck::allocation::try_zeroed_vec(count).ok());
@@ -15,14 +15,14 @@ pub fn zeroed<T: Pod>(count: u64) -> Result<Vec<T>> {
     })
 }
 
-/// Bytes from the start of the first row to the end of the last, or `u64::MAX` if that is more.
+/// Returns the bytes from the start of the first row to the end of the last, or `u64::MAX` if that is more.
 pub(crate) fn reach([row, rows, slices]: [u64; 3], [row_pitch, slice_pitch]: [u64; 2]) -> u64 {
     let last_row = row_pitch.saturating_mul(rows - 1).saturating_add(slice_pitch.saturating_mul(slices - 1));
     last_row.saturating_add(row)
 }
 
-/// Checks that rows and slices do not overlap at these pitches, and makes the pitch of an axis of
-/// length 1 tight, whatever was given.
+/// Checks that rows and slices do not overlap at the given pitches, and returns the pitches to use. An axis of
+/// length 1 gets the least pitch, whatever was given. `span` is from [`Element::span`](crate::Element::span).
 pub(crate) fn check_pitches(operation: impl Display, span: [u64; 3], given: [u64; 2]) -> Result<[u64; 2]> {
     let [row, rows, slices] = span;
     let row_pitch = if rows == 1 { row } else { given[0] };

@@ -26,8 +26,8 @@ fn check_shape<T>(operation: &str, shape: &[usize], window: &Window) -> Result<(
     Ok(())
 }
 
-/// Writes an array to a texture, volume, region or view. One that is not in standard layout is copied on the
-/// host first.
+/// Writes an array to a texture, volume, region or view. One that is not in standard layout is copied on the host
+/// first. It fails if the array's shape or item type does not fit.
 pub fn write<'a, T: Pod, D: Dimension>(array: &ArrayRef<T, D>, to: impl Into<Target<'a>>) -> Result<()> {
     let to = to.into();
     check_shape::<T>("write", array.shape(), to.window())?;
@@ -35,7 +35,8 @@ pub fn write<'a, T: Pod, D: Dimension>(array: &ArrayRef<T, D>, to: impl Into<Tar
     Operation::write(HostData::from(tight.as_slice().unwrap_or_default()), to)?.run_on(resource.backend())
 }
 
-/// Reads a texture, volume, region or view into an array.
+/// Blocks until earlier work is done, and reads a texture, volume, region or view into an array. It fails if the
+/// array's shape or item type does not fit.
 pub fn read<'a, T: Pod, D: Dimension>(from: impl Into<Source<'a>>, array: &mut ArrayRef<T, D>) -> Result<()> {
     let from = from.into();
     check_shape::<T>("read", array.shape(), from.window())?;
@@ -46,7 +47,7 @@ pub fn read<'a, T: Pod, D: Dimension>(from: impl Into<Source<'a>>, array: &mut A
     Ok(())
 }
 
-/// Reads into a new array of whole elements.
+/// Blocks until earlier work is done, and reads into a new array. It fails unless `T` is a whole element.
 pub fn to_array<'a, T: Pod>(from: impl Into<Source<'a>>) -> Result<Array3<T>> {
     let from = from.into();
     let [x, y, z] = from.window().size.map(|n| n as usize);

@@ -7,9 +7,7 @@ mod stage;
 use std::sync::Arc;
 
 use texelle_core::backend::{Allocation, Backend, Contents, Op, resources};
-use texelle_core::{
-    Device, DeviceInfo, DeviceKind, Format, Info, Result, Shape, Support, Usage,
-};
+use texelle_core::{Device, DeviceInfo, DeviceKind, Format, Info, Result, Shape, Support, Usage};
 use texelle_cpu::CpuDevice;
 
 use memory::Memory;

@@ -6,8 +6,10 @@ use crate::memory::zeroed;
 use crate::{Extent, Result};
 
 impl Format {
-    /// Decodes tight compressed `blocks` into tight texels of [`decompressed`](Self::decompressed).
-    /// Each slice along z has its own blocks.
+    /// Decodes compressed `blocks` on the host into texels of [`decompressed`](Self::decompressed). Neither has
+    /// gaps between rows, and each slice along z has its own blocks.
+    ///
+    /// It fails if the format is not compressed, the length does not fit the extent, or memory runs out.
     pub fn decompress(self, blocks: &[u8], extent: Extent) -> Result<Vec<u8>> {
         const OPERATION: &str = "decompress";
         extent.check(OPERATION)?;
@@ -38,7 +40,7 @@ impl Format {
         Ok(texels)
     }
 
-    /// Sixteen tight texels of `texel` bytes each.
+    /// Decodes one block into its sixteen texels of `texel` bytes each.
     fn decode_block(self, block: &[u8], texel: usize) -> [u16; 48] {
         let mut halves = [0u16; 48];
         let (bytes, pitch) = (bytemuck::bytes_of_mut(&mut halves), 4 * texel);

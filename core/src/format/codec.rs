@@ -7,8 +7,8 @@ use crate::error::require;
 use crate::{Result, exact};
 
 impl Format {
-    /// The code that stands for 1 in a channel: 255 for unorm8, 127 for snorm8, and 1 for integers,
-    /// floats and sRGB colour, which are filtered as their values.
+    /// Returns the stored number that stands for 1 in a channel: 255 for unorm8, 127 for snorm8, and 1 for
+    /// integers, floats and sRGB colour, which are filtered as their values.
     #[inline]
     pub const fn unit_code(self, channel: usize) -> f32 {
         match self.encoding() {
@@ -20,7 +20,9 @@ impl Format {
         }
     }
 
-    /// The value of a texel, as a load returns it. Missing channels are (0, 0, 0, 1).
+    /// Returns the value of a texel's bytes, as a load does. Missing channels are (0, 0, 0, 1).
+    ///
+    /// It fails if the format is compressed, or `texel` is not one texel long.
     ///
     /// ```
     /// # use texelle_core::Format;
@@ -48,7 +50,9 @@ impl Format {
         Ok(value)
     }
 
-    /// Writes the texel that a store of `value` leaves: saturated, and rounded to nearest even.
+    /// Writes the bytes that a store of `value` leaves: saturated, and rounded to nearest even.
+    ///
+    /// It fails if the format is compressed, or `texel` is not one texel long.
     #[inline]
     pub fn encode(self, value: [f32; 4], texel: &mut [u8]) -> Result<()> {
         self.check_texel("encode a texel", texel.len())?;

@@ -13,7 +13,7 @@ pub use table::Format;
 
 use crate::{Error, Extent, Result};
 
-/// What the stored code of a channel means.
+/// How a channel's code, the `n`-bit number `c` that is stored, becomes its value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Encoding {
@@ -31,8 +31,10 @@ pub enum Encoding {
     Srgb,
 }
 
+/// How a texel's channels lie in memory.
 #[derive(Clone, Copy, PartialEq)]
 enum Layout {
+    /// Whole bytes, in R, G, B, A order.
     Plain,
     Bgra,
     Rgb10a2,
@@ -40,6 +42,7 @@ enum Layout {
     Block(u8),
 }
 
+/// One format's line in the table.
 struct Row {
     name: &'static str,
     channels: u8,
@@ -54,19 +57,19 @@ impl Format {
         &table::TABLE[self as usize]
     }
 
-    /// The uncompressed format with these channels in R, G, B, A order, if there is one.
+    /// Returns the uncompressed format with these channels in R, G, B, A order, if there is one.
     pub fn from_channels(channels: usize, bits: u32, encoding: Encoding) -> Option<Self> {
         let wanted = (channels, bits, encoding, Layout::Plain);
         Self::ALL.iter().copied().find(|f| (f.channels(), f.bits(), f.encoding(), f.row().layout) == wanted)
     }
 
-    /// How many channels are stored. The others read as (0, 0, 0, 1).
+    /// Returns the number of stored channels. The others read as (0, 0, 0, 1).
     #[inline]
     pub const fn channels(self) -> usize {
         self.row().channels as usize
     }
 
-    /// Bits in a channel (in a colour channel for RGB10A2; once decoded for BCn).
+    /// Returns the bits in a channel: in a colour channel for RGB10A2, and after decoding for BC1 to BC7.
     #[inline]
     pub const fn bits(self) -> u32 {
         self.row().bits as u32
@@ -77,31 +80,32 @@ impl Format {
         self.encoding() == Encoding::Float && self.bits() == 32
     }
 
-    /// What the codes mean.
+    /// Returns how the number stored in a channel becomes its value.
     #[inline]
     pub const fn encoding(self) -> Encoding {
         self.row().encoding
     }
 
-    /// Whether it holds integers, signed or not.
+    /// Returns whether the values are integers, signed or not.
     #[inline]
     pub const fn is_integer(self) -> bool {
         matches!(self.encoding(), Encoding::Uint | Encoding::Sint)
     }
 
-    /// Whether it is one of BC1 to BC7, which keep their blocks and refuse stores.
+    /// Returns whether the format is one of BC1 to BC7. These are written in whole 4×4 blocks, never a texel at a
+    /// time.
     #[inline]
     pub const fn is_compressed(self) -> bool {
         matches!(self.row().layout, Layout::Block(_))
     }
 
-    /// Whether blue comes first in memory. Samples are R, G, B, A all the same.
+    /// Returns whether blue comes first in memory. Samples are R, G, B, A all the same.
     #[inline]
     pub const fn is_bgra(self) -> bool {
         matches!(self.row().layout, Layout::Bgra)
     }
 
-    /// Bytes in a texel, or in a 4×4 block of a compressed format.
+    /// Returns the bytes in a texel, or in a 4×4 block of a compressed format.
     #[inline]
     pub const fn bytes(self) -> usize {
         match self.row().layout {
@@ -111,13 +115,13 @@ impl Format {
         }
     }
 
-    /// Bytes in tight data of this extent, or `u64::MAX` if that is more.
+    /// Returns the bytes in data of this extent with no gaps between rows, or `u64::MAX` if that is more.
     pub fn size_of(self, extent: Extent) -> u64 {
         let [row, rows, slices] = Element::Texel(self).span(extent.to_array());
         row.saturating_mul(rows).saturating_mul(slices)
     }
 
-    /// The format that compressed blocks decode to; any other format is its own.
+    /// Returns the format that compressed blocks decode to, or this one if it is not compressed.
     pub fn decompressed(self) -> Self {
         let plain = || Self::from_channels(self.channels(), self.bits(), self.encoding());
         self.is_compressed().then(plain).flatten().unwrap_or(self)
@@ -153,13 +157,13 @@ pub enum Element {
 }
 
 impl Element {
-    /// A plain value of type `T`.
+    /// Returns the element that holds a plain value of type `T`.
     pub const fn of<T: Pod>() -> Self {
         const { assert!(size_of::<T>() <= u32::MAX as usize) };
         Self::Plain(size_of::<T>() as u32)
     }
 
-    /// Bytes in one element, or in one block of a compressed format.
+    /// Returns the bytes in one element, or in one block of a compressed format.
     #[inline]
     pub const fn bytes(self) -> usize {
         match self {
@@ -168,7 +172,7 @@ impl Element {
         }
     }
 
-    /// The format, if it is a texel.
+    /// Returns the format of a texel, or `None` for a plain value.
     #[inline]
     pub const fn format(self) -> Option<Format> {
         match self {
@@ -177,16 +181,17 @@ impl Element {
         }
     }
 
-    /// Texels along each side of the unit of storage: 4 if compressed, else 1.
+    /// Returns the width and height of a block in texels: 4 for a compressed format, and otherwise 1.
     #[inline]
     pub const fn block(self) -> u32 {
         if matches!(self, Self::Texel(format) if format.is_compressed()) { 4 } else { 1 }
     }
 
-    /// Bytes in a row, rows in a slice, and slices, for a box of this size. A row of blocks is one row.
+    /// Returns the bytes in a row, the rows in a slice, and the slices, for a box of this size. A row of compressed
+    /// blocks counts as one row.
     #[inline]
     pub fn span(self, size: [u32; 3]) -> [u64; 3] {
-        // Every call works this out several times, so it does not divide.
+        // Every operation calls this several times, so it avoids dividing by a variable.
         let blocks = |n: u32| u64::from(if self.block() == 1 { n } else { n.div_ceil(4) });
         [blocks(size[0]) * self.bytes() as u64, blocks(size[1]), size[2].into()]
     }

@@ -6,7 +6,7 @@ macro_rules! formats {
     ($($name:ident $channels:literal $bits:literal $encoding:ident $layout:ident $(($block:literal))?;)*) => {
         /// How a texel is stored. The names are wgpu's, and parse in any case: `"rgba8unorm".parse()`.
         ///
-        /// Every format works on every device; one that a device lacks is widened out of sight.
+        /// Every format works on every device; a device that lacks one emulates it, with the same results.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
         pub enum Format {

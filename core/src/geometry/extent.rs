@@ -37,22 +37,22 @@ impl Extent {
 
     pub(crate) const AXIS_NAMES: [&str; 3] = ["width", "height", "depth"];
 
-    /// A line.
+    /// Makes the extent of a line.
     pub const fn d1(width: u32) -> Self {
         Self { size: [width, 1, 1], dimensions: 1 }
     }
 
-    /// A rectangle.
+    /// Makes the extent of a rectangle.
     pub const fn d2(width: u32, height: u32) -> Self {
         Self { size: [width, height, 1], dimensions: 2 }
     }
 
-    /// A box.
+    /// Makes the extent of a box.
     pub const fn d3(width: u32, height: u32, depth: u32) -> Self {
         Self { size: [width, height, depth], dimensions: 3 }
     }
 
-    /// The first `dimensions` (clamped to 1, 2 or 3) axes of `size`.
+    /// Makes an extent of the first `dimensions` (clamped to 1, 2 or 3) axes of `size`.
     pub const fn new(size: [u32; 3], dimensions: usize) -> Self {
         match dimensions {
             0 | 1 => Self::d1(size[0]),
@@ -61,46 +61,47 @@ impl Extent {
         }
     }
 
-    /// The size along x.
+    /// Returns the size along x.
     pub const fn width(self) -> u32 {
         self.size[0]
     }
 
-    /// The size along y; 1 for a line.
+    /// Returns the size along y, which is 1 for a line.
     pub const fn height(self) -> u32 {
         self.size[1]
     }
 
-    /// The size along z; 1 for a line or rectangle.
+    /// Returns the size along z, which is 1 for a line or rectangle.
     pub const fn depth(self) -> u32 {
         self.size[2]
     }
 
-    /// 1, 2 or 3.
+    /// Returns the number of axes: 1, 2 or 3.
     pub const fn dimensions(self) -> usize {
         self.dimensions as usize
     }
 
-    /// Width, height and depth.
+    /// Returns the width, height and depth.
     pub const fn to_array(self) -> [u32; 3] {
         self.size
     }
 
-    /// How many texels it holds, or `u64::MAX` if that is more.
+    /// Returns the number of texels, or `u64::MAX` if that is more.
     pub const fn count(self) -> u64 {
         (self.size[0] as u64 * self.size[1] as u64).saturating_mul(self.size[2] as u64)
     }
 
-    /// The extent of mip level `level`: `max(1, n >> level)` on each axis.
+    /// Returns the extent of a mip level: `max(1, n >> level)` on each axis.
     pub fn level(self, level: u32) -> Self {
         Self { size: self.size.map(|n| n.checked_shr(level).unwrap_or(0).max(1)), ..self }
     }
 
-    /// How many levels a full mip chain of this extent has.
+    /// Returns the number of levels in a full mip chain of this extent.
     pub fn level_count(self) -> u32 {
         1 + self.size.into_iter().fold(1, u32::max).ilog2()
     }
 
+    /// Fails if an axis is 0 or over [`MAX_AXIS`](Self::MAX_AXIS).
     pub(crate) fn check(self, operation: impl Display) -> Result<()> {
         for (name, n) in Self::AXIS_NAMES.into_iter().zip(self.size) {
             require!(n >= 1, operation, name, n, "is under the least size of 1");

@@ -27,7 +27,7 @@ impl Shape {
     pub const ALL: &[Self] =
         &[Self::D1, Self::D2, Self::D3, Self::D1Array, Self::D2Array, Self::Cube, Self::CubeArray];
 
-    /// How many axes one layer or face has.
+    /// Returns the number of axes of one layer or face.
     pub const fn dimensions(self) -> usize {
         match self {
             Self::D1 | Self::D1Array => 1,
@@ -36,27 +36,27 @@ impl Shape {
         }
     }
 
-    /// How many numbers a position has, the layer aside: three for a cube's direction.
+    /// Returns how many numbers make a position, not counting the layer. A cube takes three: a direction.
     pub const fn coordinates(self) -> usize {
         if self.is_cube() { 3 } else { self.dimensions() }
     }
 
-    /// Whether it has layers.
+    /// Returns whether the shape has layers.
     pub const fn is_array(self) -> bool {
         matches!(self, Self::D1Array | Self::D2Array | Self::CubeArray)
     }
 
-    /// Whether it is a cube or an array of cubes.
+    /// Returns whether the shape is a cube or an array of cubes.
     pub const fn is_cube(self) -> bool {
         matches!(self, Self::Cube | Self::CubeArray)
     }
 
-    /// Faces in a layer: six or one.
+    /// Returns the number of faces in a layer: six for a cube, and otherwise one.
     pub const fn faces(self) -> u32 {
         if self.is_cube() { 6 } else { 1 }
     }
 
-    /// The name in lower case, such as `2d-array`.
+    /// Returns the name in lower case, such as `2d-array`.
     pub const fn name(self) -> &'static str {
         match self {
             Self::D1 => "1d",
@@ -69,6 +69,7 @@ impl Shape {
         }
     }
 
+    /// Returns the shape with this many axes, and no layers or faces.
     pub(crate) const fn plain(dimensions: usize) -> Self {
         match dimensions {
             1 => Self::D1,

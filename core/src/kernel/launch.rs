@@ -64,11 +64,11 @@ pub struct Launch<'a, D> {
     error: Option<Box<Error>>,
 }
 
-/// The words for a launch in an error, with the binding at fault if there is one.
+/// What an error says was tried: launching a kernel, or binding one of its arguments.
 #[derive(Clone, Copy)]
-struct Doing<'a>(&'a KernelDesc, Option<&'a str>);
+struct Action<'a>(&'a KernelDesc, Option<&'a str>);
 
-impl Display for Doing<'_> {
+impl Display for Action<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.1 {
             Some(binding) => write!(f, "bind {binding:?} of kernel {:?}", self.0.name),
@@ -85,21 +85,21 @@ impl<'a, D: Device> Launch<'a, D> {
         Self { device, kernel, slots, values: ArrayVec::new(), group: kernel.group, error: None }
     }
 
-    /// The slot of a binding that is declared as `given`, and is still free.
+    /// Returns the index of a binding, if it is declared as `given` and not yet bound.
     fn find(&self, name: &str, given: Binding) -> Result<usize> {
-        let (doing, quoted) = (Doing(self.kernel, None), format_args!("{name:?}"));
+        let (action, quoted) = (Action(self.kernel, None), format_args!("{name:?}"));
         let Some(index) = self.kernel.bindings.iter().position(|(declared, _)| declared == name) else {
             let known: Vec<_> = self.kernel.bindings.iter().map(|(name, _)| name).collect();
             return Err(Error::invalid(
-                doing,
+                action,
                 "binding",
                 quoted,
                 format_args!("is unknown; the kernel has {known:?}"),
             ));
         };
         let declared = self.kernel.bindings[index].1;
-        require!(declared == given, doing, "binding", quoted, "is {declared}, but was given {given}");
-        require!(matches!(self.slots[index], Slot::Unbound), doing, "binding", quoted, "is given twice");
+        require!(declared == given, action, "binding", quoted, "is {declared}, but was given {given}");
+        require!(matches!(self.slots[index], Slot::Unbound), action, "binding", quoted, "is given twice");
         Ok(index)
     }
 
@@ -147,7 +147,8 @@ impl<'a, D: Device> Launch<'a, D> {
         self.bind(name, Binding::Table, |_| Slot::Bound(Arg::Table(table)))
     }
 
-    /// The binding of this name if `is_kind` holds of it, and else `otherwise`, for the error to name.
+    /// Returns how `name` is declared, if that is of the wanted kind. Otherwise it returns `otherwise`, which
+    /// `find` then reports as a mismatch.
     fn declared(&self, name: &str, is_kind: fn(&Binding) -> bool, otherwise: Binding) -> Binding {
         let found =
             self.kernel.bindings.iter().find(|(declared, binding)| declared == name && is_kind(binding));
@@ -158,14 +159,15 @@ impl<'a, D: Device> Launch<'a, D> {
     /// they are `f32`s exactly when the type's numbers are.
     #[inline]
     pub fn array(self, name: &str, view: impl Into<Source<'a>>) -> Self {
-        let given = self.declared(name, |b| matches!(b, Binding::Array(_)), Binding::Array(ELEMENTS));
+        let given = self.declared(name, |b| matches!(b, Binding::Array(_)), Binding::Array(UNKNOWN_ITEM));
         self.bind(name, given, |_| Slot::Bound(Arg::Window(view.into())))
     }
 
     /// As [`array`](Self::array), to read and write.
     #[inline]
     pub fn array_mut(self, name: &str, view: impl Into<Target<'a>>) -> Self {
-        let given = self.declared(name, |b| matches!(b, Binding::ArrayMut(_)), Binding::ArrayMut(ELEMENTS));
+        let given =
+            self.declared(name, |b| matches!(b, Binding::ArrayMut(_)), Binding::ArrayMut(UNKNOWN_ITEM));
         self.bind(name, given, |_| Slot::Bound(Arg::Window(view.into().0)))
     }
 
@@ -195,7 +197,13 @@ impl<'a, D: Device> Launch<'a, D> {
         self
     }
 
-    /// Queues one thread for each position of `extent`. A launch can be run more than once.
+    /// Queues one thread for each position of `extent`. A launch can be run more than once. It blocks only to
+    /// compile, the first time that the kernel meets these shapes, formats, filters and constants.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidArgument`] if a binding is missing or does not fit, or if what one binding writes is used
+    /// by another; [`Error::Compile`] if the source is wrong; [`Error::Unsupported`] on the CPU backend.
     ///
     /// # Safety
     ///
@@ -206,13 +214,15 @@ impl<'a, D: Device> Launch<'a, D> {
         self.with_call(extent, |call| unsafe { self.device.backend().launch(call) })
     }
 
-    /// Compiles the variant that [`run`](Self::run) would use, and runs nothing.
+    /// Compiles what [`run`](Self::run) would run, and runs nothing. It blocks for the compiler, and fails as `run`
+    /// does.
     pub fn prepare(&self, extent: Extent) -> Result<()> {
         // SAFETY: the call is valid.
         self.with_call(extent, |call| unsafe { self.device.backend().compile(call) })
     }
 
-    /// The whole source that the device's compiler would be given.
+    /// Returns the whole source that the device's compiler would be given. It checks the bindings as
+    /// [`run`](Self::run) does.
     pub fn source(&self, extent: Extent) -> Result<String> {
         // SAFETY: the call is valid.
         self.with_call(extent, |call| unsafe { self.device.backend().source(call) })
@@ -224,12 +234,12 @@ impl<'a, D: Device> Launch<'a, D> {
         if let Some(error) = &self.error {
             return Err(Error::clone(error));
         }
-        let doing = Doing(self.kernel, None);
+        let action = Action(self.kernel, None);
         let mut args = ArrayVec::<Arg<'_>, { Kernel::MAX_BINDINGS }>::new();
         for (slot, (name, _)) in self.slots.iter().zip(&self.kernel.bindings) {
             args.push(match slot {
                 Slot::Unbound => {
-                    return Err(Error::invalid(doing, "binding", format_args!("{name:?}"), "is missing"));
+                    return Err(Error::invalid(action, "binding", format_args!("{name:?}"), "is missing"));
                 }
                 Slot::Bound(arg) => *arg,
                 Slot::Value(range) => Arg::Bytes(&self.values[range.clone()]),
@@ -242,19 +252,19 @@ impl<'a, D: Device> Launch<'a, D> {
     }
 }
 
-/// Stands for the type of an array that was bound to something that is none.
-const ELEMENTS: super::Type = super::Type::Number("elements", 0);
+/// The item type that an error shows when an array is given for a binding of another kind.
+const UNKNOWN_ITEM: super::Type = super::Type::Number("elements", 0);
 
 impl Call<'_> {
     fn check(&self, device: &Arc<crate::DeviceInfo>) -> Result<()> {
-        let doing = Doing(self.kernel, None);
-        self.extent.check(doing)?;
+        let action = Action(self.kernel, None);
+        self.extent.check(action)?;
         if let Some(group) = self.group {
             let (threads, most) = (Extent::new(group, 3).count(), device.limits.group);
             let fits = (1..=most.into()).contains(&threads) && group[2] <= 64;
             require!(
                 fits,
-                doing,
+                action,
                 "group",
                 Extent::new(group, 3),
                 "is outside this device's limits of 1 to {most} threads, 64 along z"
@@ -262,7 +272,7 @@ impl Call<'_> {
         }
         let bound = || self.kernel.bindings.iter().zip(self.args);
         for ((name, binding), arg) in bound() {
-            check_arg(Doing(self.kernel, Some(name)), binding, arg, device)?;
+            check_arg(Action(self.kernel, Some(name)), binding, arg, device)?;
         }
         for (index, ((name, binding), arg)) in bound().enumerate() {
             let (
@@ -272,7 +282,7 @@ impl Call<'_> {
             else {
                 continue;
             };
-            check_writable(Doing(self.kernel, Some(name)), to)?;
+            check_writable(Action(self.kernel, Some(name)), to)?;
             for (_, ((other, kind), arg)) in bound().enumerate().filter(|&(other, _)| other != index) {
                 let clash = match arg {
                     // Outputs are never read, so two may share a level.
@@ -286,7 +296,7 @@ impl Call<'_> {
                 let (level, resource) = (to.window.first_level, to.info().named());
                 require!(
                     !clash,
-                    doing,
+                    action,
                     "binding",
                     format_args!("{name:?}"),
                     "writes level {level} of {resource}, which {other:?} uses too"
@@ -298,44 +308,44 @@ impl Call<'_> {
 }
 
 fn check_arg(
-    doing: Doing<'_>,
+    action: Action<'_>,
     binding: &Binding,
     arg: &Arg<'_>,
     device: &Arc<crate::DeviceInfo>,
 ) -> Result<()> {
     if let Arg::Window(source) | Arg::Sampled(source, _) = arg {
-        source.check_device(doing, device)?;
+        source.check_device(action, device)?;
         let linear =
             source.info().storage != Storage::Opaque || matches!(binding, Binding::Sampled | Binding::Output);
         require!(
             linear,
-            doing,
+            action,
             "resource",
             source.info().named(),
             "is not a volume, which {binding} must be"
         );
     }
     match (binding, arg) {
-        (Binding::Output, Arg::Window(to)) => drop(check_storable(doing, to)?),
-        (Binding::Sampled, Arg::Sampled(from, sampler)) => check_sampled(doing, from, sampler)?,
+        (Binding::Output, Arg::Window(to)) => drop(check_storable(action, to)?),
+        (Binding::Sampled, Arg::Sampled(from, sampler)) => check_sampled(action, from, sampler)?,
         (Binding::Splat, Arg::Sampled(to, sampler)) => {
-            check_sampled(doing, to, sampler)?;
+            check_sampled(action, to, sampler)?;
             let filter = sampler.mag_filter;
             require!(
                 filter == Filter::Linear,
-                doing,
+                action,
                 "filter",
                 format_args!("{filter:?}"),
                 "is not linear, the one whose adjoint `tx_splat` is"
             );
-            let format = to.format(doing)?;
-            require!(format.holds_f32(), doing, "format", format, "does not have f32 channels");
+            let format = to.format(action)?;
+            require!(format.holds_f32(), action, "format", format, "does not have f32 channels");
         }
         (Binding::Array(item) | Binding::ArrayMut(item), Arg::Window(view)) => {
             let element = view.window.element;
             require!(
                 element.bytes() == item.bytes(),
-                doing,
+                action,
                 "element",
                 element,
                 "is not the {} bytes of {item}",
@@ -347,7 +357,7 @@ fn check_arg(
                 .is_none_or(|(format, float)| format.holds_f32() == float);
             require!(
                 alike,
-                doing,
+                action,
                 "format",
                 element,
                 "does not hold {item}: to take its bits, cast the view to a plain element"
@@ -356,7 +366,7 @@ fn check_arg(
         (_, Arg::Table(table)) => {
             require!(
                 Arc::ptr_eq(table.device(), device),
-                doing,
+                action,
                 "table on",
                 &table.device().id,
                 "is from another context"
@@ -367,7 +377,7 @@ fn check_arg(
             let wanted = binding.value_type().map_or(0, |item| item.bytes() * count);
             require!(
                 bytes.len() == wanted,
-                doing,
+                action,
                 "size in bytes",
                 bytes.len(),
                 "is not the {wanted} of {binding}"

@@ -119,7 +119,7 @@ impl Kernel {
     /// The most bytes in all of a kernel's small arrays.
     pub const MAX_SMALL_ARRAY_BYTES: usize = 2048;
 
-    /// Starts a kernel. Its name, an identifier, shows in errors and profilers.
+    /// Starts to declare a kernel. Its name, an identifier, shows in errors and profilers.
     pub fn builder(name: impl Into<String>) -> KernelBuilder {
         let (helpers, body) = Default::default();
         KernelBuilder {
@@ -165,48 +165,49 @@ impl KernelBuilder {
         self.bind(name, binding(T::TYPE))
     }
 
-    /// A texture, mip chain, spline or view with its sampler, for `tx_sample` and `tx_load`.
+    /// Declares a texture, mip chain, spline or view with its sampler, for `tx_sample` and `tx_load`.
     pub fn sampled(self, name: &str) -> Self {
         self.bind(name, Binding::Sampled)
     }
 
-    /// A texture, level or view of texels, for `tx_store`.
+    /// Declares a texture, level or view of texels, for `tx_store`.
     pub fn output(self, name: &str) -> Self {
         self.bind(name, Binding::Output)
     }
 
-    /// A view of `f32` texels with a sampler, for `tx_splat`: the adjoint of a linear sample.
+    /// Declares a view of `f32` texels with a sampler, for `tx_splat`, which adds a value to the texels that a
+    /// linear sample would read, with the same weights.
     pub fn splat(self, name: &str) -> Self {
         self.bind(name, Binding::Splat)
     }
 
-    /// A [`Table`](crate::Table), whose `tx_entry` is sampled like any source.
+    /// Declares a [`Table`](crate::Table), whose `tx_entry` is sampled like any source.
     pub fn table(self, name: &str) -> Self {
         self.bind(name, Binding::Table)
     }
 
-    /// A view of `T`s, for `tx_get`.
+    /// Declares a view of `T`s, for `tx_get`.
     pub fn array<T: KernelType>(self, name: &str) -> Self {
         self.bind_typed::<T>(name, Binding::Array)
     }
 
-    /// A view of `T`s, for `tx_get`, `tx_set` and `tx_atomic_add`.
+    /// Declares a view of `T`s, for `tx_get`, `tx_set` and `tx_atomic_add`.
     pub fn array_mut<T: KernelType>(self, name: &str) -> Self {
         self.bind_typed::<T>(name, Binding::ArrayMut)
     }
 
-    /// `count` values from the host in constant memory, for `tx_get`.
+    /// Declares `count` values that each launch copies from the host to constant memory, for `tx_get`.
     pub fn small_array<T: KernelType>(self, name: &str, count: usize) -> Self {
         self.bind_typed::<T>(name, |item| Binding::SmallArray(item, count))
     }
 
-    /// A number, vector, matrix or struct.
+    /// Declares a number, vector, matrix or struct that is passed by value.
     pub fn scalar<T: KernelType>(self, name: &str) -> Self {
         self.bind_typed::<T>(name, Binding::Scalar)
     }
 
-    /// An `i32`, `u32` or `f32` known at compile time: a macro, which helpers and `#if` see too. Each
-    /// value compiles another variant.
+    /// Declares an `i32`, `u32` or `f32` that is known at compile time: a macro, which helpers and `#if` see too.
+    /// The kernel is compiled again for each value.
     pub fn constant<T: KernelType>(self, name: &str) -> Self {
         self.bind_typed::<T>(name, Binding::Constant)
     }
@@ -230,7 +231,10 @@ impl KernelBuilder {
         self
     }
 
-    /// Checks the declaration. The source is compiled later, by each device.
+    /// Checks the declaration, and returns the kernel. Each device compiles the source later.
+    ///
+    /// It fails if a name is not an identifier, is reserved or is used twice, if a type does not suit its binding,
+    /// or if the bindings are past one of [`Kernel`]'s limits.
     pub fn build(self) -> Result<Kernel> {
         static KERNELS: AtomicU64 = AtomicU64::new(0);
         let Self { desc, mismatch } = self;

@@ -4,12 +4,12 @@ use std::fmt::{self, Display};
 
 use bytemuck::Pod;
 
-/// A Rust type with a twin in the kernel dialect.
+/// A Rust type that a kernel can be given, because the dialect has a type with the same contents.
 ///
 /// Numbers map to their C names, `[f32; 3]` to `float3`, and `[[f32; 4]; 3]` to the matrix `float3x4`.
 /// Other arrays become structs with one field, `at`. Declare a struct with [`kernel_struct!`](crate::kernel_struct).
 pub trait KernelType: Pod {
-    /// Its description. A kernel is refused if that does not add up to the type's size.
+    /// The numbers that the type is made of. A kernel is refused if they do not add up to its size.
     const TYPE: Type;
 }
 
@@ -26,7 +26,7 @@ pub enum Type {
 }
 
 impl Type {
-    /// Its size on the host, and in device memory.
+    /// Returns the type's size, which is the same on the host and in device memory.
     pub const fn bytes(&self) -> usize {
         match *self {
             Self::Number(_, bytes) => bytes,
@@ -41,7 +41,7 @@ impl Type {
         }
     }
 
-    /// The size of its widest number, to which it is aligned in device memory.
+    /// Returns the size of the type's widest number, to which it is aligned in device memory.
     pub fn alignment(&self) -> usize {
         match *self {
             Self::Number(_, bytes) => bytes,
@@ -59,12 +59,12 @@ impl Type {
         }
     }
 
-    /// Whether it is two to four numbers of at most 32 bits.
+    /// Returns whether the type is a vector: two to four numbers of at most 32 bits.
     pub fn is_vector(&self) -> bool {
         matches!(self, Self::Array(Self::Number(_, ..=4), 2..=4))
     }
 
-    /// Whether it is two to four rows, each a vector of floats.
+    /// Returns whether the type is a matrix: two to four rows, each a vector of floats.
     pub fn is_matrix(&self) -> bool {
         matches!(self, Self::Array(Self::Array(Self::Number("float", _), 2..=4), 2..=4))
     }

@@ -12,7 +12,7 @@ use crate::operations::Host;
 use crate::operations::window::Window;
 use crate::{DeviceInfo, DeviceKind, Element, Encoding, Info, Levels, Result, TextureDesc};
 
-/// Host data to write: a slice, vector or array if it is tight, else [`HostData::strided`].
+/// Host data to write: a slice, vector or array if its rows have no gaps, else [`HostData::strided`].
 ///
 /// Its items are bytes, single channels, or whole texels or elements. They are never converted: floats and
 /// signed integers must be the format's own, and unsigned integers are taken as its bits.
@@ -22,7 +22,7 @@ pub struct HostData<'a> {
     pub(crate) layout: HostLayout,
 }
 
-/// Host memory to read into: a slice, vector or array if it is tight, else [`HostDataMut::strided`].
+/// Host memory to read into: a slice, vector or array if its rows have no gaps, else [`HostDataMut::strided`].
 #[derive(Debug)]
 pub struct HostDataMut<'a> {
     pub(crate) bytes: &'a mut [u8],
@@ -30,15 +30,16 @@ pub struct HostDataMut<'a> {
 }
 
 impl<'a> HostData<'a> {
-    /// Data with these bytes from row to row and from slice to slice (or layer to layer). It may be
-    /// longer than needed, and the pitch of an axis of length 1 is ignored.
+    /// Wraps data that has these bytes from row to row and from slice to slice (or layer to layer). It may be
+    /// longer than needed, and the pitch of an axis of length 1 is ignored. The write checks the pitches.
     pub fn strided<T: Pod>(data: &'a [T], row_pitch: usize, slice_pitch: usize) -> Self {
         let mut data = Self::from(data);
         data.layout.pitches = Some([row_pitch as u64, slice_pitch as u64]);
         data
     }
 
-    /// Checks that it holds all texels of `desc`, which no device need hold, and gives its bytes and pitches.
+    /// Checks that the data holds all texels of `desc`, without any device's limits, and returns its bytes and
+    /// pitches.
     #[doc(hidden)]
     pub fn covering(self, desc: &TextureDesc) -> Result<Host<&'a [u8]>> {
         self.layout.covering("write", self.bytes, desc)
@@ -51,7 +52,8 @@ impl<'a> HostData<'a> {
 }
 
 impl<'a> HostDataMut<'a> {
-    /// As [`HostData::strided`]. The bytes between rows are left as they are.
+    /// Wraps memory to read into, with pitches as in [`HostData::strided`]. The bytes between rows are left as they
+    /// are.
     pub fn strided<T: Pod>(data: &'a mut [T], row_pitch: usize, slice_pitch: usize) -> Self {
         let mut data = Self::from(data);
         data.layout.pitches = Some([row_pitch as u64, slice_pitch as u64]);
@@ -171,7 +173,7 @@ impl HostLayout {
         Ok(Host { bytes, row_pitch, slice_pitch, pinned: false })
     }
 
-    /// The row and slice pitch of `length` bytes that cover the window.
+    /// Checks that `length` bytes hold the window's elements, and returns their row and slice pitch.
     pub fn check(&self, operation: &str, length: usize, window: &Window) -> Result<[usize; 2]> {
         self.check_item(operation, window.element)?;
         let span @ [row, rows, _] = window.span();

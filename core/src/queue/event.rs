@@ -15,9 +15,10 @@ pub struct Event(Arc<dyn RawEvent>);
 pub trait RawEvent: Any + Send + Sync {
     /// Blocks until the queue has passed it.
     fn wait(&self) -> Result<()>;
-    /// Whether the queue has passed it.
+    /// Returns whether the queue has passed it, without blocking.
     fn is_done(&self) -> Result<bool>;
-    /// The device's time since `earlier`, or `None` if that is not of its context. Both are done.
+    /// Returns the device's time since `earlier`, or `None` if that is from another context. It is called only
+    /// after both have passed.
     fn since(&self, earlier: &dyn Any) -> Result<Option<Duration>>;
 }
 
@@ -34,17 +35,18 @@ impl Event {
         &*self.0
     }
 
-    /// Blocks until all work queued before the event is done.
+    /// Blocks until all work queued before the event is done, and fails if any of it did.
     pub fn wait(&self) -> Result<()> {
         self.0.wait()
     }
 
-    /// Whether all work queued before the event is done.
+    /// Returns whether all work queued before the event is done. It does not block.
     pub fn is_done(&self) -> Result<bool> {
         self.0.is_done()
     }
 
-    /// Waits for both events, and gives the time from `earlier` to this one on the device's clock.
+    /// Blocks until both events have passed, and returns the time from `earlier` to this one on the device's clock.
+    /// It fails if they are from different contexts.
     pub fn since(&self, earlier: &Self) -> Result<Duration> {
         earlier.wait()?;
         self.wait()?;

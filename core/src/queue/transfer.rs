@@ -17,7 +17,7 @@ use crate::{Error, Event, Result};
 /// [`bytes`](Self::bytes) must be valid to read and write, by its owner alone, until `self` is
 /// dropped, wherever `self` is moved.
 pub unsafe trait HostMemory: Send + Sync + 'static {
-    /// The memory, which need not be initialised.
+    /// Returns the memory, which need not be initialised.
     fn bytes(&mut self) -> NonNull<[u8]>;
 }
 
@@ -66,13 +66,13 @@ impl<T: Pod> Pinned<T> {
         Ok(Self { items, capacity: count, _memory: memory, _owns: PhantomData })
     }
 
-    /// How many items it was made with.
+    /// Returns the number of items that the buffer was allocated with.
     pub fn capacity(&self) -> usize {
         self.capacity
     }
 
-    /// Makes it a slice of its first `length` items, up to its [`capacity`](Self::capacity), so that one
-    /// buffer serves transfers of several sizes. The other items keep their values.
+    /// Makes the buffer a slice of its first `length` items, so that it serves transfers of several sizes. The
+    /// other items keep their values. It fails if `length` is over the [`capacity`](Self::capacity).
     pub fn set_length(&mut self, length: usize) -> Result<()> {
         let most = self.capacity;
         require!(
@@ -137,12 +137,12 @@ impl<T> Transfer<T> {
         }
     }
 
-    /// The event that marks its end.
+    /// Returns the event that passes when the copy is done, for another queue to wait for.
     pub fn event(&self) -> &Event {
         &self.done.0
     }
 
-    /// Blocks until the copy is done, and hands the buffer back.
+    /// Blocks until the copy is done, and hands the buffer back. If the copy failed, the error holds the buffer.
     pub fn wait(self) -> Result<Pinned<T>, TransferError<T>> {
         let Self { done, buffer } = self;
         match done.0.wait() {

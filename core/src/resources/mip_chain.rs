@@ -23,40 +23,44 @@ pub trait MipChain: Resource + Clone {
     /// The type of a level.
     type Texture: Texture;
 
-    /// One level, as a texture that shares the chain's storage. It allocates nothing.
+    /// Returns one level as a texture that shares the chain's storage. It allocates nothing, and fails if there is
+    /// no such level.
     fn level(&self, level: u32) -> Result<Self::Texture>;
 
-    /// How many levels it has.
+    /// Returns the number of levels.
     fn levels(&self) -> u32 {
         self.info().levels
     }
 
-    /// Its shape.
+    /// Returns whether the chain is 1D, 2D, 3D or a cube, and whether it has layers.
     fn shape(&self) -> Shape {
         self.info().shape
     }
 
-    /// The extent of one layer or face of level 0.
+    /// Returns the size in texels of one layer or face of level 0.
     fn extent(&self) -> Extent {
         self.info().extent
     }
 
-    /// Its layers, where a cube is one; 1 if it is no array.
+    /// Returns the number of layers, which is 1 unless the shape is an array. A cube's six faces are one layer.
     fn layers(&self) -> u32 {
         self.info().layers
     }
 
-    /// Its format.
+    /// Returns how each texel is stored.
     fn format(&self) -> Format {
         TextureDesc::format_of(self)
     }
 
-    /// The descriptor of level 0.
+    /// Returns the descriptor of level 0.
     fn desc(&self) -> TextureDesc {
         TextureDesc::of(self)
     }
 
-    /// Computes each level from the one before it, on the device.
+    /// Computes each level from the one before it, on the device. The work is queued.
+    ///
+    /// It fails if the format is compressed, the chain is read-only, or an option is outside the limits that
+    /// [`MipFilter`] and [`MipOptions`] give.
     fn generate(&self, options: impl Into<MipOptions>) -> Result<()> {
         Operation::generate(self, options)?.run_on(self.backend())
     }
@@ -73,7 +77,7 @@ pub enum Levels {
 }
 
 impl Levels {
-    /// The number of levels for a chain of this extent.
+    /// Returns the number of levels in a chain whose level 0 has this extent.
     pub fn count(self, extent: Extent) -> u32 {
         match self {
             Self::Full => extent.level_count(),
@@ -86,16 +90,16 @@ impl Levels {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum MipFilter {
-    /// The mean by area, for odd sizes too.
+    /// The mean of the texels that the new one covers, each weighted by how much of it is covered.
     Box,
     /// A Gaussian, edge-clamped and cut off at three sigma.
     Gaussian {
         /// Its width in source texels, from 0.25 to 8.
         sigma: f32,
     },
-    /// The least value under the box, per channel. NaN is ignored.
+    /// The least value of the covered texels, per channel. NaN is ignored.
     Min,
-    /// The greatest value under the box, per channel. NaN is ignored.
+    /// The greatest value of the covered texels, per channel. NaN is ignored.
     Max,
 }
 
@@ -103,12 +107,12 @@ impl MipFilter {
     /// The Gaussian with a sigma of one texel.
     pub const GAUSSIAN: Self = Self::Gaussian { sigma: 1.0 };
 
-    /// This filter with colours weighted by their alpha; see [`MipOptions::alpha_weighted`].
+    /// Returns this filter with colours weighted by their alpha; see [`MipOptions::alpha_weighted`].
     pub fn alpha_weighted(self) -> MipOptions {
         MipOptions::from(self).alpha_weighted()
     }
 
-    /// This filter for some levels alone; see [`MipOptions::levels`].
+    /// Returns this filter for some levels alone; see [`MipOptions::levels`].
     pub fn levels(self, levels: impl RangeBounds<u32>) -> MipOptions {
         MipOptions::from(self).levels(levels)
     }

@@ -46,7 +46,7 @@ pub unsafe trait Resource: Debug + Send + Sync + 'static {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Storage {
-    /// Tiled as the device likes: a texture or mip chain.
+    /// In a layout that only the device knows: a texture or mip chain.
     Opaque,
     /// In rows and slices: a volume.
     Pitched {
@@ -63,25 +63,25 @@ pub enum Storage {
 pub struct Info {
     /// The device it lives on.
     pub device: Arc<DeviceInfo>,
-    /// Names its memory. A chain and its levels share one number; no other resource has it.
+    /// A number that identifies its memory. A chain and its levels share one number; no other resource has it.
     pub allocation: u64,
     /// The name it has in errors and logs.
     pub label: Arc<str>,
-    /// Opaque or pitched.
+    /// Whether it is a texture or chain, or a volume with its pitches.
     pub storage: Storage,
-    /// Its shape.
+    /// Whether it is 1D, 2D, 3D or a cube, and whether it has layers.
     pub shape: Shape,
-    /// Its format or plain element.
+    /// What it holds at each position: a texel of some format, or a plain value.
     pub element: Element,
     /// The extent of one layer or face of its first level.
     pub extent: Extent,
-    /// Its layers, where a cube is one; 1 if it is no array.
+    /// The number of layers, which is 1 unless the shape is an array. A cube's six faces are one layer.
     pub layers: u32,
     /// Which level of the allocation is its first: 0, except for a level taken from a chain.
     pub first_level: u32,
-    /// How many levels it has.
+    /// The number of mip levels, which is 1 unless it is a chain.
     pub levels: u32,
-    /// False for storage that was adopted from elsewhere without the right to store to it.
+    /// Whether it can be written. Only storage that was adopted from other code can be read-only.
     pub writable: bool,
     /// Whether it is a texture or chain that was asked to be [tight](TextureDesc::tight).
     pub tight: bool,
@@ -147,7 +147,7 @@ impl Info {
         Ok(self)
     }
 
-    /// The description of one of its levels.
+    /// Describes one of its levels, or fails if there is no such level.
     #[doc(hidden)]
     pub fn level(&self, level: u32) -> Result<Self> {
         let operation = format_args!("take a level of {}", self.named());
@@ -167,13 +167,14 @@ impl Info {
         })
     }
 
-    /// One of its levels as a box of texels, whose z counts depth, or else layers and their faces.
+    /// Returns the size of one of its levels as a box of texels, whose z counts depth, or else layers and their
+    /// faces.
     pub fn grid(&self, level: u32) -> [u32; 3] {
         let [width, height, depth] = self.extent.level(level).to_array();
         [width, height, depth * self.layers * self.shape.faces()]
     }
 
-    /// The bytes that a volume spans, or that a texture's levels hold; `u64::MAX` if that is more.
+    /// Returns the bytes that a volume spans, or that a texture's levels hold; `u64::MAX` if that is more.
     pub fn bytes(&self) -> u64 {
         let spans = (0..self.levels).map(|level| self.element.span(self.grid(level)));
         let bytes = spans.map(|[row, rows, slices]| match self.storage {
@@ -185,7 +186,7 @@ impl Info {
         bytes.fold(0, u64::saturating_add)
     }
 
-    /// Such as `texture "ct"`.
+    /// Returns what errors call it, such as `texture "ct"`.
     pub(crate) fn named(&self) -> Named<'_> {
         Named(if self.storage == Storage::Opaque { "texture" } else { "volume" }, &self.label)
     }

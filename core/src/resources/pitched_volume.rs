@@ -9,6 +9,8 @@ use crate::{Element, Extent, HostData, HostDataMut, Limits, Resource, Result, St
 
 /// Linear device memory with a row and a slice pitch, 1D to 3D, of texels or of any [`Pod`] element.
 ///
+/// A pitch is the bytes from the start of one row, or slice, to the next.
+///
 /// It is also Texelle's plain buffer. A volume is not `Clone`: its views borrow it, nest and split as
 /// slices do, so that the borrow checker refuses aliased writes.
 ///
@@ -24,59 +26,70 @@ use crate::{Element, Extent, HostData, HostDataMut, Limits, Resource, Result, St
 /// }
 /// ```
 pub trait PitchedVolume: Resource + Sized {
-    /// Its extent.
+    /// Returns the volume's size in elements.
     fn extent(&self) -> Extent {
         self.info().extent
     }
 
-    /// Its format or plain element.
+    /// Returns what the volume holds at each position: a texel of some format, or a plain value.
     fn element(&self) -> Element {
         self.info().element
     }
 
-    /// A shared view of all of it.
+    /// Borrows the whole volume to read, as a view that can be narrowed, split or cast.
     fn view(&self) -> View<'_> {
         View::whole(self)
     }
 
-    /// A mutable view of all of it.
+    /// Borrows the whole volume to read and write, as a view that can be narrowed, split or cast.
     fn view_mut(&mut self) -> ViewMut<'_> {
         ViewMut::whole(self)
     }
 
-    /// Replaces all elements. The data may be reused as soon as this returns.
+    /// Copies host data over the volume's elements. It blocks until the data has been taken, so that it can be
+    /// reused at once.
+    ///
+    /// It fails if the data's length or item type does not fit, or if the storage is read-only.
     fn write<'a>(&mut self, data: impl Into<HostData<'a>>) -> Result<()> {
         self.view_mut().write(data)
     }
 
-    /// Waits for earlier work, and copies all elements to the host.
+    /// Blocks until earlier work is done, and copies the volume's elements to the host.
+    ///
+    /// It fails if the length or item type of `data` does not fit.
     fn read<'a>(&self, data: impl Into<HostDataMut<'a>>) -> Result<()> {
         self.view().read(data)
     }
 
-    /// Reads all elements into a new, tight vector.
+    /// Blocks until earlier work is done, and returns the volume's elements with no gaps between rows.
+    ///
+    /// It fails unless `T` is a byte, a channel or a whole element, or if the host has no memory for the vector.
     fn to_vec<T: Pod>(&self) -> Result<Vec<T>> {
         self.view().to_vec()
     }
 
-    /// Sets every element to the bytes of `element`.
+    /// Sets each of the volume's elements to the bytes of `element`. The work is queued.
+    ///
+    /// It fails if `T` has another size or other numbers than the element, or if the storage is read-only.
     fn fill<T: Pod>(&mut self, element: T) -> Result<()> {
         self.view_mut().fill(element)
     }
 
-    /// Sets every texel to `color`, rounded to the format as a store is.
+    /// Sets each of the volume's texels to `color`, rounded to the format as a store is. The work is queued.
+    ///
+    /// It fails if the element has no format, or if the storage is read-only.
     fn fill_color(&mut self, color: [f32; 4]) -> Result<()> {
         self.view_mut().fill_color(color)
     }
 }
 
-/// What to make a [`PitchedVolume`] of, when it needs a label or pitches of its own.
+/// Describes a [`PitchedVolume`] that needs a label or pitches of its own. The device checks it when it creates one.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct VolumeDesc {
-    /// Its extent.
+    /// The size in elements.
     pub extent: Extent,
-    /// Its format or plain element.
+    /// What it holds at each position: a texel of some format, or a plain value.
     pub element: Element,
     /// Its row and slice pitch in bytes, or `None` for those that suit the device.
     pub pitches: Option<[u64; 2]>,
@@ -85,7 +98,7 @@ pub struct VolumeDesc {
 }
 
 impl VolumeDesc {
-    /// A volume with the pitches that suit the device.
+    /// Describes a volume with the pitches that suit the device.
     pub fn new(extent: Extent, element: impl Into<Element>) -> Self {
         Self { extent, element: element.into(), pitches: None, label: String::new() }
     }
@@ -112,7 +125,7 @@ impl VolumeDesc {
         self.pitches(pitch, pitch.saturating_mul(rows))
     }
 
-    /// Names it for errors and logs.
+    /// Sets the name that it has in errors and logs.
     #[must_use]
     pub fn label(self, label: impl Into<String>) -> Self {
         Self { label: label.into(), ..self }

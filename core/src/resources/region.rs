@@ -30,32 +30,32 @@ enum Layers {
 }
 
 impl Region {
-    /// Everything.
+    /// The whole texture.
     pub const ALL: Self = Self::at([0; 3]);
 
-    /// From `offset` to the far corner.
+    /// Selects the box from `offset` to the far corner.
     pub const fn at(offset: [u32; 3]) -> Self {
         Self { offset, extent: None, layers: Layers::All, face: None }
     }
 
-    /// A box of `extent` at `offset`. It keeps the texture's axes: a slice of a 3D texture is 3D.
+    /// Selects a box of `extent` at `offset`. It keeps the texture's axes: a slice of a 3D texture is 3D.
     pub const fn new(offset: [u32; 3], extent: Extent) -> Self {
         Self { extent: Some(extent), ..Self::at(offset) }
     }
 
-    /// Of one layer alone. The result is no array: a layer of a 2D array is 2D.
+    /// Narrows the region to one layer. The result is not an array: a layer of a 2D array is 2D.
     #[must_use]
     pub const fn layer(self, layer: u32) -> Self {
         Self { layers: Layers::One(layer), ..self }
     }
 
-    /// Of a range of layers. The result is an array.
+    /// Narrows the region to a range of layers. The result is an array.
     #[must_use]
     pub const fn layers(self, layers: Range<u32>) -> Self {
         Self { layers: Layers::Range(layers.start, layers.end), ..self }
     }
 
-    /// Of one face of one cube. The result is 2D.
+    /// Narrows the region to one face of one cube. The result is 2D.
     #[must_use]
     pub const fn face(self, face: Face) -> Self {
         Self { face: Some(face), ..self }
@@ -64,6 +64,8 @@ impl Region {
 
 /// A part of a texture, checked to lie within it. It is a source and a target, and when it is
 /// sampled, address modes act at its own edges.
+///
+/// Writing, reading or filling a compressed region fails if the region cuts through a 4×4 block.
 #[derive(Clone, Copy, Debug)]
 pub struct TextureRegion<'a>(Source<'a>);
 
@@ -112,39 +114,51 @@ impl<'a> TextureRegion<'a> {
             require!(end - first == 1, operation, "face", name, "needs one layer, not {}", end - first);
             (window.shape, window.origin[2], window.size[2]) = (Shape::D2, window.origin[2] + face as u32, 1);
         }
-        // Parts of faces no longer meet, so they are plain layers.
+        // Cropped faces do not meet at their edges, so they are sampled as layers and not as a cube.
         if window.shape.is_cube() && window.extent() != info.extent {
             window.shape = Shape::D2Array;
         }
         Ok(Self(source))
     }
 
-    /// The extent of one layer or face of the region.
+    /// Returns the size in texels of one layer or face of the region.
     pub fn extent(&self) -> Extent {
         self.0.window.extent()
     }
 
-    /// Replaces its texels. The data may be reused as soon as this returns.
+    /// Copies host data over the region's texels. It blocks until the data has been taken, so that it can be reused
+    /// at once.
+    ///
+    /// It fails if the data's length or item type does not fit, or if the storage is read-only.
     pub fn write<'h>(&self, data: impl Into<HostData<'h>>) -> Result<()> {
         Target(self.0).write(data.into())
     }
 
-    /// Waits for earlier work, and copies its texels to the host.
+    /// Blocks until earlier work is done, and copies the region's texels to the host.
+    ///
+    /// It fails if the length or item type of `data` does not fit.
     pub fn read<'h>(&self, data: impl Into<HostDataMut<'h>>) -> Result<()> {
         self.0.read(data.into())
     }
 
-    /// Reads its texels into a new vector of bytes, channels or whole texels.
+    /// Blocks until earlier work is done, and returns the region's texels with no gaps between rows.
+    ///
+    /// It fails unless `T` is a byte, a channel or a whole texel, or if the host has no memory for the vector.
     pub fn to_vec<T: Pod>(&self) -> Result<Vec<T>> {
         self.0.to_vec()
     }
 
-    /// Sets each texel (or block) to the bytes of `texel`.
+    /// Sets each of the region's texels to the bytes of `texel`, which is a whole block if the format is
+    /// compressed. The work is queued.
+    ///
+    /// It fails if `T` has another size or other numbers than the texel, or if the storage is read-only.
     pub fn fill<T: Pod>(&self, texel: T) -> Result<()> {
         Target(self.0).fill(texel)
     }
 
-    /// Sets each texel to `color`, rounded to the format as a store is.
+    /// Sets each of the region's texels to `color`, rounded to the format as a store is. The work is queued.
+    ///
+    /// It fails if the format is compressed, or if the storage is read-only.
     pub fn fill_color(&self, color: [f32; 4]) -> Result<()> {
         Target(self.0).fill_color(color)
     }

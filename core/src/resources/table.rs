@@ -37,17 +37,21 @@ impl Table {
         Ok(Self { device: device.clone(), shape, entries, version: 0, state: Mutex::default() })
     }
 
-    /// The shape of its entries.
+    /// Returns the shape that every entry has.
     pub fn shape(&self) -> Shape {
         self.shape
     }
 
-    /// How many slots it has.
+    /// Returns the number of slots, empty or not.
     pub fn slots(&self) -> u32 {
         self.entries.len() as u32
     }
 
-    /// Puts a texture or mip chain in a slot, in place of what was there.
+    /// Puts a texture or mip chain in a slot, in place of what was there. The device learns of it at the next
+    /// launch.
+    ///
+    /// It fails if there is no such slot, the sampler is invalid, or the texture has another shape or is from
+    /// another context.
     pub fn set(
         &mut self,
         slot: u32,
@@ -72,19 +76,19 @@ impl Table {
         Ok(())
     }
 
-    /// Empties a slot.
+    /// Empties a slot, or fails if there is no such slot.
     pub fn remove(&mut self, slot: u32) -> Result<()> {
         *self.slot(slot)? = None;
         Ok(())
     }
 
-    /// What a slot holds.
+    /// Returns a slot's texture or chain and its sampler, or `None` if the slot is empty or does not exist.
     pub fn get(&self, slot: u32) -> Option<(Source<'_>, &SamplerDesc)> {
         let (texture, sampler) = self.entries.get(slot as usize)?.as_ref()?;
         Some((Source::whole(&**texture), sampler))
     }
 
-    /// Each slot that is not empty, with what it holds.
+    /// Returns the number and contents of each slot that is not empty.
     pub fn entries(&self) -> impl Iterator<Item = (u32, Source<'_>, &SamplerDesc)> {
         (0..self.slots()).filter_map(|slot| self.get(slot).map(|(source, sampler)| (slot, source, sampler)))
     }

@@ -1,4 +1,4 @@
-//! Textures: opaque storage, tiled for sampling.
+//! Textures: texels in a layout of the device's choice.
 
 use bytemuck::Pod;
 
@@ -8,7 +8,7 @@ use crate::{
     Element, Extent, Format, HostData, HostDataMut, Limits, Region, Resource, Result, Shape, TextureRegion,
 };
 
-/// Opaque storage for texels, tiled for sampling.
+/// Texels on a device, in a layout that the device chooses to make sampling quick.
 ///
 /// A texture is a handle: clones share its storage, and it is written through `&self`, like a `File`.
 /// Host data runs along x, then y, then depth, or layers and their faces.
@@ -23,132 +23,146 @@ use crate::{
 /// }
 /// ```
 pub trait Texture: Resource + Clone {
-    /// Its shape.
+    /// Returns whether the texture is 1D, 2D, 3D or a cube, and whether it has layers.
     fn shape(&self) -> Shape {
         self.info().shape
     }
 
-    /// The extent of one layer or face.
+    /// Returns the size in texels of one layer or face.
     fn extent(&self) -> Extent {
         self.info().extent
     }
 
-    /// Its layers, where a cube is one; 1 if it is no array.
+    /// Returns the number of layers, which is 1 unless the shape is an array. A cube's six faces are one layer.
     fn layers(&self) -> u32 {
         self.info().layers
     }
 
-    /// Its format.
+    /// Returns how each texel is stored.
     fn format(&self) -> Format {
         TextureDesc::format_of(self)
     }
 
-    /// A descriptor that makes another like it.
+    /// Returns a descriptor that creates another texture like this one.
     fn desc(&self) -> TextureDesc {
         TextureDesc::of(self)
     }
 
-    /// A part of it, to write, read or fill, or to use as a source or target.
+    /// Selects a part of the texture, to write, read or fill, or to use as a source or target.
+    ///
+    /// It fails if the part is empty, or has texels, layers or a face that the texture lacks.
     fn region(&self, region: Region) -> Result<TextureRegion<'_>> {
         TextureRegion::new(self, region)
     }
 
-    /// Replaces all texels. The data may be reused as soon as this returns.
+    /// Copies host data over the texture's texels. It blocks until the data has been taken, so that it can be
+    /// reused at once.
+    ///
+    /// It fails if the data's length or item type does not fit, or if the storage is read-only.
     fn write<'a>(&self, data: impl Into<HostData<'a>>) -> Result<()> {
         TextureRegion::whole(self).write(data)
     }
 
-    /// Waits for earlier work, and copies all texels to the host.
+    /// Blocks until earlier work is done, and copies the texture's texels to the host.
+    ///
+    /// It fails if the length or item type of `data` does not fit.
     fn read<'a>(&self, data: impl Into<HostDataMut<'a>>) -> Result<()> {
         TextureRegion::whole(self).read(data)
     }
 
-    /// Reads all texels into a new vector of bytes, channels or whole texels.
+    /// Blocks until earlier work is done, and returns the texture's texels with no gaps between rows.
+    ///
+    /// It fails unless `T` is a byte, a channel or a whole texel, or if the host has no memory for the vector.
     fn to_vec<T: Pod>(&self) -> Result<Vec<T>> {
         TextureRegion::whole(self).to_vec()
     }
 
-    /// Sets every texel (or block) to the bytes of `texel`.
+    /// Sets each of the texture's texels to the bytes of `texel`, which is a whole block if the format is
+    /// compressed. The work is queued.
+    ///
+    /// It fails if `T` has another size or other numbers than the texel, or if the storage is read-only.
     fn fill<T: Pod>(&self, texel: T) -> Result<()> {
         TextureRegion::whole(self).fill(texel)
     }
 
-    /// Sets every texel to `color`, rounded to the format as a store is.
+    /// Sets each of the texture's texels to `color`, rounded to the format as a store is. The work is queued.
+    ///
+    /// It fails if the format is compressed, or if the storage is read-only.
     fn fill_color(&self, color: [f32; 4]) -> Result<()> {
         TextureRegion::whole(self).fill_color(color)
     }
 }
 
-/// What to make a [`Texture`] or [`MipChain`](crate::MipChain) of.
+/// Describes a [`Texture`], or level 0 of a [`MipChain`](crate::MipChain). The device checks it when it creates one.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct TextureDesc {
-    /// Its shape.
+    /// Whether it is 1D, 2D, 3D or a cube, and whether it has layers.
     pub shape: Shape,
     /// The extent of one layer or face, with the shape's dimensions.
     pub extent: Extent,
-    /// Its layers, where a cube is one; 1 if it is no array.
+    /// The number of layers, which is 1 unless the shape is an array. A cube's six faces are one layer.
     pub layers: u32,
-    /// Its format.
+    /// How each texel is stored.
     pub format: Format,
-    /// Whether it is [`tight`](Self::tight).
+    /// Whether to store it without a driver's padding: see [`tight`](Self::tight()).
     pub tight: bool,
     /// The name it has in errors and logs.
     pub label: String,
 }
 
 impl TextureDesc {
-    /// A 1D, 2D or 3D texture, as the extent has it.
+    /// Describes a 1D, 2D or 3D texture, with as many axes as `extent` has.
     pub fn new(extent: Extent, format: Format) -> Self {
         Self::with_shape(Shape::plain(extent.dimensions()), extent, 1, format)
     }
 
-    /// A texture of any shape.
+    /// Describes a texture of any shape. `layers` is 1 unless the shape is an array.
     pub fn with_shape(shape: Shape, extent: Extent, layers: u32, format: Format) -> Self {
         Self { shape, extent, layers, format, tight: false, label: String::new() }
     }
 
-    /// A line.
+    /// Describes a 1D texture.
     pub fn d1(width: u32, format: Format) -> Self {
         Self::new(Extent::d1(width), format)
     }
 
-    /// An image.
+    /// Describes a 2D texture.
     pub fn d2(width: u32, height: u32, format: Format) -> Self {
         Self::new(Extent::d2(width, height), format)
     }
 
-    /// A volume.
+    /// Describes a 3D texture.
     pub fn d3(width: u32, height: u32, depth: u32, format: Format) -> Self {
         Self::new(Extent::d3(width, height, depth), format)
     }
 
-    /// Layers of lines.
+    /// Describes an array of 1D layers.
     pub fn d1_array(width: u32, layers: u32, format: Format) -> Self {
         Self::with_shape(Shape::D1Array, Extent::d1(width), layers, format)
     }
 
-    /// Layers of images.
+    /// Describes an array of 2D layers.
     pub fn d2_array(width: u32, height: u32, layers: u32, format: Format) -> Self {
         Self::with_shape(Shape::D2Array, Extent::d2(width, height), layers, format)
     }
 
-    /// A cube with faces of `side` × `side` texels.
+    /// Describes a cube with faces of `side` × `side` texels.
     pub fn cube(side: u32, format: Format) -> Self {
         Self::with_shape(Shape::Cube, Extent::d2(side, side), 1, format)
     }
 
-    /// Layers of cubes.
+    /// Describes an array of `layers` cubes.
     pub fn cube_array(side: u32, layers: u32, format: Format) -> Self {
         Self::with_shape(Shape::CubeArray, Extent::d2(side, side), layers, format)
     }
 
-    /// Spares the padding that a GPU's driver gives each slice, which can double a thin texture. On NVIDIA it takes
-    /// at most 5% more than its texels' bytes, or else the fewest of the driver's pages that hold them.
+    /// Avoids the padding that a GPU's driver gives each slice, which can double a thin texture. On NVIDIA it then
+    /// takes at most 5% more than its texels' bytes, or else the fewest of the driver's pages that hold them.
     ///
     /// A 2D or 3D texture or a 2D array has its slices laid side by side in one image, which the texture units can
     /// filter with most formats and samplers. Where no such image is small enough, and with other shapes or several
-    /// levels, the texels lie in plain rows and are filtered by loads.
+    /// levels, the texels lie in plain rows and are filtered in software.
     ///
     /// It can be used wherever another texture can, but has no image to share with other code. Its format must not
     /// be compressed. Its [spline](crate::Device::prefilter) is tight too.
@@ -157,7 +171,7 @@ impl TextureDesc {
         Self { tight: true, ..self }
     }
 
-    /// Names it for errors and logs.
+    /// Sets the name that it has in errors and logs.
     #[must_use]
     pub fn label(self, label: impl Into<String>) -> Self {
         Self { label: label.into(), ..self }

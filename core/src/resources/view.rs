@@ -19,76 +19,86 @@ pub struct ViewMut<'a>(Source<'a>);
 /// a `View` be copied out of a `ViewMut` and outlive the borrow.
 macro_rules! view_methods {
     () => {
-        /// Its extent.
+        /// Returns the view's size in elements.
         pub fn extent(&self) -> Extent {
             self.0.window.extent()
         }
 
-        /// Its format or plain element.
+        /// Returns what the view holds at each position: a texel of some format, or a plain value.
         pub fn element(&self) -> Element {
             self.0.window.element
         }
 
-        /// Where it starts in the volume, in elements. Nested offsets add up.
+        /// Returns where the view starts in the whole volume, in elements, even if it was taken from another view.
         pub fn offset(&self) -> [u32; 3] {
             self.0.window.origin
         }
 
-        /// The extent of the volume.
+        /// Returns the size of the whole volume.
         pub fn parent_extent(&self) -> Extent {
             self.0.info().extent
         }
 
-        /// Bytes from one row to the next.
+        /// Returns the bytes from the start of one row to the next.
         pub fn row_pitch(&self) -> u64 {
             self.0.pitches()[0]
         }
 
-        /// Bytes from one slice to the next.
+        /// Returns the bytes from the start of one slice to the next.
         pub fn slice_pitch(&self) -> u64 {
             self.0.pitches()[1]
         }
 
-        /// How many elements it has.
+        /// Returns the number of elements in the view.
         pub fn count(&self) -> u64 {
             self.extent().count()
         }
 
-        /// Bytes from the volume's base to this view's element (x, y, z), if it has one there.
+        /// Returns the bytes from the volume's start to the view's element (x, y, z), or `None` if that is outside
+        /// the view.
         pub fn byte_offset(&self, position: [u32; 3]) -> Option<u64> {
             let inside = position.iter().zip(self.0.window.size).all(|(&p, n)| p < n);
             inside.then(|| self.0.byte_offset(position))
         }
 
-        /// Bytes from the volume's base to the element at a flat index, which counts along x first.
+        /// Returns [`byte_offset`](Self::byte_offset) of the view's element number `index`, counting along x first.
         pub fn flat_byte_offset(&self, index: u64) -> Option<u64> {
             let [width, height, _] = self.0.window.size.map(u64::from);
             let z = u32::try_from(index / width / height).ok()?;
             self.byte_offset([(index % width) as u32, (index / width % height) as u32, z])
         }
 
-        /// The box at `offset`, of `extent` or (with `None`) all the rest. It has the dimensions of
-        /// `extent`, so a rectangle in a 3D volume is a 2D image.
+        /// Narrows the view to the box at `offset`, of `extent` or (with `None`) all the rest. The result has the
+        /// dimensions of `extent`, so a rectangle in a 3D volume is a 2D image.
+        ///
+        /// It fails if the box is empty or reaches outside the view.
         pub fn sub(self, offset: [u32; 3], extent: impl Into<Option<Extent>>) -> Result<Self> {
             sub(self.0, offset, extent.into()).map(Self)
         }
 
-        /// The parts before and from position `at` along an axis. Neither may be empty.
+        /// Splits the view into the parts before and from position `at` along an axis. It fails if either would be
+        /// empty.
         pub fn split_at(self, axis: Axis, at: u32) -> Result<(Self, Self)> {
             split(self.0, axis, at).map(|(low, high)| (Self(low), Self(high)))
         }
 
-        /// The same bytes as another format or plain element of the same size.
+        /// Reinterprets the same bytes as another format or plain element. It fails if that has another size, or is
+        /// compressed.
         pub fn cast(self, element: impl Into<Element>) -> Result<Self> {
             cast(self.0, element.into()).map(Self)
         }
 
-        /// Waits for earlier work, and copies its elements to the host.
+        /// Blocks until earlier work is done, and copies the view's elements to the host.
+        ///
+        /// It fails if the length or item type of `data` does not fit.
         pub fn read<'h>(&self, data: impl Into<HostDataMut<'h>>) -> Result<()> {
             self.0.read(data.into())
         }
 
-        /// Reads its elements into a new, tight vector.
+        /// Blocks until earlier work is done, and returns the view's elements with no gaps between rows.
+        ///
+        /// It fails unless `T` is a byte, a channel or a whole element, or if the host has no memory for the
+        /// vector.
         pub fn to_vec<T: Pod>(&self) -> Result<Vec<T>> {
             self.0.to_vec()
         }
@@ -110,27 +120,34 @@ impl<'a> ViewMut<'a> {
 
     view_methods!();
 
-    /// Lends it out as a shared view.
+    /// Borrows this view to read.
     pub fn view(&self) -> View<'_> {
         View(self.0)
     }
 
-    /// Lends it out, so that it is still there after a call that consumes a view.
+    /// Borrows this view to write, so that it is still there after a call that consumes a view.
     pub fn view_mut(&mut self) -> ViewMut<'_> {
         ViewMut(self.0)
     }
 
-    /// Replaces its elements. The data may be reused as soon as this returns.
+    /// Copies host data over the view's elements. It blocks until the data has been taken, so that it can be reused
+    /// at once.
+    ///
+    /// It fails if the data's length or item type does not fit, or if the storage is read-only.
     pub fn write<'h>(&mut self, data: impl Into<HostData<'h>>) -> Result<()> {
         Target(self.0).write(data.into())
     }
 
-    /// Sets each element to the bytes of `element`.
+    /// Sets each of the view's elements to the bytes of `element`. The work is queued.
+    ///
+    /// It fails if `T` has another size or other numbers than the element, or if the storage is read-only.
     pub fn fill<T: Pod>(&mut self, element: T) -> Result<()> {
         Target(self.0).fill(element)
     }
 
-    /// Sets each texel to `color`, rounded to the format as a store is.
+    /// Sets each of the view's texels to `color`, rounded to the format as a store is. The work is queued.
+    ///
+    /// It fails if the element has no format, or if the storage is read-only.
     pub fn fill_color(&mut self, color: [f32; 4]) -> Result<()> {
         Target(self.0).fill_color(color)
     }

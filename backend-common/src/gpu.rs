@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use parking_lot::{Mutex, MutexGuard};
 use texelle_core::backend::{Contents, Op, chunks, exact, zeroed};
 use texelle_core::{Device, DeviceInfo, Element, Error, Extent, Info, Result, VolumeDesc};
+use texelle_core::{Target, backend::Operand};
 
 use crate::compile::Programs;
 use crate::queue::{Connection, Timeline, Use};
@@ -272,11 +273,21 @@ impl<D: Driver> Gpu<D> {
             Op::Copy { from, to } => ops.copy(*from, to),
             Op::Fill { to, element } => ops.fill(to, element),
             Op::Convert { from, to } => ops.convert(*from, to),
-            Op::Sample { from, sampler, points, lod, fetch, to } => {
-                ops.sample(*from, *sampler, *points, *lod, *fetch, to)
+            Op::Sample {
+                from: Operand::Texels(from),
+                sampler,
+                points: Operand::Texels(points),
+                lod,
+                fetch,
+                to: Operand::Texels(to),
+                ..
+            } => {
+                // SAFETY: it is the output.
+                ops.sample(*from, *sampler, *points, *lod, *fetch, &mut unsafe { Target::of_output(*to) })
             }
-            Op::Warp { from, sampler, mapping, origin, to } => {
-                ops.warp(*from, *sampler, *mapping, *origin, to)
+            Op::Warp { from: Operand::Texels(from), sampler, mapping, to: Operand::Texels(to) } => {
+                // SAFETY: it is the output.
+                ops.warp(*from, *sampler, *mapping, &mut unsafe { Target::of_output(*to) })
             }
             Op::Generate { chain, filter, alpha_weighted } => ops.generate(chain, *filter, *alpha_weighted),
             Op::Prefilter { from, sampler, to } => ops.prefilter(*from, *sampler, to),

@@ -139,10 +139,10 @@ pub struct Access<'a> {
 impl<'a> Access<'a> {
     /// Takes each lock once, and in the order of their addresses, so that no two operations deadlock.
     pub fn lock(op: &Op<'a>) -> Result<Self> {
-        let written = op.target().map(|to| Memory::of(to)).transpose()?;
+        let written = op.targets().next().map(|to| Memory::of(&to)).transpose()?;
         let mut used: ArrayVec<&Memory, 3> = written.into_iter().collect();
         for source in op.sources() {
-            let memory = Memory::of(source)?;
+            let memory = Memory::of(&source)?;
             if !used.iter().any(|&other| ptr::eq(other, memory)) {
                 used.push(memory);
             }

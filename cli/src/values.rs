@@ -91,7 +91,8 @@ pub fn note_losses(texture: &HostTexture, [from, to]: [Format; 2]) -> Result<()>
 pub fn note_border(sampler: &SamplerDesc, to: Format) {
     let [least, most] = range(to);
     let beyond = |value: &f32| value.is_finite() && !(least..=most).contains(value);
-    if sampler.address.contains(&Address::ClampToBorder) && sampler.border[..to.channels()].iter().any(beyond)
+    if sampler.address.contains(&Address::ClampToBorder)
+        && sampler.border_f32()[..to.channels()].iter().any(beyond)
     {
         note(format_args!("--border saturates, since {to} holds only {least} to {most}"));
     }

@@ -49,7 +49,7 @@ impl Query {
             _ => points.into().with_gradients(),
         };
         match self.fetch {
-            Fetch::Derivative(axis) => points.derivative(axis),
+            Fetch::Derivative(orders) => points.derivatives(orders),
             Fetch::Gather(channel) => points.gather(channel),
             Fetch::Texel => points.texels(),
             _ => points,

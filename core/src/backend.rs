@@ -9,12 +9,14 @@ use std::time::Instant;
 
 use crate::{DeviceInfo, Error, Event, Format, Info, Result, Shape, Source, Support, Usage};
 
+pub use crate::array::{Memory, Strided};
 pub use crate::declare_resources as resources;
 pub use crate::kernel::{Arg, Binding, Call, KernelDesc, Type};
 pub use crate::memory::zeroed;
-pub use crate::operations::frame::Frame;
+pub use crate::operations::frame::{Fit, Frame};
+pub use crate::operations::map::{Mapping, Matrices};
+pub use crate::operations::operand::Operand;
 pub use crate::operations::points::{Fetch, Lod};
-pub use crate::operations::transform::Mapping;
 pub use crate::operations::window::{Window, chunks};
 pub use crate::operations::{Host, Op};
 pub use crate::queue::event::RawEvent;

@@ -9,8 +9,9 @@ use bytemuck::Pod;
 use crate::backend::{Backend, Contents, Frame, Wrap};
 use crate::error::require;
 use crate::exact::PREFILTER_PADDING;
+use crate::operations::operand::Operand;
 use crate::operations::points::Records;
-use crate::operations::{check_fetch, check_sampled};
+use crate::operations::sampling::check_query;
 use crate::*;
 
 /// A context and one in-order queue. Clones share both; [`fork`](Self::fork) gives another queue.
@@ -173,61 +174,83 @@ pub unsafe trait Device: Clone + Debug + Send + Sync + 'static {
         Table::new(self.info(), shape, slots)
     }
 
-    /// Copies bits between any two kinds of storage, of one size and element size. Depth, layers and
-    /// faces all count as z. Overlap is an error.
-    fn copy<'a>(&self, from: impl Into<Source<'a>>, to: impl Into<Target<'a>>) -> Result<()> {
+    /// Creates an array whose elements are all zero. It fails if its strides let elements overlap, or its size is
+    /// past [`Limits::bytes`].
+    fn array(&self, scalar: Scalar, axes: Axes) -> Result<Array<Self::Volume>> {
+        Array::zeros(self, scalar, axes)
+    }
+
+    /// Creates an array and writes `data`, which `axes` lays out, to it. The data may be reused as soon as this returns.
+    ///
+    /// It fails as [`array`](Self::array) does, or if the data has another length.
+    fn array_from<T: Number>(&self, axes: Axes, data: &[T]) -> Result<Array<Self::Volume>> {
+        let mut array = self.array(T::SCALAR, axes)?;
+        array.write(data)?;
+        Ok(array)
+    }
+
+    /// Copies bits between any two kinds of storage or layouts of array. Depth, layers and faces all count as z, and
+    /// so does the batch of a 1D or 2D array beside them.
+    ///
+    /// It fails if the two differ in size or in the bytes of a texel, or if they overlap.
+    fn copy<'a>(&self, from: impl Into<Input<'a>>, to: impl Into<Output<'a>>) -> Result<()> {
         self.run(Operation::copy(from, to)?)
     }
 
-    /// Copies texels into another format, as a load and a store do. Integers reach an integer format
-    /// exactly, saturated.
-    fn convert<'a>(&self, from: impl Into<Source<'a>>, to: impl Into<Target<'a>>) -> Result<()> {
+    /// Copies values into another format or type, as a load and a store do. Integers reach an integer target exactly,
+    /// saturated. It fails if the two differ in size, or if the target is compressed.
+    fn convert<'a>(&self, from: impl Into<Input<'a>>, to: impl Into<Output<'a>>) -> Result<()> {
         self.run(Operation::convert(from, to)?)
     }
 
-    /// Samples at each of the points, and stores the results in a target of the points' size. Points
-    /// from the host fill the target in order.
+    /// Samples at each of the points, and stores the results in a target of the points' size.
+    ///
+    /// Points from the host are uploaded first, and fill the target in order; if they fill one entry of its batch, all
+    /// entries share them. It fails if the points do not suit the source, or are not as many as the target's texels.
     fn sample<'a>(
         &self,
-        from: impl Into<Source<'a>>,
+        from: impl Into<Input<'a>>,
         sampler: &impl Sampler,
         points: impl Into<Points<'a>>,
-        to: impl Into<Target<'a>>,
+        to: impl Into<Output<'a>>,
     ) -> Result<()> {
         let (from, points, to) = (from.into(), points.into(), to.into());
         let Records::Host(floats, _) = points.records else {
             return self.run(Operation::sample(from, sampler, points, to)?);
         };
-        let (count, size) = (points.size(&from)?.count(), Extent::new(to.window.size, 3));
-        require!(
-            count == size.count(),
-            "sample",
-            "point count",
-            count,
-            "is not the {} of the {size} target",
-            size.count()
-        );
-        let record = Element::Plain(4 * points.lod.record_length(from.window.shape) as u32);
-        let uploaded = self.volume_from(size, record, floats)?;
-        self.run(Operation::sample(
-            from,
-            sampler,
-            Points { records: Records::Device((&uploaded).into()), ..points },
-            to,
-        )?)
+        let (count, size) = (points.size(from.0.shape())?.count(), Extent::new(to.0.size(), 3));
+        let batch = if count == size.count() { 1 } else { to.0.batch() };
+        let wanted = size.count().saturating_mul(batch.into());
+        require!(count == wanted, "sample", "point count", count, "is not the {wanted} of the {size} target");
+        let record = points.lod.record_length(from.0.shape()) as u32;
+        let run = |uploaded: Input<'_>| {
+            self.run(Operation::sample(
+                from,
+                sampler,
+                Points { records: Records::Device(uploaded.0), ..points },
+                to,
+            )?)
+        };
+        if matches!(from.0, Operand::Texels(_)) && batch == 1 && count > 0 {
+            run((&self.volume_from(size, Element::Plain(4 * record), floats)?).into())
+        } else {
+            run((&self.array_from(Axes::interleaved(batch, record, size), floats)?).into())
+        }
     }
 
-    /// Samples at each of the points, and returns the results as (R, G, B, A).
+    /// Samples at each of the points, waits, and returns the results as (R, G, B, A).
+    ///
+    /// It fails as [`sample`](Self::sample) does, or if the source is an array with a batch or over four channels.
     fn sample_to_vec<'a>(
         &self,
-        from: impl Into<Source<'a>>,
+        from: impl Into<Input<'a>>,
         sampler: &impl Sampler,
         points: impl Into<Points<'a>>,
     ) -> Result<Vec<[f32; 4]>> {
         let (from, points) = (from.into(), points.into());
-        check_sampled("sample", &from, sampler.desc())?;
-        check_fetch(&from, points.lod, points.fetch)?;
-        let size = points.size(&from)?;
+        check_query(&from.0, sampler.desc(), points.lod, points.fetch)?;
+        let (size, batch) = (points.size(from.0.shape())?, from.0.batch());
+        require!(batch == 1, "sample", "source's batch", batch, "is not 1: sample into an array");
         if size.count() == 0 {
             return Ok(Vec::new());
         }
@@ -238,14 +261,15 @@ pub unsafe trait Device: Clone + Debug + Send + Sync + 'static {
 
     /// Sets each texel of the target to the source's sample where `map` takes that texel's centre.
     ///
-    /// Positions count texels, whatever the sampler's coordinates. From a mip chain, the LOD and the
-    /// anisotropy come from the map's Jacobian. An array keeps its layers: the target's z is the layer.
+    /// Positions count texels unless the map says otherwise, whatever the sampler's coordinates. From a mip chain, the
+    /// LOD and the anisotropy come from the map's Jacobian. Each entry of a batch, and each layer, comes from its own.
+    /// It fails for a cube, a matrix that is not finite, or a field or batch that does not suit the target.
     fn warp<'a>(
         &self,
-        from: impl Into<Source<'a>>,
+        from: impl Into<Input<'a>>,
         sampler: &impl Sampler,
         map: impl Into<Map<'a>>,
-        to: impl Into<Target<'a>>,
+        to: impl Into<Output<'a>>,
     ) -> Result<()> {
         self.run(Operation::warp(from, sampler, map, to)?)
     }
@@ -285,7 +309,7 @@ pub unsafe trait Device: Clone + Debug + Send + Sync + 'static {
     /// Compiles and allocates what the operation needs, so that its first run is as quick as later ones. It
     /// blocks for the compiler, writes nothing, and fails as [`run`](Self::run) does.
     fn prepare(&self, operation: Operation<'_>) -> Result<()> {
-        let op = operation.on(self.info())?;
+        let Some(op) = operation.on(self.info())? else { return Ok(()) };
         // SAFETY: an `Operation` is valid, and `on` has checked the device.
         unsafe { self.backend().prepare(op) }
     }
@@ -356,7 +380,7 @@ pub unsafe trait Device: Clone + Debug + Send + Sync + 'static {
 
 /// Queues a copy whose host buffer the caller keeps, untouched, until the returned event or the error.
 fn start(backend: &dyn Backend, transfer: Operation<'_>) -> Result<Event> {
-    let op = transfer.on(backend.info())?;
+    let Some(op) = transfer.on(backend.info())? else { return backend.record() };
     // SAFETY: the operation is valid, and the buffer goes into a `Transfer`, which owns it until the event.
     unsafe { backend.start(op) }
 }

@@ -29,6 +29,10 @@ pub struct DeviceInfo {
     pub why_no_kernels: Option<Error>,
     /// Whether its arithmetic keeps denormal floats.
     pub denormals: bool,
+    /// Whether it computes in `f64`.
+    pub doubles: bool,
+    /// Whether it takes arrays in the host's memory, such as [`ArrayView::from_slice`](crate::ArrayView::from_slice).
+    pub host_arrays: bool,
     /// The faults of this driver that Texelle works around.
     pub workarounds: Vec<String>,
 }
@@ -52,6 +56,8 @@ impl DeviceInfo {
             kernels: false,
             why_no_kernels: None,
             denormals: true,
+            doubles: true,
+            host_arrays: false,
             workarounds: Vec::new(),
         }
     }

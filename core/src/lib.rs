@@ -16,6 +16,7 @@
 //!
 //! Axes are x (fastest), y, z. Positions and extents count texels; pitches count bytes.
 
+mod array;
 pub mod backend;
 mod device;
 mod device_info;
@@ -32,26 +33,32 @@ mod queue;
 mod resources;
 
 pub use bytemuck::{self, Pod};
-pub use half::f16;
+pub use half::{bf16, f16};
 
+pub use array::{Array, ArrayView, ArrayViewMut, Axes, Number, Rounding, Scalar};
 pub use device::Device;
 pub use device_info::{DeviceInfo, DeviceKind, Limits, Support, Usage};
 pub use error::{Error, Result};
 pub use format::{Element, Encoding, Format};
+pub use geometry::coordinates::Coordinates;
 pub use geometry::extent::{Axis, Extent};
 pub use geometry::shape::{Face, Shape};
 pub use kernel::{Kernel, KernelBuilder, KernelType, Launch};
 pub use operations::Operation;
 pub use operations::host::{HostData, HostDataMut};
+pub use operations::map::Map;
+pub use operations::operand::{Input, Output};
 pub use operations::points::Points;
-pub use operations::transform::{Map, Transform};
+pub use operations::transform::Transform;
 pub use operations::window::{Source, Target};
 pub use queue::event::Event;
 pub use queue::transfer::{Pinned, Transfer, TransferError};
+pub use resources::edges::{Address, Outside, Ties};
+pub use resources::filter::{Filter, KeysParameter};
 pub use resources::mip_chain::{Levels, MipChain, MipFilter, MipOptions};
 pub use resources::pitched_volume::{PitchedVolume, VolumeDesc};
 pub use resources::region::{Region, TextureRegion};
-pub use resources::sampler::{Address, Filter, LevelFilter, Precision, Sampler, SamplerDesc};
+pub use resources::sampler::{LevelFilter, Precision, Sampler, SamplerDesc};
 pub use resources::spline::Spline;
 pub use resources::table::Table;
 pub use resources::texture::{Texture, TextureDesc};

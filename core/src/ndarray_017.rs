@@ -9,7 +9,9 @@ use ndarray::{Array3, ArrayRef, Dimension};
 
 use crate::error::require;
 use crate::operations::window::Window;
-use crate::{HostData, HostDataMut, Operation, Result, Source, Target};
+use crate::{
+    ArrayView, ArrayViewMut, Axes, Extent, HostData, HostDataMut, Number, Operation, Result, Source, Target,
+};
 
 /// Checks that `shape` is the window's `[z, y, x]`, but for axes of length 1 and a last axis of channels.
 fn check_shape<T>(operation: &str, shape: &[usize], window: &Window) -> Result<()> {
@@ -59,4 +61,33 @@ pub fn to_array<'a, T: Pod>(from: impl Into<Source<'a>>) -> Result<Array3<T>> {
             format_args!("is not that of {}", from.window().element),
         )
     })
+}
+
+/// An array indexed `[entry, channel, z, y, x]` as a source on the CPU backend, in place and with any strides.
+///
+/// It may lack z, or z and y. ndarray's `insert_axis` and `permuted_axes` bring others to this form without a copy.
+pub fn view<T: Number, D: Dimension>(array: &ArrayRef<T, D>) -> Result<ArrayView<'_>> {
+    let (address, axes) = (array.as_ptr().expose_provenance() as u64, axes(array.shape(), array.strides())?);
+    // SAFETY: these are the array's own elements. They stay borrowed while the view lives, and a backend is done with
+    // host memory when its call returns.
+    unsafe { ArrayView::from_raw(None, address, T::SCALAR, axes) }
+}
+
+/// As [`view`], for a target.
+pub fn view_mut<T: Number, D: Dimension>(array: &mut ArrayRef<T, D>) -> Result<ArrayViewMut<'_>> {
+    let (address, axes) =
+        (array.as_mut_ptr().expose_provenance() as u64, axes(array.shape(), array.strides())?);
+    // SAFETY: as in `view`, and the borrow is exclusive.
+    unsafe { ArrayViewMut::from_raw(None, address, T::SCALAR, axes) }
+}
+
+fn axes(shape: &[usize], strides: &[isize]) -> Result<Axes> {
+    let (count, limit) = (shape.len(), "is not a batch, channels and one to three more");
+    require!((3..=5).contains(&count), "view an array", "axis count", count, "{limit}");
+    let length = |axis: usize| u32::try_from(shape[axis]).unwrap_or(u32::MAX);
+    let [x, y, z] = [1, 2, 3].map(|back| {
+        if count - back < 2 { (1, 0) } else { (length(count - back), strides[count - back] as i64) }
+    });
+    let axes = Axes::planar(length(0), length(1), Extent::new([x.0, y.0, z.0], count - 2));
+    Ok(axes.with_strides(strides[0] as i64, strides[1] as i64, [x.1, y.1, z.1]))
 }

@@ -60,7 +60,7 @@ impl Job<'_> {
     /// All of what is sampled: the source, or its padded spline.
     pub fn frame(&self) -> Frame {
         let extent = self.source.desc.extent;
-        if self.prefiltered { Frame::spline(extent, self.sampler.address) } else { Frame::new(extent) }
+        if self.prefiltered { Frame::spline(extent, &self.sampler) } else { Frame::new(extent) }
     }
 
     /// The format of the source's values, and of its spline.

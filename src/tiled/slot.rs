@@ -233,7 +233,7 @@ fn paint_border(plan: &Plan<'_>, tile: &Tile, floats: &mut ViewMut<'_>) -> Resul
             let (mut origin, mut size) = ([0; 3], tile.room.source);
             (origin[axis], size[axis]) = (outside.start, outside.len() as u32);
             if !outside.is_empty() {
-                floats.view_mut().sub(origin, extent_of(size))?.fill_color(sampler.border)?;
+                floats.view_mut().sub(origin, extent_of(size))?.fill_color(sampler.border_f32())?;
             }
         }
     }

@@ -318,8 +318,14 @@ impl<'a> Glue<'a> {
             ),
             ("HARDWARE", flag(sampling.filtering != Some(Filtering::ByLoads))),
             ("FILTERING", known_or(sampling.filtering.map(|filtering| filtering as i32), "filtering")),
-            ("MAG_FILTER", known_or(sampling.filters.map(|filters| filters.0 as i32), "mag_filter")),
-            ("MIN_FILTER", known_or(sampling.filters.map(|filters| filters.1 as i32), "min_filter")),
+            (
+                "MAG_FILTER",
+                known_or(sampling.filters.map(|filters| super::state::filter_code(filters.0)), "mag_filter"),
+            ),
+            (
+                "MIN_FILTER",
+                known_or(sampling.filters.map(|filters| super::state::filter_code(filters.1)), "min_filter"),
+            ),
             ("MIP_LINEAR", known_or(sampling.filters.map(|filters| filters.2.into()), "mip_linear")),
             ("TAPS", sampling.taps.to_string()),
             ("GATHERS", flag(sampling.gathers)),

@@ -24,9 +24,9 @@ pub(crate) const ENUMS: &[(&str, i32)] = &[
     ("TX_SINT", Encoding::Sint as i32),
     ("TX_FLOAT", Encoding::Float as i32),
     ("TX_SRGB", Encoding::Srgb as i32),
-    ("TX_NEAREST", Filter::Nearest as i32),
-    ("TX_LINEAR", Filter::Linear as i32),
-    ("TX_BSPLINE", Filter::BSpline as i32),
+    ("TX_NEAREST", filter_code(Filter::Nearest)),
+    ("TX_LINEAR", filter_code(Filter::Linear)),
+    ("TX_BSPLINE", filter_code(Filter::BSpline)),
     ("TX_BORDER", Address::ClampToBorder as i32),
     ("TX_REPEAT", Address::Repeat as i32),
     ("TX_MIRROR", Address::MirrorRepeat as i32),
@@ -123,7 +123,7 @@ impl State {
         self.address = sampler.address.map(|mode| mode as i32);
         self.scale = self.extent.map(|n| if sampler.normalized { n as f32 } else { 1.0 });
         (self.border, self.lod_bias, self.min_lod, self.max_lod) =
-            (sampler.border, sampler.lod_bias, sampler.min_lod, sampler.max_lod);
+            (sampler.border_f32(), sampler.lod_bias, sampler.min_lod, sampler.max_lod);
         (self.levels, self.anisotropy, self.normalized) =
             (window.levels, sampler.anisotropy, sampler.normalized.into());
         self.side = source.level_grid()[0];
@@ -148,7 +148,18 @@ impl State {
         }
         self.filtering = sampling.filtering.map_or(0, |filtering| filtering as i32);
         if let Some((mag, min, mip_linear)) = sampling.filters {
-            (self.mag_filter, self.min_filter, self.mip_linear) = (mag as i32, min as i32, mip_linear.into());
+            (self.mag_filter, self.min_filter, self.mip_linear) =
+                (filter_code(mag), filter_code(min), mip_linear.into());
         }
+    }
+}
+
+/// A filter's number in device source.
+pub(crate) const fn filter_code(filter: Filter) -> i32 {
+    match filter {
+        Filter::Nearest => 0,
+        Filter::Linear => 1,
+        Filter::BSpline => 2,
+        _ => 3,
     }
 }

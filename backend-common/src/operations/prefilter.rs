@@ -28,7 +28,7 @@ impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
     pub fn prefilter(&self, from: Source<'_>, sampler: SamplerDesc, to: &mut Target<'_>) -> Result<()> {
         let (window, format, [width, height, depth]) = (*from.window(), format_of(to), to.window().size);
         let axes = window.shape.dimensions();
-        let padding = Frame::spline(window.extent(), sampler.address).padding.map(|n| n as i32);
+        let padding = Frame::spline(window.extent(), &sampler).padding.map(|n| n as i32);
         let fetch = SamplerDesc::new(Filter::Nearest)
             .exact()
             .address_per_axis(sampler.address)
@@ -53,7 +53,7 @@ impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
                 .alias(format, index)
                 .ok_or_else(too_long)
         };
-        let again = |fetch: SamplerDesc| fetch.border(fetch.border.map(exact::prefilter_constant));
+        let again = |fetch: SamplerDesc| fetch.border(fetch.border_f32().map(exact::prefilter_constant));
         for z in (0..depth).step_by(slices as usize) {
             for x in (0..width).step_by(columns as usize) {
                 let size @ [w, _, d] = [columns.min(width - x), height, slices.min(depth - z)];

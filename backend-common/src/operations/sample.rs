@@ -41,7 +41,7 @@ impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
         // Only values are filtered by the hardware, so the other fetches share the exact variant.
         let (fetch_kind, which, sampler) = match fetch {
             Fetch::Value => (0, 0, sampler),
-            Fetch::Derivative(axis) => (1, axis as i32, sampler.exact()),
+            _ if let Some(axis) = fetch.slope_axis() => (1, axis as i32, sampler.exact()),
             Fetch::Gather(channel) => (2, channel as i32, sampler.exact()),
             Fetch::Texel => (3, 0, *LOADS),
             _ => return Err(unknown()),

@@ -67,7 +67,7 @@ impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
             .launch(&STAGED)
             .constant("MAP", 0)
             .constant("FORMAT", format_code(format_of(&from).decompressed()))
-            .constant("FILTER", sampler.mag_filter as i32)
+            .constant("FILTER", crate::compile::state::filter_code(sampler.mag_filter))
             .constant("ROOM", self.room() as i32)
             .constant("UNROLLED", i32::from(self.gpu.capabilities().gpu))
             .sampled("from", from, &sampler.exact())

@@ -3,7 +3,7 @@
 use std::array::from_fn;
 use std::sync::LazyLock;
 
-use texelle_core::backend::Mapping;
+use texelle_core::backend::{self, Matrices, Operand};
 use texelle_core::{
     Device, Error, Extent, Filter, Kernel, KernelBuilder, LevelFilter, Precision, Result, SamplerDesc,
     Source, Target,
@@ -24,6 +24,13 @@ fn warp() -> KernelBuilder {
 
 static BY_MATRIX: LazyLock<Kernel> = LazyLock::new(|| built(warp().scalar::<[[f32; 4]; 4]>("matrix")));
 static BY_FIELD: LazyLock<Kernel> = LazyLock::new(|| built(warp().sampled("field")));
+
+#[derive(Clone, Copy)]
+enum Mapping<'a> {
+    Affine([[f32; 4]; 3]),
+    Projective([[f32; 4]; 4]),
+    Field(Source<'a>),
+}
 
 /// How a warp's texels are shared out.
 struct Tiling {
@@ -58,10 +65,19 @@ impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
         &self,
         from: Source<'_>,
         mut sampler: SamplerDesc,
-        mapping: Mapping<'_>,
-        origin: [u32; 3],
+        map: backend::Mapping<'_>,
         to: &mut Target<'_>,
     ) -> Result<()> {
+        let unknown = || Error::unsupported("warp", "this backend is older than the map");
+        let Matrices::One(transform) = map.matrices else { return Err(unknown()) };
+        let rows = map.matrix(&transform, Operand::Texels(from).extent(), to.window().size).rows;
+        let (rows @ [x, y, z, w], origin) = (rows.map(|row| row.map(|m| m as f32)), map.origin);
+        let mapping = match map.field {
+            None if w == [0.0, 0.0, 0.0, 1.0] => Mapping::Affine([x, y, z]),
+            None => Mapping::Projective(rows),
+            Some(Operand::Texels(field)) => Mapping::Field(field),
+            _ => return Err(unknown()),
+        };
         let (mips, axes, size) = (from.window().levels > 1, to.window().shape.dimensions(), to.window().size);
         let nearest = [sampler.mag_filter, sampler.min_filter] == [Filter::Nearest; 2];
         let one_texel =
@@ -91,7 +107,6 @@ impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
             Mapping::Field(field) => {
                 self.device.launch(&BY_FIELD).constant("MAP", 2).sampled("field", field, LOADS)
             }
-            _ => return Err(Error::unsupported("warp", "this backend is older than the map")),
         };
         let steeper = if let Mapping::Affine(rows) = mapping { x_steeper_by(rows) } else { 0.0 };
         let Tiling { threads, span, group, quad } = self.tiling(&from, &sampler, size, steeper);

@@ -11,7 +11,7 @@ mod separable;
 mod tests;
 mod warp;
 
-use texelle_core::backend::{Host, Mapping, Op};
+use texelle_core::backend::{Host, Matrices, Op, Operand::Texels};
 use texelle_core::{Error, Format, Result, Shape, Source};
 
 pub use self::copy::decode_zero_blocks;
@@ -28,7 +28,7 @@ use crate::sampling::Image;
 /// An `Operation` could hold `op`.
 pub unsafe fn run(op: Op<'_>) -> Result<()> {
     let access = Access::lock(&op)?;
-    let (name, target) = (op.name(), op.target().map(|to| **to));
+    let (name, target) = (op.name(), op.targets().next());
     let unknown = || Error::unsupported(name, "this version of the CPU backend does not know how");
 
     // SAFETY: these two are given only the operation's own windows. Validation keeps its sources apart
@@ -56,17 +56,28 @@ pub unsafe fn run(op: Op<'_>) -> Result<()> {
         Op::Copy { from, to } => copy::copy(read(&from, 0, Form::Stored)?, write(&to, 0, Form::Stored)?),
         Op::Fill { to, element } => copy::fill(element, write(&to, 0, Form::Stored)?),
         Op::Convert { from, to } => convert::convert(texels(&from)?, output(&to)?),
-        Op::Sample { from, sampler, points, lod, fetch, to } => {
+        Op::Sample {
+            from: Texels(from),
+            sampler,
+            points: Texels(points),
+            lod,
+            fetch,
+            to: Texels(to),
+            ..
+        } => {
             points::sample(&image(&from, sampler)?, read(&points, 0, Form::Stored)?, lod, fetch, output(&to)?)
         }
-        Op::Warp { from, sampler, mapping, origin, to } => {
-            let map = match mapping {
-                Mapping::Affine(rows) => Map::Affine(rows),
-                Mapping::Projective(rows) => Map::Projective(rows),
-                Mapping::Field(field) => texels(&field).map(|(grid, codec)| Map::Field(grid, codec))?,
+        Op::Warp { from: Texels(from), sampler, mapping, to: Texels(to) } => {
+            let Matrices::One(transform) = mapping.matrices else { return Err(unknown()) };
+            let rows = mapping.matrix(&transform, Texels(from).extent(), to.window().size).rows;
+            let rows @ [x, y, z, w] = rows.map(|row| row.map(|m| m as f32));
+            let map = match mapping.field {
+                None if w == [0.0, 0.0, 0.0, 1.0] => Map::Affine([x, y, z]),
+                None => Map::Projective(rows),
+                Some(Texels(field)) => texels(&field).map(|(grid, codec)| Map::Field(grid, codec))?,
                 _ => return Err(unknown()),
             };
-            let (origin, axes) = (origin.map(|n| n as usize), to.window().shape.dimensions());
+            let (origin, axes) = (mapping.origin.map(|n| n as usize), to.window().shape.dimensions());
             Warp { image: &image(&from, sampler)?, map, origin, axes }.run(output(&to)?)
         }
         Op::Generate { chain, filter, alpha_weighted } => {

@@ -26,7 +26,9 @@ pub fn sample(
                 fill_in_batches(corner, tile, &|batch, runs| {
                     runs.iter().for_each(|run| unpack(image, &points, run, batch));
                     match fetch {
-                        Fetch::Derivative(axis) => batch.derivative(image, detail, axis as usize, &target),
+                        _ if let Some(axis) = fetch.slope_axis() => {
+                            batch.derivative(image, detail, axis as usize, &target)
+                        }
                         _ => batch.sample(image, &detail.into(), 0, &target),
                     }
                 });
@@ -109,7 +111,9 @@ impl Record {
         let Self { position, layer, lod, .. } = self;
         let at = Point { position, layer: (layer.round_ties_even() as usize).min(image.layers - 1) };
         let value = match fetch {
-            Fetch::Derivative(axis) => image.derivative(at, image.detail(lod), axis as usize),
+            _ if let Some(axis) = fetch.slope_axis() => {
+                image.derivative(at, image.detail(lod), axis as usize)
+            }
             Fetch::Gather(channel) => image.gather(at, channel as usize),
             Fetch::Texel => match image.texel(position, layer, lod) {
                 Some(found) if image.format.is_integer() && target.format.is_integer() => {

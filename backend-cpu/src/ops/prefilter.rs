@@ -46,7 +46,7 @@ pub fn prefilter(
         mode: sampler.address[axis],
         length: from.size()[axis],
         padding: (to.size()[axis] - from.size()[axis]) / 2,
-        border: (0..axis).fold(sampler.border, |border, _| border.map(prefilter_constant)),
+        border: (0..axis).fold(sampler.border_f32(), |border, _| border.map(prefilter_constant)),
         channels: codec.channels,
     });
     for (axis, pass) in passes.iter().enumerate().take(shape.dimensions()) {

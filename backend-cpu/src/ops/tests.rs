@@ -401,7 +401,7 @@ proptest! {
         normalized: bool,
     ) {
         let (shape, slope) = (case.desc.shape, slope.filter(|_| lod != Lod::Gradients));
-        let fetch = slope.map_or(Fetch::Value, |axis| Fetch::Derivative(Axis::ALL[axis % shape.dimensions()]));
+        let fetch = slope.map_or(Fetch::Value, |axis| Fetch::slope(Axis::ALL[axis % shape.dimensions()]));
         case.compare(TARGET, normalized, |image, noise, to, plain| {
             let length = lod.record_length(shape);
             let records: Vec<f32> = (0..length * TARGET.iter().product::<usize>()).map(|i| match i % length {

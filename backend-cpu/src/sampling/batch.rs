@@ -87,7 +87,7 @@ impl Batch {
             return &self.texels;
         }
         self.blend_levels(image, footprint.detail, None);
-        paint(behind, &image.sampler.border, image.codec.channels, &mut self.values[0]);
+        paint(behind, &image.sampler.border_f32(), image.codec.channels, &mut self.values[0]);
         self.store(image, 1.0, target)
     }
 
@@ -105,7 +105,7 @@ impl Batch {
             3 => vectorized!(Self::average::<3>, &mut *self, image, footprints),
             _ => vectorized!(Self::average::<4>, &mut *self, image, footprints),
         }
-        paint(behind, &image.sampler.border, image.codec.channels, &mut self.values[0]);
+        paint(behind, &image.sampler.border_f32(), image.codec.channels, &mut self.values[0]);
         self.store(image, 1.0, target)
     }
 
@@ -216,7 +216,7 @@ impl Batch {
         }
         paint(
             border,
-            if slope.is_some() { &[0.0; 4] } else { &image.sampler.border },
+            &if slope.is_some() { [0.0; 4] } else { image.sampler.border_f32() },
             codec.channels,
             values,
         );

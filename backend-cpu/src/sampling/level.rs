@@ -60,7 +60,7 @@ impl<'a> Image<'a> {
             return [0.0; 4];
         }
         match (self.sum(level, filter, at, slope), slope) {
-            (None, None) => self.sampler.border,
+            (None, None) => self.sampler.border_f32(),
             (None, Some(_)) => [0.0; 4],
             (Some(sum), None) => self.codec.tap_to_value(sum),
             (Some(sum), Some(axis)) => self.codec.tap_to_value(sum).map(|v| v * level.rulers[axis].scale),
@@ -150,7 +150,7 @@ impl<'a> Image<'a> {
             });
             ORDER.map(|(i, j)| match (x[i], y[j]) {
                 (Some(x), Some(y)) => self.codec.value(level.grid.element([x, y, at.layer])),
-                _ => self.sampler.border,
+                _ => self.sampler.border_f32(),
             })
         };
         values.map(|value| self.codec.complete(value)[channel])

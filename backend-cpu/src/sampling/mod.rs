@@ -116,14 +116,14 @@ impl<'a> Image<'a> {
         }
         let (shape, codec) = (window.shape, Codec::new(format));
         let layers = if shape.is_array() { (window.size[2] / shape.faces()) as usize } else { 1 };
-        let border_tap = array::from_fn(|channel| sampler.border[channel] * codec.unit[channel]);
+        let border_tap = array::from_fn(|channel| sampler.border_f32()[channel] * codec.unit[channel]);
         let (first_lod, scale) = (whole.first_level as f32, if sampler.normalized { full } else { [1.0; 3] });
         Ok(Self { shape, format, codec, sampler, levels, layers, border_tap, first_lod, scale })
     }
 
     /// The value of the border.
     pub fn border(&self) -> [f32; 4] {
-        self.codec.complete(self.sampler.border)
+        self.codec.complete(self.sampler.border_f32())
     }
 
     #[inline(always)]

@@ -216,7 +216,9 @@ impl TextureReference {
         }
         call!(self, cuTexRefGetMipmapLevelBias(&mut sampler.lod_bias, raw))?;
         call!(self, cuTexRefGetMipmapLevelClamp(&mut sampler.min_lod, &mut sampler.max_lod, raw))?;
-        call!(self, cuTexRefGetBorderColor(sampler.border.as_mut_ptr(), raw))?;
+        let mut border = [0f32; 4];
+        call!(self, cuTexRefGetBorderColor(border.as_mut_ptr(), raw))?;
+        sampler = sampler.border(border);
         sampler.normalized = self.flags()? & NORMALIZED != 0;
         Ok(sampler)
     }

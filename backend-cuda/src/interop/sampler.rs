@@ -33,7 +33,7 @@ pub(super) fn state(shape: Shape, format: Format, sampler: &SamplerDesc) -> Text
         flags: plain.flags | if format.is_integer() { READ_AS_INTEGER } else { 0 },
         lod_bias: sampler.lod_bias,
         lod_range: [sampler.min_lod, sampler.max_lod],
-        border: sampler.border,
+        border: sampler.border_f32(),
         ..plain
     }
 }
@@ -54,7 +54,9 @@ pub(super) fn checked_state(
         "filtering integers"
     } else if levels > 1 && axes > 0 && !sampler.normalized {
         "sampling a mip chain with texel coordinates"
-    } else if sampler.address[..axes].contains(&Address::ClampToBorder) && !holds(format, sampler.border) {
+    } else if sampler.address[..axes].contains(&Address::ClampToBorder)
+        && !holds(format, sampler.border_f32())
+    {
         "a border colour that the format cannot hold"
     } else {
         let mut state = state(shape, format, sampler);

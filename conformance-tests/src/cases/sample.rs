@@ -141,7 +141,7 @@ impl Spec {
         let mut base = self.filters.sampler(self.precision);
         base.level_filter = mips.unwrap_or(base.level_filter);
         let fetch = match ask {
-            Ask::Derivative => Fetch::Derivative(trial.rng.pick(&Axis::ALL[..shape.dimensions()])),
+            Ask::Derivative => Fetch::slope(trial.rng.pick(&Axis::ALL[..shape.dimensions()])),
             Ask::Gather => Fetch::Gather(trial.rng.below(4.min(format.channels() as u32 + 1))),
             Ask::Texel => Fetch::Texel,
             _ => Fetch::Value,

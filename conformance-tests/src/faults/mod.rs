@@ -2,7 +2,7 @@
 
 mod rig;
 
-use texelle_core::backend::{Fetch, Lod, Mapping, Op};
+use texelle_core::backend::{Fetch, Lod, Mapping, Matrices, Op};
 use texelle_core::*;
 
 pub use rig::{Rig, plant};
@@ -81,7 +81,7 @@ faults! {
     });
     derivative_per_texel_when_normalized in "sample/1d/": |rig, op| rig.with_results(op, |result, op| {
         if let Op::Sample { fetch: Fetch::Derivative(_), sampler: SamplerDesc { normalized: true, .. }, from, .. } = op {
-            result[0] /= from.window().size[0] as f32;
+            result[0] /= from.size()[0] as f32;
         }
     });
     prefilter_mirrors_as_it_repeats in "sample/spline/": |rig, mut op| {
@@ -91,8 +91,8 @@ faults! {
         rig.run(op)
     };
     warp_from_corners in "warp/affine/": |rig, mut op| {
-        if let Op::Warp { mapping: Mapping::Affine(rows), .. } = &mut op {
-            rows.iter_mut().for_each(|row| row[3] += 0.5 - 0.5 * (row[0] + row[1] + row[2]));
+        if let Op::Warp { mapping: Mapping { matrices: Matrices::One(transform), .. }, .. } = &mut op {
+            *transform = transform.about([0.5; 3]);
         }
         rig.run(op)
     };
@@ -103,8 +103,8 @@ faults! {
         rig.run(op)
     };
     tile_forgets_its_origin in "warp/tiles": |rig, mut op| {
-        if let Op::Warp { origin, .. } = &mut op {
-            *origin = [0; 3];
+        if let Op::Warp { mapping, .. } = &mut op {
+            mapping.origin = [0; 3];
         }
         rig.run(op)
     };

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, Weak};
 
-use texelle_core::backend::{Allocation, Backend, Contents, Lod, Op, Wrap};
+use texelle_core::backend::{Allocation, Backend, Contents, Lod, Op, Operand, Wrap};
 use texelle_core::*;
 
 use crate::failure::Check;
@@ -98,24 +98,41 @@ impl Rig {
 
     /// Changes the record of each point.
     pub fn with_points(&self, op: Op<'_>, change: impl Fn(&mut [f32], Asked)) -> Check {
-        let Op::Sample { from, sampler, points, lod, fetch, to } = op else { return self.run(op) };
-        let asked = Asked { shape: from.window().shape, size: from.window().size, sampler, lod };
+        let Op::Sample { from, sampler, points: Operand::Texels(points), coordinates, lod, fetch, to } = op
+        else {
+            return self.run(op);
+        };
+        let asked = Asked { shape: from.shape(), size: from.size(), sampler, lod };
         let records = Grid::read(&self.good(), points)?;
         let mut floats: Vec<f32> = bytemuck::pod_collect_to_vec(&records.bytes);
         floats.chunks_mut(lod.record_length(asked.shape)).for_each(|record| change(record, asked));
         let changed = self.good().volume_from(Extent::new(records.size, 3), records.element, &floats)?;
-        self.run(Op::Sample { from, sampler, points: (&changed).into(), lod, fetch, to })
+        self.run(Op::Sample {
+            from,
+            sampler,
+            points: Operand::Texels((&changed).into()),
+            coordinates,
+            lod,
+            fetch,
+            to,
+        })
     }
 
     /// Changes each `Rgba32Float` result of a sample.
     pub fn with_results(&self, op: Op<'_>, change: impl Fn(&mut [f32; 4], &Op<'_>)) -> Check {
-        let Op::Sample { from, sampler, points, lod, fetch, mut to } = op else { return self.run(op) };
-        self.run(Op::Sample { from, sampler, points, lod, fetch, to: to.reborrow() })?;
-        if to.window().element == Format::Rgba32Float.into() {
+        let Op::Sample { from, sampler, points, coordinates, lod, fetch, to: to @ Operand::Texels(texels) } =
+            op
+        else {
+            return self.run(op);
+        };
+        self.run(Op::Sample { from, sampler, points, coordinates, lod, fetch, to })?;
+        if texels.window().element == Format::Rgba32Float.into() {
             let mut results: Vec<[f32; 4]> =
-                bytemuck::pod_collect_to_vec(&Grid::read(&self.good(), *to)?.bytes);
-            let op = Op::Sample { from, sampler, points, lod, fetch, to: to.reborrow() };
+                bytemuck::pod_collect_to_vec(&Grid::read(&self.good(), texels)?.bytes);
+            let op = Op::Sample { from, sampler, points, coordinates, lod, fetch, to };
             results.iter_mut().for_each(|result| change(result, &op));
+            // SAFETY: it is the output.
+            let to = unsafe { Target::of_output(texels) };
             self.good().run(Operation::write(&results, to)?)?;
         }
         Ok(())

@@ -16,7 +16,7 @@ const REACH: i64 = 28;
 /// The coefficients of level 0, extended by the sampler's address modes.
 pub fn prefilter(image: &Image, sampler: &SamplerDesc) -> Image {
     let (mut level, mut padding) = (image.levels[0].clone(), [0; 3]);
-    let border = Texel::border(image.format, sampler.border);
+    let border = Texel::border(image.format, sampler.border_f32());
     for (axis, padding) in padding.iter_mut().enumerate().take(image.shape.dimensions()) {
         let mode = sampler.address[axis];
         *padding = if matches!(mode, Address::ClampToEdge | Address::ClampToBorder) { PADDING } else { 0 };

@@ -68,7 +68,9 @@ impl<'a> Oracle<'a> {
             Fetch::Gather(channel) => {
                 any_of(self.sites(probe, 0).iter().map(|site| self.gather(site, channel as usize)))
             }
-            Fetch::Derivative(axis) => self.at_lod(probe, Interval::of(probe.lod), Some(axis as usize)),
+            _ if let Some(axis) = fetch.slope_axis() => {
+                self.at_lod(probe, Interval::of(probe.lod), Some(axis as usize))
+            }
             _ if probe.gradients.is_empty() => self.at_lod(probe, Interval::of(probe.lod), None),
             _ if self.image.shape.is_cube() => any_of(cube::faces(probe.at).map(|face| {
                 self.along_gradients(probe, probe.gradients.iter().map(|&g| cube::slope(face, probe.at, g)))
@@ -104,7 +106,7 @@ impl<'a> Oracle<'a> {
     }
 
     pub(super) fn border(&self) -> Texel {
-        Texel::border(self.image.format, self.sampler.border)
+        Texel::border(self.image.format, self.sampler.border_f32())
     }
 
     pub(super) fn wraps(&self, axis: usize) -> bool {

@@ -9,7 +9,9 @@ use arrayvec::ArrayVec;
 
 use super::{Binding, Kernel, KernelDesc, KernelType};
 use crate::error::require;
-use crate::operations::{check_sampled, check_storable, check_writable};
+use crate::operations::operand::Operand;
+use crate::operations::sampling::check_filtered_at_points;
+use crate::operations::{check_storable, check_writable};
 use crate::{Device, Error, Extent, Filter, Result, Sampler, SamplerDesc, Source, Storage, Table, Target};
 
 /// The argument for a [`Binding`], as a backend receives it.
@@ -327,9 +329,11 @@ fn check_arg(
     }
     match (binding, arg) {
         (Binding::Output, Arg::Window(to)) => drop(check_storable(action, to)?),
-        (Binding::Sampled, Arg::Sampled(from, sampler)) => check_sampled(action, from, sampler)?,
+        (Binding::Sampled, Arg::Sampled(from, sampler)) => {
+            check_filtered_at_points(action, &Operand::Texels(*from), sampler)?
+        }
         (Binding::Splat, Arg::Sampled(to, sampler)) => {
-            check_sampled(action, to, sampler)?;
+            check_filtered_at_points(action, &Operand::Texels(*to), sampler)?;
             let filter = sampler.mag_filter;
             require!(
                 filter == Filter::Linear,

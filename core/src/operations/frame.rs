@@ -2,7 +2,8 @@
 
 use crate::error::require;
 use crate::exact::PREFILTER_PADDING;
-use crate::{Address, Encoding, Extent, Format, Result, SamplerDesc, Source, TextureDesc};
+use crate::operations::operand::Operand;
+use crate::{Address, Encoding, Extent, Filter, Format, Result, SamplerDesc, Source, TextureDesc};
 
 /// Places stored texels in an image that is sampled in its own coordinates: they may be padded, and
 /// may be only a tile of it.
@@ -24,8 +25,20 @@ pub struct Frame {
     pub first_level: u32,
     /// Where the stored texels start in that level, with its padding.
     pub origin: [u32; 3],
-    /// The address modes that spline coefficients were fitted to.
-    pub fitted: Option<[Address; 3]>,
+    /// What the texels were prefiltered for, if they are a spline's coefficients.
+    pub fitted: Option<Fit>,
+}
+
+/// The parts of a sampler that spline coefficients depend on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Fit {
+    /// The B-spline that interpolates them.
+    pub filter: Filter,
+    /// The address modes.
+    pub address: [Address; 3],
+    /// Whether colour was multiplied by alpha first, as it is for a sampler with straight alpha.
+    pub premultiplied: bool,
 }
 
 impl Frame {
@@ -34,13 +47,25 @@ impl Frame {
         Self { extent, padding: [0; 3], first_level: 0, origin: [0; 3], fitted: None }
     }
 
-    /// All the spline coefficients of an image with these address modes.
-    pub fn spline(extent: Extent, address: [Address; 3]) -> Self {
+    /// All the spline coefficients of an image, for the sampler's B-spline, or else for the cubic one.
+    ///
+    /// An axis that clamps is padded, because its coefficients go on changing beyond its ends. One of a single
+    /// texel is neither padded nor filtered: it is constant, or [alone in its border](Self::is_alone_in_border).
+    pub fn spline(extent: Extent, sampler: &SamplerDesc) -> Self {
+        let SamplerDesc { mag_filter, address, straight_alpha: premultiplied, .. } = *sampler;
         let clamps = |axis: usize| matches!(address[axis], Address::ClampToEdge | Address::ClampToBorder);
         let padding = std::array::from_fn(|axis| {
-            if axis < extent.dimensions() && clamps(axis) { PREFILTER_PADDING } else { 0 }
+            if extent.to_array()[axis] > 1 && clamps(axis) { PREFILTER_PADDING } else { 0 }
         });
-        Self { padding, fitted: Some(address), ..Self::new(extent) }
+        let filter = if mag_filter.needs_prefilter() { mag_filter } else { Filter::BSpline };
+        Self { padding, fitted: Some(Fit { filter, address, premultiplied }), ..Self::new(extent) }
+    }
+
+    /// Whether it is a spline with a single texel on an axis that has a border. The sampler then applies the
+    /// prefilter to its weights, by [`weights_alone_in_border`](crate::exact::weights_alone_in_border).
+    pub fn is_alone_in_border(&self, axis: usize) -> bool {
+        let single = axis < self.extent.dimensions() && self.extent.to_array()[axis] == 1;
+        single && self.fitted.is_some_and(|fit| fit.address[axis] == Address::ClampToBorder)
     }
 
     /// The format of the spline coefficients of an image.
@@ -91,7 +116,7 @@ impl Frame {
             "is already a spline or a tile"
         );
         let format = Self::spline_format(source.format("prefilter")?);
-        let frame = Self::spline(window.extent(), sampler.address);
+        let frame = Self::spline(window.extent(), sampler);
         let layers = if shape.is_array() { window.size[2] } else { 1 };
         let desc =
             TextureDesc::with_shape(shape, Extent::new(frame.padded(), shape.dimensions()), layers, format);
@@ -101,10 +126,10 @@ impl Frame {
     pub(crate) fn check(
         &self,
         operation: impl std::fmt::Display + Copy,
-        source: &Source<'_>,
+        source: &Operand<'_>,
         sampler: &SamplerDesc,
     ) -> Result<()> {
-        let (shape, dimensions) = (source.window.shape, self.extent.dimensions());
+        let (shape, dimensions) = (source.shape(), self.extent.dimensions());
         require!(
             !shape.is_cube() && shape.dimensions() == dimensions,
             operation,
@@ -122,7 +147,7 @@ impl Frame {
             format_args!("{:?}", self.padding),
             "is over the limit of {PREFILTER_PADDING} on the image's {dimensions} axes"
         );
-        self.check_levels(operation, source.window.levels)?;
+        self.check_levels(operation, source.levels())?;
         let first = self.level(0).padded();
         let inside = (0..3).all(|axis| self.origin[axis] < first[axis]);
         require!(
@@ -132,8 +157,24 @@ impl Frame {
             format_args!("{:?}", self.origin),
             "is outside {first:?}"
         );
-        if let Some(fitted) = self.fitted {
-            let (given, fitted) = (&sampler.address[..dimensions], &fitted[..dimensions]);
+        if let Some(fit) = self.fitted {
+            let (filter, alpha) = (sampler.mag_filter, sampler.straight_alpha);
+            require!(
+                filter == fit.filter || !filter.needs_prefilter(),
+                operation,
+                "filter",
+                format_args!("{filter:?}"),
+                "is not the {:?} that the spline was prefiltered for",
+                fit.filter
+            );
+            require!(
+                alpha == fit.premultiplied,
+                operation,
+                "straight_alpha",
+                alpha,
+                "is not as the spline was prefiltered"
+            );
+            let (given, fitted) = (&sampler.address[..dimensions], &fit.address[..dimensions]);
             require!(
                 given == fitted,
                 operation,

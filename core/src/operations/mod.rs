@@ -2,8 +2,11 @@
 
 pub(crate) mod frame;
 pub(crate) mod host;
+pub(crate) mod map;
 mod op;
+pub(crate) mod operand;
 pub(crate) mod points;
+pub(crate) mod sampling;
 pub(crate) mod transform;
 pub(crate) mod window;
 
@@ -18,11 +21,11 @@ use crate::backend::Backend;
 use crate::error::require;
 use crate::operations::frame::Frame;
 use crate::operations::host::HostLayout;
-use crate::operations::points::{Fetch, Lod, Records};
-use crate::operations::transform::Mapping;
+use crate::operations::operand::Operand;
+use crate::operations::sampling::{check_ends, check_sampled};
 use crate::{
-    DeviceInfo, Element, Error, Extent, Format, HostData, HostDataMut, Map, MipChain, MipFilter, MipOptions,
-    Points, Result, Sampler, SamplerDesc, Source, Spline, Target, Texture,
+    DeviceInfo, Error, Extent, Format, HostData, HostDataMut, Input, MipChain, MipFilter, MipOptions, Output,
+    Result, Sampler, Source, Spline, Target, Texture,
 };
 
 /// An operation whose arguments have been checked, to [run](crate::Device::run) or to
@@ -50,10 +53,14 @@ impl<'a> Operation<'a> {
     }
 
     /// See [`Device::copy`](crate::Device::copy).
-    pub fn copy(from: impl Into<Source<'a>>, to: impl Into<Target<'a>>) -> Result<Self> {
-        let (from, to) = (from.into().first_level(), to.into());
+    pub fn copy(from: impl Into<Input<'a>>, to: impl Into<Output<'a>>) -> Result<Self> {
+        let (from, to) = (from.into().0.first_level(), to.into().0);
+        let (Operand::Texels(from), Operand::Texels(to)) = (from, to) else {
+            check_array_copy(&from, &to)?;
+            return Self::checked(Op::Rearrange { from, to, keeps_bits: true });
+        };
         check_copy(&from, &to)?;
-        Self::checked(Op::Copy { from, to })
+        Self::checked(Op::Copy { from, to: Target(to) })
     }
 
     /// Sets every element to the bytes of `element`.
@@ -80,101 +87,24 @@ impl<'a> Operation<'a> {
     }
 
     /// See [`Device::convert`](crate::Device::convert).
-    pub fn convert(from: impl Into<Source<'a>>, to: impl Into<Target<'a>>) -> Result<Self> {
-        let (from, to) = (from.into().first_level(), to.into());
+    pub fn convert(from: impl Into<Input<'a>>, to: impl Into<Output<'a>>) -> Result<Self> {
+        let (from, to) = (from.into().0.first_level(), to.into().0);
+        let (Operand::Texels(from), Operand::Texels(to)) = (from, to) else {
+            from.resource()
+                .filter(|_| from.scalar().is_none())
+                .map(|from| from.format("convert"))
+                .transpose()?;
+            check_same_box("convert", &from, &to)?;
+            check_ends("convert", &from, &to, [0; 3])?;
+            return Self::checked(Op::Rearrange { from, to, keeps_bits: false });
+        };
+        let to = Target(to);
         if from.format("convert")? == to.format("convert")? {
             return Self::copy(from, to);
         }
         check_storable("convert", &to)?;
         check_same_size("convert", "source size", &from, &to)?;
         Self::checked(Op::Convert { from: from.part([0; 3], from.window.size)?, to })
-    }
-
-    /// See [`Device::sample`](crate::Device::sample). The points must be on the device.
-    pub fn sample(
-        from: impl Into<Source<'a>>,
-        sampler: &impl Sampler,
-        points: impl Into<Points<'a>>,
-        to: impl Into<Target<'a>>,
-    ) -> Result<Self> {
-        let (from, sampler, Points { records, lod, fetch }, to) =
-            (from.into(), *sampler.desc(), points.into(), to.into());
-        let Records::Device(points) = records else {
-            return Err(Error::invalid(
-                "sample",
-                "points",
-                "on the host",
-                "can only be given to `Device::sample`",
-            ));
-        };
-        check_sampled("sample", &from, &sampler)?;
-        check_storable("sample", &to)?;
-        check_fetch(&from, lod, fetch)?;
-        let (shape, element) = (from.window.shape, points.window.element);
-        let floats = lod.record_length(shape);
-        let holds_floats = element.format().is_none_or(Format::holds_f32);
-        require!(
-            holds_floats && element.bytes() == 4 * floats,
-            "sample",
-            "point element",
-            element,
-            "is not the {floats} f32s that a point in a {shape} source takes here"
-        );
-        check_same_size("sample", "points' size", &points, &to)?;
-        let pitches = points.pitches();
-        require!(
-            (0..2).all(|axis| points.window.size[axis + 1] == 1 || pitches[axis] % 4 == 0)
-                && points.start() % 4 == 0,
-            "sample",
-            "points' pitches",
-            format_args!("{pitches:?}"),
-            "are not multiples of an f32's 4 bytes"
-        );
-        let mut points = points;
-        points.window.element = Element::Plain(4 * floats as u32);
-        Self::checked(Op::Sample { from, sampler, points, lod, fetch, to })
-    }
-
-    /// See [`Device::warp`](crate::Device::warp).
-    pub fn warp(
-        from: impl Into<Source<'a>>,
-        sampler: &impl Sampler,
-        map: impl Into<Map<'a>>,
-        to: impl Into<Target<'a>>,
-    ) -> Result<Self> {
-        let (from, Map { mapping, origin }, to) = (from.into(), map.into(), to.into());
-        let sampler = SamplerDesc { normalized: false, ..*sampler.desc() };
-        check_sampled("warp", &from, &sampler)?;
-        check_storable("warp", &to)?;
-        let shape = from.window.shape;
-        require!(
-            !shape.is_cube(),
-            "warp",
-            "source shape",
-            shape,
-            "is sampled by direction: warp one face, or use `sample`"
-        );
-        Extent::new(std::array::from_fn(|axis| origin[axis].saturating_add(to.window.size[axis])), 3)
-            .check("warp a tile")?;
-        let rows: &[[f32; 4]] = match &mapping {
-            Mapping::Affine(rows) => rows,
-            Mapping::Projective(rows) => rows,
-            Mapping::Field(field) => {
-                let (format, axes) = (field.format("warp")?, shape.dimensions());
-                require!(
-                    format.channels() >= axes,
-                    "warp",
-                    "field format",
-                    format,
-                    "has fewer channels than the source's {axes} axes"
-                );
-                check_same_size("warp", "field size", field, &to)?;
-                &[]
-            }
-        };
-        let finite = rows.as_flattened().iter().all(|m| m.is_finite());
-        require!(finite, "warp", "matrix", format_args!("{rows:?}"), "is not finite in f32");
-        Self::checked(Op::Warp { from, sampler, mapping, origin, to })
     }
 
     /// See [`MipChain::generate`].
@@ -227,7 +157,7 @@ impl<'a> Operation<'a> {
     ) -> Result<Self> {
         let (from, sampler) = (from.into().first_level(), *sampler.desc());
         let (wanted, _) = Frame::plan_spline(&from, &sampler)?;
-        check_sampled("prefilter", &to.into(), &sampler)?;
+        check_sampled("prefilter", &Operand::Texels(to.into()), &sampler)?;
         let to = Target::from(&to.coefficients);
         let info = to.info();
         let fits = (info.shape, info.extent, info.layers, info.element)
@@ -239,20 +169,20 @@ impl<'a> Operation<'a> {
     /// The rules that every operation shares: its target can be written, and is not also read.
     #[inline]
     fn checked(op: Op<'a>) -> Result<Self> {
-        if let Some(to) = op.target() {
-            check_writable(op.name(), to)?;
+        for to in op.targets() {
+            check_writable(op.name(), &to)?;
             for from in op.sources() {
                 let (name, level) = (op.name(), to.window.first_level);
                 let (read, written, size) = (from.window.origin, to.window.origin, to.window.extent());
                 require!(
-                    !from.overlaps(to),
+                    !from.overlaps(&to),
                     name,
                     "target",
                     to.info().named(),
                     "is also read: its {size} at {written:?} overlaps the source at {read:?}, in level {level}"
                 );
                 require!(
-                    matches!(op, Op::Copy { .. }) || !from.conflicts(to),
+                    matches!(op, Op::Copy { .. }) || !from.conflicts(&to),
                     name,
                     "target",
                     to.info().named(),
@@ -263,19 +193,43 @@ impl<'a> Operation<'a> {
         Ok(Self(op))
     }
 
-    /// The operation, if all its resources are on `device`.
+    /// The operation, if `device` holds all that it uses and can do its arithmetic; `None` if it writes nothing.
     #[inline]
-    pub(crate) fn on(self, device: &Arc<DeviceInfo>) -> Result<Op<'a>> {
-        for resource in self.0.sources().chain(self.0.target().map(|to| &to.0)) {
-            resource.check_device(self.0.name(), device)?;
+    pub(crate) fn on(self, device: &Arc<DeviceInfo>) -> Result<Option<Op<'a>>> {
+        let (op, id) = (self.0, &device.id);
+        for operand in op.inputs().chain(op.outputs()) {
+            if let Some(resource) = operand.resource() {
+                resource.check_device(op.name(), device)?;
+            } else if let Some(owner) = operand.device() {
+                let here = Arc::ptr_eq(owner, device);
+                require!(
+                    here,
+                    op.name(),
+                    "array",
+                    format_args!("on {}", owner.id),
+                    "is not in this context on {id}"
+                );
+            } else if !device.host_arrays {
+                let reason =
+                    format_args!("{id} cannot reach an array in host memory: use `Device::array_from`");
+                return Err(Error::unsupported(op.name(), reason));
+            }
         }
-        Ok(self.0)
+        if !device.doubles && op.needs_doubles() {
+            let reason = format_args!(
+                "{id} has no doubles (f64), which f64 data or coordinates, `Precision::Double`, and exact blends from \
+                 integers of 32 or 64 bits to integers need. The CPU backend has them"
+            );
+            return Err(Error::unsupported(op.name(), reason));
+        }
+        let writes_nothing = op.outputs().next().is_some() && op.outputs().all(|to| to.is_empty());
+        Ok((!writes_nothing).then_some(op))
     }
 
     /// Queues it on a backend, if all its resources are that backend's.
     #[inline]
     pub(crate) fn run_on(self, backend: &dyn Backend) -> Result<()> {
-        let op = self.on(backend.info())?;
+        let Some(op) = self.on(backend.info())? else { return Ok(()) };
         // SAFETY: an `Operation` is valid, and `on` has checked the device.
         unsafe { backend.run(op) }
     }
@@ -288,6 +242,53 @@ pub(crate) fn check_copy(from: &Source<'_>, to: &Source<'_>) -> Result<()> {
     check_same_size("copy", "source size", from, to)?;
     check_blocks("copy", from)?;
     check_blocks("copy", to)
+}
+
+/// The rules of a copy with an array at one end or both.
+fn check_array_copy(from: &Operand<'_>, to: &Operand<'_>) -> Result<()> {
+    let texel = |operand: &Operand<'_>| match operand {
+        Operand::Texels(source) => source.window.element.bytes() as u64,
+        Operand::Array(array) => array.scalar.bytes() as u64 * u64::from(array.axes.channels),
+    };
+    for source in [from, to].into_iter().filter_map(Operand::resource) {
+        let element = source.window.element;
+        require!(
+            element.block() == 1,
+            "copy",
+            "format",
+            element,
+            "is compressed, which no array is: use `convert`"
+        );
+    }
+    let (given, wanted) = (texel(from), texel(to));
+    require!(given == wanted, "copy", "bytes a texel", given, "are not the target's {wanted}: use `convert`");
+    check_same_box("copy", from, to)?;
+    if let (Operand::Array(_), Operand::Array(_)) = (from, to) {
+        check_ends("copy", from, to, [0; 3])
+    } else {
+        Ok(())
+    }
+}
+
+/// Checks that two have one size. Beside texels, the batch of a 1D or 2D array counts as z.
+fn check_same_box(operation: &str, from: &Operand<'_>, to: &Operand<'_>) -> Result<()> {
+    let arrays = matches!((from, to), (Operand::Array(_), Operand::Array(_)));
+    let [given, wanted] = [from, to].map(|operand| {
+        let [width, height, depth] = operand.size();
+        let layered = !arrays && operand.shape().dimensions() < 3;
+        Extent::d3(width, height, if layered { depth * operand.batch() } else { depth })
+    });
+    require!(given == wanted, operation, "source size", given, "is not the target's {wanted}");
+    for solid in [from, to].into_iter().filter(|operand| !arrays && operand.shape().dimensions() == 3) {
+        require!(
+            solid.batch() == 1,
+            operation,
+            "batch",
+            solid.batch(),
+            "is not the one volume that texels hold"
+        );
+    }
+    Ok(())
 }
 
 fn check_same_size(operation: &str, field: &str, given: &Source<'_>, to: &Source<'_>) -> Result<()> {
@@ -334,60 +335,4 @@ pub(crate) fn check_storable(operation: impl Display + Copy, to: &Source<'_>) ->
         "is compressed, and refuses stores"
     );
     Ok(format)
-}
-
-pub(crate) fn check_sampled(
-    operation: impl Display + Copy,
-    from: &Source<'_>,
-    sampler: &SamplerDesc,
-) -> Result<()> {
-    // A `Sampler` is a safe trait, so its descriptor cannot be taken on trust.
-    sampler.check()?;
-    from.format(operation)?;
-    from.frame.map_or(Ok(()), |frame| frame.check(operation, from, sampler))
-}
-
-pub(crate) fn check_fetch(from: &Source<'_>, lod: Lod, fetch: Fetch) -> Result<()> {
-    let shape = from.window.shape;
-    let name = format_args!("{fetch:?}");
-    require!(fetch == Fetch::Value || lod != Lod::Gradients, "sample", "fetch", name, "takes no gradients");
-    match fetch {
-        Fetch::Derivative(axis) => {
-            require!(
-                !shape.is_cube() && (axis as usize) < shape.dimensions(),
-                "sample",
-                "fetch",
-                name,
-                "has no such axis in a {shape} source"
-            );
-        }
-        Fetch::Gather(channel) => {
-            require!(
-                shape.dimensions() == 2,
-                "sample",
-                "fetch",
-                name,
-                "needs a 2D or cube source, not {shape}"
-            );
-            require!(channel < 4, "sample", "gather channel", channel, "is over the limit of 3");
-            require!(
-                lod == Lod::Fixed(0.0),
-                "sample",
-                "fetch",
-                name,
-                "takes no LOD: gather from one level of the chain"
-            );
-        }
-        Fetch::Texel => {
-            require!(
-                from.frame.is_none(),
-                "sample",
-                "fetch",
-                name,
-                "needs a plain source, not a spline or tile"
-            );
-        }
-        Fetch::Value => {}
-    }
-    Ok(())
 }

@@ -1,8 +1,9 @@
 //! Operations as a backend receives them.
 
-use crate::operations::points::{Fetch, Lod};
-use crate::operations::transform::Mapping;
-use crate::{MipFilter, SamplerDesc, Source, Target};
+use super::map::{Mapping, Matrices};
+use super::operand::Operand;
+use super::points::{Fetch, Lod};
+use crate::{Coordinates, MipFilter, Precision, SamplerDesc, Scalar, Source, Target};
 
 /// Host memory that covers a window: a row of it (or of blocks) starts at
 /// `y · row_pitch + z · slice_pitch`.
@@ -31,6 +32,7 @@ pub struct Host<B> {
     missing_docs,
     reason = "`from`, `to` and `sampler` need no words, and the variants explain the rest"
 )]
+#[expect(clippy::large_enum_variant, reason = "a warm call allocates nothing")]
 pub enum Op<'a> {
     /// Copies from the host. A compressed window starts and ends on blocks, or at the level's edge.
     Write { from: Host<&'a [u8]>, to: Target<'a> },
@@ -43,18 +45,23 @@ pub enum Op<'a> {
     Fill { to: Target<'a>, element: &'a [u8] },
     /// Loads each texel and stores it in another format. The windows have one size.
     Convert { from: Source<'a>, to: Target<'a> },
-    /// Samples at the records of the volume `points`, which has the target's size.
+    /// A copy or else a conversion, with an array at one end or both. Beside texels, the batch of a 1D or 2D array
+    /// counts as their z. A copy lays the bytes of a texel over its channels.
+    Rearrange { from: Operand<'a>, to: Operand<'a>, keeps_bits: bool },
+    /// Samples at the records of `points`, which is a volume or an array, and has the target's size. The sampler's
+    /// precision is the one to work in, and it is normalized if the coordinates are.
     Sample {
-        from: Source<'a>,
+        from: Operand<'a>,
         sampler: SamplerDesc,
-        points: Source<'a>,
+        points: Operand<'a>,
+        coordinates: Coordinates,
         lod: Lod,
         fetch: Fetch,
-        to: Target<'a>,
+        to: Operand<'a>,
     },
-    /// Samples where `mapping` takes the centre of each output texel, counted from `origin`. The
-    /// sampler has texel coordinates.
-    Warp { from: Source<'a>, sampler: SamplerDesc, mapping: Mapping<'a>, origin: [u32; 3], to: Target<'a> },
+    /// Samples where `mapping` takes the centre of each output texel. The sampler's precision is the one to work in,
+    /// and it has texel coordinates.
+    Warp { from: Operand<'a>, sampler: SamplerDesc, mapping: Mapping<'a>, to: Operand<'a> },
     /// Computes each level of the window but its first, if it has more than one.
     Generate { chain: Target<'a>, filter: MipFilter, alpha_weighted: bool },
     /// Computes spline coefficients for the sampler's address modes and border. The target has `f32`
@@ -63,33 +70,68 @@ pub enum Op<'a> {
 }
 
 impl<'a> Op<'a> {
-    /// Everything on the device that it reads, and is not also its target.
-    pub fn sources(&self) -> impl Iterator<Item = &Source<'a>> {
-        let sources = match self {
-            Self::Write { .. } | Self::Fill { .. } | Self::Generate { .. } => [None, None],
-            Self::Sample { from, points: other, .. }
-            | Self::Warp { from, mapping: Mapping::Field(other), .. } => [Some(from), Some(other)],
+    /// All texels and arrays that it reads, and does not also write.
+    #[inline]
+    pub fn inputs(&self) -> impl Iterator<Item = Operand<'a>> + use<'a> {
+        let (from, others) = match *self {
+            Self::Write { .. } | Self::Fill { .. } | Self::Generate { .. } => (None, [None; 2]),
             Self::Read { from, .. }
             | Self::Copy { from, .. }
             | Self::Convert { from, .. }
-            | Self::Warp { from, .. }
-            | Self::Prefilter { from, .. } => [Some(from), None],
+            | Self::Prefilter { from, .. } => (Some(Operand::Texels(from)), [None; 2]),
+            Self::Rearrange { from, .. } => (Some(from), [None; 2]),
+            Self::Sample { from, points, .. } => (Some(from), [Some(points), None]),
+            Self::Warp { from, mapping: Mapping { field, matrices, .. }, .. } => match matrices {
+                Matrices::Device { array, .. } => (Some(from), [field, Some(Operand::Array(array))]),
+                _ => (Some(from), [field, None]),
+            },
         };
-        sources.into_iter().flatten()
+        from.into_iter().chain(others.into_iter().flatten())
     }
 
-    /// What it writes on the device.
-    pub fn target(&self) -> Option<&Target<'a>> {
+    /// All texels and arrays that it writes.
+    #[inline]
+    pub fn outputs(&self) -> impl Iterator<Item = Operand<'a>> + use<'a> {
         match self {
             Self::Read { .. } => None,
             Self::Write { to, .. }
             | Self::Copy { to, .. }
             | Self::Fill { to, .. }
             | Self::Convert { to, .. }
-            | Self::Sample { to, .. }
-            | Self::Warp { to, .. }
             | Self::Generate { chain: to, .. }
-            | Self::Prefilter { to, .. } => Some(to),
+            | Self::Prefilter { to, .. } => Some(Operand::Texels(**to)),
+            Self::Rearrange { to, .. } | Self::Sample { to, .. } | Self::Warp { to, .. } => Some(*to),
+        }
+        .into_iter()
+    }
+
+    /// The windows on resources that hold its [`inputs`](Self::inputs).
+    #[inline]
+    pub fn sources(&self) -> impl Iterator<Item = Source<'a>> + use<'a> {
+        self.inputs().filter_map(|input| input.resource().copied())
+    }
+
+    /// The windows on resources that hold its [`outputs`](Self::outputs).
+    #[inline]
+    pub fn targets(&self) -> impl Iterator<Item = Source<'a>> + use<'a> {
+        self.outputs().filter_map(|output| output.resource().copied())
+    }
+
+    /// Whether it finds positions in `f64`: if it blends in that, or its points, field or matrices are that.
+    pub fn has_double_positions(&self) -> bool {
+        let (Self::Sample { sampler, .. } | Self::Warp { sampler, .. }) = self else { return false };
+        sampler.precision == Precision::Double
+            || self.inputs().skip(1).any(|input| input.scalar() == Some(Scalar::F64))
+    }
+
+    /// Whether it does any arithmetic in `f64`.
+    pub fn needs_doubles(&self) -> bool {
+        match self {
+            Self::Rearrange { from, to, keeps_bits } => {
+                let scalars = [from.scalar(), to.scalar()];
+                !keeps_bits && scalars[0] != scalars[1] && scalars.contains(&Some(Scalar::F64))
+            }
+            _ => self.has_double_positions(),
         }
     }
 
@@ -109,9 +151,9 @@ impl<'a> Op<'a> {
         match self {
             Self::Write { .. } => "write",
             Self::Read { .. } => "read",
-            Self::Copy { .. } => "copy",
+            Self::Copy { .. } | Self::Rearrange { keeps_bits: true, .. } => "copy",
             Self::Fill { .. } => "fill",
-            Self::Convert { .. } => "convert",
+            Self::Convert { .. } | Self::Rearrange { .. } => "convert",
             Self::Sample { .. } => "sample",
             Self::Warp { .. } => "warp",
             Self::Generate { .. } => "generate mips",

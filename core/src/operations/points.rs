@@ -1,12 +1,14 @@
 //! The positions that `sample` visits, and what it fetches there.
 
 use crate::error::require;
-use crate::{Axis, Extent, PitchedVolume, Result, Shape, Source, View};
+use crate::operations::operand::Operand;
+use crate::{Array, ArrayView, Axis, Coordinates, Extent, PitchedVolume, Result, Shape, View};
 
-/// Positions to sample at: a host slice of `f32`s or of arrays of them, or a volume or view.
+/// Positions to sample at: a host slice of `f32`s or of arrays of them, a volume or view, or an array of floats.
 ///
-/// Each point is a record of `f32`s: its coordinates, x first (a direction for a cube); then its
-/// layer, for an array; then its LOD or gradients, if asked for. A volume holds a record an element.
+/// Each point is a record: its coordinates, x first (a direction for a cube); then its layer, for a texture that has
+/// layers; then its LOD or gradients, if asked for. Each element of a volume is a record of `f32`s. The channels of
+/// an array are a record, and a batch of one is shared by all entries of the target.
 ///
 /// ```
 /// # use texelle_core::Points;
@@ -17,6 +19,7 @@ use crate::{Axis, Extent, PitchedVolume, Result, Shape, Source, View};
 #[derive(Clone, Copy, Debug)]
 pub struct Points<'a> {
     pub(crate) records: Records<'a>,
+    pub(crate) coordinates: Option<Coordinates>,
     pub(crate) lod: Lod,
     pub(crate) fetch: Fetch,
 }
@@ -25,7 +28,7 @@ pub struct Points<'a> {
 pub(crate) enum Records<'a> {
     /// The floats, and how many make a record if their type says so.
     Host(&'a [f32], Option<usize>),
-    Device(Source<'a>),
+    Device(Operand<'a>),
 }
 
 /// Where a point's level of detail comes from.
@@ -46,12 +49,29 @@ pub enum Lod {
 pub enum Fetch {
     /// The filtered value.
     Value,
-    /// Its derivative along an axis.
-    Derivative(Axis),
+    /// Its derivative, of an order for each of x, y and z. Not all are 0.
+    Derivative([u8; 3]),
     /// One channel of the four texels of a linear sample.
     Gather(u32),
     /// One texel, without the sampler.
     Texel,
+}
+
+impl Fetch {
+    /// The first derivative along an axis.
+    pub fn slope(axis: Axis) -> Self {
+        Self::Derivative(Axis::ALL.map(|other| u8::from(other == axis)))
+    }
+
+    /// The axis, if this is a [`slope`](Self::slope).
+    pub fn slope_axis(self) -> Option<Axis> {
+        Axis::ALL.into_iter().find(|&axis| self == Self::slope(axis))
+    }
+
+    /// The order of the derivative on each axis.
+    pub fn orders(self) -> [u8; 3] {
+        if let Self::Derivative(orders) = self { orders } else { [0; 3] }
+    }
 }
 
 impl Lod {
@@ -68,16 +88,15 @@ impl Lod {
 
 impl<'a> Points<'a> {
     fn new(records: Records<'a>) -> Self {
-        Self { records, lod: Lod::Fixed(0.0), fetch: Fetch::Value }
+        Self { records, coordinates: None, lod: Lod::Fixed(0.0), fetch: Fetch::Value }
     }
 
     /// The box that the points fill; a line of them, which may be empty, if they are on the host.
-    pub(crate) fn size(&self, source: &Source<'_>) -> Result<Extent> {
+    pub(crate) fn size(&self, shape: Shape) -> Result<Extent> {
         let (floats, given) = match self.records {
-            Records::Device(points) => return Ok(Extent::new(points.window.size, 3)),
+            Records::Device(points) => return Ok(Extent::new(points.size(), 3)),
             Records::Host(floats, given) => (floats.len(), given),
         };
-        let shape = source.window.shape;
         let length = self.lod.record_length(shape);
         let given = given.unwrap_or(length);
         require!(
@@ -97,6 +116,12 @@ impl<'a> Points<'a> {
         let (count, most) = (floats / length, Extent::MAX_AXIS);
         require!(count <= most as usize, "sample", "point count", count, "is over the limit of {most}");
         Ok(Extent::d1(count as u32))
+    }
+
+    /// Sets what their coordinates count. The default is texels, or 0 to 1 if the sampler is normalized.
+    #[must_use]
+    pub fn coordinates(self, coordinates: Coordinates) -> Self {
+        Self { coordinates: Some(coordinates), ..self }
     }
 
     /// Samples every point at this LOD, rather than 0.
@@ -121,7 +146,13 @@ impl<'a> Points<'a> {
     /// Fetches the analytic derivative of the filtered value along an axis, per unit of the coordinate.
     #[must_use]
     pub fn derivative(self, axis: Axis) -> Self {
-        Self { fetch: Fetch::Derivative(axis), ..self }
+        Self { fetch: Fetch::slope(axis), ..self }
+    }
+
+    /// Fetches a derivative of any order along x, y and z: `[1, 1, 0]` is ∂²/∂x∂y, and `[0; 3]` the value.
+    #[must_use]
+    pub fn derivatives(self, orders: [u8; 3]) -> Self {
+        Self { fetch: if orders == [0; 3] { Fetch::Value } else { Fetch::Derivative(orders) }, ..self }
     }
 
     /// Fetches one channel of the four level-0 texels that a linear sample blends, in the order
@@ -161,12 +192,30 @@ host_points! {
 
 impl<'a> From<View<'a>> for Points<'a> {
     fn from(view: View<'a>) -> Self {
-        Self::new(Records::Device(view.into()))
+        Self::new(Records::Device(Operand::Texels(view.into())))
     }
 }
 
 impl<'a, V: PitchedVolume> From<&'a V> for Points<'a> {
     fn from(volume: &'a V) -> Self {
         volume.view().into()
+    }
+}
+
+impl<'a> From<ArrayView<'a>> for Points<'a> {
+    fn from(view: ArrayView<'a>) -> Self {
+        Self::new(Records::Device(Operand::Array(view.strided())))
+    }
+}
+
+impl<'a> From<&ArrayView<'a>> for Points<'a> {
+    fn from(view: &ArrayView<'a>) -> Self {
+        (*view).into()
+    }
+}
+
+impl<'a, V: PitchedVolume> From<&'a Array<V>> for Points<'a> {
+    fn from(array: &'a Array<V>) -> Self {
+        array.view().into()
     }
 }

@@ -1,13 +1,13 @@
-//! Where each output texel of a warp comes from.
+//! The matrix of a warp.
 
 use crate::error::require;
-use crate::{Extent, Result, Source};
+use crate::{Extent, Result};
 
 /// A projective map from output positions to source positions, both in texel coordinates, where
 /// texel `i` has its centre at `i + 0.5`.
 ///
-/// It is a 4×4 matrix on (x, y, z, 1), composed in `f64` and rounded to `f32` when a warp runs. A 2D
-/// transform leaves z alone, so it turns each slice of a volume, or each layer of an array.
+/// It is a 4×4 matrix on (x, y, z, 1), in `f64`. A 2D transform leaves z alone, so it turns each slice of a
+/// volume, or each layer of an array. Where w is not positive, a warp gives the border.
 ///
 /// ```
 /// # use texelle_core::{Extent, Transform};
@@ -15,7 +15,11 @@ use crate::{Extent, Result, Source};
 /// assert_eq!(halve.apply([0.5, 1.5, 0.0]), [1.0, 3.0, 0.0]);
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Transform([[f64; 4]; 4]);
+pub struct Transform {
+    rows: [[f64; 4]; 4],
+    /// Whether it stands for its negation too, so that a warp picks the sign.
+    is_homography: bool,
+}
 
 impl Transform {
     /// Each output texel comes from the same place in the source.
@@ -23,27 +27,27 @@ impl Transform {
 
     /// A 2D affine map: `source = rows · (x, y, 1)`.
     pub const fn affine_2d([x, y]: [[f64; 3]; 2]) -> Self {
-        Self::projective_2d([x, y, [0.0, 0.0, 1.0]])
+        Self::affine_3d([[x[0], x[1], 0.0, x[2]], [y[0], y[1], 0.0, y[2]], [0.0, 0.0, 1.0, 0.0]])
     }
 
     /// A homography: `source = (rows · (x, y, 1)) / w`.
+    ///
+    /// A matrix and its negation are one homography. A warp takes the one whose w is positive where the source's
+    /// centre is seen; see [`seeing`](Self::seeing).
     pub const fn projective_2d([x, y, w]: [[f64; 3]; 3]) -> Self {
-        Self([
-            [x[0], x[1], 0.0, x[2]],
-            [y[0], y[1], 0.0, y[2]],
-            [0.0, 0.0, 1.0, 0.0],
-            [w[0], w[1], 0.0, w[2]],
-        ])
+        let rows =
+            [[x[0], x[1], 0.0, x[2]], [y[0], y[1], 0.0, y[2]], [0.0, 0.0, 1.0, 0.0], [w[0], w[1], 0.0, w[2]]];
+        Self { rows, is_homography: true }
     }
 
     /// A 3D affine map: `source = rows · (x, y, z, 1)`.
     pub const fn affine_3d([x, y, z]: [[f64; 4]; 3]) -> Self {
-        Self([x, y, z, [0.0, 0.0, 0.0, 1.0]])
+        Self::projective_3d([x, y, z, [0.0, 0.0, 0.0, 1.0]])
     }
 
-    /// A 3D projective map: `source = (rows · (x, y, z, 1)) / w`.
+    /// A 3D projective map: `source = (rows · (x, y, z, 1)) / w`. Its sign is kept, as a camera's must be.
     pub const fn projective_3d(rows: [[f64; 4]; 4]) -> Self {
-        Self(rows)
+        Self { rows, is_homography: false }
     }
 
     /// `source = output + offset`.
@@ -90,21 +94,19 @@ impl Transform {
 
     /// The warp of OpenCV's `warpPerspective(src, M)`: a forward matrix with integer texel centres.
     pub fn from_opencv_perspective(matrix: [[f64; 3]; 3]) -> Result<Self> {
-        // OpenCV takes M and −M alike; here w must be positive, so make it so at the source's origin.
-        let sign = 1f64.copysign(matrix[2][2]);
-        Self::projective_2d(matrix.map(|row| row.map(|m| m * sign))).about([0.5, 0.5, 0.0]).inverse()
+        Self::projective_2d(matrix).about([0.5, 0.5, 0.0]).inverse()
     }
 
     /// The warp of SciPy's `affine_transform(input, matrix, offset)` in one, two or three dimensions:
     /// output to source, with integer texel centres and axes in NumPy's order, x last.
     pub fn from_scipy<const N: usize>(matrix: [[f64; N]; N], offset: [f64; N]) -> Self {
         const { assert!(1 <= N && N <= 3, "a transform has one to three axes") };
-        let mut rows = Self::IDENTITY.0;
+        let mut rows = Self::IDENTITY.rows;
         for (row, (from, offset)) in rows.iter_mut().zip(matrix.into_iter().zip(offset).rev()) {
             row.iter_mut().zip(from.into_iter().rev()).for_each(|(to, m)| *to = m);
             row[3] = offset;
         }
-        Self(rows).about([0.5; 3])
+        Self::projective_3d(rows).about([0.5; 3])
     }
 
     /// The same map with its origin moved to `centre`, in the output and the source alike.
@@ -116,13 +118,35 @@ impl Transform {
     /// Maps a position by `self`, and the result by `next`.
     #[must_use]
     pub fn then(self, next: Self) -> Self {
-        Self(next.0.map(|row| std::array::from_fn(|column| (0..4).map(|k| row[k] * self.0[k][column]).sum())))
+        let times =
+            |row: [f64; 4]| std::array::from_fn(|column| (0..4).map(|k| row[k] * self.rows[k][column]).sum());
+        let keeps_sign = |step: Self| !step.is_homography && !step.is_affine();
+        let is_homography =
+            (self.is_homography || next.is_homography) && !keeps_sign(self) && !keeps_sign(next);
+        Self { rows: next.rows.map(times), is_homography }
     }
 
-    /// The map from source positions to output positions.
+    /// A homography with the sign that makes w positive where the source position `seen` appears in the output. That
+    /// sign is then kept. Any other transform is as it was.
+    #[must_use]
+    pub fn seeing(self, seen: [f64; 2]) -> Self {
+        let [x, y, _, w] = self.rows;
+        // By Cramer's rule, w there is the ratio of two determinants that differ in their last column.
+        let determinant = |[a, b, c]: [f64; 3]| {
+            a * (y[0] * w[1] - y[1] * w[0]) - b * (x[0] * w[1] - x[1] * w[0])
+                + c * (x[0] * y[1] - x[1] * y[0])
+        };
+        let signs = [[x[3], y[3], w[3]], [seen[0], seen[1], 1.0]].map(determinant);
+        // Where that says nothing, as for a singular matrix, the output's origin decides.
+        let behind = if signs.contains(&0.0) { w[3] < 0.0 } else { (signs[0] < 0.0) != (signs[1] < 0.0) };
+        let signed = |row: [f64; 4]| if self.is_homography && behind { row.map(|m| 0.0 - m) } else { row };
+        Self::projective_3d([signed(x), signed(y), self.rows[2], signed(w)])
+    }
+
+    /// The map from source positions to output positions. It fails if the matrix is singular.
     pub fn inverse(self) -> Result<Self> {
         // Gauss-Jordan elimination with partial pivoting.
-        let (mut left, mut right) = (self.0, Self::IDENTITY.0);
+        let (mut left, mut right) = (self.rows, Self::IDENTITY.rows);
         for column in 0..4 {
             let pivot = (column..4)
                 .max_by(|&a, &b| left[a][column].abs().total_cmp(&left[b][column].abs()))
@@ -139,67 +163,24 @@ impl Transform {
             }
         }
         let finite = right.as_flattened().iter().all(|m| m.is_finite());
-        require!(finite, "invert a transform", "matrix", format_args!("{:?}", self.0), "is singular");
-        Ok(Self(right))
+        require!(finite, "invert a transform", "matrix", format_args!("{:?}", self.rows), "is singular");
+        Ok(Self { rows: right, ..self })
     }
 
     /// The source position of an output position.
     pub fn apply(&self, [x, y, z]: [f64; 3]) -> [f64; 3] {
-        let [x, y, z, w] = self.0.map(|row| row[0] * x + row[1] * y + row[2] * z + row[3]);
+        let [x, y, z, w] = self.rows.map(|row| row[0] * x + row[1] * y + row[2] * z + row[3]);
         [x / w, y / w, z / w]
     }
 
     /// The matrix, row by row.
     pub const fn rows(&self) -> [[f64; 4]; 4] {
-        self.0
+        self.rows
     }
 
     /// Whether w is always 1.
     pub fn is_affine(&self) -> bool {
-        self.0[3] == [0.0, 0.0, 0.0, 1.0]
-    }
-}
-
-/// What a warp follows: a `&`[`Transform`], or a [field](Map::field) of displacements.
-#[derive(Clone, Copy, Debug)]
-pub struct Map<'a> {
-    pub(crate) mapping: Mapping<'a>,
-    pub(crate) origin: [u32; 3],
-}
-
-/// A [`Map`] as a backend sees it.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub enum Mapping<'a> {
-    /// Three rows of a matrix.
-    Affine([[f32; 4]; 3]),
-    /// Four rows of a matrix.
-    Projective([[f32; 4]; 4]),
-    /// A displacement for each output texel, in its first channels.
-    Field(Source<'a>),
-}
-
-impl<'a> Map<'a> {
-    /// Each output texel comes from its own centre plus the field's texel at the same place. The field
-    /// has the output's size, and a channel for each of the source's axes, x first, in texels.
-    pub fn field(field: impl Into<Source<'a>>) -> Self {
-        Self { mapping: Mapping::Field(field.into().first_level()), origin: [0; 3] }
-    }
-
-    /// Makes the target the tile at `origin` of a larger output, with the bits it has in the whole.
-    /// A field still covers the tile alone.
-    #[must_use]
-    pub fn at(self, origin: [u32; 3]) -> Self {
-        Self { origin, ..self }
-    }
-}
-
-impl From<&Transform> for Map<'_> {
-    fn from(transform: &Transform) -> Self {
-        let rows @ [x, y, z, _] = transform.0.map(|row| row.map(|m| m as f32));
-        let mapping =
-            if transform.is_affine() { Mapping::Affine([x, y, z]) } else { Mapping::Projective(rows) };
-        Self { mapping, origin: [0; 3] }
+        self.rows[3] == [0.0, 0.0, 0.0, 1.0]
     }
 }
 
@@ -221,8 +202,19 @@ mod tests {
         let matrix = [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.25, 0.0, 1.0]];
         let [plain, negative] = [1.0, -1.0]
             .map(|sign| Transform::from_opencv_perspective(matrix.map(|row| row.map(|m| m * sign))).unwrap());
-        assert_eq!(plain.rows(), negative.rows());
+        assert_eq!(plain.seeing([4.0; 2]).rows(), negative.seeing([4.0; 2]).rows());
         assert_eq!(plain.apply([2.5, 1.5, 0.0])[..2], [4.5, 2.5]);
+    }
+
+    #[test]
+    fn a_homography_sees_its_source_and_a_camera_keeps_its_sign() {
+        let floor = [[-4.0, -2.0, 20.0], [0.0, -6.0, 24.0], [0.0, -0.5, 1.0]];
+        for sign in [1.0, -1.0] {
+            let homography = Transform::projective_2d(floor.map(|row| row.map(|m| m * sign)));
+            assert_eq!(homography.seeing([4.0; 2]).rows()[3], [0.0, 0.5, 0.0, -1.0]);
+            let camera = Transform::projective_3d(homography.rows());
+            assert_eq!(camera.seeing([4.0; 2]), camera);
+        }
     }
 
     #[test]

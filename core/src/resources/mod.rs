@@ -1,6 +1,8 @@
 //! What textures, mip chains and volumes have in common.
 
 pub(crate) mod declare;
+pub(crate) mod edges;
+pub(crate) mod filter;
 pub(crate) mod mip_chain;
 pub(crate) mod pitched_volume;
 pub(crate) mod region;

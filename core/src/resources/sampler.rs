@@ -1,10 +1,12 @@
 //! Samplers: how a position becomes a value.
 
 use std::fmt::Debug;
+use std::mem::transmute_copy;
 use std::ops::RangeInclusive;
 
-use crate::Result;
 use crate::error::require;
+use crate::exact::Real;
+use crate::{Address, Filter, Outside, Result, Ties};
 
 /// Immutable sampling state, independent of any texture.
 ///
@@ -29,20 +31,6 @@ impl Sampler for SamplerDesc {
     }
 }
 
-/// How texels around a position are blended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Filter {
-    /// The texel that holds the position.
-    Nearest,
-    /// Two texels an axis.
-    Linear,
-    /// The cubic B-spline over four texels an axis. It smooths, or interpolates a [`Spline`](crate::Spline).
-    BSpline,
-    /// The Catmull-Rom cubic over four texels an axis. It interpolates, and can overshoot.
-    CatmullRom,
-}
-
 /// How the levels around a LOD are blended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -53,54 +41,17 @@ pub enum LevelFilter {
     Linear,
 }
 
-/// What lies beyond the ends of an axis.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Address {
-    /// The edge texel.
-    ClampToEdge,
-    /// The border colour.
-    ClampToBorder,
-    /// The texture again.
-    Repeat,
-    /// The texture mirrored, with the edge texel doubled.
-    MirrorRepeat,
-}
-
-impl Address {
-    /// The texel that stands at `index` on an axis of `length`; `None` is the border.
-    ///
-    /// ```
-    /// # use texelle_core::Address;
-    /// assert_eq!(Address::MirrorRepeat.resolve(5, 4), Some(2));
-    /// assert_eq!(Address::ClampToBorder.resolve(-1, 4), None);
-    /// ```
-    #[inline]
-    pub fn resolve(self, index: i64, length: u32) -> Option<u32> {
-        let length = i64::from(length);
-        let texel = match self {
-            _ if (0..length).contains(&index) => index,
-            _ if length == 0 => return None,
-            Self::ClampToBorder => return None,
-            Self::ClampToEdge => index.clamp(0, length - 1),
-            Self::Repeat => index.rem_euclid(length),
-            Self::MirrorRepeat => {
-                let phase = index.rem_euclid(2 * length);
-                phase.min(2 * length - 1 - phase)
-            }
-        };
-        Some(texel as u32)
-    }
-}
-
 /// Who does the arithmetic of filtering.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Precision {
     /// The texture units where they can, with weights of about 8 bits.
     Hardware,
-    /// Texelle, in `f32`, with the same bits on every device.
+    /// Texelle, with the same bits on every device. It works in `f32`, unless the source or the target is `f64`, or
+    /// integers of 32 or 64 bits are on their way to an integer target.
     Exact,
+    /// As `Exact`, and always in `f64`. It needs a device with [doubles](crate::DeviceInfo::doubles).
+    Double,
 }
 
 /// What to make a [`Sampler`] of. Start from a filter, and change what differs.
@@ -115,11 +66,17 @@ pub struct SamplerDesc {
     pub level_filter: LevelFilter,
     /// The address mode along x, y and z. Cubes have no edges, and ignore it.
     pub address: [Address; 3],
-    /// The value of the stored channels beyond a [`Address::ClampToBorder`] axis.
-    pub border: [f32; 4],
+    /// The rule for positions along x, y and z. Cubes ignore it too.
+    pub outside: [Outside; 3],
+    /// The value of the stored channels beyond an axis that has a border. Channels after the fourth take the fourth's.
+    pub border: [f64; 4],
+    /// Which way the nearest filter goes on an edge.
+    pub ties: Ties,
+    /// Whether the last channel is an alpha that the others have not been multiplied by.
+    pub straight_alpha: bool,
     /// Whether coordinates run from 0 to 1, rather than counting level-0 texels.
     pub normalized: bool,
-    /// Hardware or exact.
+    /// Who does the arithmetic.
     pub precision: Precision,
     /// Added to every LOD.
     pub lod_bias: f32,
@@ -133,18 +90,17 @@ pub struct SamplerDesc {
 
 impl SamplerDesc {
     /// `filter` within levels, with texel coordinates, edge clamping, hardware precision and all
-    /// levels, which are blended linearly unless `filter` is nearest.
+    /// levels, which are blended linearly unless `filter` is nearest or label.
     pub const fn new(filter: Filter) -> Self {
         Self {
             mag_filter: filter,
             min_filter: filter,
-            level_filter: if matches!(filter, Filter::Nearest) {
-                LevelFilter::Nearest
-            } else {
-                LevelFilter::Linear
-            },
+            level_filter: if filter.picks() { LevelFilter::Nearest } else { LevelFilter::Linear },
             address: [Address::ClampToEdge; 3],
+            outside: [Outside::Extend; 3],
             border: [0.0; 4],
+            ties: Ties::Up,
+            straight_alpha: false,
             normalized: false,
             precision: Precision::Hardware,
             lod_bias: 0.0,
@@ -194,10 +150,67 @@ impl SamplerDesc {
         Self { address, ..self }
     }
 
-    /// Sets the border colour: any floats, whatever the format.
+    /// Sets the rule for positions on every axis.
     #[must_use]
-    pub const fn border(self, border: [f32; 4]) -> Self {
+    pub const fn outside(self, outside: Outside) -> Self {
+        self.outside_per_axis([outside; 3])
+    }
+
+    /// Sets the rules for positions on x, y and z.
+    #[must_use]
+    pub const fn outside_per_axis(self, outside: [Outside; 3]) -> Self {
+        Self { outside, ..self }
+    }
+
+    /// Sets the border colour: any `f32`s or `f64`s, whatever the format.
+    #[must_use]
+    pub const fn border<T: Real>(self, border: [T; 4]) -> Self {
+        // A `const fn` can call no conversion of a trait's.
+        let border = if size_of::<T>() == 8 {
+            // SAFETY: only `f64` is a `Real` of this size.
+            unsafe { transmute_copy(&border) }
+        } else {
+            // SAFETY: the only other is `f32`.
+            let [r, g, b, a]: [f32; 4] = unsafe { transmute_copy(&border) };
+            [r as f64, g as f64, b as f64, a as f64]
+        };
         Self { border, ..self }
+    }
+
+    /// Gives `value` beyond the image and blends none of it inside, as ITK does: the rule [`Outside::Fill`], with
+    /// taps that mirror for a B-spline above order 1, and clamp for other filters.
+    #[must_use]
+    pub const fn fill(self, value: f64) -> Self {
+        let address =
+            if self.mag_filter.needs_prefilter() { Address::MirrorAtCentre } else { Address::ClampToEdge };
+        Self { border: [value; 4], ..self.address(address).outside(Outside::Fill) }
+    }
+
+    /// Sets which way the nearest filter goes on an edge.
+    #[must_use]
+    pub const fn ties(self, ties: Ties) -> Self {
+        Self { ties, ..self }
+    }
+
+    /// Weights colour by alpha, so that transparent texels do not bleed. The source needs two or four channels.
+    #[must_use]
+    pub const fn straight_alpha(self) -> Self {
+        Self { straight_alpha: true, ..self }
+    }
+
+    /// The border as the `f32`s that hardware and most blends take.
+    #[doc(hidden)]
+    #[inline]
+    pub fn border_f32(&self) -> [f32; 4] {
+        self.border.map(|value| value as f32)
+    }
+
+    /// Whether a sample from so many levels is one texel as it is, which can be moved without arithmetic.
+    #[doc(hidden)]
+    #[inline]
+    pub fn picks(&self, levels: u32) -> bool {
+        let one_level = levels == 1 || self.level_filter == LevelFilter::Nearest && self.anisotropy == 1;
+        self.mag_filter.picks() && self.min_filter.picks() && one_level
     }
 
     /// Takes coordinates from 0 to 1.
@@ -248,6 +261,24 @@ impl SamplerDesc {
         );
         require!(lod_bias.is_finite(), OPERATION, "lod_bias", lod_bias, "is not finite");
         require!(min_lod <= max_lod, OPERATION, "min_lod", min_lod, "is not at or below max_lod, {max_lod}");
+        for filter in [self.mag_filter, self.min_filter] {
+            if let Filter::Keys(a) = filter {
+                require!(
+                    (-1.0..=0.0).contains(&a.get()),
+                    OPERATION,
+                    "Keys's parameter",
+                    a.get(),
+                    "is outside the limits of -1 to 0"
+                );
+            }
+            require!(
+                filter != Filter::Label || self.picks(2),
+                OPERATION,
+                "filter",
+                "Label",
+                "cannot be blended with another filter, between levels or along a gradient"
+            );
+        }
         Ok(())
     }
 }

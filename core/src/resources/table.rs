@@ -5,7 +5,8 @@ use std::fmt::{self, Debug};
 use std::sync::{Arc, Mutex};
 
 use crate::error::require;
-use crate::operations::check_sampled;
+use crate::operations::operand::Operand;
+use crate::operations::sampling::check_filtered_at_points;
 use crate::{DeviceInfo, Error, Resource, Result, Sampler, SamplerDesc, Shape, Source, Storage};
 
 /// Slots of textures or mip chains, each with its sampler, which a kernel indexes per thread.
@@ -62,7 +63,7 @@ impl Table {
         let (texture, sampler) = (Box::new(texture.clone()), *sampler.desc());
         let (source, shape) = (Source::whole(&*texture), texture.info().shape);
         source.check_device(OPERATION, &self.device)?;
-        check_sampled(OPERATION, &source, &sampler)?;
+        check_filtered_at_points(OPERATION, &Operand::Texels(source), &sampler)?;
         let info = source.info();
         require!(
             info.storage == Storage::Opaque,

@@ -108,7 +108,7 @@ pub fn expect_probes(
     let mut results = device.volume(extent, Format::Rgba32Float)?;
     run(launch.array("probes", &probes).output("results", &mut results).constant("ASK", ask as i32), extent)?;
 
-    let fetch = if ask == Ask::Derivative { Fetch::Derivative(Axis::X) } else { Fetch::Value };
+    let fetch = if ask == Ask::Derivative { Fetch::slope(Axis::X) } else { Fetch::Value };
     let oracles = slots.iter().map(|(image, sampler)| Oracle::new(image, sampler)).collect_vec();
     let allowed = asked
         .iter()

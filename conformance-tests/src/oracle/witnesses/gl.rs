@@ -169,7 +169,7 @@ impl Gl {
                 }
             }
             settings.into_iter().for_each(|(name, value)| gl.tex_parameter_i32(target, name, value as i32));
-            gl.tex_parameter_f32_slice(target, glow::TEXTURE_BORDER_COLOR, &sampler.border);
+            gl.tex_parameter_f32_slice(target, glow::TEXTURE_BORDER_COLOR, &sampler.border_f32());
             gl.tex_parameter_f32(target, glow::TEXTURE_LOD_BIAS, sampler.lod_bias);
             gl.tex_parameter_f32(target, glow::TEXTURE_MIN_LOD, sampler.min_lod);
             gl.tex_parameter_f32(target, glow::TEXTURE_MAX_LOD, sampler.max_lod.min(1000.0));

@@ -35,7 +35,7 @@ fn compare(shape: Shape, bases: &[SamplerDesc], expression: &str) {
         let mut sampler = vary_sampler(&mut rng, base, round).normalized();
         // Where its two filters differ, llvmpipe takes the nearest texel by a blend, which rounds at the
         // size of the neighbours. So all values are of one size.
-        sampler.border = [(); 4].map(|()| rng.uniform(1.0..2.0));
+        sampler = sampler.border([(); 4].map(|()| rng.uniform(1.0..2.0)));
         let mut levels = random_levels(&mut rng, shape, Format::Rgba32Float, true, Content::Finite);
         let channels = levels.iter_mut().flat_map(|level| level.bytes.as_chunks_mut().0);
         channels.for_each(|channel| *channel = rng.uniform(1.0..2.0).to_le_bytes());

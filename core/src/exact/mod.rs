@@ -1,8 +1,18 @@
-//! The constants of exact arithmetic, which every backend takes from here so that their bits agree.
+//! The constants and small steps of exact arithmetic, which every backend takes from here so that their bits agree.
 //!
 //! `docs/exact-arithmetic.md` gives the order of every operation that uses them.
 
+mod matrix;
+mod polynomials;
+mod position;
+mod real;
+
 use std::sync::LazyLock;
+
+pub use matrix::{Affine, Matrix, Projective};
+pub use polynomials::{MAX_TAPS, Polynomials, prefilter_taps, weights, weights_alone_in_border};
+pub use position::{Fixed, HALF, Knots, Position, label_weights};
+pub use real::{HEADROOM, Real, after_overflow};
 
 /// Positions are clamped to this many texels either way, so that every tap's index fits an `i32`.
 pub const COORDINATE_LIMIT: f32 = 2.1e9;

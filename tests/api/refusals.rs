@@ -119,7 +119,7 @@ fn a_frame_holds_levels_that_its_image_has() -> Result<()> {
     refused(sample(source, image.from_level(3)), "frame level range 3..6");
     refused(sample(source, image.from_level(u32::MAX)), "frame level range");
     refused(sample(source.first_level(), image.from_level(1)), "needs a second level");
-    refused(sample(source, Frame::spline(image.extent, linear.address)), "does not suit a mip chain");
+    refused(sample(source, Frame::spline(image.extent, &linear)), "does not suit a mip chain");
     Ok(())
 }
 

@@ -302,14 +302,14 @@ pub unsafe trait Device: Clone + Debug + Send + Sync + 'static {
     /// Once an operation between resources has run or been [prepared](Self::prepare), another like it allocates
     /// nothing and waits for nothing.
     #[inline]
-    fn run(&self, operation: Operation<'_>) -> Result<()> {
-        operation.run_on(self.backend())
+    fn run<'a>(&self, operation: impl Into<Operation<'a>>) -> Result<()> {
+        operation.into().run_on(self.backend())
     }
 
     /// Compiles and allocates what the operation needs, so that its first run is as quick as later ones. It
     /// blocks for the compiler, writes nothing, and fails as [`run`](Self::run) does.
-    fn prepare(&self, operation: Operation<'_>) -> Result<()> {
-        let Some(op) = operation.on(self.info())? else { return Ok(()) };
+    fn prepare<'a>(&self, operation: impl Into<Operation<'a>>) -> Result<()> {
+        let Some(op) = operation.into().on(self.info())? else { return Ok(()) };
         // SAFETY: an `Operation` is valid, and `on` has checked the device.
         unsafe { self.backend().prepare(op) }
     }

@@ -45,6 +45,7 @@ pub use geometry::extent::{Axis, Extent};
 pub use geometry::shape::{Face, Shape};
 pub use kernel::{Kernel, KernelBuilder, KernelType, Launch};
 pub use operations::Operation;
+pub use operations::backward::Backward;
 pub use operations::host::{HostData, HostDataMut};
 pub use operations::map::Map;
 pub use operations::operand::{Input, Output};

@@ -120,7 +120,12 @@ impl<'a> Map<'a> {
     }
 }
 
-impl Mapping<'_> {
+impl<'a> Mapping<'a> {
+    /// Its matrices, if they are an array.
+    pub(crate) fn device_matrices(&self) -> Option<Operand<'a>> {
+        if let Matrices::Device { array, .. } = self.matrices { Some(Operand::Array(array)) } else { None }
+    }
+
     /// The matrix of a transform of this map, between a source and a target of these sizes.
     pub fn matrix(&self, transform: &Transform, source: Extent, target: [u32; 3]) -> Matrix {
         let (scale, offset) = self.coordinates.to_index(source.width());

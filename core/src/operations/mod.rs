@@ -1,5 +1,6 @@
 //! Validation of operations, once for all backends.
 
+pub(crate) mod backward;
 pub(crate) mod frame;
 pub(crate) mod host;
 pub(crate) mod map;
@@ -221,6 +222,14 @@ impl<'a> Operation<'a> {
                  integers of 32 or 64 bits to integers need. The CPU backend has them"
             );
             return Err(Error::unsupported(op.name(), reason));
+        }
+        if matches!(op, Op::Backward(_)) && op.outputs().next().is_none() {
+            return Err(Error::invalid(
+                op.name(),
+                "gradient count",
+                0,
+                "leaves nothing to do: ask for one, as by `to_source`",
+            ));
         }
         let writes_nothing = op.outputs().next().is_some() && op.outputs().all(|to| to.is_empty());
         Ok((!writes_nothing).then_some(op))

@@ -1,6 +1,7 @@
 //! Operations as a backend receives them.
 
-use super::map::{Mapping, Matrices};
+use super::backward::Adjoint;
+use super::map::Mapping;
 use super::operand::Operand;
 use super::points::{Fetch, Lod};
 use crate::{Coordinates, MipFilter, Precision, SamplerDesc, Scalar, Source, Target};
@@ -24,7 +25,7 @@ pub struct Host<B> {
 
 /// An operation that has passed validation; [`Operation`](crate::Operation) says what each needs.
 ///
-/// Only `Sample`, `Warp` and `Generate` see more than one level. A backend answers a variant that it
+/// Only `Sample`, `Warp`, `Backward` and `Generate` see more than one level. A backend answers a variant that it
 /// does not know with [`Error::Unsupported`](crate::Error::Unsupported).
 #[derive(Debug)]
 #[non_exhaustive]
@@ -62,6 +63,8 @@ pub enum Op<'a> {
     /// Samples where `mapping` takes the centre of each output texel. The sampler's precision is the one to work in,
     /// and it has texel coordinates.
     Warp { from: Operand<'a>, sampler: SamplerDesc, mapping: Mapping<'a>, to: Operand<'a> },
+    /// The backward pass of a `Sample` or a `Warp`, to at least one gradient.
+    Backward(Adjoint<'a>),
     /// Computes each level of the window but its first, if it has more than one.
     Generate { chain: Target<'a>, filter: MipFilter, alpha_weighted: bool },
     /// Computes spline coefficients for the sampler's address modes and border. The target has `f32`
@@ -74,17 +77,17 @@ impl<'a> Op<'a> {
     #[inline]
     pub fn inputs(&self) -> impl Iterator<Item = Operand<'a>> + use<'a> {
         let (from, others) = match *self {
-            Self::Write { .. } | Self::Fill { .. } | Self::Generate { .. } => (None, [None; 2]),
+            Self::Write { .. } | Self::Fill { .. } | Self::Generate { .. } => (None, [None; 3]),
             Self::Read { from, .. }
             | Self::Copy { from, .. }
             | Self::Convert { from, .. }
-            | Self::Prefilter { from, .. } => (Some(Operand::Texels(from)), [None; 2]),
-            Self::Rearrange { from, .. } => (Some(from), [None; 2]),
-            Self::Sample { from, points, .. } => (Some(from), [Some(points), None]),
-            Self::Warp { from, mapping: Mapping { field, matrices, .. }, .. } => match matrices {
-                Matrices::Device { array, .. } => (Some(from), [field, Some(Operand::Array(array))]),
-                _ => (Some(from), [field, None]),
-            },
+            | Self::Prefilter { from, .. } => (Some(Operand::Texels(from)), [None; 3]),
+            Self::Rearrange { from, .. } => (Some(from), [None; 3]),
+            Self::Sample { from, points, .. } => (Some(from), [Some(points), None, None]),
+            Self::Warp { from, mapping, .. } => {
+                (Some(from), [mapping.field, mapping.device_matrices(), None])
+            }
+            Self::Backward(adjoint) => (Some(adjoint.from), adjoint.other_inputs()),
         };
         from.into_iter().chain(others.into_iter().flatten())
     }
@@ -92,7 +95,8 @@ impl<'a> Op<'a> {
     /// All texels and arrays that it writes.
     #[inline]
     pub fn outputs(&self) -> impl Iterator<Item = Operand<'a>> + use<'a> {
-        match self {
+        let to = match self {
+            Self::Backward(adjoint) => return adjoint.gradients().into_iter().flatten(),
             Self::Read { .. } => None,
             Self::Write { to, .. }
             | Self::Copy { to, .. }
@@ -101,8 +105,8 @@ impl<'a> Op<'a> {
             | Self::Generate { chain: to, .. }
             | Self::Prefilter { to, .. } => Some(Operand::Texels(**to)),
             Self::Rearrange { to, .. } | Self::Sample { to, .. } | Self::Warp { to, .. } => Some(*to),
-        }
-        .into_iter()
+        };
+        [to, None, None].into_iter().flatten()
     }
 
     /// The windows on resources that hold its [`inputs`](Self::inputs).
@@ -119,7 +123,11 @@ impl<'a> Op<'a> {
 
     /// Whether it finds positions in `f64`: if it blends in that, or its points, field or matrices are that.
     pub fn has_double_positions(&self) -> bool {
-        let (Self::Sample { sampler, .. } | Self::Warp { sampler, .. }) = self else { return false };
+        let sampler = match self {
+            Self::Sample { sampler, .. } | Self::Warp { sampler, .. } => sampler,
+            Self::Backward(adjoint) => return adjoint.double_positions,
+            _ => return false,
+        };
         sampler.precision == Precision::Double
             || self.inputs().skip(1).any(|input| input.scalar() == Some(Scalar::F64))
     }
@@ -130,6 +138,10 @@ impl<'a> Op<'a> {
             Self::Rearrange { from, to, keeps_bits } => {
                 let scalars = [from.scalar(), to.scalar()];
                 !keeps_bits && scalars[0] != scalars[1] && scalars.contains(&Some(Scalar::F64))
+            }
+            Self::Backward(adjoint) => {
+                adjoint.sampler.precision == Precision::Double
+                    || self.inputs().chain(self.outputs()).any(|values| values.scalar() == Some(Scalar::F64))
             }
             _ => self.has_double_positions(),
         }
@@ -156,6 +168,7 @@ impl<'a> Op<'a> {
             Self::Convert { .. } | Self::Rearrange { .. } => "convert",
             Self::Sample { .. } => "sample",
             Self::Warp { .. } => "warp",
+            Self::Backward(adjoint) => adjoint.name(),
             Self::Generate { .. } => "generate mips",
             Self::Prefilter { .. } => "prefilter",
         }

@@ -6,6 +6,7 @@ use super::map::{Mapping, Matrices};
 use super::operand::Operand;
 use super::points::{Fetch, Lod, Records};
 use super::{Op, Operation, check_storable};
+use crate::array::Strided;
 use crate::error::require;
 use crate::exact::{Polynomials, Probes, length2};
 use crate::{
@@ -336,25 +337,36 @@ fn check_matrices(mapping: &Mapping<'_>, from: &Operand<'_>, to: &Operand<'_>) -
             transforms.iter().try_for_each(check_finite).map(|()| transforms.len())?
         }
         Matrices::Device { array, .. } => {
-            check_floats("warp", "matrices' type", array.scalar)?;
-            let (rows, columns) = (from.shape().dimensions() as u32, to.shape().dimensions() as u32 + 1);
-            let [width, height, depth] = array.axes.extent.to_array();
-            // The z of a volume may count layers, which need no column.
-            let layered = matches!(to, Operand::Texels(_)) && rows < 3 && columns == 4 && width == 3;
-            require!(
-                (width == columns || layered)
-                    && (rows..=rows + 1).contains(&height)
-                    && depth * array.axes.channels == 1,
-                "warp",
-                "matrix layout",
-                format_args!("({})", array.axes),
-                "is not one channel of {columns}×{rows}, or of {columns}×{} with a row for w",
-                rows + 1
-            );
+            check_matrix_layout("warp", &array, from, to)?;
             array.axes.batch as usize
         }
     };
     check_entries("warp", "matrix count", count, from, to, mapping.origin)
+}
+
+/// Checks that an array has the rows and columns of matrices that lead from `to` to `from`.
+pub(super) fn check_matrix_layout(
+    operation: &str,
+    array: &Strided<'_>,
+    from: &Operand<'_>,
+    to: &Operand<'_>,
+) -> Result<()> {
+    check_floats(operation, "matrices' type", array.scalar)?;
+    let (rows, columns) = (from.shape().dimensions() as u32, to.shape().dimensions() as u32 + 1);
+    let [width, height, depth] = array.axes.extent.to_array();
+    // The z of a volume may count layers, which need no column.
+    let layered = matches!(to, Operand::Texels(_)) && rows < 3 && columns == 4 && width == 3;
+    require!(
+        (width == columns || layered)
+            && (rows..=rows + 1).contains(&height)
+            && depth * array.axes.channels == 1,
+        operation,
+        "matrix layout",
+        format_args!("({})", array.axes),
+        "is not one channel of {columns}×{rows}, or of {columns}×{} with a row for w",
+        rows + 1
+    );
+    Ok(())
 }
 
 fn check_field(mapping: &Mapping<'_>, from: &Operand<'_>, to: &Operand<'_>) -> Result<()> {

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use texelle_core::{Device, DeviceInfo};
 
 use crate::digests;
-use crate::failure::{Check, Failure, Picture};
+use crate::failure::{Check, Failure, Picture, REHEARSING};
 use crate::subject::Subject;
 use crate::trial::Trial;
 
@@ -152,6 +152,16 @@ impl Case {
     /// Runs it in this process. A panic in the backend is a failure.
     pub fn run(&self, device: &impl Device) -> Outcome {
         self.run_on(&Subject::new(device.clone()))
+    }
+
+    /// Makes the case's calls and looks at no result, to see which kernels it asks of a device that runs none.
+    ///
+    /// The error tells why it still ended early, such as a call that failed. A case that would be skipped does nothing.
+    pub fn rehearse(&self, device: &impl Device) -> Result<(), String> {
+        let before = REHEARSING.replace(true);
+        let outcome = self.run_against_oracle(&Subject::new(device.clone()));
+        REHEARSING.set(before);
+        if outcome.status.is_failure() { Err(outcome.message) } else { Ok(()) }
     }
 
     pub(crate) fn run_on(&self, device: &Subject) -> Outcome {

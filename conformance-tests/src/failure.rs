@@ -1,6 +1,7 @@
 //! Why a case failed.
 
 use std::any::Any;
+use std::cell::Cell;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use itertools::iproduct;
@@ -10,6 +11,11 @@ use crate::oracle::{Allowed, Interval};
 
 /// The result of a case, or of a step of one.
 pub type Check<T = ()> = Result<T, Failure>;
+
+thread_local! {
+    /// Whether this thread is in [`Case::rehearse`](crate::Case::rehearse), where no result counts as wrong.
+    pub static REHEARSING: Cell<bool> = const { Cell::new(false) };
+}
 
 #[derive(Debug)]
 pub struct Failure {
@@ -39,7 +45,7 @@ impl<E: std::error::Error> From<E> for Failure {
 macro_rules! ensure {
     ($holds:expr, $($message:tt)+) => {
         let holds: bool = $holds;
-        if !holds {
+        if !holds && !$crate::failure::REHEARSING.get() {
             return Err($crate::failure::Failure::new(format!($($message)+)));
         }
     };

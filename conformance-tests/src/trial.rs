@@ -11,7 +11,7 @@ use texelle_core::{
     bytemuck,
 };
 
-use crate::failure::{Check, Failure, Picture};
+use crate::failure::{Check, Failure, Picture, REHEARSING};
 use crate::fixtures::{Grid, Rng};
 use crate::oracle::{self, Allowed, Decoder, Image, Interval, Oracle, Probe};
 use crate::subject::Subject;
@@ -122,6 +122,9 @@ impl Trial {
         precision: Precision,
         explain: &dyn Fn(usize) -> String,
     ) -> Check {
+        if REHEARSING.get() {
+            return Ok(());
+        }
         let (format, width) = (got.format(), got.size[0] as usize);
         let channels = format.channels();
         let mut codes = got.positions().map(|at| oracle::codes(format, got.element_at(at))).collect_vec();

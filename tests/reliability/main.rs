@@ -3,7 +3,6 @@
 //! Each test runs in a process of its own, because drivers are loaded once and memory is counted by process.
 
 mod check_kernel;
-mod checkers;
 mod driver;
 mod faults;
 mod heap;
@@ -13,6 +12,8 @@ mod leaks;
 mod machines;
 mod missing;
 mod misuse;
+mod oclgrind;
+mod offline;
 mod out_of_memory;
 mod size;
 mod steps;
@@ -24,6 +25,7 @@ use std::sync::LazyLock;
 
 use libtest_mimic::{Arguments, Failed, Trial};
 use texelle::{AnyDevice, Backend, DeviceInfo, DeviceKind, Result};
+use texelle_conformance::{Case, Coverage, select};
 
 use crate::driver::Driver;
 
@@ -99,6 +101,14 @@ fn quick_or_full<T>(quick: T, full: T) -> T {
     if std::env::var("TEXELLE_FULL").is_ok_and(|value| value == "1") { full } else { quick }
 }
 
+/// Every `TEXELLE_EVERY`th case of the conformance suite, or else every `default`th. Tests with different `offset`s
+/// get different slices.
+fn cases(default: usize, offset: usize) -> Result<Vec<Case>> {
+    let every =
+        std::env::var("TEXELLE_EVERY").map_or(default, |n| n.parse().expect("TEXELLE_EVERY is a number"));
+    Ok(select("", Coverage::Pairs)?.into_iter().skip(offset % every).step_by(every).collect())
+}
+
 /// A backend's first GPU, or else its first device.
 fn device_of(backend: Backend) -> Option<DeviceInfo> {
     backend.devices().ok()?.into_iter().min_by_key(|device| device.kind != DeviceKind::Gpu)
@@ -121,7 +131,6 @@ fn main() -> ExitCode {
         out_of_memory::driver_tests,
         threads::driver_tests,
         leaks::driver_tests,
-        checkers::tests,
     ];
     let mut tests = (BACKENDS.into_iter().flat_map(|backend| on_devices.map(|tests| tests(backend))))
         .chain(
@@ -130,7 +139,9 @@ fn main() -> ExitCode {
                 .flat_map(|driver| on_drivers.map(|tests| tests(driver))),
         )
         .flatten()
-        .chain(check_kernel::tests());
+        .chain(check_kernel::tests())
+        .chain(offline::tests())
+        .chain([oclgrind::test()]);
 
     if let Ok(name) = std::env::var(CHILD[0]) {
         let test = tests.find(|test| test.name == name).expect("the parent names a test");

@@ -41,9 +41,8 @@ fn read_slowly(device: &Subject, texture: &SubjectTexture) -> Result<SubjectVolu
 
 fn expect_all(what: &str, values: &[f32], right: f32) -> Check {
     let wrong = values.iter().find_position(|&&value| value != right);
-    wrong.map_or(Ok(()), |(index, value)| {
-        Err(Failure::new(format!("{what}: element {index} is {value}, not {right}")))
-    })
+    ensure!(wrong.is_none(), "{what}: the element and value {wrong:?} should be {right}");
+    Ok(())
 }
 
 fn upload_then_sample(trial: &mut Trial) -> Check {
@@ -162,18 +161,19 @@ fn prepare_writes_nothing(trial: &mut Trial) -> Check {
 
 /// Threads share one queue or have their own, and launch one kernel with different arguments.
 fn threads(trial: &mut Trial) -> Check {
-    let work = |thread: u32| -> Check {
+    let values = |thread: u32| (0..40).map(move |round| (100 * thread + round) as f32);
+    let work = |thread: u32| -> Check<Vec<f32>> {
         let device = if thread < 2 { trial.device.clone() } else { trial.device.fork()? };
         let sampler = device.sampler(&SamplerDesc::linear().exact())?;
-        for value in (0..40).map(|round| (100 * thread + round) as f32) {
-            ensure_eq!(device.sample_to_vec(&flat(&device, value)?, &sampler, &[[3.5, 9.5]])?[0][0], value);
-        }
-        Ok(())
+        let sample = |value| Ok(device.sample_to_vec(&flat(&device, value)?, &sampler, &[[3.5, 9.5]])?[0][0]);
+        values(thread).map(sample).collect()
     };
     std::thread::scope(|scope| {
-        let threads = (0..4).map(|thread| scope.spawn(move || work(thread))).collect_vec();
-        threads
-            .into_iter()
-            .try_for_each(|thread| thread.join().map_err(|panic| Failure::from_panic(&*panic))?)
+        let threads = (0..4).map(|thread| (thread, scope.spawn(move || work(thread)))).collect_vec();
+        for (thread, running) in threads {
+            let sampled = running.join().map_err(|panic| Failure::from_panic(&*panic))??;
+            ensure_eq!(sampled, values(thread).collect_vec());
+        }
+        Ok(())
     })
 }

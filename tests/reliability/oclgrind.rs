@@ -1,52 +1,19 @@
-//! The conformance cases under other people's checkers: NVRTC with no GPU, and Oclgrind.
+//! The conformance cases under Oclgrind, which checks memory accesses, races and API calls.
 
 use std::ffi::{OsString, c_char};
 use std::mem::ManuallyDrop;
 use std::process::Command;
 
-use rayon::prelude::*;
 use texelle::prelude::*;
 use texelle::{AnyDevice, Result};
-use texelle_conformance::{Case, Coverage, Status, select};
+use texelle_conformance::Status;
 
-use crate::Test;
-use crate::driver::{Controls, Driver};
+use crate::driver::Driver;
+use crate::{Test, cases};
 
-/// These take minutes and need a tool, so they show as ignored, and are run by name.
-pub fn tests(driver: Driver) -> Vec<Test> {
-    let tests = match driver {
-        Driver::StandIn => vec![Test::on_driver(driver, "nvrtc", kernels_compile).set_up(with_real_nvrtc)],
-        Driver::Layer => vec![Test::on_driver(driver, "oclgrind", no_reports).set_up(with_oclgrind)],
-    };
-    tests.into_iter().map(|test| test.only_if(|_| false)).collect()
-}
-
-/// Every `TEXELLE_EVERY`th case, or else every `default`th.
-fn cases(default: usize) -> Result<Vec<Case>> {
-    let every =
-        std::env::var("TEXELLE_EVERY").map_or(default, |n| n.parse().expect("TEXELLE_EVERY is a number"));
-    Ok(select("", Coverage::Pairs)?.into_iter().step_by(every.max(1)).collect())
-}
-
-fn with_real_nvrtc(_: &mut Command, test: &mut Command) {
-    match std::env::var_os("TEXELLE_NVRTC") {
-        Some(path) => test.env("TEXELLE_NVRTC", path),
-        None => test.env_remove("TEXELLE_NVRTC"),
-    };
-}
-
-/// No kernel runs, so the cases' results are wrong, and are not looked at.
-fn kernels_compile() -> Result<()> {
-    let (device, cases) = (texelle::open_for_kernels("cuda:0")?, cases(1)?);
-    let outcomes = cases.par_iter().map(|case| case.run(&device));
-    let refused: Vec<_> =
-        outcomes.filter(|outcome| outcome.message.contains("cannot compile kernel")).collect();
-    refused.iter().for_each(|outcome| eprintln!("{}: {}", outcome.name, outcome.message));
-    let compiled = Controls::new().ledger().programs;
-    println!("{} cases compiled {compiled} variants", cases.len());
-    assert!(refused.is_empty(), "{} cases have a kernel that does not compile", refused.len());
-    assert!(compiled > 0, "no kernel was compiled");
-    Ok(())
+/// It takes minutes and needs a tool, so it shows as ignored, and is run by name.
+pub fn test() -> Test {
+    Test::on_driver(Driver::Layer, "oclgrind", no_reports).set_up(with_oclgrind).only_if(|_| false)
 }
 
 /// Oclgrind 21.10 takes the scalar limits of an integer vector for vectors, so these widen them first.
@@ -82,7 +49,7 @@ fn no_reports() -> Result<()> {
     let _oclgrind = ManuallyDrop::new(load_oclgrind());
     let reports = || std::fs::read_to_string("reports.txt").expect("Oclgrind keeps a log");
     let (device, mut ran, mut failures, mut seen) = (texelle::open("opencl:0")?, 0, 0, 0);
-    for case in cases(25)?.iter().filter(|case| !LONG.iter().any(|long| case.name().contains(long))) {
+    for case in cases(25, 0)?.iter().filter(|case| !LONG.iter().any(|long| case.name().contains(long))) {
         let (outcome, reports) = (case.run(&device), reports());
         println!("{} {} in {:.1} s", outcome.name, outcome.status, outcome.seconds);
         ran += u32::from(outcome.status != Status::Skipped);

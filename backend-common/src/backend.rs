@@ -6,6 +6,7 @@ use std::sync::Arc;
 use texelle_core::backend::{Allocation, Backend, Call, Contents, HostMemory, Op};
 use texelle_core::{DeviceInfo, Event, Format, Info, Result, Shape, Support, Usage};
 
+use crate::operations::Operations;
 use crate::queue::Mark;
 use crate::{Driver, Gpu, Mode};
 
@@ -24,13 +25,11 @@ unsafe impl<D: Driver> Backend for Gpu<D> {
     }
 
     unsafe fn run(&self, op: Op<'_>) -> Result<()> {
-        // SAFETY: the two methods have one contract.
-        unsafe { Gpu::run(self, &Borrowed(self), op, Mode::Run) }
+        Operations { gpu: self, mode: Mode::Run }.run(op)
     }
 
     unsafe fn prepare(&self, op: Op<'_>) -> Result<()> {
-        // SAFETY: the two methods have one contract.
-        unsafe { Gpu::run(self, &Borrowed(self), op, Mode::Prepare) }
+        Operations { gpu: self, mode: Mode::Prepare }.run(op)
     }
 
     unsafe fn start(&self, op: Op<'_>) -> Result<Event> {
@@ -40,18 +39,15 @@ unsafe impl<D: Driver> Backend for Gpu<D> {
     }
 
     unsafe fn launch(&self, call: &Call<'_>) -> Result<()> {
-        // SAFETY: the two methods have one contract.
-        unsafe { Gpu::launch(self, &Borrowed(self), call) }
+        self.run_call(call, Mode::Run)
     }
 
     unsafe fn compile(&self, call: &Call<'_>) -> Result<()> {
-        // SAFETY: the two methods have one contract.
-        unsafe { Gpu::compile(self, &Borrowed(self), call) }
+        self.run_call(call, Mode::Prepare)
     }
 
     unsafe fn source(&self, call: &Call<'_>) -> Result<String> {
-        // SAFETY: the two methods have one contract.
-        unsafe { Gpu::source(self, &Borrowed(self), call) }
+        self.source_of(call)
     }
 
     fn record(&self) -> Result<Event> {
@@ -81,36 +77,5 @@ unsafe impl<D: Driver> Backend for Gpu<D> {
 impl<D: Driver> Debug for Gpu<D> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} ({})", self.info().id, self.info().name)
-    }
-}
-
-use borrowed::Borrowed;
-
-/// The `Device` that built-in operations launch their kernels on. It lives for one call, and makes no resource.
-#[allow(dead_code, unreachable_pub)]
-mod borrowed {
-    use texelle_core::backend::{Backend, resources};
-
-    #[derive(Clone, Debug)]
-    pub struct Borrowed(pub *const dyn Backend);
-
-    resources! { device: Borrowed, texture: Texture, mip_chain: MipChain, volume: Volume, sampler: Sampler }
-
-    // SAFETY: it stands for a reference to a backend, which is `Sync`.
-    unsafe impl Send for Borrowed {}
-    // SAFETY: as for `Send`.
-    unsafe impl Sync for Borrowed {}
-
-    // SAFETY: the pointer never changes.
-    unsafe impl texelle_core::Device for Borrowed {
-        type Texture = Texture;
-        type Sampler = Sampler;
-        type MipChain = MipChain;
-        type Volume = Volume;
-
-        fn backend(&self) -> &dyn Backend {
-            // SAFETY: it does not outlive the call that made it from a reference.
-            unsafe { &*self.0 }
-        }
     }
 }

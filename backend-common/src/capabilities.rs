@@ -5,10 +5,10 @@ use texelle_core::{Encoding, Format, Shape};
 /// The C that a driver compiles.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Language {
-    /// CUDA C++. Images hold bits, have levels and cubes, and are reached through objects.
+pub enum Syntax {
+    /// CUDA C++.
     Cuda,
-    /// OpenCL C. Images convert as they are read and written, and each level is a parameter.
+    /// OpenCL C.
     OpenCl,
 }
 
@@ -54,11 +54,22 @@ impl BufferImages {
 #[non_exhaustive]
 pub struct Capabilities {
     /// The C that it compiles.
-    pub language: Language,
+    pub syntax: Syntax,
     /// Everything besides the source that a binary depends on: device, driver, compiler and options.
     /// `None` if there is no compiler.
     pub compiler: Option<String>,
     pub(crate) formats: [FormatSet; Shape::ALL.len()],
+    /// Whether kernels load and store the bits of an image as they are, up to 16 bytes at once. If not, they move a
+    /// texel at a time, and normalized codes pass through floats.
+    pub raw_images: bool,
+    /// Whether a kernel reaches all levels of an image through a plain value, from
+    /// [`Driver::object`](crate::Driver::object). If not, each level and each sampler is a parameter.
+    pub image_objects: bool,
+    /// The greatest width and height of a 2D image from which a kernel can load a square of four texels at once.
+    /// Zeros if it has no such gather.
+    pub max_gather: [u32; 2],
+    /// Whether a sampler clamps a position that is too large for an integer. If not, kernels do.
+    pub clamps_positions: bool,
     /// The formats whose linear filter keeps to the contract's bound.
     pub filtered: FormatSet,
     /// Whether that filter ignores a texel of weight zero, even a NaN.
@@ -67,6 +78,8 @@ pub struct Capabilities {
     pub lossless: FormatSet,
     /// Whether it samples a buffer as a 2D image, and on what terms.
     pub buffer_images: Option<BufferImages>,
+    /// Whether the buffer under such an image must hold the padding of its last row too.
+    pub pads_last_row: bool,
     /// The most bytes in a level of an image. A texture with more lives in a buffer.
     pub max_image_bytes: u64,
     /// The same for the first level of an image that has more.
@@ -87,25 +100,45 @@ pub struct Capabilities {
     /// Whether waiting for a queue does nothing unless a command has been queued since the last flush.
     #[doc(hidden)]
     pub finish_skips_flushed: bool,
-    /// Whether its compiler takes PTX.
-    pub inline_ptx: bool,
+    /// Whether its compiler takes instructions of NVIDIA's PTX in `asm` statements.
+    pub takes_ptx: bool,
+    /// Whether it multiplies denormals as quickly as other floats.
+    pub quick_denormals: bool,
+    /// Whether OpenCL's `native_divide` is within a few ulp. On a CPU it can have as few as 12 bits.
+    pub precise_native_divide: bool,
+    /// Whether its texture units serve four neighbouring threads at a time, and answer in order.
+    pub texture_quads: bool,
     /// Whether it is a GPU. For a CPU, kernels favour a quick compile, and transfers are not staged.
     pub gpu: bool,
+    /// Its multiprocessors, or compute units.
+    pub processors: u32,
+    /// The threads that run in lockstep, if that is known.
+    pub warp_threads: Option<u32>,
+    /// The size of the cache that all its processors share, if that is known.
+    pub cache_bytes: Option<u64>,
+    /// The local memory that a group may declare.
+    pub local_bytes: u32,
     /// The most threads in a group.
     pub max_group: u32,
 }
 
 impl Capabilities {
-    /// A device with a compiler and no images.
-    pub fn new(language: Language, compiler: Option<String>) -> Self {
+    /// Describes a modest GPU without images, whose kernels reach memory as is usual for their syntax.
+    pub fn new(syntax: Syntax, compiler: Option<String>) -> Self {
+        let cuda = syntax == Syntax::Cuda;
         Self {
-            language,
+            syntax,
             compiler,
             formats: Default::default(),
+            raw_images: cuda,
+            image_objects: cuda,
+            max_gather: [0; 2],
+            clamps_positions: false,
             filtered: FormatSet::default(),
             skips_zero_weights: false,
             lossless: FormatSet::of(|format| format.encoding() != Encoding::Float),
             buffer_images: None,
+            pads_last_row: !cuda,
             max_image_bytes: u64::MAX,
             max_chain_bytes: u64::MAX,
             tight_image_copies: false,
@@ -114,10 +147,24 @@ impl Capabilities {
             slow_fma: false,
             short_loops: false,
             finish_skips_flushed: false,
-            inline_ptx: false,
+            takes_ptx: false,
+            quick_denormals: false,
+            precise_native_divide: false,
+            texture_quads: false,
             gpu: true,
+            processors: 16,
+            warp_threads: None,
+            cache_bytes: None,
+            local_bytes: 16 << 10,
             max_group: 256,
         }
+    }
+
+    /// Sets what all of NVIDIA's GPUs have, through CUDA and OpenCL alike.
+    pub fn describe_nvidia_gpu(&mut self) {
+        (self.takes_ptx, self.quick_denormals, self.precise_native_divide) = (true, true, true);
+        (self.texture_quads, self.clamps_positions, self.skips_zero_weights) = (true, true, true);
+        (self.max_gather, self.warp_threads) = ([1 << 15; 2], Some(32));
     }
 
     /// The formats that it has images of in this shape.
@@ -139,11 +186,20 @@ impl Capabilities {
         self.formats.iter().any(|&formats| formats != FormatSet::default())
     }
 
-    /// Heeds `TEXELLE_NO_IMAGES=1`, which makes every texture a buffer, as on a device without images.
+    /// Heeds the two variables by which tests make one device stand for another.
+    ///
+    /// - `TEXELLE_NO_IMAGES=1` makes every texture a buffer, as on a device without images.
+    /// - `TEXELLE_TUNING=small` makes it a GPU with one processor and a cache of 64 KiB. Every threshold follows
+    ///   from those, so small data then takes the routes that large data takes on a real GPU.
     #[must_use]
-    pub fn with_environment(self) -> Self {
-        if std::env::var_os("TEXELLE_NO_IMAGES").is_some_and(|value| value == "1") {
-            return Self { formats: Default::default(), buffer_images: None, ..self };
+    pub fn with_environment(mut self) -> Self {
+        let is_set = |name, wanted: &str| std::env::var_os(name).is_some_and(|value| value == wanted);
+        if is_set("TEXELLE_NO_IMAGES", "1") {
+            (self.formats, self.buffer_images) = Default::default();
+        }
+        if is_set("TEXELLE_TUNING", "small") {
+            (self.gpu, self.texture_quads, self.warp_threads) = (true, true, Some(32));
+            (self.processors, self.cache_bytes) = (1, Some(64 << 10));
         }
         self
     }

@@ -71,6 +71,11 @@ pub trait Driver: Send + Sync + Sized + 'static {
     /// `binary` is from [`binary`](Self::binary), of a driver with the same [`Capabilities::compiler`].
     unsafe fn load(&self, entry: &str, binary: &[u8]) -> Result<Self::Program>;
 
+    /// The most threads in a group of this program, where that can be under [`Capabilities::max_group`].
+    fn max_group(&self, _program: &Self::Program) -> Result<u32> {
+        Ok(u32::MAX)
+    }
+
     /// Makes a queue.
     fn queue(&self) -> Result<Self::Queue>;
 
@@ -146,7 +151,7 @@ pub trait Driver: Send + Sync + Sized + 'static {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ImageDesc {
-    /// Its shape. It is a cube only if the language is CUDA.
+    /// Its shape. It is a cube only if [`Capabilities::formats`] has some for cubes.
     pub shape: Shape,
     /// The extent of one layer or face of level 0.
     pub extent: Extent,
@@ -249,7 +254,7 @@ impl<D: Driver> Place<'_, D> {
         }
     }
 
-    /// Whether a box of this [span](Element::span) is one run of bytes here.
+    /// Whether a box of this [span](Element::span) lies here without gaps.
     pub fn is_tight(&self, [row, rows, slices]: [u64; 3]) -> bool {
         self.pitches().is_some_and(|[row_pitch, slice_pitch]| {
             (rows == 1 || row_pitch == row) && (slices == 1 || slice_pitch == row * rows)

@@ -8,8 +8,7 @@
 //! The enums that a driver matches on are closed, so that the compiler shows it handles every case. A new
 //! ability comes as a field of [`Capabilities`] that is off by default, and a method with a default.
 //!
-//! The device source is in `kernels/`: the dialect, the sampling library, and the built-in operations,
-//! which are ordinary kernels.
+//! The device source is in `kernels/`: the dialect, the sampling library, and the built-in operations.
 
 mod backend;
 mod capabilities;
@@ -22,9 +21,11 @@ mod operations;
 mod queue;
 mod storage;
 mod transfer;
+mod tuning;
 
-pub use capabilities::{BufferImages, Capabilities, FormatSet, Language};
+pub use capabilities::{BufferImages, Capabilities, FormatSet, Syntax};
 pub use compile::source::source_for;
 pub use driver::{Access, Driver, HardwareAddress, HardwareSampler, ImageDesc, Param, Place};
-pub use gpu::{Gpu, Mode};
+pub use gpu::Gpu;
+pub(crate) use gpu::Mode;
 pub use storage::{Handle, Memory};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use cudarc::driver::CudaContext;
 use cudarc::driver::sys::CUdevice_attribute::{self, *};
-use texelle_common::{BufferImages, Capabilities, Driver, FormatSet, Gpu, Language};
+use texelle_common::{BufferImages, Capabilities, Driver, FormatSet, Gpu, Syntax};
 use texelle_core::backend::{Backend, resources};
 use texelle_core::{Device, DeviceInfo, DeviceKind, Error, Result, Shape};
 
@@ -87,6 +87,9 @@ pub(crate) fn connect(api: &'static Api, cudarc: Foreign<Arc<CudaContext>>) -> R
     capabilities.compiler =
         info.kernels.then(|| format!("{} sm_{architecture} {} {OPTIONS:?}", info.name, info.driver));
     capabilities.max_group = info.limits.group;
+    capabilities.processors = device.get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
+    capabilities.cache_bytes = Some(device.get(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)?.into());
+    capabilities.local_bytes = device.get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?;
     capabilities.buffer_images = Some(BufferImages::new(
         [device.get(CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT)?.into(), 1],
         [info.limits.pitch_alignment.into(), 1],
@@ -110,7 +113,7 @@ pub(crate) fn connect(api: &'static Api, cudarc: Foreign<Arc<CudaContext>>) -> R
 
 /// What every CUDA device can do.
 pub(crate) fn typical_capabilities() -> Capabilities {
-    let mut capabilities = Capabilities::new(Language::Cuda, None);
+    let mut capabilities = Capabilities::new(Syntax::Cuda, None);
     for &shape in Shape::ALL {
         let formats = FormatSet::of(|format| {
             conv::array_format(format).is_some() && (!format.is_compressed() || shape.dimensions() > 1)
@@ -118,9 +121,9 @@ pub(crate) fn typical_capabilities() -> Capabilities {
         capabilities.set_formats(shape, formats);
     }
     capabilities.filtered = FormatSet::of(|format| !format.is_integer() || format.bits() < 32);
-    capabilities.skips_zero_weights = true;
+    capabilities.describe_nvidia_gpu();
     capabilities.lossless = FormatSet::of(|_| true);
-    (capabilities.rounds_division, capabilities.inline_ptx) = (true, true);
+    capabilities.rounds_division = true;
     capabilities.max_group = 1024;
     capabilities.max_chain_bytes = MAX_CHAIN_BYTES;
     capabilities

@@ -7,7 +7,7 @@ use cl3::info_type::InfoType;
 use cl3::memory::{CL_MEM_READ_WRITE, get_supported_image_formats};
 use cl3::platform::{CL_PLATFORM_NAME, get_platform_ids, get_platform_info};
 use parking_lot::Mutex;
-use texelle_common::{BufferImages, Capabilities, Driver, FormatSet, Gpu, Language};
+use texelle_common::{BufferImages, Capabilities, Driver, FormatSet, Gpu, Syntax};
 use texelle_core::backend::{Backend, resources};
 use texelle_core::{Device, DeviceInfo, DeviceKind, Error, Result, Shape};
 
@@ -111,10 +111,20 @@ pub(crate) fn connect(context: Owned, device: cl_device_id, index: usize) -> Res
     let rounds_division =
         properties.get::<u64>(CL_DEVICE_SINGLE_FP_CONFIG)? & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0;
     let compiler = format!("{} {} {:?}", info.name, info.driver, compiler::options(rounds_division));
-    let mut capabilities = Capabilities::new(Language::OpenCl, info.kernels.then_some(compiler));
-    (capabilities.rounds_division, capabilities.inline_ptx, capabilities.tight_image_copies) =
-        (rounds_division, runtime.is_nvidia(), true);
+    let mut capabilities = Capabilities::new(Syntax::OpenCl, info.kernels.then_some(compiler));
+    (capabilities.rounds_division, capabilities.tight_image_copies) = (rounds_division, true);
     (capabilities.gpu, capabilities.max_group) = (info.kind == DeviceKind::Gpu, info.limits.group);
+    capabilities.processors = properties.get(CL_DEVICE_MAX_COMPUTE_UNITS)?;
+    capabilities.local_bytes =
+        properties.get::<u64>(CL_DEVICE_LOCAL_MEM_SIZE)?.try_into().unwrap_or(u32::MAX);
+    // Some runtimes report one processor's own cache here, and no shared cache is as small as that.
+    capabilities.cache_bytes =
+        Some(properties.get(CL_DEVICE_GLOBAL_MEM_CACHE_SIZE)?).filter(|&bytes| bytes >= 1 << 20);
+    if runtime.is_nvidia() {
+        capabilities.describe_nvidia_gpu();
+        // It reports the sum of the processors' own caches. The A100 and H100 share 380 KiB for each processor.
+        capabilities.cache_bytes = Some(u64::from(capabilities.processors) * (380 << 10));
+    }
 
     if properties.has_images()? {
         let writes_3d = properties.has_extension("cl_khr_3d_image_writes")?;
@@ -134,7 +144,6 @@ pub(crate) fn connect(context: Owned, device: cl_device_id, index: usize) -> Res
         }
         capabilities.filtered = FormatSet::of(|format| !format.is_integer());
         if runtime.is_nvidia() {
-            capabilities.skips_zero_weights = true;
             // Its image units pass 32-bit floats through untouched; halves they convert.
             capabilities.lossless =
                 FormatSet::of(|format| capabilities.lossless.contains(format) || format.bits() == 32);
@@ -156,6 +165,7 @@ pub(crate) fn connect(context: Owned, device: cl_device_id, index: usize) -> Res
             device: device as usize,
             capabilities: capabilities.with_environment(),
             caches_binaries,
+            is_nvidia: runtime.is_nvidia(),
             options: compiler::options(rounds_division),
         },
         info,
@@ -249,7 +259,7 @@ impl Properties {
         // OpenCL 2.0 deprecated this query without a successor.
         info.integrated = self.get::<u32>(CL_DEVICE_HOST_UNIFIED_MEMORY)? != 0;
         info.denormals = self.get::<u64>(CL_DEVICE_SINGLE_FP_CONFIG)? & CL_FP_DENORM != 0;
-        let mut claims = Capabilities::new(Language::OpenCl, None);
+        let mut claims = Capabilities::new(Syntax::OpenCl, None);
         for quirk in QUIRKS.iter().filter(|quirk| (quirk.applies)(&runtime)) {
             info.workarounds.push(quirk.evidence.into());
             (quirk.work_around)(&mut claims);

@@ -31,6 +31,8 @@ pub(crate) struct OpenCl {
     pub device: usize,
     pub capabilities: Capabilities,
     pub caches_binaries: bool,
+    /// Whether the runtime is NVIDIA's.
+    pub is_nvidia: bool,
     pub options: &'static std::ffi::CStr,
 }
 

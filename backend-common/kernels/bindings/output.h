@@ -8,7 +8,7 @@ TX_FN int3 tx_at_$(TX_ENV, int3 p) {
 TX_FN TX_GLOBAL uchar* tx_at_$(TX_ENV, int3 p) {
     const tx_place* place = tx_place_$;
     return tx_memory_$ + tx_byte_offset(p, TX_BYTES(FORMAT), place->offset, place->row_pitch,
-                                        place->slice_pitch, ALIGNMENT, FAR);
+                                        place->slice_pitch, ALIGNMENT, LONG_OFFSETS);
 }
 #endif
 
@@ -59,7 +59,7 @@ TX_FN bool tx_store_int_$(TX_ENV, int3 p, int4 value) {
 
 TX_FN bool tx_store_run_$(TX_ENV, int3 run, uint4 bytes) {
     const int3 p = make_int3(run.x * TX_RUN(FORMAT), run.y, run.z);
-#if RUNS
+#if ALIGNED_RUNS
     if (tx_inside && tx_within(run, tx_size_$(tx_env, 0) / make_int3(TX_RUN(FORMAT), 1, 1))) {
 #if IN_IMAGE
         tx_surface_store(IMAGE_SHAPE, tx_place_$->surface, tx_at_$(tx_env, p), TX_BYTES(FORMAT), 16, bytes);

@@ -21,10 +21,10 @@ TX_FN int tx_find_$(const tx_state* s, tx_level level, int axis, int i) {
     return min(in_tile < 0 ? in_tile + n : in_tile, tx_component(level.size, axis) - 1);
 }
 
-// As `tx_find_$`, but only for `tx_code_$` to load from: on NVIDIA's OpenCL, that clamps to the image for
-// nothing.
-TX_FN int tx_aim_$(const tx_state* s, tx_level level, int axis, int i) {
-    const bool clamps = TX_OPENCL && TX_INLINE_PTX && IN_IMAGE && !MOSAIC && !PARTIAL && !FRAMED && !WRAPS;
+// As `tx_find_$`, but the index is only for `tx_code_$` to load from. It is left unclamped where the image's
+// sampler clamps at no cost.
+TX_FN int tx_load_index_$(const tx_state* s, tx_level level, int axis, int i) {
+    const bool clamps = TX_OPENCL && TX_CLAMPS_POSITIONS && IN_IMAGE && !MOSAIC && !PARTIAL && !FRAMED && !WRAPS;
     return clamps ? i : tx_find_$(s, level, axis, i);
 }
 
@@ -81,22 +81,22 @@ TX_FN float4 tx_by_loads_$(SOURCE, tx_level level, float3 x, int slice, int filt
     int columns[TAPS], rows[TAPS], border_columns = 0, border_rows = 0;
     UNROLL_TAPS
     for (int i = 0; i < TAPS; ++i) {
-        columns[i] = tx_aim_$(s, level, 0, across.first + i);
-        rows[i] = DIMENSIONS > 1 ? tx_aim_$(s, level, 1, down.first + i) : 0;
+        columns[i] = tx_load_index_$(s, level, 0, across.first + i);
+        rows[i] = DIMENSIONS > 1 ? tx_load_index_$(s, level, 1, down.first + i) : 0;
         border_columns |= (int)tx_beyond_$(s, level, 0, across.first + i) << i;
         border_rows |= (int)tx_beyond_$(s, level, 1, down.first + i) << i;
     }
     const float4 border = TX_FLOAT4(s->border) * tx_units(FORMAT);
-    const bool tiny = tx_can_be_tiny(FORMAT) && !BORDERS && !CUBE && DIMENSIONS > 1;
-    const float4 along_x = across.weights * tx_lift(tiny, 0), along_y = down.weights * tx_lift(tiny, 1);
-    // Such taps are finite and never -0, so a weight of zero needs no skipping.
+    const bool denormal = tx_has_denormal_taps(FORMAT) && !BORDERS && !CUBE && DIMENSIONS > 1;
+    const float4 along_x = across.weights * tx_denormal_scale(denormal, 0), along_y = down.weights * tx_denormal_scale(denormal, 1);
+    // Denormal taps are finite and never -0, so a weight of zero needs no skipping.
 #define BLEND(weight, tap, sum) \
-    (tiny && TAPS < 4 ? fma(tx_all(weight), tap, sum) : tx_blend(weight, tap, sum))
+    (denormal && TAPS < 4 ? fma(tx_all(weight), tap, sum) : tx_blend(weight, tap, sum))
     float4 box = tx_all(-0.0f);
     UNROLL_TAPS
     for (int k = 0; k < (DIMENSIONS > 2 ? TAPS : 1); ++k) {
         if (k >= deep.count) break;
-        const int z = DIMENSIONS > 2 ? tx_aim_$(s, level, 2, deep.first + k) : slice;
+        const int z = DIMENSIONS > 2 ? tx_load_index_$(s, level, 2, deep.first + k) : slice;
         const bool border_slice = tx_beyond_$(s, level, 2, deep.first + k);
 #if GATHERS
         uint4 squares[TAPS / 2][TAPS / 2];
@@ -119,11 +119,11 @@ TX_FN float4 tx_by_loads_$(SOURCE, tx_level level, float3 x, int slice, int filt
 #if GATHERS
                 const uint loaded = tx_component(squares[j / 2][i / 2], j % 2 * 2 + i % 2);
                 const uint4 code = tx_loaded_code_$(source, make_uint4(loaded, 0, 0, 0));
-                const float4 tap = tiny ? tx_as_floats(code) : tx_code_to_tap(tx_srgb, FORMAT, code);
+                const float4 tap = denormal ? tx_as_floats(code) : tx_code_to_tap(tx_srgb, FORMAT, code);
 #else
                 const int3 p = make_int3(columns[i], rows[j], z);
                 const float4 tap =
-                    tiny ? tx_as_floats(tx_code_$(source, level, p)) : tx_tap_$(source, level, p);
+                    denormal ? tx_as_floats(tx_code_$(source, level, p)) : tx_tap_$(source, level, p);
 #endif
                 const bool is_border = ((border_columns >> i | border_rows >> j) & 1) != 0 || border_slice;
                 line = BLEND(tx_component(along_x, i), is_border ? border : tap, line);

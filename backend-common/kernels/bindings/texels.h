@@ -1,5 +1,5 @@
 // How the texels of source `$` are reached. `src/compile` instantiates this for each source, with
-// `$` replaced by its slot and its traits defined as macros. In a table, some traits read `s`.
+// `$` replaced by its slot and its variant defined as macros. In a table, some of those read the state `s`.
 
 // The size of a level of an image whose level 0 is `full`. Layers do not halve.
 TX_FN int3 tx_halved_$(int3 full, int level) {
@@ -46,11 +46,11 @@ TX_FN uint4 tx_loaded_code_$(SOURCE, uint4 loaded) {
 #else
 TX_FN TX_GLOBAL const uchar* tx_at_$(SOURCE, tx_level level, int3 p) {
     return tx_memory_$ + tx_byte_offset(p, TX_BYTES(FORMAT), level.offset, level.row_pitch, level.slice_pitch,
-                                        ALIGNMENT, FAR);
+                                        ALIGNMENT, LONG_OFFSETS);
 }
 #endif
 
-// The code at a position that is known to be inside, or is from `tx_aim_$`.
+// The code at a position that is known to be inside, or is from `tx_load_index_$`.
 TX_FN uint4 tx_code_$(SOURCE, tx_level level, int3 p) {
 #if !IN_IMAGE
     return tx_unpack(FORMAT, tx_read_bytes(tx_at_$(source, level, p), TX_BYTES(FORMAT), ALIGNMENT));
@@ -97,7 +97,7 @@ TX_FN float4 tx_filtered_in_image_$(SOURCE, float3 p, int layer, float lod, bool
     if (TX_IS_INTEGER(FORMAT)) v *= s->gain;
 #else
     // Runtimes on CPUs convert a position to an integer before they clamp it.
-    if (TX_CLAMP_POSITIONS) p = fmin(fmax(p, -2.0f), s->hardware_normalized ? 3.0f : 1e6f);
+    if (!TX_CLAMPS_POSITIONS) p = fmin(fmax(p, -2.0f), s->hardware_normalized ? 3.0f : 1e6f);
     if (DIMENSIONS < 3) p.z = (float)layer;
     // One switch for both levels has both fetches in flight together.
     float4 coarser;
@@ -144,7 +144,7 @@ TX_FN uint4 tx_load_code_$(SOURCE, int3 p, int index) {
 
 // The codes at an even `p.x` and at the next, which are both inside.
 TX_FN void tx_load_pair_$(SOURCE, int3 p, uint4* codes) {
-#if RUNS && IN_IMAGE
+#if ALIGNED_RUNS && IN_IMAGE
     if (TX_BYTES(FORMAT) == 4 || TX_BYTES(FORMAT) == 8) {
         const uint4 pair = tx_surface_load(IMAGE_SHAPE, s->place.surface, tx_at_$(s, p), TX_BYTES(FORMAT),
                                            2 * TX_BYTES(FORMAT));
@@ -159,7 +159,7 @@ TX_FN void tx_load_pair_$(SOURCE, int3 p, uint4* codes) {
 
 TX_FN uint4 tx_load_run_$(SOURCE, int3 run) {
     const int3 p = make_int3(run.x * TX_RUN(FORMAT), run.y, run.z);
-#if RUNS
+#if ALIGNED_RUNS
     if (tx_within(run, TX_INT3(s->place.size) / make_int3(TX_RUN(FORMAT), 1, 1))) {
 #if IN_IMAGE
         return tx_surface_load(IMAGE_SHAPE, s->place.surface, tx_at_$(s, p), TX_BYTES(FORMAT), 16);

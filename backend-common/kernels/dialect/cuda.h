@@ -8,6 +8,7 @@ typedef unsigned long long tx_u64;
 
 #define TX_FN static __device__ __forceinline__
 #define TX_KERNEL extern "C" __global__
+#define TX_GROUP_OF(x, y, z) __launch_bounds__(x * y * z)
 #define TX_GLOBAL
 #define TX_CONSTANT
 #define TX_LOCAL __shared__

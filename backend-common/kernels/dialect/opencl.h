@@ -17,6 +17,7 @@ typedef ulong tx_u64;
 #define TX_FN static inline __attribute__((overloadable, always_inline))
 #endif
 #define TX_KERNEL __kernel
+#define TX_GROUP_OF(x, y, z) __attribute__((reqd_work_group_size(x, y, z)))
 #define TX_GLOBAL __global
 #define TX_CONSTANT __constant
 #define TX_LOCAL __local
@@ -70,7 +71,7 @@ TX_FN float tx_divide(float a, float b) {
 }
 
 // On NVIDIA `native_divide` is 2 ulp off; on a CPU it can have 12 bits.
-TX_FN float tx_fast_divide(float a, float b) { return TX_INLINE_PTX ? native_divide(a, b) : a / b; }
+TX_FN float tx_fast_divide(float a, float b) { return TX_PRECISE_NATIVE_DIVIDE ? native_divide(a, b) : a / b; }
 TX_FN float tx_fast_pow(float x, float y) { return native_exp2(y * native_log2(x)); }
 
 // Runtimes disagree on saturating conversions, so these spell them out.
@@ -116,7 +117,7 @@ TX_INTEGER_ADDS(tx_local_add, __local)
 TX_FLOAT_ADD(tx_local_add, __local)
 // clang-format on
 
-#if TX_INLINE_PTX
+#if TX_TAKES_PTX
 TX_FN float tx_add_at(__global float* at, float value) {
     float before;
     asm volatile("atom.global.add.f32 %0, [%1], %2;" : "=f"(before) : "l"(at), "f"(value) : "memory");

@@ -68,8 +68,8 @@ TX_FN bool tx_within(int3 p, int3 size) {
 
 // Adds in a fixed tree, so that the sum has the same bits for the same group shape.
 #define TX_GROUP_SUM(T)                                                 \
-    TX_FN T tx_sum_in(TX_IN_LOCAL uint* room, bool inside, T value) {   \
-        TX_IN_LOCAL T* sums = (TX_IN_LOCAL T*)room;                     \
+    TX_FN T tx_sum_in(TX_IN_LOCAL uint* words, bool inside, T value) {  \
+        TX_IN_LOCAL T* sums = (TX_IN_LOCAL T*)words;                    \
         const int thread = tx_local_index, threads = tx_group_threads;  \
         tx_barrier();                                                   \
         sums[thread] = inside ? value : (T)0;                           \
@@ -86,4 +86,4 @@ TX_FN bool tx_within(int3 p, int3 size) {
 TX_GROUP_SUM(float) TX_GROUP_SUM(int) TX_GROUP_SUM(uint)
 // clang-format on
 
-#define tx_group_sum(value) tx_sum_in(tx_sum_room, tx_inside, value)
+#define tx_group_sum(value) tx_sum_in(tx_sum_words, tx_inside, value)

@@ -67,7 +67,7 @@ TX_FN int tx_first_bit(int format, int channel) {
 TX_FN uint tx_unpack_channel(int format, uint4 bytes, int channel) {
     if (channel >= TX_CHANNELS(format)) return 0;
     const int first = tx_first_bit(format, channel), spare = 32 - TX_BITS(format);
-#if TX_INLINE_PTX
+#if TX_TAKES_PTX
     // The compiler would spend a shift and a mask on a byte from the middle of a word.
     if (TX_BITS(format) == 8 && !TX_IS_SIGNED(format) && (first == 8 || first == 16)) {
         uint byte;
@@ -103,7 +103,8 @@ TX_FN uint4 tx_pack(int format, uint4 code) {
            tx_pack_channel(format, code.z, 2) | tx_pack_channel(format, code.w, 3);
 }
 
-// A run is 16 bytes of neighbouring texels. These take texel `i` out of one, and place it in one.
+// A run is 16 bytes of neighbouring texels in a row, which one access can move.
+// These take texel `i` out of one, and place it in one.
 TX_FN uint4 tx_from_run(int format, uint4 run, int i) {
     const int first = i * TX_BYTES(format);
     if (TX_BYTES(format) > 4) return first == 0 ? run : make_uint4(run.z, run.w, 0, 0);
@@ -157,12 +158,12 @@ TX_FN uint4 tx_tap_to_code(TX_SRGB_TABLE, int format, float4 tap) {
     return TX_CHANNELWISE(make_uint4, tx_tap_to_channel, format, tap);
 }
 
-// Read as a float, a unorm code is the denormal code * 2^-149, which NVIDIA's GPUs multiply at full speed.
-// Such tiny taps need no converting, if the weights are lifted instead: by 2^127 along x, and by the rest
-// along y. Powers of two change no rounding.
-TX_FN bool tx_can_be_tiny(int format) { return TX_INLINE_PTX && TX_ENCODING(format) == TX_UNORM; }
-TX_FN float tx_lift(bool tiny, int axis) {
-    return !tiny || axis == 2 ? 1.0f : axis == 0 ? 0x1p127f : 0x1p22f;
+// Read as a float, a unorm code is the denormal code * 2^-149, which some GPUs multiply at full speed.
+// Such taps need no converting, if the weights are scaled up instead: by 2^127 along x, and by 2^22 along y.
+// Powers of two change no rounding.
+TX_FN bool tx_has_denormal_taps(int format) { return TX_QUICK_DENORMALS && TX_ENCODING(format) == TX_UNORM; }
+TX_FN float tx_denormal_scale(bool denormal, int axis) {
+    return !denormal || axis == 2 ? 1.0f : axis == 0 ? 0x1p127f : 0x1p22f;
 }
 
 TX_FN float4 tx_as_floats(uint4 bits) {
@@ -179,9 +180,9 @@ TX_FN float4 tx_decode(TX_SRGB_TABLE, int format, uint4 code) {
 
 TX_FN uint4 tx_encode(TX_SRGB_TABLE, int format, float4 value) {
     if (TX_ENCODING(format) != TX_UNORM) return tx_tap_to_code(tx_srgb, format, value * tx_units(format));
-    // Clamping to [0, 1] costs a GPU nothing, and making a tap tiny rounds it.
+    // Clamping to [0, 1] costs a GPU nothing, and scaling a tap down to a denormal rounds it.
     const float4 tap = fmin(fmax(value, 0.0f), 1.0f) * tx_units(format);
-    if (tx_can_be_tiny(format)) return tx_as_bits(tap * as_float(1u));
+    if (tx_has_denormal_taps(format)) return tx_as_bits(tap * as_float(1u));
     return tx_as_bits(tap + TX_MAGIC) - as_uint(TX_MAGIC);
 }
 
@@ -189,7 +190,7 @@ TX_FN uint4 tx_encode(TX_SRGB_TABLE, int format, float4 value) {
 TX_FN uint4 tx_code_of(TX_SRGB_TABLE, int format, uint4 bits) {
     const float4 value = tx_as_floats(bits);
     if (TX_ENCODING(format) != TX_UNORM) return tx_encode(tx_srgb, format, value);
-    if (tx_can_be_tiny(format)) return tx_as_bits(value * as_float(tx_top_code(format)));
+    if (tx_has_denormal_taps(format)) return tx_as_bits(value * as_float(tx_top_code(format)));
     return tx_as_bits(value * tx_units(format) + TX_MAGIC) & tx_top_code(format);
 }
 

@@ -50,7 +50,7 @@ TX_FN uint4 tx_texture_gather(tx_u64 object, float x, float y) {
 }
 
 // A surface counts x in bytes and converts nothing. Its faces are layers. With the boundary mode
-// `zero`, a stray access is dropped rather than killing the context.
+// `zero`, an access out of range is dropped rather than killing the context.
 #define TX_ON_SURFACE(ACCESS)             \
     if (shape == TX_1D)                   \
         ACCESS("1d", "{%5}");             \

@@ -8,7 +8,7 @@ __constant sampler_t tx_texels = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP
 #define TX_ON_1D_ARRAY(T, p) (T##2)((p).x, (p).z)
 #define TX_ON_2D_ARRAY TX_ON_3D
 
-#if TX_INLINE_PTX
+#if TX_TAKES_PTX
 // The first channel of the four texels that meet at a corner, in reading order. OpenCL C has no gather.
 TX_FN uint4 tx_texture_gather(__read_only image2d_t image, float x, float y) {
     uint4 v;

@@ -1,12 +1,14 @@
 // The taps and weights of the box, minimum and maximum filters. With EVEN, no size is odd, or 1.
 
+// Whether a mean is summed in integers, because floats could round it wrongly.
 #define EXACT_MEAN \
     (FILTER == BOX && !ALPHA_WEIGHTED && TX_IS_INTEGER(FORMAT) && !(EVEN && TX_BITS(FORMAT) <= 16))
-#define TINY (tx_can_be_tiny(FORMAT) && !ALPHA_WEIGHTED && DIMENSIONS > 1)
+#define DENORMAL_TAPS (tx_has_denormal_taps(FORMAT) && !ALPHA_WEIGHTED && DIMENSIONS > 1)
 // A finite tap of weight zero changes no sum, and without branches neighbours share their decoded taps.
-#define TAKES(i, span) \
-    (i < span.count || (UNROLLED && FILTER == BOX && !EXACT_MEAN && TX_ENCODING(FORMAT) != TX_FLOAT))
-#define NTH(i, span) (span.first + (EVEN ? i : min(i, span.count - 1)))
+#define TAKES(i, taps) \
+    (i < taps.count || (UNROLLED && FILTER == BOX && !EXACT_MEAN && TX_ENCODING(FORMAT) != TX_FLOAT))
+// The source index of tap `i`, or of the last if there are fewer.
+#define NTH(i, taps) (taps.first + (EVEN ? i : min(i, taps.count - 1)))
 
 // The taps of an output texel along one axis. Their weights are `parts` over `whole`.
 typedef struct {
@@ -14,30 +16,30 @@ typedef struct {
     int3 parts;
     int whole;
     float step;
-} span;
+} box_taps;
 
-TX_FN span span_of(int i, int n, float reciprocal, int axis) {
+TX_FN box_taps box_taps_at(int i, int n, float reciprocal, int axis) {
     const bool shrinks = axis < DIMENSIONS, single = !shrinks || (!EVEN && n == 1), even = EVEN || n % 2 == 0;
-    span s;
+    box_taps s;
     s.first = shrinks ? 2 * i : i;
     s.count = single ? 1 : even ? 2 : 3;
     s.parts = single || even ? make_int3(1, !single, 0) : make_int3(n / 2 - i, n / 2, i + 1);
     s.whole = single ? 1 : even ? 2 : n;
-    s.step = (single ? 1.0f : even ? 0.5f : reciprocal) * tx_lift(TINY, axis);
+    s.step = (single ? 1.0f : even ? 0.5f : reciprocal) * tx_denormal_scale(DENORMAL_TAPS, axis);
     return s;
 }
 
-TX_FN float weight(span s, int i) { return (float)tx_component(s.parts, i) * s.step; }
+TX_FN float weight(box_taps s, int i) { return (float)tx_component(s.parts, i) * s.step; }
 
 TX_FN sums box_tap(TX_SRGB_TABLE, uint4 code) {
     sums tap = sums_of(tx_srgb, code);
-    if (TINY) tap.plain = tx_as_floats(code);
+    if (DENORMAL_TAPS) tap.plain = tx_as_floats(code);
     return tap;
 }
 
 // A mean of unorm codes needs no saturating.
 TX_FN uint4 box_bytes(TX_SRGB_TABLE, sums box) {
-    return TINY ? tx_pack(FORMAT, tx_as_bits(box.plain + TX_MAGIC)) : bytes_of(tx_srgb, box);
+    return DENORMAL_TAPS ? tx_pack(FORMAT, tx_as_bits(box.plain + TX_MAGIC)) : bytes_of(tx_srgb, box);
 }
 
 TX_FN uint extreme(uint best, uint code, bool is_first) {

@@ -1,7 +1,7 @@
 const int3 n = tx_size(from);
-const bell across = bell_at(tx_id.x, n.x, true, reach, exponent);
-const bell down = bell_at(tx_id.y, n.y, DIMENSIONS > 1, reach, exponent);
-const bell deep = bell_at(tx_id.z, n.z, DIMENSIONS > 2, reach, exponent);
+const gaussian_taps across = gaussian_taps_at(tx_id.x, n.x, true, reach, exponent);
+const gaussian_taps down = gaussian_taps_at(tx_id.y, n.y, DIMENSIONS > 1, reach, exponent);
+const gaussian_taps deep = gaussian_taps_at(tx_id.z, n.z, DIMENSIONS > 2, reach, exponent);
 const int3 base = tx_id * make_int3(2, 2, DIMENSIONS > 2 ? 2 : 1);
 
 #define TAP(i) LOAD_INSIDE(clamp(base + make_int3(i, j, k), make_int3(0, 0, 0), n - 1))
@@ -15,7 +15,7 @@ for (int k = deep.low; k <= deep.high; ++k) {
         for (int i = across.low; i <= across.high; ++i) {
             line = ADD_TAP(i);
 #if TX_SHORT_LOOPS && DIMENSIONS > 2
-            // The widest bell has 49 taps an axis. Two to a turn make under 63,000 turns in all.
+            // The widest filter has 49 taps an axis. Two in each iteration make under 63,000 iterations in all.
             if (++i <= across.high) line = ADD_TAP(i);
 #endif
         }

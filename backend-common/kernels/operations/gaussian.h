@@ -2,15 +2,16 @@
 typedef struct {
     int low, high;
     float shift, scale;
-} bell;
+} gaussian_taps;
 
-TX_FN float height(bell b, float exponent, int k) {
+// The Gaussian at tap `k`, before the weights are normalised.
+TX_FN float height(gaussian_taps b, float exponent, int k) {
     const float d = ((float)k - 0.5f) - b.shift;
     return tx_exp2(exponent * (d * d));
 }
 
-TX_FN bell bell_at(int i, int n, bool shrinks, float reach, float exponent) {
-    bell b = {0, 0, 0.0f, 0.0f};
+TX_FN gaussian_taps gaussian_taps_at(int i, int n, bool shrinks, float reach, float exponent) {
+    gaussian_taps b = {0, 0, 0.0f, 0.0f};
     if (!shrinks || n == 1) return b;
     b.shift = n % 2 == 0 ? 0.0f : tx_divide((float)(2 * i + 1), (float)(n - 1));
     b.low = -(int)reach - 1;
@@ -23,6 +24,6 @@ TX_FN bell bell_at(int i, int n, bool shrinks, float reach, float exponent) {
     return b;
 }
 
-TX_FN float weight(bell b, float exponent, int k) {
+TX_FN float weight(gaussian_taps b, float exponent, int k) {
     return b.scale == 0.0f ? 1.0f : height(b, exponent, k) * b.scale;
 }

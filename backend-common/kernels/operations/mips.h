@@ -21,9 +21,9 @@ TX_FN uint exact_mean(tx_u64 high, tx_u64 low, tx_u64 whole) {
 // the first tap).
 // clang-format off
 #define REDUCE_CODES(bytes, p, n, reciprocals, TO_CODE, TEXEL) { \
-    const span across = span_of((p).x, (n).x, (reciprocals).x, 0); \
-    const span down = span_of((p).y, (n).y, (reciprocals).y, 1); \
-    const span deep = span_of((p).z, (n).z, (reciprocals).z, 2); \
+    const box_taps across = box_taps_at((p).x, (n).x, (reciprocals).x, 0); \
+    const box_taps down = box_taps_at((p).y, (n).y, (reciprocals).y, 1); \
+    const box_taps deep = box_taps_at((p).z, (n).z, (reciprocals).z, 2); \
     sums box = no_sums(); \
     exact_sums exact = {{0, 0, 0, 0}, {0, 0, 0, 0}}; \
     uint4 best = make_uint4(0, 0, 0, 0); \
@@ -114,12 +114,12 @@ TX_FN int word_at(tile t, int3 p) {
     return WORDS * (p.x + t.size.x * (p.y + t.size.y * p.z));
 }
 
-TX_FN void keep(tile t, int3 p, uint4 bytes) {
+TX_FN void store_in_tile(tile t, int3 p, uint4 bytes) {
     TX_UNROLL
     for (int w = 0; w < WORDS; ++w) t.words[word_at(t, p) + w] = tx_component(bytes, w);
 }
 
-TX_FN uint4 kept(tile t, int3 p) {
+TX_FN uint4 load_from_tile(tile t, int3 p) {
     uint4 bytes = make_uint4(0, 0, 0, 0);
     TX_UNROLL
     for (int w = 0; w < WORDS; ++w) bytes |= tx_in_word(w, t.words[word_at(t, p) + w]);
@@ -127,7 +127,7 @@ TX_FN uint4 kept(tile t, int3 p) {
 }
 
 // The `i`th position in a box. A float reciprocal is exact enough for a tile, and faster than dividing.
-TX_FN int3 nth(int i, int3 size) {
+TX_FN int3 position_of(int i, int3 size) {
     const int row = (int)tx_fast_divide((float)i + 0.5f, (float)size.x);
     const int slice = DIMENSIONS > 2 ? (int)tx_fast_divide((float)row + 0.5f, (float)size.y) : 0;
     return make_int3(i - row * size.x, row - slice * size.y, slice);

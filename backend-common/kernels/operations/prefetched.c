@@ -1,4 +1,5 @@
-const int3 lanes = make_int3(GROUP_X / QUAD, GROUP_Y* QUAD, GROUP_Z), lane = on_rows(tx_local_id, QUAD);
+// A linear warp that first fetches from each cell of the source under its tile; see `prefetched.rs`.
+const int3 lanes = make_int3(GROUP_X / QUAD_ROWS, GROUP_Y * QUAD_ROWS, GROUP_Z), lane = on_rows(tx_local_id, QUAD_ROWS);
 const int3 span = make_int3(SPAN_X, SPAN_Y, SPAN_Z);
 const int3 tile = lanes * span * make_int3(ROUNDS_X, ROUNDS_Y, ROUNDS_Z);
 #define THREADS (GROUP_X * GROUP_Y * GROUP_Z)

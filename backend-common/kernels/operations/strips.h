@@ -7,7 +7,7 @@ typedef struct {
     uint4 best;
 } reduced;
 
-TX_FN reduced of_three(span taps, reduced a, reduced b, reduced c) {
+TX_FN reduced of_three(box_taps taps, reduced a, reduced b, reduced c) {
     reduced all = {add(weight(taps, 1), b.sum, add(weight(taps, 0), a.sum, no_sums())),
                    extremes(a.best, b.best, false)};
     if (TAKES(2, taps))
@@ -17,7 +17,7 @@ TX_FN reduced of_three(span taps, reduced a, reduced b, reduced c) {
 
 // A thread's third tap is the first of the next in its row of threads. NVIDIA's warps can pass it along.
 TX_FN uint4 third_tap(TX_ENV, int3 p, uint4 first, bool is_last) {
-#if TX_INLINE_PTX
+#if TX_TAKES_PTX
     const bool loads = is_last || tx_local_id.x % 32 == 31;
     const uint4 loaded = loads ? LOAD_INSIDE(p) : make_uint4(0, 0, 0, 0);
     uint4 passed = make_uint4(0, 0, 0, 0);
@@ -33,7 +33,7 @@ TX_FN uint4 third_tap(TX_ENV, int3 p, uint4 first, bool is_last) {
 #endif
 }
 
-TX_FN reduced along_row(TX_ENV, span across, int y, int layer, bool is_last) {
+TX_FN reduced along_row(TX_ENV, box_taps across, int y, int layer, bool is_last) {
     uint4 codes[3];
     LOAD_PAIR(make_int3(across.first, y, layer), codes);
     codes[2] = third_tap(tx_env, make_int3(NTH(2, across), y, layer), codes[0], is_last);

@@ -3,12 +3,14 @@ TX_READS_DENSELY;
 // Each thread takes SPAN_Y by SPAN_Z texels, and has all their fetches in flight before it stores the first.
 #define SPAN (SPAN_Y * SPAN_Z)
 #define NTH(i) make_int3(0, (i) / SPAN_Z, (i) % SPAN_Z)
-const int3 first = on_rows(tx_id, QUAD) * make_int3(1, SPAN_Y, SPAN_Z);
+const int3 first = on_rows(tx_id, QUAD_ROWS) * make_int3(1, SPAN_Y, SPAN_Z);
+// BITS is the format if texels are copied as they are, and 0 if they are filtered or converted.
 #if BITS
 uint4 results[SPAN];
 #else
 float4 results[SPAN];
 #endif
+// Whether a projective map puts the texel behind the camera.
 bool behind[SPAN];
 
 TX_UNROLL
@@ -22,7 +24,7 @@ for (int i = 0; i < SPAN; ++i) {
 #else
     const float w = MAP == PROJECTIVE ? apply(matrix.row[3], centre) : 1.0f;
     float3 p = moved(matrix, centre);
-    if (MAP == PROJECTIVE) p = over(p, w);
+    if (MAP == PROJECTIVE) p = divided(p, w);
     behind[i] = !(w > 0.0f);
 #endif
 

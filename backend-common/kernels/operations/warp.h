@@ -2,19 +2,20 @@
 #define PROJECTIVE 1
 #define FIELD 2
 
-// Four threads that follow one another are a quad, and share a pass through a texture unit. This lays each on
-// so many rows.
+// Four threads that follow one another are a quad, and share a pass through a texture unit. This gives a
+// thread its position if each quad lies on so many rows.
 TX_FN int3 on_rows(int3 thread, uint rows) {
     return make_int3(thread.x / rows, thread.y * rows + thread.x % rows, thread.z);
 }
 
 TX_FN float apply(float4 row, float3 c) { return fma(row.x, c.x, fma(row.y, c.y, fma(row.z, c.z, row.w))); }
 
+// The source position of `c`, before any division by w.
 TX_FN float3 moved(float4x4 m, float3 c) {
     return make_float3(apply(m.row[0], c), apply(m.row[1], c), apply(m.row[2], c));
 }
 
-TX_FN float3 over(float3 v, float w) {
+TX_FN float3 divided(float3 v, float w) {
     return make_float3(tx_divide(v.x, w), tx_divide(v.y, w), tx_divide(v.z, w));
 }
 
@@ -22,7 +23,7 @@ TX_FN float3 over(float3 v, float w) {
 TX_FN float3 matrix_gradient(float4x4 m, float3 p, float w, int axis) {
     const float3 column =
         make_float3(tx_component(m.row[0], axis), tx_component(m.row[1], axis), tx_component(m.row[2], axis));
-    return MAP == AFFINE ? column : over(fma(-p, tx_xyz(tx_all(tx_component(m.row[3], axis))), column), w);
+    return MAP == AFFINE ? column : divided(fma(-p, tx_xyz(tx_all(tx_component(m.row[3], axis))), column), w);
 }
 
 #if MAP == FIELD

@@ -1,7 +1,8 @@
-//! Compiled variants of kernels, found by what they were compiled for.
+//! From a kernel's text to a program: what it is compiled for, its generated source, and the caches of the result.
 
 mod bindings;
 mod disk_cache;
+mod macros;
 pub(crate) mod source;
 pub(crate) mod state;
 mod types;
@@ -15,17 +16,43 @@ use texelle_core::Result;
 use texelle_core::backend::KernelDesc;
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::compile::disk_cache::DiskCache;
-use crate::compile::variant::Variant;
 use crate::{Driver, Gpu};
+use disk_cache::DiskCache;
+use variant::Declaration;
 
-type Variants<D> = FxHashMap<Box<[Variant]>, Arc<<D as Driver>::Program>>;
+/// All that a program's source depends on, besides the device.
+pub(crate) struct Signature<'a> {
+    kernel: &'a KernelDesc,
+    declarations: &'a [Declaration<'a>],
+    /// The shape of its groups, if the compiler must be told so that it leaves registers for all their threads.
+    large_group: Option<[u32; 3]>,
+}
+
+impl<'a> Signature<'a> {
+    pub fn new(kernel: &'a KernelDesc, declarations: &'a [Declaration<'a>], group: [u32; 3]) -> Self {
+        /// So many threads fit a processor of NVIDIA's or AMD's even with the most registers that each can have.
+        const ALWAYS_FITS: u32 = 256;
+        let large_group = (group.iter().product::<u32>() > ALWAYS_FITS).then_some(group);
+        Self { kernel, declarations, large_group }
+    }
+}
+
+/// A program, and the most threads in one of its groups.
+pub(crate) struct Compiled<D: Driver> {
+    pub program: D::Program,
+    pub max_group: u32,
+}
+
+/// A kernel's id, and its large group if it has one.
+type KernelKey = (u64, Option<[u32; 3]>);
+type Variants<'a, D> = FxHashMap<Box<[Declaration<'a>]>, Arc<Compiled<D>>>;
 /// Locked while its program compiles, so that threads that want one variant compile it once.
-type Slot<D> = Arc<Mutex<Option<Arc<<D as Driver>::Program>>>>;
+type Slot<D> = Arc<Mutex<Option<Arc<Compiled<D>>>>>;
 
 /// A context's programs. They stay loaded as long as it does, because a captured graph may hold one.
 pub(crate) struct Programs<D: Driver> {
-    by_kernel: RwLock<FxHashMap<u64, Variants<D>>>,
+    /// Finds a known variant without generating its source.
+    by_kernel: RwLock<FxHashMap<KernelKey, Variants<'static, D>>>,
     by_source: Mutex<FxHashMap<u128, Slot<D>>>,
 }
 
@@ -36,28 +63,34 @@ impl<D: Driver> Default for Programs<D> {
 }
 
 impl<D: Driver> Gpu<D> {
-    pub(crate) fn program(&self, kernel: &KernelDesc, variants: &[Variant]) -> Result<Arc<D::Program>> {
-        /// A program that builds a new `Kernel` for each launch must not grow this index without end.
+    /// Finds a program in memory, or else on disk, or else compiles it.
+    pub(crate) fn program(&self, signature: &Signature<'_>) -> Result<Arc<Compiled<D>>> {
+        /// A program that builds a new `Kernel` for each launch must not grow the index without end.
         const KERNELS_INDEXED: usize = 1024;
-        let programs = &self.context().programs;
-        if let Some(program) = programs.by_kernel.read().get(&kernel.id).and_then(|known| known.get(variants))
-        {
-            return Ok(program.clone());
+        let (programs, kernel) = (&self.context().programs, (signature.kernel.id, signature.large_group));
+        let find = |variants: &Variants<'_, D>| variants.get(signature.declarations).cloned();
+        if let Some(compiled) = programs.by_kernel.read().get(&kernel).and_then(find) {
+            return Ok(compiled);
         }
-        let source = source::source(self.capabilities(), kernel, variants);
+        let source = source::generate(self.capabilities(), signature);
         let key = xxh3_128(format!("{:?}\n{source}", self.capabilities().compiler).as_bytes());
         let slot = programs.by_source.lock().entry(key).or_default().clone();
         let mut slot = slot.lock();
-        let program = match &*slot {
-            Some(program) => program.clone(),
-            None => slot.insert(Arc::new(self.build(kernel, &source, key)?)).clone(),
+        let compiled = match &*slot {
+            Some(compiled) => compiled.clone(),
+            None => {
+                let program = self.build(signature.kernel, &source, key)?;
+                let max_group = self.call(|driver| driver.max_group(&program))?.max(1);
+                slot.insert(Arc::new(Compiled { program, max_group })).clone()
+            }
         };
         let mut by_kernel = programs.by_kernel.write();
         if by_kernel.len() >= KERNELS_INDEXED {
             by_kernel.clear();
         }
-        by_kernel.entry(kernel.id).or_default().insert(variants.into(), program.clone());
-        Ok(program)
+        let declarations = signature.declarations.iter().map(Declaration::to_static).collect();
+        by_kernel.entry(kernel).or_default().insert(declarations, compiled.clone());
+        Ok(compiled)
     }
 
     fn build(&self, kernel: &KernelDesc, source: &str, key: u128) -> Result<D::Program> {

@@ -3,12 +3,16 @@
 
 use std::fmt::Display;
 
-use texelle_core::backend::{Arg, Call, KernelDesc, exact};
+use texelle_core::Table;
+use texelle_core::backend::{Arg, Binding, Call, KernelDesc, exact};
 
-use super::bindings;
+use super::{Signature, bindings};
 use crate::compile::state::ENUMS;
-use crate::compile::variant::{Site, Variant, describe_entry, merge_entries, table_holds_images};
-use crate::{Capabilities, Language};
+use crate::compile::variant::{
+    Declaration, Variant, describe_source, merge_entries, packed_entry, table_holds_images,
+};
+use crate::storage::layout::Layout;
+use crate::{Capabilities, Syntax};
 
 /// Images that OpenCL binds for a chain of any length, so that its length is no part of the variant.
 pub(crate) const CHAIN_IMAGES: u32 = 16;
@@ -27,7 +31,7 @@ macro_rules! kernel_file {
 }
 pub(super) use kernel_file;
 
-/// Source as it is written.
+/// Source that is being put together.
 #[derive(Default)]
 pub(super) struct Text(String);
 
@@ -70,38 +74,53 @@ pub(crate) fn entry_name(kernel: &KernelDesc) -> String {
 /// The name of the entry point, and the source, that a device with these capabilities would compile for a
 /// call. The call's resources may be on any device, so a kernel can be checked where there is no GPU.
 pub fn source_for(capabilities: &Capabilities, call: &Call<'_>) -> (String, String) {
-    let variant = |((_, binding), arg): (&(String, _), &Arg<'_>)| match arg {
-        Arg::Table(table) => {
-            let site = |entry| Site::planned(capabilities, &entry);
-            let in_image = table_holds_images(capabilities, table.entries().map(|(_, entry, _)| site(entry)));
-            let described = table.entries().map(|(_, entry, sampler)| {
-                describe_entry(capabilities, in_image, &entry, sampler, site(entry))
-            });
-            merge_entries(table.shape(), in_image, described.map(|(texels, sampling, _)| (texels, sampling)))
+    let variant = |binding, arg: &Arg<'_>| match (binding, arg) {
+        (Binding::Sampled, Arg::Sampled(from, sampler)) => {
+            Variant::source(capabilities, &Layout::planned(capabilities, from), sampler).0
         }
-        Arg::Window(source) | Arg::Sampled(source, _) => {
-            Variant::of(capabilities, binding, arg, Some(Site::planned(capabilities, source))).0
+        (Binding::Output, Arg::Window(to)) => {
+            Variant::output(capabilities, &Layout::planned(capabilities, to))
         }
-        _ => Variant::of(capabilities, binding, arg, None).0,
+        (_, Arg::Table(table)) => planned_table(capabilities, table),
+        _ => Variant::fixed(&binding, arg),
     };
-    let variants: Vec<_> = call.kernel.bindings.iter().zip(call.args).map(variant).collect();
-    (entry_name(call.kernel), source(capabilities, call.kernel, &variants))
+    let bound = call.kernel.bindings.iter().zip(call.args);
+    let declarations: Vec<_> = bound
+        .map(|((name, binding), arg)| Declaration { name: name.into(), variant: variant(*binding, arg) })
+        .collect();
+    let signature = Signature::new(call.kernel, &declarations, call.group.unwrap_or([1; 3]));
+    (entry_name(call.kernel), generate(capabilities, &signature))
 }
 
-pub(crate) fn source(capabilities: &Capabilities, kernel: &KernelDesc, variants: &[Variant]) -> String {
+fn planned_table(capabilities: &Capabilities, table: &Table) -> Variant {
+    let entries: Vec<_> =
+        table.entries().map(|(_, entry, _)| Layout::planned(capabilities, &entry)).collect();
+    let in_image = table_holds_images(capabilities, &entries);
+    let described = entries.iter().zip(table.entries()).map(|(entry, (.., sampler))| {
+        let entry = if in_image { *entry } else { packed_entry(entry, 0) };
+        let (texels, sampling, _) = describe_source(capabilities, &entry, sampler);
+        (texels, sampling)
+    });
+    merge_entries(table.shape(), in_image, described)
+}
+
+/// The whole source of a program.
+pub(crate) fn generate(capabilities: &Capabilities, signature: &Signature<'_>) -> String {
+    let Signature { kernel, declarations, large_group } = *signature;
     let mut text = Text::default();
     // Where `fma` is software, even one in a dead branch takes a tenth of a second to compile.
     let cubic = |variant: &Variant| matches!(variant, Variant::Source(_, sampling) | Variant::Table(_, sampling) if sampling.taps == 4);
-    text.define("TX_ANY_CUBIC", i32::from(variants.iter().any(cubic)));
+    text.define("TX_ANY_CUBIC", i32::from(declarations.iter().any(|declared| cubic(&declared.variant))));
     text.define("TX_DENSE", i32::from(kernel.mentions("TX_READS_DENSELY")));
     library(&mut text, capabilities);
     let sums = kernel.mentions("tx_group_sum");
-    let glue = bindings::Glue::new(capabilities, kernel, variants, sums);
+    let glue = bindings::Glue::new(capabilities, declarations, sums);
     glue.declare(&mut text);
     text.numbered("helpers", &kernel.helpers);
 
+    let bounds = large_group.map_or(String::new(), |[x, y, z]| format!("TX_GROUP_OF({x}, {y}, {z}) "));
     text.line(format_args!(
-        "TX_KERNEL void {}(\n    {}) {{",
+        "TX_KERNEL void {bounds}{}(\n    {}) {{",
         entry_name(kernel),
         glue.parameters().join(",\n    ")
     ));
@@ -109,7 +128,7 @@ pub(crate) fn source(capabilities: &Capabilities, kernel: &KernelDesc, variants:
     text.line("    const int3 tx_group_id = TX_GROUP_IN_LAUNCH + TX_INT3(tx_launch.first_group);");
     text.line("    const int3 tx_id = tx_group_id * tx_group_size + tx_local_id;");
     if sums {
-        text.line(format_args!("    TX_LOCAL uint tx_sum_room[{}];", capabilities.max_group));
+        text.line(format_args!("    TX_LOCAL uint tx_sum_words[{}];", capabilities.max_group));
     }
     if sums || kernel.mentions("tx_barrier") {
         // Every thread must reach a barrier, so those outside the extent run too, and their stores are dropped.
@@ -124,15 +143,17 @@ pub(crate) fn source(capabilities: &Capabilities, kernel: &KernelDesc, variants:
 }
 
 fn library(text: &mut Text, capabilities: &Capabilities) {
-    let cuda = capabilities.language == Language::Cuda;
+    let cuda = capabilities.syntax == Syntax::Cuda;
     let switches = [
         ("TX_CUDA", cuda),
         ("TX_OPENCL", !cuda),
         ("TX_ROUNDS_DIVISION", capabilities.rounds_division),
         ("TX_INLINES_EVERYTHING", capabilities.inlines_everything),
         ("TX_SHORT_LOOPS", capabilities.short_loops),
-        ("TX_INLINE_PTX", capabilities.inline_ptx),
-        ("TX_CLAMP_POSITIONS", !capabilities.inline_ptx),
+        ("TX_TAKES_PTX", capabilities.takes_ptx),
+        ("TX_QUICK_DENORMALS", capabilities.quick_denormals),
+        ("TX_PRECISE_NATIVE_DIVIDE", capabilities.precise_native_divide),
+        ("TX_CLAMPS_POSITIONS", capabilities.clamps_positions),
     ];
     switches.into_iter().for_each(|(name, on)| text.define(name, i32::from(on)));
     ENUMS.iter().for_each(|(name, value)| text.define(name, value));

@@ -2,10 +2,11 @@
 //! the numbers by which both sides name enums.
 
 use bytemuck::{Pod, Zeroable};
-use texelle_core::{Address, Encoding, Filter, Format, SamplerDesc, Shape, Source};
+use texelle_core::{Address, Encoding, Filter, Format, SamplerDesc, Shape};
 
 use crate::HardwareSampler;
 use crate::compile::variant::{Sampling, Texels};
+use crate::storage::layout::Layout;
 use crate::storage::mosaic::Mosaic;
 use crate::storage::plan::Filtering;
 
@@ -95,27 +96,22 @@ pub(crate) struct State {
 }
 
 impl State {
-    /// A window, at an offset and pitches if it is in a buffer.
-    pub fn new(source: &Source<'_>, linear: Option<(u64, [u64; 2])>, mosaic: Option<Mosaic>) -> Self {
-        let (window, (offset, pitches)) = (source.window(), linear.unwrap_or_default());
-        let mosaic = mosaic.map_or([0; 4], Mosaic::state);
-        Self {
-            place: PlaceState {
-                offset,
-                pitches,
-                surface: 0,
-                size: window.size,
-                origin: window.origin,
-                mosaic,
-            },
-            ..Self::zeroed()
+    /// The state of a window, and of its sampler if it has one.
+    pub fn new(window: &Layout<'_>, sampler: Option<&SamplerDesc>) -> Self {
+        let (offset, pitches) = window.linear.unwrap_or_default();
+        let mosaic = window.mosaic().map_or([0; 4], Mosaic::state);
+        let place =
+            PlaceState { offset, pitches, surface: 0, size: window.size, origin: window.origin, mosaic };
+        let mut state = Self { place, ..Self::zeroed() };
+        if let Some(sampler) = sampler {
+            state.set_sampler(window, sampler);
         }
+        state
     }
 
-    pub fn set_sampler(&mut self, source: &Source<'_>, sampler: &SamplerDesc) {
-        let window = source.window();
+    fn set_sampler(&mut self, window: &Layout<'_>, sampler: &SamplerDesc) {
         self.extent = window.size;
-        if let Some(frame) = source.frame() {
+        if let Some(frame) = window.frame {
             let axes = frame.extent.dimensions();
             self.extent[..axes].copy_from_slice(&frame.extent.to_array()[..axes]);
             (self.padding, self.tile, self.tile_level) = (frame.padding, frame.origin, frame.first_level);
@@ -126,10 +122,10 @@ impl State {
             (sampler.border_f32(), sampler.lod_bias, sampler.min_lod, sampler.max_lod);
         (self.levels, self.anisotropy, self.normalized) =
             (window.levels, sampler.anisotropy, sampler.normalized.into());
-        self.side = source.level_grid()[0];
+        self.side = window.level_width;
     }
 
-    /// Call after [`set_sampler`](Self::set_sampler).
+    /// Adds what a source's variant fixes, which a kernel reads here if the entries of a table differ in it.
     pub fn set_variant(&mut self, texels: &Texels, sampling: &Sampling, hardware: Option<HardwareSampler>) {
         let normalized = hardware.is_some_and(|sampler| sampler.normalized);
         self.hardware_normalized = normalized.into();

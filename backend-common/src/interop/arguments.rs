@@ -7,7 +7,7 @@ use texelle_core::{
     Address, Device, Error, Filter, Format, Info, Precision, Result, SamplerDesc, Source, Storage,
 };
 
-use crate::storage::covers_layers;
+use crate::storage::spans_whole_layers;
 use crate::{Driver, Gpu, Handle, Memory, Place};
 
 const OPERATION: &str = "give a raw handle";
@@ -19,8 +19,9 @@ impl<D: Driver> Handle<D> {
         let (handle, info, window) = (Self::of(source)?, source.info(), source.window());
         handle.check_mapped()?;
         let refuse = |reason| Err(Error::unsupported(format_args!("{OPERATION} of a {info}"), reason));
-        let whole =
-            covers_layers(source) && window.shape == info.shape && window.size[2] == source.level_grid()[2];
+        let whole = spans_whole_layers(source)
+            && window.shape == info.shape
+            && window.size[2] == source.level_grid()[2];
         match handle.memory() {
             _ if info.storage != Storage::Opaque => refuse("a volume is no image"),
             _ if !whole || source.frame().is_some() => refuse("a region, tile or spline has none of its own"),

@@ -1,319 +1,291 @@
-//! From a validated call to a driver's launch: variants, parameters and the grid. Once the variant is
-//! compiled, nothing here allocates.
+//! From a kernel and its arguments to a driver's launch.
+//!
+//! Built-in operations and users' kernels go the same way: each argument is added to a [`Launch`], which notes what
+//! the kernel must be compiled for and what it must be passed. Once that variant is compiled, nothing here allocates.
 
+mod arguments;
+mod call;
+pub(crate) mod group;
 pub(crate) mod table;
 
+use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrayvec::ArrayVec;
-use bytemuck::{Zeroable, bytes_of};
-use texelle_core::backend::{Arg, Binding, Call};
-use texelle_core::{Device, Error, Extent, Kernel, Result, Source};
+use bytemuck::bytes_of;
+use texelle_core::backend::{KernelDesc, Type};
+use texelle_core::{Error, Extent, Kernel, KernelType, Result, SamplerDesc};
 
-use crate::compile::source::{self, CHAIN_IMAGES};
-use crate::compile::state::{Grid, State};
-use crate::compile::variant::{Site, Variant, buffer_image_pitch};
-use crate::launch::table::DeviceTable;
-use crate::storage::format_of;
-use crate::{Access, Driver, Gpu, Handle, HardwareSampler, ImageDesc, Language, Memory, Param, Place};
+use crate::compile::source::CHAIN_IMAGES;
+use crate::compile::state::Grid;
+use crate::compile::variant::{Declaration, Variant};
+use crate::compile::{Compiled, Signature};
+use crate::storage::Pointer;
+use crate::storage::layout::Located;
+use crate::{Driver, Gpu, Mode, Param};
+use arguments::Argument;
+use group::{Group, threads_in};
 
 const BINDINGS: usize = Kernel::MAX_BINDINGS;
 const PARAMS: usize = 2 + BINDINGS * (2 + CHAIN_IMAGES as usize);
+/// A built-in kernel may have so many macros beside its bindings.
+const MACROS: usize = 24;
 
-/// An argument, ready to become parameters.
-struct Bound<'a, D: Driver> {
-    state: State,
-    handle: Option<&'a Handle<D>>,
-    hardware: Option<HardwareSampler>,
-    /// The image by which the hardware filters a volume.
-    buffer_image: Option<Arc<D::Image>>,
-    table: Option<Arc<DeviceTable<D>>>,
+/// A kernel and its arguments so far. Each method declares a variable or macro of the given name, and gives it its
+/// value: no name is looked up, and nothing is validated that core has validated for the operation.
+///
+/// The first error is kept, and [`run`](Self::run) returns it.
+pub(crate) struct Launch<'a, D: Driver> {
+    gpu: &'a Gpu<D>,
+    kernel: &'a KernelDesc,
+    mode: Mode,
+    /// Whether the kernel moves 16 bytes at once, and so needs a variant for rows that are aligned to that.
+    moves_runs: bool,
+    declarations: ArrayVec<Declaration<'a>, { BINDINGS + MACROS }>,
+    arguments: ArrayVec<Argument<'a, D>, BINDINGS>,
+    /// The bytes of scalars and small arrays.
+    values: ArrayVec<u8, { Kernel::MAX_SCALAR_BYTES + Kernel::MAX_SMALL_ARRAY_BYTES }>,
+    group: Group,
+    error: Option<Error>,
 }
 
-impl<D: Driver> Handle<D> {
-    /// Whether kernels reach its levels through objects of the whole chain. On CUDA, an object made from one
-    /// level of a layered chain steps from layer to layer as if there were no other levels.
-    fn is_sampled_whole(&self, language: Language) -> bool {
-        let layered = |desc: &ImageDesc| desc.levels > 1 && desc.slices > 1;
-        language == Language::Cuda && matches!(self.memory(), Memory::Image(_, desc) if layered(desc))
+impl<'a, D: Driver> Launch<'a, D> {
+    /// Starts a launch. Only the kernel's name and source count here, not the bindings that it was built with.
+    #[inline]
+    pub fn new(gpu: &'a Gpu<D>, kernel: &'a KernelDesc, mode: Mode) -> Self {
+        Self {
+            gpu,
+            kernel,
+            mode,
+            moves_runs: kernel.moves_runs,
+            declarations: ArrayVec::new(),
+            arguments: ArrayVec::new(),
+            values: ArrayVec::new(),
+            group: Group::Any { width: 16 },
+            error: None,
+        }
     }
 
-    pub(crate) fn site(&self, language: Language, source: &Source<'_>) -> Site {
-        let linear = if let Place::Buffer { offset, pitches, .. } = self.part(source).place {
-            Some((offset, pitches))
-        } else {
-            None
-        };
-        let in_chain = self.is_sampled_whole(language) && source.window().levels == 1;
-        Site { plan: self.plan(), linear, buffer_bytes: self.offset + self.storage.info.bytes(), in_chain }
+    /// `#define name value`, for a `bool` or any integer that fits an `int`. Each value compiles a variant.
+    pub fn define(&mut self, name: &'a str, value: impl TryInto<i32>) -> &mut Self {
+        let value = value.try_into().unwrap_or_else(|_| unreachable!("the macro {name} is no int"));
+        self.declare(name, Variant::Constant(i32::TYPE, value as u32))
     }
-}
 
-impl<D: Driver> Gpu<D> {
-    /// [`Device::source_unchecked`], where `device` is the one that wraps `self`.
+    /// `#define name text`, such as the name of a type. Each text compiles a variant.
+    pub fn define_as(&mut self, name: &'a str, text: &'static str) -> &mut Self {
+        self.declare(name, Variant::Macro(text))
+    }
+
+    /// A number, vector, matrix, or struct from [`kernel_struct!`](texelle_core::kernel_struct).
+    pub fn scalar<T: KernelType>(&mut self, name: &'a str, value: T) -> &mut Self {
+        self.scalar_bytes(name, T::TYPE, bytes_of(&value))
+    }
+
+    /// Up to 2 KiB of values in constant memory, for `tx_get`. Each length compiles a variant.
+    #[allow(dead_code)]
+    pub fn small_array<T: KernelType>(&mut self, name: &'a str, values: &[T]) -> &mut Self {
+        self.small_array_bytes(name, T::TYPE, values.len(), bytemuck::cast_slice(values))
+    }
+
+    /// A source for `tx_sample` and `tx_load`. The macros of `source.h` reach the first that is given.
+    pub fn sampled(&mut self, name: &'a str, from: Located<'a, D>, sampler: &SamplerDesc) -> &mut Self {
+        let (variant, hardware) = Variant::source(self.gpu.capabilities(), &from, sampler);
+        let variant = if self.moves_runs { variant } else { variant.without_runs() };
+        self.push(name, variant, Argument::texels(self.gpu, from, Some(sampler), &variant, hardware))
+    }
+
+    /// A source for `tx_load` alone.
+    pub fn loaded(&mut self, name: &'a str, from: Located<'a, D>) -> &mut Self {
+        self.sampled(name, from, &SamplerDesc::nearest().exact())
+    }
+
+    /// A target for `tx_store`.
+    pub fn output(&mut self, name: &'a str, to: Located<'a, D>) -> &mut Self {
+        let variant = Variant::output(self.gpu.capabilities(), &to);
+        let variant = if self.moves_runs { variant } else { variant.without_runs() };
+        self.push(name, variant, Argument::texels(self.gpu, to, None, &variant, None))
+    }
+
+    /// A box in a buffer for `tx_get`, which reads zero outside it.
+    pub fn array<T: KernelType>(&mut self, name: &'a str, view: Located<'a, D>) -> &mut Self {
+        self.numbers(name, Variant::Array { item: T::TYPE, written: false }, view, None)
+    }
+
+    /// As [`array`](Self::array), for `tx_set` and `tx_atomic_add` too.
+    pub fn array_mut<T: KernelType>(&mut self, name: &'a str, view: Located<'a, D>) -> &mut Self {
+        self.numbers(name, Variant::Array { item: T::TYPE, written: true }, view, None)
+    }
+
+    /// `TX_GLOBAL const T* name`, with no bounds: the kernel must stay inside. Anything but a number lies in
+    /// memory as a `tx_packed_T`, which `tx_unpack_T` reads.
+    pub fn pointer<T: KernelType>(&mut self, name: &'a str, at: Pointer<'a, D>) -> &mut Self {
+        self.push_pointer(name, T::TYPE, at, false)
+    }
+
+    /// As [`pointer`](Self::pointer), to write through too.
+    pub fn pointer_mut<T: KernelType>(&mut self, name: &'a str, at: Pointer<'a, D>) -> &mut Self {
+        self.push_pointer(name, T::TYPE, at, true)
+    }
+
+    /// Says that the kernel needs the wide loads of later sources, though its text has no `tx_load_run`.
+    pub fn with_wide_loads(&mut self) -> &mut Self {
+        self.moves_runs = true;
+        self
+    }
+
+    /// Sets the shape of a group, for a kernel that depends on it. See [`try_run`](Self::try_run).
+    pub fn group(&mut self, group: [u32; 3]) -> &mut Self {
+        self.group = Group::Exact(group);
+        self
+    }
+
+    /// Sets the quickest shape of a group, for a kernel that works with any. It shrinks to what the device allows.
+    pub fn prefer_group(&mut self, group: [u32; 3]) -> &mut Self {
+        self.group = Group::Preferred(group);
+        self
+    }
+
+    /// Asks for groups that are so wide where the work is. Without this, they are 16 threads wide.
+    pub fn prefer_width(&mut self, width: u32) -> &mut Self {
+        self.group = Group::Any { width };
+        self
+    }
+
+    /// Queues a thread for each position of a box, or only compiles if the operation is being prepared.
     ///
-    /// # Safety
-    ///
-    /// As for that method.
-    #[doc(hidden)]
-    pub unsafe fn source(&self, device: &impl Device, call: &Call<'_>) -> Result<String> {
-        self.with_bound(device, call, |variants, _| {
-            Ok(source::source(self.capabilities(), call.kernel, variants))
+    /// This is no `unsafe fn`, though a kernel is C: the built-in ones reach device memory through `tx_` functions,
+    /// or at positions that they have kept inside, and meet their barriers with whole groups.
+    pub fn run(&mut self, threads: [u32; 3]) -> Result<()> {
+        let (compiled, group) = self.compile(threads)?;
+        let most = compiled.max_group;
+        if threads_in(group) > most {
+            let launch = format_args!("launch kernel {:?}", self.kernel.name);
+            let limit = format_args!("is over the {most} threads that this device allows for this kernel");
+            return Err(Error::invalid(launch, "group", Extent::new(group, 3), limit));
+        }
+        self.submit(&compiled.program, threads, group)
+    }
+
+    /// As [`run`](Self::run), but returns `false` and queues nothing if the device does not allow this kernel its
+    /// [`group`](Self::group). The caller then takes smaller groups, or another route.
+    pub fn try_run(&mut self, threads: [u32; 3]) -> Result<bool> {
+        if threads_in(self.group.shape(self.gpu.capabilities(), threads)) > self.gpu.capabilities().max_group
+        {
+            return Ok(false);
+        }
+        let (compiled, group) = self.compile(threads)?;
+        if threads_in(group) > compiled.max_group {
+            return Ok(false);
+        }
+        self.submit(&compiled.program, threads, group).map(|()| true)
+    }
+
+    fn declare(&mut self, name: &'a str, variant: Variant) -> &mut Self {
+        self.declarations.push(Declaration { name: Cow::Borrowed(name), variant });
+        self
+    }
+
+    fn push(&mut self, name: &'a str, variant: Variant, argument: Result<Argument<'a, D>>) -> &mut Self {
+        match argument {
+            Ok(argument) => self.arguments.push(argument),
+            Err(error) => _ = self.error.get_or_insert(error),
+        }
+        self.declare(name, variant)
+    }
+
+    fn keep_value(&mut self, bytes: &[u8]) -> Range<usize> {
+        let start = self.values.len();
+        self.values
+            .try_extend_from_slice(bytes)
+            .unwrap_or_else(|_| unreachable!("values are over their limit"));
+        start..self.values.len()
+    }
+
+    fn scalar_bytes(&mut self, name: &'a str, value: Type, bytes: &[u8]) -> &mut Self {
+        let range = self.keep_value(bytes);
+        self.push(name, Variant::Scalar(value), Ok(Argument::Scalar(range)))
+    }
+
+    fn small_array_bytes(&mut self, name: &'a str, item: Type, count: usize, bytes: &[u8]) -> &mut Self {
+        let range = self.keep_value(bytes);
+        self.push(name, Variant::SmallArray(item, count), Ok(Argument::SmallArray(range)))
+    }
+
+    fn push_pointer(&mut self, name: &'a str, item: Type, at: Pointer<'a, D>, written: bool) -> &mut Self {
+        let aligned = self.check_alignment(name, at.offset, item.alignment());
+        self.push(
+            name,
+            Variant::Pointer { item, written },
+            aligned.map(|()| Argument::Pointer { at, written }),
+        )
+    }
+
+    /// An array or a splat target.
+    fn numbers(
+        &mut self,
+        name: &'a str,
+        variant: Variant,
+        view: Located<'a, D>,
+        sampler: Option<&SamplerDesc>,
+    ) -> &mut Self {
+        let needed =
+            if let Variant::Array { item, .. } = variant { item.alignment() } else { size_of::<f32>() };
+        let aligned = self.check_alignment(name, view.row_address_bits(), needed);
+        self.push(
+            name,
+            variant,
+            aligned.and_then(|()| Argument::texels(self.gpu, view, sampler, &variant, None)),
+        )
+    }
+
+    /// A GPU cannot read a number at just any address, and only the backend knows where adopted memory starts.
+    fn check_alignment(&self, name: &str, address_bits: u64, needed: usize) -> Result<()> {
+        let alignment = 1usize << (address_bits | 16).trailing_zeros();
+        if alignment < needed {
+            let bind = format_args!("bind {name:?} of kernel {:?}", self.kernel.name);
+            let limit = format_args!("is under the {needed} bytes of its numbers");
+            return Err(Error::invalid(bind, "alignment of rows", alignment, limit));
+        }
+        Ok(())
+    }
+
+    fn signature(&self, group: [u32; 3]) -> Result<Signature<'_>> {
+        self.error.clone().map_or(Ok(Signature::new(self.kernel, &self.declarations, group)), Err)
+    }
+
+    /// The program and its group, which has shrunk to the program's limit unless it is exact.
+    fn compile(&self, threads: [u32; 3]) -> Result<(Arc<Compiled<D>>, [u32; 3])> {
+        let mut group = self.group.shape(self.gpu.capabilities(), threads);
+        loop {
+            let compiled = self.gpu.program(&self.signature(group)?)?;
+            if threads_in(group) <= compiled.max_group || matches!(self.group, Group::Exact(_)) {
+                return Ok((compiled, group));
+            }
+            group = group::shrunk(group, compiled.max_group);
+        }
+    }
+
+    fn submit(&self, program: &D::Program, extent: [u32; 3], group: [u32; 3]) -> Result<()> {
+        if self.mode == Mode::Prepare {
+            return Ok(());
+        }
+        let reads: ArrayVec<_, { 2 * BINDINGS }> = self.arguments.iter().flat_map(Argument::reads).collect();
+        let writes: ArrayVec<_, BINDINGS> = self.arguments.iter().filter_map(Argument::writes).collect();
+        self.gpu.submit(&reads, &writes, |driver, queue| {
+            for (first_group, groups) in group::grid_parts(extent, group) {
+                let grid = Grid { extent, first_group };
+                let mut params = ArrayVec::<Param<'_, D>, PARAMS>::new();
+                params.extend([Param::Bytes(bytes_of(&grid)), Param::Buffer(&self.gpu.context().srgb)]);
+                for argument in &self.arguments {
+                    argument.push_params(driver.capabilities(), &self.values, &mut params);
+                }
+                // SAFETY: the parameters are in the order of their declarations. The source is a built-in kernel's,
+                // or the user has vouched for it.
+                unsafe { driver.launch(queue, program, &params, groups, group)? };
+            }
+            Ok(())
         })
     }
-
-    /// [`Device::compile_unchecked`], where `device` is the one that wraps `self`.
-    ///
-    /// # Safety
-    ///
-    /// As for that method.
-    #[doc(hidden)]
-    pub unsafe fn compile(&self, device: &impl Device, call: &Call<'_>) -> Result<()> {
-        self.with_bound(device, call, |variants, _| self.program(call.kernel, variants).map(drop))
-    }
-
-    /// [`Device::launch_unchecked`], where `device` is the one that wraps `self`.
-    ///
-    /// # Safety
-    ///
-    /// As for that method.
-    #[doc(hidden)]
-    pub unsafe fn launch(&self, device: &impl Device, call: &Call<'_>) -> Result<()> {
-        self.with_bound(device, call, |variants, bound| {
-            let program = self.program(call.kernel, variants)?;
-            let (mut reads, mut writes) =
-                (ArrayVec::<_, { 2 * BINDINGS }>::new(), ArrayVec::<_, BINDINGS>::new());
-            for ((_, binding), bound) in call.kernel.bindings.iter().zip(bound) {
-                match binding {
-                    Binding::Output | Binding::Splat | Binding::ArrayMut(_) => writes.extend(bound.handle),
-                    _ => reads.extend(
-                        bound.handle.into_iter().chain(bound.table.iter().flat_map(|table| table.buffers())),
-                    ),
-                }
-            }
-            let group = call.group.unwrap_or_else(|| self.default_group(call.extent, 16));
-            let extent = call.extent.to_array();
-            self.submit(&reads, &writes, |driver, queue| {
-                for (first_group, groups) in grid_parts(extent, group) {
-                    let grid = Grid { extent, first_group };
-                    let mut params = ArrayVec::<Param<'_, D>, PARAMS>::new();
-                    params.extend([Param::Bytes(bytes_of(&grid)), Param::Buffer(&self.context().srgb)]);
-                    for (((_, binding), arg), bound) in call.kernel.bindings.iter().zip(call.args).zip(bound)
-                    {
-                        self.push_params(&mut params, binding, arg, bound);
-                    }
-                    // SAFETY: `push_params` follows the generator's order, and the caller vouches for the source.
-                    unsafe { driver.launch(queue, &program, &params, groups, group)? };
-                }
-                Ok(())
-            })
-        })
-    }
-
-    /// A group of 256 threads that wastes few on this extent, and is `width` wide where it can be.
-    pub(crate) fn default_group(&self, extent: Extent, width: u32) -> [u32; 3] {
-        let capabilities = self.capabilities();
-        let threads = 1 << capabilities.max_group.min(256).ilog2();
-        if !capabilities.gpu {
-            // PoCL compiles once more for each shape of group.
-            return [threads.min(64), 1, 1];
-        }
-        let [x, y, z] = extent.to_array().map(u32::next_power_of_two);
-        let across = x.min(width).min(threads);
-        let down = y.min(threads / across);
-        let deep = z.min(threads / across / down).min(64);
-        [x.min(threads / down / deep), down, deep]
-    }
-
-    fn with_bound<R>(
-        &self,
-        device: &impl Device,
-        call: &Call<'_>,
-        then: impl FnOnce(&[Variant], &[Bound<'_, D>]) -> Result<R>,
-    ) -> Result<R> {
-        let (mut variants, mut bound) =
-            (ArrayVec::<Variant, BINDINGS>::new(), ArrayVec::<Bound<'_, D>, BINDINGS>::new());
-        let moves_runs = call.kernel.moves_runs;
-        for ((name, binding), arg) in call.kernel.bindings.iter().zip(call.args) {
-            bound.push(Bound {
-                state: State::zeroed(),
-                handle: None,
-                hardware: None,
-                buffer_image: None,
-                table: None,
-            });
-            let Some(this) = bound.last_mut() else { continue };
-            variants.push(match arg {
-                Arg::Table(table) => this.table.insert(self.device_table(device, table)?).variant,
-                Arg::Window(source) | Arg::Sampled(source, _) => {
-                    let handle = *this.handle.insert(Handle::of(source)?);
-                    let site = handle.site(self.capabilities().language, source);
-                    let (variant, hardware) = Variant::of(self.capabilities(), binding, arg, Some(site));
-                    let variant = if moves_runs { variant } else { variant.without_runs() };
-                    (this.state, this.hardware) = (State::new(source, site.linear, site.mosaic()), hardware);
-                    if let Arg::Sampled(_, sampler) = arg {
-                        this.state.set_sampler(source, sampler);
-                    }
-                    check_alignment(call, name, binding, handle, source)?;
-                    this.buffer_image =
-                        self.set_objects(&mut this.state, handle, source, &variant, hardware)?;
-                    variant
-                }
-                _ => Variant::of(self.capabilities(), binding, arg, None).0,
-            });
-        }
-        then(&variants, &bound)
-    }
-
-    /// Completes a state with what depends on its variant. For a volume that the hardware filters, it
-    /// returns the image that the state's objects belong to.
-    pub(crate) fn set_objects(
-        &self,
-        state: &mut State,
-        handle: &Handle<D>,
-        source: &Source<'_>,
-        variant: &Variant,
-        hardware: Option<HardwareSampler>,
-    ) -> Result<Option<Arc<D::Image>>> {
-        handle.check_mapped()?;
-        let window = source.window();
-        let mut levels = window.first_level..window.first_level + window.levels;
-        let object = |image, levels, access| self.call(|driver| driver.object(image, levels, access));
-        let surface = match variant {
-            Variant::Source(texels, sampling) => {
-                state.set_variant(texels, sampling, hardware);
-                texels.runs
-            }
-            Variant::Output(_) => true,
-            _ => return Ok(None),
-        };
-        match (handle.memory(), variant, hardware) {
-            (Memory::Image(image, desc), ..) => {
-                if surface {
-                    state.place.surface = object(image, levels.start..levels.start + 1, Access::Surface)?;
-                }
-                if handle.is_sampled_whole(self.capabilities().language) {
-                    (state.first_level, levels) = (levels.start, 0..desc.levels);
-                }
-                if let Variant::Source(..) = variant {
-                    state.loads = object(image, levels.clone(), Access::Load)?;
-                }
-                if let Some(sampler) = hardware {
-                    state.filter = object(image, levels, Access::Filter(sampler))?;
-                }
-                Ok(None)
-            }
-            (Memory::Buffer(buffer), Variant::Source(texels, _), Some(sampler)) => {
-                let format = texels.formats.map_or(format_of(source), |formats| formats.stored);
-                let desc = ImageDesc::new(texels.image_shape, Extent::new(window.size, 2), 1, 1, format);
-                let key = (state.place.offset, buffer_image_pitch(self.capabilities(), source), desc);
-                let image = self.buffer_image(handle, buffer, key)?;
-                state.filter = self.call(|driver| driver.object(&image, 0..1, Access::Filter(sampler)))?;
-                Ok(Some(image))
-            }
-            _ => Ok(None),
-        }
-    }
-
-    fn buffer_image(
-        &self,
-        handle: &Handle<D>,
-        buffer: &D::Buffer,
-        key: (u64, u64, ImageDesc),
-    ) -> Result<Arc<D::Image>> {
-        const KEPT: usize = 256;
-        let mut images = handle.storage.buffer_images.lock();
-        if let Some((_, image)) = images.iter().find(|(known, _)| *known == key) {
-            return Ok(image.clone());
-        }
-        if images.len() >= KEPT {
-            // An image that another thread holds is about to be launched with; the rest are idle once drained.
-            let idle: Vec<_> = images.extract_if(.., |(_, image)| Arc::strong_count(image) == 1).collect();
-            handle.storage.uses.drain();
-            drop(idle);
-        }
-        // SAFETY: `fits_buffer_image` has checked the range, and the storage drops its images first.
-        let image =
-            Arc::new(self.call(|driver| unsafe { driver.image_on_buffer(buffer, key.0, key.1, &key.2) })?);
-        images.push((key, image.clone()));
-        Ok(image)
-    }
-
-    /// The parameters of one binding, in the order in which `generate` declares them.
-    fn push_params<'a>(
-        &self,
-        params: &mut ArrayVec<Param<'a, D>, PARAMS>,
-        binding: &Binding,
-        arg: &Arg<'a>,
-        bound: &'a Bound<'a, D>,
-    ) {
-        let images_are_params = self.capabilities().language == Language::OpenCl;
-        match (binding, arg) {
-            (Binding::Scalar(_), Arg::Bytes(bytes)) => params.push(Param::Bytes(bytes)),
-            (Binding::SmallArray(..), Arg::Bytes(bytes)) => params.push(Param::Constants(bytes)),
-            (_, Arg::Sampled(..)) => params.push(Param::Bytes(bytes_of(&bound.state))),
-            (_, Arg::Window(_)) => params.push(Param::Bytes(bytes_of(&bound.state.place))),
-            _ => {}
-        }
-        if let Some(table) = &bound.table {
-            params.push(Param::Bytes(bytes_of(&table.slots)));
-            params.extend(table.buffers().filter_map(|handle| match handle.memory() {
-                Memory::Buffer(buffer) => Some(Param::Buffer(buffer)),
-                Memory::Image(..) => None,
-            }));
-        }
-        match (bound.handle.map(Handle::memory), arg) {
-            (Some(Memory::Buffer(buffer)), _) => params.push(Param::Buffer(buffer)),
-            (Some(Memory::Image(image, _)), Arg::Window(source) | Arg::Sampled(source, _))
-                if images_are_params =>
-            {
-                let window = source.window();
-                let count = if window.levels > 1 { CHAIN_IMAGES } else { 1 };
-                params.extend(
-                    (0..count)
-                        .map(|level| Param::Image(image, window.first_level + level.min(window.levels - 1))),
-                );
-            }
-            _ => {}
-        }
-        if images_are_params {
-            params.extend(bound.buffer_image.as_deref().map(|image| Param::Image(image, 0)));
-            params.extend(bound.hardware.map(Param::Sampler));
-        }
-    }
-}
-
-/// Arrays and splat targets are read as numbers, which a GPU cannot do at any address.
-fn check_alignment<D: Driver>(
-    call: &Call<'_>,
-    name: &str,
-    binding: &Binding,
-    handle: &Handle<D>,
-    source: &Source<'_>,
-) -> Result<()> {
-    let needed = match binding {
-        Binding::Array(item) | Binding::ArrayMut(item) => item.alignment() as u64,
-        Binding::Splat => 4,
-        _ => return Ok(()),
-    };
-    let alignment = handle.part(source).alignment();
-    if alignment < needed {
-        let operation = format_args!("bind {name:?} of kernel {:?}", call.kernel.name);
-        return Err(Error::invalid(
-            operation,
-            "alignment of rows",
-            alignment,
-            format_args!("is under the {needed} bytes of its numbers"),
-        ));
-    }
-    Ok(())
-}
-
-/// The first group and the count of groups of each launch that a grid needs: CUDA has at most 65535 along
-/// y and z.
-fn grid_parts(extent: [u32; 3], group: [u32; 3]) -> impl Iterator<Item = ([u32; 3], [u32; 3])> {
-    const MOST: u32 = 65535;
-    let [x, y, z] = std::array::from_fn(|axis| extent[axis].div_ceil(group[axis]));
-    let starts = |n| (0..n).step_by(MOST as usize);
-    starts(z).flat_map(move |k| starts(y).map(move |j| ([0, j, k], [x, MOST.min(y - j), MOST.min(z - k)])))
 }

@@ -7,13 +7,13 @@ use std::sync::{Arc, PoisonError};
 
 use bytemuck::Zeroable;
 use texelle_core::backend::{Contents, table_state};
-use texelle_core::{Device, Element, Result, Source, Table};
+use texelle_core::{Element, Result, Source, Table};
 
 use crate::compile::state::State;
-use crate::compile::variant::{Variant, describe_entry, merge_entries, table_holds_images};
-use crate::operations::Builtins;
+use crate::compile::variant::{Variant, describe_source, merge_entries, packed_entry, table_holds_images};
+use crate::operations::Operations;
 use crate::queue::Use;
-use crate::storage::{format_of, tight_part};
+use crate::storage::format_of;
 use crate::{Driver, Gpu, Handle, Mode};
 
 /// An upload of so many bytes stays on its thread. Under a table's lock, rayon must not run other work,
@@ -29,14 +29,14 @@ pub(crate) struct DeviceTable<D: Driver> {
 }
 
 impl<D: Driver> DeviceTable<D> {
-    pub fn buffers(&self) -> impl Iterator<Item = &Handle<D>> {
-        std::iter::once(&self.states).chain(&self.packed)
+    pub fn buffers(&self) -> [Option<&Handle<D>>; 2] {
+        [Some(&self.states), self.packed.as_ref()]
     }
 }
 
-/// A slot's room in the packed buffer, and what was copied there.
+/// The bytes that a slot has in the packed buffer, and what was copied there.
 #[derive(Clone, Copy, Default)]
-struct Room {
+struct PackedRange {
     offset: u64,
     bytes: u64,
     /// The allocation, its first level, the count of levels, and its count of writes.
@@ -49,7 +49,7 @@ struct Cached<D: Driver> {
     version: u64,
     /// The context's count of texture writes, and the queue.
     checked: Option<(u64, u64)>,
-    rooms: Vec<Room>,
+    ranges: Vec<PackedRange>,
 }
 
 /// The bytes of each level of an entry, once packed.
@@ -61,7 +61,7 @@ fn level_bytes(source: &Source<'_>) -> impl Iterator<Item = u64> {
 impl<D: Driver> Gpu<D> {
     /// Brings a table up to date for a launch on this queue. That takes no time unless a slot has changed
     /// or some texture has been written; then it takes a look at every slot.
-    pub(crate) fn device_table(&self, device: &impl Device, table: &Table) -> Result<Arc<DeviceTable<D>>> {
+    pub(crate) fn device_table(&self, table: &Table) -> Result<Arc<DeviceTable<D>>> {
         // SAFETY: core has checked that the table is on this device.
         let (version, state) = unsafe { table_state(table) };
         let mut state = state.lock().unwrap_or_else(PoisonError::into_inner);
@@ -71,7 +71,7 @@ impl<D: Driver> Gpu<D> {
         };
         let now = Some((self.context().texture_writes.load(SeqCst), self.timeline().id));
         if cached.checked != now {
-            self.refresh(device, table, &mut cached)?;
+            self.refresh(table, &mut cached)?;
             cached.checked = now;
         }
         let current = cached.table.clone();
@@ -81,24 +81,23 @@ impl<D: Driver> Gpu<D> {
 
     fn lay_out(&self, table: &Table, version: u64, stale: Option<Cached<D>>) -> Result<Cached<D>> {
         let (capabilities, slots) = (self.capabilities(), table.slots());
-        let site = |source| Ok(Handle::<D>::of(&source)?.site(capabilities.language, &source));
-        let sites = table.entries().map(|(_, source, _)| site(source)).collect::<Result<Vec<_>>>()?;
-        let in_image = table_holds_images(capabilities, sites.iter().copied());
-        let (mut rooms, mut packed, states) = match stale {
-            Some(stale) => (stale.rooms, stale.table.packed.clone(), Some(stale.table.states.clone())),
-            None => (vec![Room::default(); slots as usize], None, None),
+        let layouts = table.entries().map(|(_, source, _)| Ok(self.locate(source)?.layout));
+        let in_image = table_holds_images(capabilities, &layouts.collect::<Result<Vec<_>>>()?);
+        let (mut ranges, mut packed, states) = match stale {
+            Some(stale) => (stale.ranges, stale.table.packed.clone(), Some(stale.table.states.clone())),
+            None => (vec![PackedRange::default(); slots as usize], None, None),
         };
         if in_image {
             packed = None;
-            rooms.fill(Room::default());
+            ranges.fill(PackedRange::default());
         } else {
-            let end = assign_rooms(table, &mut rooms);
+            let end = assign_ranges(table, &mut ranges);
             if packed.as_ref().is_none_or(|packed| packed.storage.info.bytes() < end) {
-                // Start afresh. A table that has outgrown its buffer once will do so again, so leave it room.
-                rooms.fill(Room::default());
-                let end = assign_rooms(table, &mut rooms);
+                // Start afresh. A table that has outgrown its buffer once will do so again, so leave some to spare.
+                ranges.fill(PackedRange::default());
+                let end = assign_ranges(table, &mut ranges);
                 let spare = if packed.take().is_some() { end / 2 } else { 0 };
-                packed = Some(self.bytes(
+                packed = Some(self.own_buffer(
                     (end + spare).min(self.info().limits.bytes.max(end) & !255).max(end),
                     Contents::Overwritten,
                 )?);
@@ -107,31 +106,25 @@ impl<D: Driver> Gpu<D> {
 
         // One more state than slots, for every index outside.
         let (mut host, mut described) = (vec![State::zeroed(); slots as usize + 1], Vec::new());
-        for ((slot, source, sampler), site) in table.entries().zip(sites) {
-            let slot = slot as usize;
-            let (mut texels, sampling, hardware) =
-                describe_entry(capabilities, in_image, &source, sampler, site);
-            let [row, rows, _] = Element::from(format_of(&source).decompressed()).span(source.window().size);
-            host[slot] = State::new(&source, Some((rooms[slot].offset, [row, row * rows])), None);
-            host[slot].set_sampler(&source, sampler);
-            texels.runs = false;
+        for (slot, source, sampler) in table.entries() {
+            let (state, mut entry) = (&mut host[slot as usize], self.locate(source)?);
+            if !in_image {
+                entry.layout = packed_entry(&entry, ranges[slot as usize].offset);
+            }
+            let (mut texels, sampling, hardware) = describe_source(capabilities, &entry, sampler);
+            texels.aligned_runs = false;
+            *state = State::new(&entry, Some(sampler));
             if in_image {
-                self.set_objects(
-                    &mut host[slot],
-                    Handle::of(&source)?,
-                    &source,
-                    &Variant::Source(texels, sampling),
-                    hardware,
-                )?;
+                self.set_objects(state, entry, &Variant::Source(texels, sampling), hardware)?;
             } else {
-                host[slot].set_variant(&texels, &sampling, None);
+                state.set_variant(&texels, &sampling, None);
             }
             described.push((texels, sampling));
         }
         let bytes: &[u8] = bytemuck::cast_slice(&host);
-        let states = states.map_or_else(|| self.bytes(bytes.len() as u64, Contents::Overwritten), Ok)?;
+        let states = states.map_or_else(|| self.own_buffer(bytes.len() as u64, Contents::Overwritten), Ok)?;
         for (offset, piece) in (0..).step_by(ONE_THREAD).zip(bytes.chunks(ONE_THREAD)) {
-            let to = tight_part(&states, offset, [piece.len() as u32, 1, 1], Element::Plain(1));
+            let to = states.tight_part(offset, [piece.len() as u32, 1, 1], Element::Plain(1));
             self.upload(piece, [piece.len(); 2], &to, false)?;
         }
 
@@ -140,12 +133,12 @@ impl<D: Driver> Gpu<D> {
             table: Arc::new(DeviceTable { variant, slots, states, packed }),
             version,
             checked: None,
-            rooms,
+            ranges,
         })
     }
 
     /// Orders this queue after all writes to the entries, and packs those that have changed.
-    fn refresh(&self, device: &impl Device, table: &Table, cached: &mut Cached<D>) -> Result<()> {
+    fn refresh(&self, table: &Table, cached: &mut Cached<D>) -> Result<()> {
         for (slot, source, _) in table.entries() {
             let slot = slot as usize;
             let (handle, window) = (Handle::<D>::of(&source)?, source.window());
@@ -154,40 +147,39 @@ impl<D: Driver> Gpu<D> {
                 self.timeline().submit([(&handle.storage.uses, Use::ReadFromNowOn)], |_, _| Ok(()))?;
                 continue;
             };
-            let room = &mut cached.rooms[slot];
+            let range = &mut cached.ranges[slot];
             let holds = Some((
                 source.info().allocation,
                 window.first_level,
                 window.levels,
                 handle.storage.writes.load(SeqCst),
             ));
-            if room.holds != holds {
-                let mut offset = room.offset;
+            if range.holds != holds {
+                let mut offset = range.offset;
                 for (level, bytes) in (0..).zip(level_bytes(&source)) {
-                    let to = tight_part(
-                        packed,
+                    let to = packed.tight_part(
                         offset,
                         window.level_size(level),
                         format_of(&source).decompressed().into(),
                     );
-                    Builtins { gpu: self, device, mode: Mode::Run }.pack(source.level(level)?, &to)?;
+                    Operations { gpu: self, mode: Mode::Run }.pack(source.level(level)?, &to)?;
                     offset += bytes;
                 }
-                room.holds = holds;
+                range.holds = holds;
             }
         }
         Ok(())
     }
 }
 
-/// Moves each entry that has outgrown its room to the end, and returns where the last room ends.
-fn assign_rooms(table: &Table, rooms: &mut [Room]) -> u64 {
-    let mut end = rooms.iter().map(|room| room.offset + room.bytes).max().unwrap_or(0);
+/// Moves each entry that has outgrown its range to the end, and returns where the last range ends.
+fn assign_ranges(table: &Table, ranges: &mut [PackedRange]) -> u64 {
+    let mut end = ranges.iter().map(|range| range.offset + range.bytes).max().unwrap_or(0);
     for (slot, source, _) in table.entries() {
         let slot = slot as usize;
         let bytes = level_bytes(&source).sum::<u64>().next_multiple_of(16);
-        if rooms[slot].bytes < bytes {
-            rooms[slot] = Room { offset: end, bytes, holds: None };
+        if ranges[slot].bytes < bytes {
+            ranges[slot] = PackedRange { offset: end, bytes, holds: None };
             end += bytes;
         }
     }

@@ -1,5 +1,18 @@
-//! The built-in operations. Each is an ordinary kernel from `kernels/operations/`, launched through the same
-//! API as a user's.
+//! The built-in operations. Each picks a route by [`Tuning`], and launches kernels from `kernels/operations/`:
+//!
+//! ```ignore
+//! static SCALE: Builtin = builtin!("scale", helpers: ["transfer.h"], body: "scale.c");
+//!
+//! let sums = self.gpu.scratch(bytes)?;
+//! self.launch(&SCALE)
+//!     .sampled("from", self.gpu.locate(from)?, &sampler)
+//!     .pointer_mut::<u64>("sums", sums.pointer(0))
+//!     .scalar("gain", 2.0f32)
+//!     .define("CHANNELS", 3)
+//!     .run([width, height, 1])
+//! ```
+//!
+//! Core has validated the operation, so nothing here checks it again.
 
 mod copy;
 mod mips;
@@ -10,85 +23,106 @@ mod sorted;
 mod staged;
 mod warp;
 
-use texelle_core::{Device, Extent, Kernel, KernelBuilder, Launch, Result, SamplerDesc, Source};
+use std::sync::LazyLock;
 
-use crate::compile::variant::{Sampling, Site, describe_source};
-use crate::storage::Part;
-use crate::storage::plan::Filtering;
-use crate::{Driver, Gpu, Handle, Mode};
+use texelle_core::backend::Op;
+use texelle_core::backend::Operand::Texels;
+use texelle_core::{Error, Kernel, Result, SamplerDesc};
 
-/// A device as the backend shows it and as it is inside, and whether to run or only prepare.
-pub(crate) struct Builtins<'a, D: Driver, Outer> {
+use crate::compile::variant::{Sampling, describe_source};
+use crate::launch::Launch;
+use crate::launch::group::usual_threads;
+use crate::storage::layout::Layout;
+use crate::tuning::Tuning;
+use crate::{Driver, Gpu, Mode};
+
+/// The source of a built-in kernel. Its variables and macros are declared by each [`Launch`].
+type Builtin = LazyLock<Kernel>;
+
+/// A [`Builtin`] from its name, and its files in `kernels/operations/`.
+macro_rules! builtin {
+    ($name:literal, $(helpers: [$($helper:literal),*],)? body: $body:literal) => {
+        std::sync::LazyLock::new(|| {
+            texelle_core::Kernel::builder($name)
+                $($(.helpers(builtin!(@text $helper)))*)?
+                .body(builtin!(@text $body))
+                .build()
+                .unwrap_or_else(|error| unreachable!("a built-in kernel is refused: {error}"))
+        })
+    };
+    (@text $file:literal) => {
+        include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/kernels/operations/", $file))
+    };
+}
+use builtin;
+
+/// A device, and whether its operations run or are only prepared.
+pub(crate) struct Operations<'a, D: Driver> {
     pub gpu: &'a Gpu<D>,
-    pub device: &'a Outer,
     pub mode: Mode,
 }
 
-impl<D: Driver, Outer: Device> Builtins<'_, D, Outer> {
-    fn go(&self, launch: Launch<'_, Outer>, threads: [u32; 3]) -> Result<()> {
-        match self.mode {
-            // SAFETY: the built-in kernels reach device memory through `tx_` functions, or at positions that
-            // they have kept inside. They size their local memory from their plan, and meet their barriers with
-            // whole groups.
-            Mode::Run => unsafe { launch.run(Extent::new(threads, 3)) },
-            Mode::Prepare => launch.prepare(Extent::new(threads, 3)),
+impl<'a, D: Driver> Operations<'a, D> {
+    pub fn run(&self, op: Op<'_>) -> Result<()> {
+        match op {
+            Op::Write { from, to } => self.when_running(|| self.gpu.write(&from, &to)),
+            Op::Read { from, mut to } => self.when_running(|| self.gpu.read(&from, &mut to)),
+            Op::Copy { from, to } => self.copy(from, *to),
+            Op::Fill { to, element } => self.fill(*to, element),
+            Op::Convert { from, to } => self.convert(self.gpu.locate(from)?, self.gpu.locate(*to)?),
+            Op::Sample {
+                from: Texels(from),
+                sampler,
+                points: Texels(points),
+                lod,
+                fetch,
+                to: Texels(to),
+                ..
+            } => self.sample(from, sampler, points, lod, fetch, to),
+            Op::Warp { from: Texels(from), sampler, mapping, to: Texels(to) } => {
+                self.warp(from, sampler, mapping, to)
+            }
+            Op::Generate { chain, filter, alpha_weighted } => self.generate(*chain, filter, alpha_weighted),
+            Op::Prefilter { from, sampler, to } => self.prefilter(from, sampler, *to),
+            op => Err(Error::unsupported(op.name(), "this backend is older than the operation")),
         }
     }
 
-    /// As [`go`](Self::go), in groups that lie along rows, for kernels that stream through memory.
-    fn stream(&self, launch: Launch<'_, Outer>, threads: [u32; 3]) -> Result<()> {
-        self.go(launch.group(self.gpu.default_group(Extent::new(threads, 3), 32)), threads)
+    #[inline]
+    fn launch(&self, kernel: &'static Builtin) -> Launch<'a, D> {
+        Launch::new(self.gpu, kernel.desc(), self.mode)
     }
 
-    /// The bytes from row to row, unless it lies in an image.
-    fn row_pitch(&self, source: &Source<'_>) -> Option<u64> {
-        Part::<D>::of(source).ok()?.place.pitches().map(|[row_pitch, _]| row_pitch)
+    /// For a kernel whose plan depends on the size of its groups: calls `try_run` with `threads`, a power of two,
+    /// and then with half as many each time, until it returns `true` as [`Launch::try_run`] does.
+    fn with_largest_group(&self, threads: u32, mut try_run: impl FnMut(u32) -> Result<bool>) -> Result<()> {
+        for threads in (0..=threads.ilog2()).map(|halvings| threads >> halvings) {
+            if try_run(threads)? {
+                return Ok(());
+            }
+        }
+        Err(Error::unsupported("launch a built-in kernel", "the device allows it no group of any size"))
     }
 
-    fn site(&self, source: &Source<'_>) -> Option<Site> {
-        Some(Handle::<D>::of(source).ok()?.site(self.gpu.capabilities().language, source))
+    /// The threads in a group whose kernel has no wishes: a power of two, up to 256.
+    fn usual_threads(&self) -> u32 {
+        usual_threads(self.gpu.capabilities())
     }
 
-    /// How a kernel would sample it.
-    fn sampling(&self, source: &Source<'_>, sampler: &SamplerDesc) -> Option<Sampling> {
-        Some(describe_source(self.gpu.capabilities(), source, sampler, self.site(source)?).1)
+    fn tuning(&self) -> &'a Tuning {
+        &self.gpu.context().tuning
     }
 
-    fn filtering(&self, source: &Source<'_>, sampler: &SamplerDesc) -> Option<Filtering> {
-        self.sampling(source, sampler)?.filtering
+    /// How a kernel would sample a source.
+    fn sampling(&self, from: &Layout<'_>, sampler: &SamplerDesc) -> Sampling {
+        describe_source(self.gpu.capabilities(), from, sampler).1
     }
 
-    fn is_mosaic(&self, source: &Source<'_>) -> bool {
-        Handle::<D>::of(source).is_ok_and(|handle| handle.mosaic().is_some())
-    }
-
-    fn is_tiled(&self, source: &Source<'_>) -> bool {
-        self.row_pitch(source).is_none()
-    }
-
-    /// Does what needs no compiling, unless only preparing.
+    /// Does work that needs no compiling, unless the operation is only being prepared.
     fn when_running(&self, work: impl FnOnce() -> Result<()>) -> Result<()> {
         if self.mode == Mode::Run { work() } else { Ok(()) }
     }
 }
 
-/// For sources that are only loaded from.
-const LOADS: &SamplerDesc = &SamplerDesc::nearest().exact();
-
-/// A kernel from `from` to `to`, with these `i32` constants.
-fn builder(name: &str, constants: &[&str]) -> KernelBuilder {
-    constants
-        .iter()
-        .fold(Kernel::builder(name).sampled("from"), |builder, name| builder.constant::<i32>(name))
-}
-
-fn built(builder: KernelBuilder) -> Kernel {
-    builder.build().unwrap_or_else(|error| unreachable!("a built-in kernel is declared wrongly: {error}"))
-}
-
-macro_rules! source {
-    ($file:literal) => {
-        include_str!(concat!("../../kernels/operations/", $file))
-    };
-}
-use source;
+/// The width of a group whose kernel streams through memory: a row of it then fills a line of the cache.
+const ALONG_ROWS: u32 = 32;

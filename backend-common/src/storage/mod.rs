@@ -1,14 +1,17 @@
 //! The memory behind a resource, and parts of it.
 
+mod allocate;
+pub(crate) mod layout;
 pub(crate) mod mosaic;
 pub(crate) mod plan;
+pub(crate) mod scratch;
 
 use std::any::Any;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 
 use parking_lot::Mutex;
-use texelle_core::{Element, Error, Extent, Format, Info, PitchedVolume, Resource, Result, Shape, Source};
+use texelle_core::{Element, Error, Format, Info, Result, Source};
 
 use crate::queue::Uses;
 use crate::storage::mosaic::Mosaic;
@@ -29,6 +32,8 @@ type BufferImage<D> = ((u64, u64, ImageDesc), Arc<<D as Driver>::Image>);
 pub(crate) struct Storage<D: Driver> {
     /// The whole allocation, with the element that the device holds.
     pub info: Info,
+    /// The bytes that it has, which can be more than it uses.
+    pub bytes: u64,
     // These images are dropped before the memory that they lie on.
     pub buffer_images: Mutex<Vec<BufferImage<D>>>,
     pub memory: Memory<D>,
@@ -48,7 +53,7 @@ impl<D: Driver> Drop for Storage<D> {
     }
 }
 
-/// A share in a driver's allocation: what a GPU backend's resources give as [`Resource::raw`]. Dropping
+/// A share in a driver's allocation: what a GPU backend's resources give as `Resource::raw`. Dropping
 /// the last waits for the work that uses it.
 pub struct Handle<D: Driver> {
     pub(crate) storage: Arc<Storage<D>>,
@@ -65,10 +70,11 @@ impl<D: Driver> Clone for Handle<D> {
 impl<D: Driver> Handle<D> {
     /// Wraps memory that holds what `info` describes, from `offset` on if it is a buffer.
     pub fn new(info: Info, memory: Memory<D>, offset: u64) -> Self {
-        Self::with_blocks(info, memory, offset, None)
+        Self::with_blocks(info.bytes(), info, memory, offset, None)
     }
 
     pub(crate) fn with_blocks(
+        bytes: u64,
         info: Info,
         memory: Memory<D>,
         offset: u64,
@@ -77,6 +83,7 @@ impl<D: Driver> Handle<D> {
         let (buffer_images, writes, revoked) = Default::default();
         let storage = Storage {
             info,
+            bytes,
             buffer_images,
             memory,
             import: None,
@@ -96,6 +103,30 @@ impl<D: Driver> Handle<D> {
     /// The allocation.
     pub fn memory(&self) -> &Memory<D> {
         &self.storage.memory
+    }
+
+    /// The buffer of a volume, or of Texelle's own storage.
+    pub(crate) fn buffer(&self) -> &D::Buffer {
+        let Memory::Buffer(buffer) = self.memory() else { unreachable!("only textures are images") };
+        buffer
+    }
+
+    /// The bytes from the start of its buffer to its own end.
+    pub(crate) fn end(&self) -> u64 {
+        self.offset + self.storage.bytes
+    }
+
+    /// The byte at an offset from its start. It must lie in a buffer.
+    pub(crate) fn pointer(&self, offset: u64) -> Pointer<'_, D> {
+        Pointer { handle: self, offset: self.offset + offset }
+    }
+
+    /// A box without padding, at an offset from its start. It must lie in a buffer, which the box must fit.
+    pub(crate) fn tight_part(&self, offset: u64, size: [u32; 3], element: Element) -> Part<'_, D> {
+        let [row, rows, _] = element.span(size);
+        let place =
+            Place::Buffer { buffer: self.buffer(), offset: self.offset + offset, pitches: [row, row * rows] };
+        Part { handle: self, place, size, element }
     }
 
     pub(crate) fn check_mapped(&self) -> Result<()> {
@@ -150,8 +181,8 @@ pub(crate) fn tight_level(info: &Info, level: u32) -> (u64, [u64; 2]) {
     ((0..level).map(|earlier| span(earlier).iter().product::<u64>()).sum(), [row, row * rows])
 }
 
-/// Whether a window covers every texel of each of its layers, or of its volume.
-pub(crate) fn covers_layers(source: &Source<'_>) -> bool {
+/// Whether a window has every texel of each of its layers, or of its volume.
+pub(crate) fn spans_whole_layers(source: &Source<'_>) -> bool {
     let axes = source.info().shape.dimensions();
     source.window().size[..axes] == source.level_grid()[..axes]
 }
@@ -182,6 +213,10 @@ impl<'a, D: Driver> Part<'a, D> {
         if let Memory::Image(_, desc) = self.handle.memory() { desc.format.into() } else { self.element }
     }
 
+    pub fn in_buffer(&self) -> bool {
+        matches!(self.place, Place::Buffer { .. })
+    }
+
     pub fn is_widened(&self) -> bool {
         self.stored().bytes() != self.element.bytes()
     }
@@ -194,63 +229,28 @@ impl<'a, D: Driver> Part<'a, D> {
             .trailing_zeros()
     }
 
-    /// The same bytes of a buffer as a volume of `format`, for a built-in kernel. `None` for an image, or
-    /// where rows would be too long. Aliases with different `name`s pass for different allocations.
-    pub fn alias(&self, format: Format, name: u64) -> Option<Alias<D>> {
-        let Place::Buffer { offset, pitches: [row_pitch, slice_pitch], .. } = self.place else { return None };
-        let width = u32::try_from(self.span()[0] / format.bytes() as u64)
-            .ok()
-            .filter(|&width| width <= Extent::MAX_AXIS)?;
-        let mut info = self.handle.storage.info.clone();
-        (info.allocation, info.storage) =
-            (u64::MAX - name, texelle_core::Storage::Pitched { row_pitch, slice_pitch });
-        (info.shape, info.element, info.extent) =
-            (Shape::D3, format.into(), Extent::d3(width, self.size[1], self.size[2]));
-        (info.layers, info.levels) = (1, 1);
-        Some(Alias { info, handle: Handle { storage: self.handle.storage.clone(), offset } })
+    /// Where its first element is. It must lie in a buffer.
+    #[allow(dead_code)]
+    pub fn pointer(&self) -> Pointer<'a, D> {
+        let Place::Buffer { offset, .. } = self.place else { unreachable!("an image has no address") };
+        Pointer { handle: self.handle, offset }
     }
 }
 
-/// Linear memory under another description. Making one allocates nothing.
-pub(crate) struct Alias<D: Driver> {
-    info: Info,
-    handle: Handle<D>,
+/// A byte in a buffer.
+pub(crate) struct Pointer<'a, D: Driver> {
+    pub handle: &'a Handle<D>,
+    /// From the start of the driver's buffer, not of the resource.
+    pub offset: u64,
 }
 
-impl<D: Driver> std::fmt::Debug for Alias<D> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "an alias as {}", self.info)
+impl<D: Driver> Clone for Pointer<'_, D> {
+    fn clone(&self) -> Self {
+        *self
     }
 }
 
-// SAFETY: `Part::alias` describes the bytes of the part, which are within the storage.
-unsafe impl<D: Driver> Resource for Alias<D> {
-    fn info(&self) -> &Info {
-        &self.info
-    }
-
-    fn raw(&self) -> &dyn Any {
-        &self.handle
-    }
-
-    fn backend(&self) -> &dyn texelle_core::backend::Backend {
-        unreachable!("an alias is only bound to kernels")
-    }
-}
-
-impl<D: Driver> PitchedVolume for Alias<D> {}
-
-/// A tight box in a buffer. The caller has made sure that it fits.
-pub(crate) fn tight_part<D: Driver>(
-    handle: &Handle<D>,
-    offset: u64,
-    size: [u32; 3],
-    element: Element,
-) -> Part<'_, D> {
-    let Memory::Buffer(buffer) = handle.memory() else { unreachable!("Texelle's own storage is a buffer") };
-    let [row, rows, _] = element.span(size);
-    Part { handle, place: Place::Buffer { buffer, offset, pitches: [row, row * rows] }, size, element }
-}
+impl<D: Driver> Copy for Pointer<'_, D> {}
 
 /// The format of a source that validation has shown to have one.
 pub(crate) fn format_of(source: &Source<'_>) -> Format {

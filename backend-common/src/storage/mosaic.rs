@@ -9,9 +9,6 @@ const TILE: [u64; 2] = [64, 128];
 const PAGE: u64 = 2 << 20;
 /// Further along, an `f32` position has under 8 bits of fraction.
 const LONGEST_SIDE: u32 = 1 << 16;
-/// CUDA gathers from no larger image.
-const LONGEST_GATHERED_SIDE: u32 = 1 << 15;
-
 /// With more, a kernel could not divide by the rows with one multiplication.
 const MOST_SLICES: u32 = 1 << 15;
 
@@ -25,8 +22,13 @@ pub(crate) struct Mosaic {
 
 impl Mosaic {
     /// The best for a box of texels, if any fits the device's `limits` and takes at most 5% more than the texels'
-    /// bytes, or else no more pages than they would.
-    pub fn plan([width, height, slices]: [u32; 3], format: Format, limits: [u32; 2]) -> Option<Self> {
+    /// bytes, or else no more pages than they would. One within `max_gather` comes first.
+    pub fn plan(
+        [width, height, slices]: [u32; 3],
+        format: Format,
+        limits: [u32; 2],
+        max_gather: [u32; 2],
+    ) -> Option<Self> {
         let bytes = format.size_of(Extent::d3(width, height, slices));
         let page = if bytes > PAGE / 2 { PAGE } else { TILE[0] * TILE[1] };
         let allowed = bytes.next_multiple_of(page).max((bytes + bytes / 20) / page * page);
@@ -35,7 +37,7 @@ impl Mosaic {
             .map(|columns| Self { cell: [width, height], columns, rows: slices.div_ceil(columns) })
             .filter(|mosaic| slices <= MOST_SLICES && mosaic.rows <= highest / height)
             .filter(|mosaic| mosaic.padded_bytes(format) <= allowed)
-            .min_by_key(|mosaic| (!mosaic.can_be_gathered(), mosaic.padded_bytes(format)))
+            .min_by_key(|mosaic| (!mosaic.is_within(max_gather), mosaic.padded_bytes(format)))
     }
 
     /// The one that was planned for a box, from its image's extent.
@@ -48,12 +50,13 @@ impl Mosaic {
         Extent::d2(self.columns * self.cell[0], self.rows * self.cell[1])
     }
 
-    pub fn can_be_gathered(self) -> bool {
-        self.extent().to_array().into_iter().all(|side| side <= LONGEST_GATHERED_SIDE)
+    /// Whether its image is no wider or higher than this.
+    pub fn is_within(self, [width, height]: [u32; 2]) -> bool {
+        self.extent().width() <= width && self.extent().height() <= height
     }
 
     /// Whether every cell starts at a multiple of 16 bytes.
-    pub fn aligns_runs(self, format: Format) -> bool {
+    pub fn has_aligned_cells(self, format: Format) -> bool {
         self.columns == 1 || (self.cell[0] as usize * format.bytes()).is_multiple_of(16)
     }
 
@@ -83,8 +86,10 @@ impl Mosaic {
 mod tests {
     use super::*;
 
+    const GATHERED: [u32; 2] = [1 << 15; 2];
+
     fn plan(size: [u32; 3]) -> Option<Mosaic> {
-        Mosaic::plan(size, Format::R32Float, [131072, 65536])
+        Mosaic::plan(size, Format::R32Float, [131072, 65536], GATHERED)
     }
 
     #[test]
@@ -113,14 +118,14 @@ mod tests {
         assert_eq!(plan([8192, 513, 1]), None);
         assert_eq!(plan([65537, 128, 1]), None);
         assert_eq!(plan([2048, 2048, 1025]), None);
-        assert_eq!(Mosaic::plan([512; 3], Format::R32Float, [8192; 2]), None);
+        assert_eq!(Mosaic::plan([512; 3], Format::R32Float, [8192; 2], GATHERED), None);
     }
 
     #[test]
     fn one_that_can_be_gathered_from_comes_first() {
-        assert!(plan([1024; 3]).unwrap().can_be_gathered());
-        assert!(plan([512, 512, 127]).unwrap().can_be_gathered());
-        assert!(!plan([1024, 1024, 1040]).unwrap().can_be_gathered());
+        assert!(plan([1024; 3]).unwrap().is_within(GATHERED));
+        assert!(plan([512, 512, 127]).unwrap().is_within(GATHERED));
+        assert!(!plan([1024, 1024, 1040]).unwrap().is_within(GATHERED));
     }
 
     #[test]

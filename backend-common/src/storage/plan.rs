@@ -5,7 +5,7 @@ use texelle_core::{
 };
 
 use super::mosaic::Mosaic;
-use crate::{Capabilities, FormatSet, HardwareAddress, HardwareSampler, Language};
+use crate::{Capabilities, FormatSet, HardwareAddress, HardwareSampler};
 
 /// Where the texels of a texture live.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,10 +40,11 @@ pub(crate) enum Filtering {
 }
 
 impl Capabilities {
+    /// The plan of a texture that is not tight, and not too large for an image.
     pub(crate) fn plan(&self, shape: Shape, format: Format) -> Plan {
         let as_layers =
-            shape.is_cube() || shape == Shape::D1Array && self.formats(shape) == FormatSet::default();
-        let shape = if as_layers && self.language == Language::OpenCl { Shape::D2Array } else { shape };
+            (shape.is_cube() || shape == Shape::D1Array) && self.formats(shape) == FormatSet::default();
+        let shape = if as_layers { Shape::D2Array } else { shape };
         let formats = self.formats(shape);
         if formats.contains(format) {
             return Plan::new(format, Some((shape, format)));
@@ -67,23 +68,35 @@ impl Capabilities {
         Some(plan.filter(fits).unwrap_or(Plan::buffer(format)))
     }
 
+    /// The bytes to allocate for a resource. A volume gets the padding of its last row too, where the hardware could
+    /// not filter it without.
+    pub(crate) fn allocated_bytes(&self, info: &Info) -> u64 {
+        match info.storage {
+            Storage::Pitched { row_pitch, .. } if self.pads_last_row && self.buffer_images.is_some() => {
+                let padding = row_pitch.saturating_sub(info.element.span(info.grid(0))[0]);
+                Some(info.bytes().saturating_add(padding)).filter(|&bytes| bytes <= info.device.limits.bytes)
+            }
+            _ => None,
+        }
+        .unwrap_or(info.bytes())
+    }
+
     fn plan_mosaic(&self, info: &Info, format: Format) -> Option<Plan> {
         let (_, stored) = self.plan(Shape::D2, format).image?;
         let flat = matches!(info.shape, Shape::D2 | Shape::D2Array | Shape::D3) && info.levels == 1;
         if !flat || stored.bytes() != format.bytes() {
             return None;
         }
-        let mosaic = Mosaic::plan(info.grid(0), stored, info.device.limits.d2)?;
+        let mosaic = Mosaic::plan(info.grid(0), stored, info.device.limits.d2, self.max_gather)?;
         let plan = |stored| Plan { held: format, image: Some((Shape::D2, stored)), mosaic: Some(mosaic) };
-        // A gather of floats flushes denormals, and only CUDA can view them as integers.
-        let as_bits =
-            stored == Format::R32Float && self.language == Language::OpenCl && self.gathers(plan(stored));
+        // A gather of floats flushes denormals, and only a raw image can be viewed as integers.
+        let as_bits = stored == Format::R32Float && !self.raw_images && self.gathers(plan(stored));
         Some(plan(if as_bits { Format::R32Uint } else { stored }))
     }
 
     /// Whether kernels can load a square of four texels at once.
     pub(crate) fn gathers(&self, plan: Plan) -> bool {
-        self.inline_ptx && plan.held.channels() == 1 && plan.mosaic.is_some_and(Mosaic::can_be_gathered)
+        plan.held.channels() == 1 && plan.mosaic.is_some_and(|mosaic| mosaic.is_within(self.max_gather))
     }
 
     /// The hardware sampler for a whole texture, or why its filter is done by loads.
@@ -109,14 +122,14 @@ impl Capabilities {
         }
         let modes = if shape.is_cube() { &[] } else { &sampler.address[..shape.dimensions()] };
         let all = |mode| modes.iter().all(|&m| m == mode);
-        let in_cells = plan.mosaic.is_some();
-        if in_cells && modes.contains(&Address::Repeat) {
+        let in_mosaic = plan.mosaic.is_some();
+        if in_mosaic && modes.contains(&Address::Repeat) {
             return Err("the hardware cannot repeat a part of an image");
         }
         let (filtering, address) = if all(Address::ClampToEdge) {
             (Filtering::Direct, HardwareAddress::Edge)
         } else if all(Address::ClampToBorder)
-            && !in_cells
+            && !in_mosaic
             && sampler.border[..plan.held.channels()].iter().all(|&c| c == 0.0)
         {
             (Filtering::Direct, HardwareAddress::Zero)
@@ -126,7 +139,7 @@ impl Capabilities {
             (Filtering::Adjusted, HardwareAddress::Edge)
         };
         // The kernel clamps to an edge texel's centre, where the hardware reads a neighbour that is no tap.
-        if (filtering == Filtering::Adjusted || in_cells)
+        if (filtering == Filtering::Adjusted || in_mosaic)
             && stored.encoding() == Encoding::Float
             && !self.skips_zero_weights
         {
@@ -145,7 +158,7 @@ impl Capabilities {
         Plan { image: plan.image.filter(|(_, stored)| fits && stored.bytes() == format.bytes()), ..plan }
     }
 
-    /// Whether a valid use is native.
+    /// Says whether a valid use is native, or how it is emulated.
     #[doc(hidden)]
     pub fn support(&self, shape: Shape, format: Format, usage: Usage) -> Support {
         self.emulation(shape, format, usage).map_or(Support::Native, Support::Emulated)
@@ -174,7 +187,7 @@ impl Capabilities {
             Some((image_shape, _)) if image_shape == Shape::D2Array && shape != image_shape => {
                 Some("it is stored as a 2D array")
             }
-            Some(_) if mips && self.language == Language::OpenCl => Some("each level is an image of its own"),
+            Some(_) if mips && !self.image_objects => Some("each level is an image of its own"),
             Some(_) => None,
         };
         // Exact and nearest samples are loads everywhere, so they are as native as their storage.
@@ -227,13 +240,15 @@ mod tests {
     use texelle_core::{DeviceInfo, DeviceKind, Levels, TextureDesc};
 
     use super::*;
+    use crate::Syntax;
 
     fn four_channel_device() -> Capabilities {
-        let mut device = Capabilities::new(Language::OpenCl, None);
+        let mut device = Capabilities::new(Syntax::OpenCl, None);
         let plain = |f: Format| !f.is_compressed() && !f.is_bgra() && f.bits() != 10;
         device.formats = [FormatSet::of(|f| {
             plain(f) && f.channels() == 4 && !matches!(f.encoding(), Encoding::Snorm | Encoding::Srgb)
         }); 7];
+        device.set_formats(Shape::Cube, FormatSet::default());
         device.filtered = FormatSet::of(|f| !f.is_integer());
         device
     }
@@ -252,7 +267,7 @@ mod tests {
 
     #[test]
     fn a_buffer_holds_a_chain_that_is_tight_or_too_large_for_an_image_and_holds_it_decoded() {
-        let mut device = Capabilities::new(Language::Cuda, None);
+        let mut device = Capabilities::new(Syntax::Cuda, None);
         (device.formats, device.max_chain_bytes) = ([FormatSet::of(|_| true); 7], 64);
         let host = DeviceInfo::new("host", "", "", DeviceKind::Cpu).into();
         let plan = |desc: TextureDesc| device.plan_for(&Info::texture(&host, &desc, Levels::Full).unwrap());
@@ -268,10 +283,10 @@ mod tests {
     #[test]
     fn a_tight_volume_is_a_mosaic_that_the_hardware_filters_unless_it_repeats() {
         let host = DeviceInfo::new("host", "", "", DeviceKind::Cpu).into();
-        let plan = |language, format| {
-            let mut device = Capabilities::new(language, None);
+        let plan = |syntax, format| {
+            let mut device = Capabilities::new(syntax, None);
             (device.formats, device.filtered) = ([FormatSet::of(|_| true); 7], FormatSet::of(|_| true));
-            (device.inline_ptx, device.skips_zero_weights) = (true, true);
+            device.describe_nvidia_gpu();
             let desc = TextureDesc::d3(500, 500, 500, format).tight();
             let plan = device.plan_for(&Info::texture(&host, &desc, Levels::Count(1)).unwrap()).unwrap();
             let filters =
@@ -279,10 +294,10 @@ mod tests {
             assert!(plan.mosaic.is_some() && filters(Address::Repeat).is_err());
             (plan.image.unwrap(), filters(Address::ClampToEdge).is_ok(), device.gathers(plan))
         };
-        assert_eq!(plan(Language::Cuda, Format::R32Float), ((Shape::D2, Format::R32Float), true, true));
-        assert_eq!(plan(Language::Cuda, Format::Rg8Unorm), ((Shape::D2, Format::Rg8Unorm), true, false));
-        assert_eq!(plan(Language::OpenCl, Format::R16Float), ((Shape::D2, Format::R16Float), true, true));
-        assert_eq!(plan(Language::OpenCl, Format::R32Float), ((Shape::D2, Format::R32Uint), false, true));
+        assert_eq!(plan(Syntax::Cuda, Format::R32Float), ((Shape::D2, Format::R32Float), true, true));
+        assert_eq!(plan(Syntax::Cuda, Format::Rg8Unorm), ((Shape::D2, Format::Rg8Unorm), true, false));
+        assert_eq!(plan(Syntax::OpenCl, Format::R16Float), ((Shape::D2, Format::R16Float), true, true));
+        assert_eq!(plan(Syntax::OpenCl, Format::R32Float), ((Shape::D2, Format::R32Uint), false, true));
     }
 
     #[test]

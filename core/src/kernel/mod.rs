@@ -1,6 +1,7 @@
 //! Portable kernels as plain data. Backends compile them; `docs/kernels.md` describes the dialect.
 
 mod launch;
+mod text;
 mod types;
 
 use std::fmt::{self, Display};
@@ -59,9 +60,9 @@ pub struct KernelDesc {
 }
 
 impl KernelDesc {
-    /// Whether the helpers or the body contain this text.
-    pub fn mentions(&self, text: &str) -> bool {
-        self.helpers.contains(text) || self.body.contains(text)
+    /// Whether the helpers or the body use this name. Comments and literals do not count.
+    pub fn mentions(&self, name: &str) -> bool {
+        text::has_name(&self.helpers, name) || text::has_name(&self.body, name)
     }
 }
 
@@ -298,6 +299,13 @@ impl KernelBuilder {
             small_arrays,
             "is over the limit of {most}: use an array"
         );
+        // Compiled kernels are cached by their text, which would not show that an included file has changed.
+        if let Some(directive) =
+            text::file_directive(&desc.helpers).or_else(|| text::file_directive(&desc.body))
+        {
+            let limit = "reads a file, which a kernel cannot: pass the file's text to `helpers`";
+            return Err(crate::Error::invalid(operation, "directive", format_args!("#{directive}"), limit));
+        }
         let moves_runs = desc.mentions("tx_load_run") || desc.mentions("tx_store_run");
         Ok(Kernel(Arc::new(KernelDesc { id: KERNELS.fetch_add(1, Ordering::Relaxed), moves_runs, ..desc })))
     }

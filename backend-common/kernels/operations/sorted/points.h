@@ -1,3 +1,4 @@
+// The points of a chunk that each thread takes.
 #define EACH (CHUNK / THREADS)
 
 // Where the point of a flat index is. Past the last point, that is outside.

@@ -1,6 +1,6 @@
 TX_LOCAL uint ends[THREADS];
-TX_LOCAL float room[CHUNK];
-if (!tx_get(scattered, 0)) return;
+TX_LOCAL float plane[CHUNK];
+if (!*scattered) return;
 
 // A counting sort by z, with a bin for each thread.
 const int thread = tx_local_id.x, chunk = tx_group_id.x;
@@ -11,7 +11,7 @@ float3 own[EACH];
 uint slot[EACH];
 #define BIN(k) ((int)floor(tx_limit(own[k].z * to_unit.z * THREADS)) & (THREADS - 1))
 TX_UNROLL
-for (int k = 0; k < EACH; ++k) own[k] = point_at(points, chunk* CHUNK + k * THREADS + thread);
+for (int k = 0; k < EACH; ++k) own[k] = point_at(points, chunk * CHUNK + k * THREADS + thread);
 TX_UNROLL
 for (int k = 0; k < EACH; ++k) slot[k] = tx_local_add(&ends[BIN(k)], 1u);
 tx_barrier();
@@ -34,10 +34,10 @@ for (int k = 0; k < EACH; ++k) {
 TX_UNROLL
 for (int axis = 0; axis < 3; ++axis) {
     TX_UNROLL
-    for (int k = 0; k < EACH; ++k) room[slot[k]] = tx_component(own[k], axis);
+    for (int k = 0; k < EACH; ++k) plane[slot[k]] = tx_component(own[k], axis);
     tx_barrier();
     TX_UNROLL
     for (int k = 0; k < EACH; ++k)
-        tx_set(planes, make_int3(k * THREADS + thread, chunk, axis), room[k * THREADS + thread]);
+        tx_set(planes, make_int3(k * THREADS + thread, chunk, axis), plane[k * THREADS + thread]);
     tx_barrier();
 }

@@ -1,5 +1,5 @@
 // The launch takes a piece of every chunk before the next piece of any, and so sweeps once along z.
-const bool sorted = tx_get(scattered, 0) != 0;
+const bool sorted = *scattered != 0;
 const int2 slot = make_int2(tx_id.z * tx_extent.x + tx_id.x, tx_id.y);
 const uint index = (tx_id.z * tx_extent.y + tx_id.y) * tx_extent.x + tx_id.x;
 

@@ -1,4 +1,4 @@
-if (!tx_get(scattered, 0)) return;
+if (!*scattered) return;
 
 // One group takes a whole chunk, so that its results come through one cache.
 const int thread = tx_local_id.x, chunk = tx_group_id.x;
@@ -11,4 +11,4 @@ for (int k = 0; k < EACH; ++k) {
 }
 TX_UNROLL
 for (int k = 0; k < EACH; ++k)
-    tx_store(to, place_of(points, chunk* CHUNK + k * THREADS + thread), TX_FLOAT4(values[k]));
+    tx_store(to, place_of(points, chunk * CHUNK + k * THREADS + thread), TX_FLOAT4(values[k]));

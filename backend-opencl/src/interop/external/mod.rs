@@ -75,7 +75,7 @@ impl OpenClDevice {
 
         let (shared, mipmapped) = if info.levels == 1 {
             (Some(import(memory.fd, 0)?), None)
-        } else if self.0.capabilities().inline_ptx {
+        } else if self.0.driver().is_nvidia {
             // NVIDIA's runtime does not list the extension, but copies between images as it says. Nothing else
             // works on a mipmapped image there, but its first level also imports as an image of its own.
             let second_fd = memory.fd.try_clone().ok().filter(|_| info.layers == 1);

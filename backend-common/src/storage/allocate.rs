@@ -1,0 +1,82 @@
+//! Making storage.
+
+use texelle_core::backend::{Contents, chunks, zeroed};
+use texelle_core::{Element, Error, Extent, Info, Result, VolumeDesc};
+
+use super::plan::Plan;
+use crate::{Driver, Gpu, Handle, ImageDesc, Memory};
+
+impl<D: Driver> Gpu<D> {
+    /// Allocates a texture, mip chain or volume, and queues its zeroing if that is asked for. It is
+    /// [`Error::OutOfMemory`] if the driver has no memory for it.
+    pub(crate) fn allocate(&self, info: &Info, contents: Contents) -> Result<Handle<D>> {
+        let named =
+            |error| if let Error::OutOfMemory { .. } = error { Error::out_of_memory(info) } else { error };
+        let handle = self.allocate_uninitialised(info).map_err(named)?;
+        if contents == Contents::Zeros {
+            self.clear(&handle, info).map_err(named)?;
+        }
+        Ok(handle)
+    }
+
+    fn allocate_uninitialised(&self, info: &Info) -> Result<Handle<D>> {
+        let plan = self.capabilities().plan_for(info);
+        let mut held = info.clone();
+        held.element = plan.map_or(info.element, |plan| plan.held.into());
+        let bytes = self.capabilities().allocated_bytes(&held);
+        let memory = self.call(|driver| match plan {
+            Some(plan @ Plan { image: Some((shape, format)), mosaic, .. }) => {
+                let whole = (info.extent, info.layers * info.shape.faces());
+                let (extent, slices) = mosaic.map_or(whole, |mosaic| (mosaic.extent(), 1));
+                let gathered = self.capabilities().gathers(plan);
+                let desc = ImageDesc { shape, extent, slices, levels: info.levels, format, gathered };
+                Ok(Memory::Image(driver.image(&desc)?, desc))
+            }
+            _ => driver.buffer(bytes).map(Memory::Buffer),
+        })?;
+        let level_blocks = |level| zeroed(info.element.span(info.grid(level)).iter().product());
+        let blocks = (held.element != info.element)
+            .then(|| (0..info.levels).map(level_blocks).collect())
+            .transpose()?;
+        Ok(Handle::with_blocks(bytes, held, memory, 0, blocks))
+    }
+
+    /// Zeroes new storage by driver calls, so that it needs no compiler.
+    fn clear(&self, handle: &Handle<D>, info: &Info) -> Result<()> {
+        const ZEROS: u32 = 4 << 20;
+        let levels = (0..info.levels).map(|level| handle.level(level));
+        if let (Some(format), Some(_)) = (info.element.format(), &handle.storage.blocks) {
+            let texel = format.decompress(&[0; 16][..format.bytes()], Extent::d1(1))?;
+            return levels.into_iter().try_for_each(|level| self.fill_from_host(&level, &texel));
+        }
+        if let Memory::Buffer(buffer) = handle.memory() {
+            // SAFETY: the buffer was allocated with this size.
+            return self
+                .submit(&[], &[handle], |driver, queue| unsafe { driver.zero(queue, buffer, info.bytes()) });
+        }
+        let zeros = {
+            let mut zeros = self.context().zeros.lock();
+            match &*zeros {
+                Some(zeros) => zeros.clone(),
+                None => zeros.insert(self.own_buffer(ZEROS.into(), Contents::Zeros)?).clone(),
+            }
+        };
+        for level in levels {
+            for (origin, size) in chunks(level.size, level.stored(), ZEROS as usize) {
+                let (from, to) = (zeros.tight_part(0, size, level.stored()), level.sub(origin, size));
+                // SAFETY: the chunk fits the zeros, and has the image's own element.
+                unsafe {
+                    self.copy_by_driver(from.place, to.place, size, level.stored(), &[&zeros], &[handle])?
+                };
+            }
+        }
+        Ok(())
+    }
+
+    /// A buffer for Texelle's own use.
+    pub(crate) fn own_buffer(&self, bytes: u64, contents: Contents) -> Result<Handle<D>> {
+        let blocks = u32::try_from(bytes.div_ceil(256)).unwrap_or(u32::MAX);
+        let desc = VolumeDesc::new(Extent::d1(blocks.max(1)), Element::Plain(256)).label("Texelle's own");
+        self.allocate(&Info::volume(self.info(), &desc)?, contents)
+    }
+}

@@ -24,6 +24,7 @@ pub use crate::queue::event::RawEvent;
 pub use crate::queue::transfer::HostMemory;
 pub use crate::resources::declare::Wrap;
 pub use crate::resources::table::table_state;
+pub use crate::separable::{Alpha, Band, Line, Method, Reach, Separable, Tap};
 
 /// The constants of exact arithmetic, which every backend takes from here so that their bits agree.
 pub mod exact {

@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use bytemuck::Pod;
 
-use crate::backend::{Backend, Contents, Frame, Wrap};
+use crate::backend::{Backend, Contents, Wrap};
 use crate::error::require;
-use crate::exact::PREFILTER_PADDING;
 use crate::operations::operand::Operand;
 use crate::operations::points::Records;
 use crate::operations::sampling::check_query;
+use crate::resources::spline::{floats_like, spline_in_array};
 use crate::*;
 
 /// A context and one in-order queue. Clones share both; [`fork`](Self::fork) gives another queue.
@@ -274,27 +274,78 @@ pub unsafe trait Device: Clone + Debug + Send + Sync + 'static {
         self.run(Operation::warp(from, sampler, map, to)?)
     }
 
-    /// The coefficients that make [`Filter::BSpline`] interpolate the source, for the sampler's address
-    /// modes and border. [`Operation::prefilter`] computes them again in place.
-    fn prefilter<'a>(
+    /// Warps by an affine transform without aliasing: it [resizes](Self::resize) each axis of the source that the
+    /// transform shrinks, prefilters for a B-spline, and [warps](Self::warp) that. Nearest and label only warp.
+    ///
+    /// It allocates what lies between those steps, and fails as they do, or if the transform is not affine.
+    fn warp_antialiased<'a>(
         &self,
-        from: impl Into<Source<'a>>,
+        from: impl Into<Input<'a>>,
         sampler: &impl Sampler,
-    ) -> Result<Spline<Self::Texture>> {
-        let from = from.into();
-        let (desc, frame) = Frame::plan_spline(&from, sampler.desc())?;
-        let info = Info::texture(self.info(), &desc.label("spline"), Levels::Count(1)).map_err(|error| {
-            let limit = format_args!(
-                "has too many coefficients, which are floats with {PREFILTER_PADDING} more at both ends of \
-                 each axis that does not repeat: {error}"
-            );
-            Error::invalid("prefilter", "source", from.info().named(), limit)
-        });
-        // SAFETY: as in `texture_from`.
-        let coefficients: Self::Texture = unsafe { self.create(info?, Contents::Overwritten)? };
-        let spline = Spline { coefficients, frame };
-        self.run(Operation::prefilter(from, sampler, &spline)?)?;
-        Ok(spline)
+        transform: &Transform,
+        to: impl Into<Output<'a>>,
+    ) -> Result<()> {
+        let (mut from, desc, mut to) = (Input(from.into().0.first_level()), sampler.desc(), to.into());
+        let mut transform = *transform;
+        let (mut smaller, spline);
+        let step = Resize::before_warp(from.0.extent(), &transform, to.0.shape().dimensions())?;
+        if let Some((extent, rest)) = step.filter(|_| !desc.mag_filter.picks() && !from.0.shape().is_cube()) {
+            smaller = floats_like(self, &from.0, desc, extent)?;
+            self.resize(from, desc, &mut smaller)?;
+            (from, transform) = ((&smaller).into(), rest);
+        }
+        if desc.mag_filter.needs_prefilter() && from.0.frame().is_none_or(|frame| frame.fitted.is_none()) {
+            spline = spline_in_array(self, from, desc)?;
+            from = (&spline).into();
+        }
+        self.warp(from, desc, &transform, to.reborrow())
+    }
+
+    /// Stretches the source over the target with the sampler's filter, which is widened on each axis that shrinks so
+    /// that nothing aliases. An axis that keeps its length is left alone, and a B-spline is prefiltered.
+    ///
+    /// The bits are the same on every device, whatever the sampler's precision. Each entry of a batch, and each layer
+    /// or face, comes from its own. It fails if the two differ in those, or in the channels of arrays.
+    ///
+    /// ```
+    /// # use texelle_core::*;
+    /// fn thumbnail<D: Device>(device: &D, photo: &D::Texture) -> Result<D::Texture> {
+    ///     let small = device.texture(&TextureDesc::d2(160, 120, Format::Rgba8UnormSrgb))?;
+    ///     device.resize(photo, &SamplerDesc::new(Filter::Lanczos).straight_alpha(), &small)?;
+    ///     Ok(small)
+    /// }
+    /// ```
+    fn resize<'a>(
+        &self,
+        from: impl Into<Input<'a>>,
+        sampler: &impl Sampler,
+        to: impl Into<Output<'a>>,
+    ) -> Result<()> {
+        self.resize_with(from, sampler, &Resize::new(), to)
+    }
+
+    /// As [`resize`](Self::resize), with a scale and offset for each axis, without antialiasing, or for one tile.
+    fn resize_with<'a>(
+        &self,
+        from: impl Into<Input<'a>>,
+        sampler: &impl Sampler,
+        how: &Resize,
+        to: impl Into<Output<'a>>,
+    ) -> Result<()> {
+        self.run(Operation::resize(from, sampler, how, to)?)
+    }
+
+    /// Returns the coefficients that make the sampler's B-spline pass through the source's texels, for its address
+    /// modes and border. With a filter that needs none, they are the cubic B-spline's. It fails for a cube.
+    ///
+    /// They are `f32`, or `f64` for an array whose values need that. [`Operation::prefilter`] computes them again in
+    /// place, and [`Operation::prefilter_into`] in storage of the caller's.
+    fn prefilter<'a, S: SplineSource<'a>>(
+        &self,
+        from: S,
+        sampler: &impl Sampler,
+    ) -> Result<Spline<S::Coefficients<Self>>> {
+        from.prefiltered(self, sampler.desc())
     }
 
     /// Queues an operation, or fails if one of its resources is from another context. Only a read blocks.

@@ -7,7 +7,10 @@ pub(crate) mod map;
 mod op;
 pub(crate) mod operand;
 pub(crate) mod points;
+pub(crate) mod prefilter;
+pub(crate) mod resize;
 pub(crate) mod sampling;
+mod separable;
 pub(crate) mod transform;
 pub(crate) mod window;
 
@@ -20,13 +23,12 @@ pub use op::{Host, Op};
 
 use crate::backend::Backend;
 use crate::error::require;
-use crate::operations::frame::Frame;
 use crate::operations::host::HostLayout;
 use crate::operations::operand::Operand;
-use crate::operations::sampling::{check_ends, check_sampled};
+use crate::operations::sampling::check_ends;
 use crate::{
     DeviceInfo, Error, Extent, Format, HostData, HostDataMut, Input, MipChain, MipFilter, MipOptions, Output,
-    Result, Sampler, Source, Spline, Target, Texture,
+    Result, Source, Target,
 };
 
 /// An operation whose arguments have been checked, to [run](crate::Device::run) or to
@@ -147,24 +149,6 @@ impl<'a> Operation<'a> {
         let mut chain = Target(whole.level(first - 1)?);
         chain.0.window.levels = 1 + end - first;
         Self::checked(Op::Generate { chain, filter, alpha_weighted })
-    }
-
-    /// Computes a spline anew from a source like the one that [`Device::prefilter`](crate::Device::prefilter)
-    /// made it from, with no new storage.
-    pub fn prefilter(
-        from: impl Into<Source<'a>>,
-        sampler: &impl Sampler,
-        to: &'a Spline<impl Texture>,
-    ) -> Result<Self> {
-        let (from, sampler) = (from.into().first_level(), *sampler.desc());
-        let (wanted, _) = Frame::plan_spline(&from, &sampler)?;
-        check_sampled("prefilter", &Operand::Texels(to.into()), &sampler)?;
-        let to = Target::from(&to.coefficients);
-        let info = to.info();
-        let fits = (info.shape, info.extent, info.layers, info.element)
-            == (wanted.shape, wanted.extent, wanted.layers, wanted.format.into());
-        require!(fits, "prefilter", "spline", info, "was not made for a source like {}", from.info());
-        Self::checked(Op::Prefilter { from, sampler, to })
     }
 
     /// The rules that every operation shares: its target can be written, and is not also read.

@@ -4,6 +4,7 @@ use super::backward::Adjoint;
 use super::map::Mapping;
 use super::operand::Operand;
 use super::points::{Fetch, Lod};
+use crate::separable::Separable;
 use crate::{Coordinates, MipFilter, Precision, SamplerDesc, Scalar, Source, Target};
 
 /// Host memory that covers a window: a row of it (or of blocks) starts at
@@ -67,6 +68,8 @@ pub enum Op<'a> {
     Backward(Adjoint<'a>),
     /// Computes each level of the window but its first, if it has more than one.
     Generate { chain: Target<'a>, filter: MipFilter, alpha_weighted: bool },
+    /// A resize, a prefilter, or the backward pass of either.
+    Separable { from: Operand<'a>, plan: Separable, to: Operand<'a> },
     /// Computes spline coefficients for the sampler's address modes and border. The target has `f32`
     /// channels, as many as the source, and its size with [padding](crate::backend::Frame::spline).
     Prefilter { from: Source<'a>, sampler: SamplerDesc, to: Target<'a> },
@@ -82,7 +85,7 @@ impl<'a> Op<'a> {
             | Self::Copy { from, .. }
             | Self::Convert { from, .. }
             | Self::Prefilter { from, .. } => (Some(Operand::Texels(from)), [None; 3]),
-            Self::Rearrange { from, .. } => (Some(from), [None; 3]),
+            Self::Rearrange { from, .. } | Self::Separable { from, .. } => (Some(from), [None; 3]),
             Self::Sample { from, points, .. } => (Some(from), [Some(points), None, None]),
             Self::Warp { from, mapping, .. } => {
                 (Some(from), [mapping.field, mapping.device_matrices(), None])
@@ -104,7 +107,10 @@ impl<'a> Op<'a> {
             | Self::Convert { to, .. }
             | Self::Generate { chain: to, .. }
             | Self::Prefilter { to, .. } => Some(Operand::Texels(**to)),
-            Self::Rearrange { to, .. } | Self::Sample { to, .. } | Self::Warp { to, .. } => Some(*to),
+            Self::Rearrange { to, .. }
+            | Self::Sample { to, .. }
+            | Self::Warp { to, .. }
+            | Self::Separable { to, .. } => Some(*to),
         };
         [to, None, None].into_iter().flatten()
     }
@@ -143,6 +149,7 @@ impl<'a> Op<'a> {
                 adjoint.sampler.precision == Precision::Double
                     || self.inputs().chain(self.outputs()).any(|values| values.scalar() == Some(Scalar::F64))
             }
+            Self::Separable { plan, .. } => plan.double,
             _ => self.has_double_positions(),
         }
     }
@@ -170,6 +177,7 @@ impl<'a> Op<'a> {
             Self::Warp { .. } => "warp",
             Self::Backward(adjoint) => adjoint.name(),
             Self::Generate { .. } => "generate mips",
+            Self::Separable { plan, .. } => plan.name,
             Self::Prefilter { .. } => "prefilter",
         }
     }

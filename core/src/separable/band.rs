@@ -1,0 +1,148 @@
+//! Some rows of a line's matrix, with their weights.
+
+use std::ops::Range;
+
+use super::line::Rows;
+use super::{Line, Reach};
+
+/// One term of a row.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Tap {
+    /// Which texel of the band's reach it takes, or [`BORDER`](Self::BORDER).
+    pub index: i32,
+    /// Its weight, which is never 0.
+    pub weight: f64,
+}
+
+impl Tap {
+    /// The index of the border.
+    pub const BORDER: i32 = -1;
+}
+
+/// Consecutive rows of a line's matrix, counted from 0.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Band {
+    /// The columns that the taps count.
+    pub reach: Reach,
+    /// The rows before and after these have no taps: their output is the border, whatever the other axes do.
+    pub inside: Range<u32>,
+    /// Rows that are the first of them again, each one texel further on. It is stored once, so that a prefilter or a
+    /// shift takes little memory however long its axis is.
+    pub steady: Range<u32>,
+    columns: u32,
+    /// Where each stored row starts in `taps`, and where the last ends.
+    starts: Vec<usize>,
+    taps: Vec<Tap>,
+}
+
+impl Band {
+    /// How many rows it has.
+    pub fn rows(&self) -> u32 {
+        self.starts.len() as u32 - 1 + (self.steady.len() as u32).saturating_sub(1)
+    }
+
+    /// The taps of a row, in the order that they are added in, and what to add to their indices.
+    #[inline]
+    pub fn row(&self, row: u32) -> (&[Tap], i32) {
+        let skipped = row.saturating_sub(self.steady.start).min((self.steady.len() as u32).saturating_sub(1));
+        let stored = (row - skipped) as usize;
+        let shift = if row < self.steady.end { skipped as i32 } else { 0 };
+        (&self.taps[self.starts[stored]..self.starts[stored + 1]], shift)
+    }
+
+    /// The indices that any of `rows` takes, in the order of their taps, and for each its weight in every one of
+    /// `N` rows, or else 0.
+    pub fn block<const N: usize>(&self, rows: Range<u32>) -> Vec<(i32, [f64; N])> {
+        let mut block = Vec::new();
+        for (slot, row) in rows.enumerate() {
+            let (taps, shift) = self.row(row);
+            let alone = |tap: &Tap| std::array::from_fn(|other| if other == slot { tap.weight } else { 0.0 });
+            block.extend(taps.iter().map(|tap| (tap.index + shift, alone(tap))));
+        }
+        block.sort_by_key(|&(index, _)| {
+            (index >= 0).then(|| (self.reach.start + index as u32) % self.columns)
+        });
+        block.dedup_by(|(index, weights): &mut (i32, [f64; N]), (kept, sums)| {
+            if index == kept {
+                sums.iter_mut().zip(weights).for_each(|(sum, weight)| *sum += *weight);
+            }
+            index == kept
+        });
+        block
+    }
+
+    /// Whether any row has a border tap.
+    pub fn has_border(&self) -> bool {
+        self.taps.iter().any(|tap| tap.index == Tap::BORDER)
+    }
+
+    /// The most taps that a row has.
+    pub fn most_taps(&self) -> usize {
+        self.starts.windows(2).map(|ends| ends[1] - ends[0]).max().unwrap_or(0)
+    }
+
+    /// Appends the rows of `outputs`, with taps that count columns.
+    fn extend(&mut self, line: &Line, outputs: Range<u32>) {
+        let (mut rows, mut row) = (Rows::new(line), Vec::new());
+        for output in outputs {
+            rows.make(output, &mut row);
+            self.taps.extend(&row);
+            self.starts.push(self.taps.len());
+        }
+    }
+
+    /// The same for the transpose's rows of `texels`.
+    fn extend_transposed(&mut self, line: &Line, texels: Range<u32>) {
+        let (mut rows, mut row, mut readers, mut terms) =
+            (Rows::new(line), Vec::new(), Vec::new(), Vec::new());
+        if !texels.is_empty() {
+            line.find_readers(0..line.outputs, &texels, &mut readers);
+        }
+        for output in readers.into_iter().flatten() {
+            rows.make(output, &mut row);
+            let read = row.iter().filter(|tap| tap.index >= 0 && texels.contains(&(tap.index as u32)));
+            terms.extend(read.map(|tap| (tap.index as u32, Tap { index: output as i32, ..*tap })));
+        }
+        terms.sort_by_key(|&(texel, _)| texel);
+        let mut terms = terms.into_iter().peekable();
+        for texel in texels {
+            self.taps.extend(std::iter::from_fn(|| terms.next_if(|term| term.0 == texel)).map(|term| term.1));
+            self.starts.push(self.taps.len());
+        }
+    }
+}
+
+impl Line {
+    /// Makes the weights of `rows`.
+    pub fn band(&self, rows: Range<u32>) -> Band {
+        let (steady, count) = (self.steady_among(&rows), rows.len() as u32);
+        let (reach, columns) = (self.reach(rows.clone()), self.columns());
+        let mut band = Band { reach, inside: 0..count, steady, columns, starts: vec![0], taps: Vec::new() };
+        let once = band.steady.end.min(band.steady.start + 1);
+        for part in [rows.start..rows.start + once, rows.start + band.steady.end..rows.end] {
+            if self.transposed { band.extend_transposed(self, part) } else { band.extend(self, part) }
+        }
+        for tap in band.taps.iter_mut().filter(|tap| tap.index != Tap::BORDER) {
+            let (column, start) = (tap.index as u32, reach.start);
+            let index = if column >= start { column - start } else { column + (columns - start) };
+            // Backends trust this with memory.
+            assert!(index < reach.length, "{self:?} reads {column}, outside {reach:?}");
+            tap.index = index as i32;
+        }
+        if !self.transposed {
+            let has_taps = |row: &u32| !band.row(*row).0.is_empty();
+            band.inside =
+                (0..count).find(has_taps).unwrap_or(0)..(0..count).rfind(has_taps).map_or(0, |row| row + 1);
+        }
+        band
+    }
+
+    /// The steady ones of `rows`, counted from their first.
+    pub(super) fn steady_among(&self, rows: &Range<u32>) -> Range<u32> {
+        let Range { start, end } = self.steady();
+        let [start, end] =
+            [start, end].map(|row| row.clamp(rows.start.into(), rows.end.into()) as u32 - rows.start);
+        if start < end { start..end } else { 0..0 }
+    }
+}

@@ -1,0 +1,83 @@
+//! Cuts a target into boxes, so that weights and the values between passes take bounded memory.
+
+use std::ops::Range;
+
+use super::Separable;
+
+/// About the most weights that are made at once for an axis.
+const MOST_WEIGHTS: u64 = 1 << 21;
+
+impl Separable {
+    /// The target in boxes whose weights may be held at once. It is one box unless an axis is very long.
+    pub fn pieces(&self) -> impl Iterator<Item = [Range<u32>; 3]> + use<> {
+        let steps = std::array::from_fn(|axis| {
+            let (line, length) = (&self.lines[axis], self.size[axis]);
+            let stored = u64::from(length) - line.steady_among(&self.rows(axis, 0..length)).len() as u64;
+            let most = (MOST_WEIGHTS / (line.taps() + 1)).max(1);
+            if stored <= most { length } else { most as u32 }
+        });
+        Self::boxes(self.size.map(|length| 0..length), steps)
+    }
+
+    /// A box in smaller ones of the size `steps`, with x fastest.
+    pub fn boxes(whole: [Range<u32>; 3], steps: [u32; 3]) -> impl Iterator<Item = [Range<u32>; 3]> {
+        let [x, y, z] = std::array::from_fn(|axis| Self::parts(whole[axis].clone(), steps[axis]));
+        z.flat_map(move |z| {
+            let x = x.clone();
+            y.clone().flat_map(move |y| {
+                let z = z.clone();
+                x.clone().map(move |x| [x, y.clone(), z.clone()])
+            })
+        })
+    }
+
+    /// A range in parts of the length `step`.
+    pub fn parts(whole: Range<u32>, step: u32) -> impl Iterator<Item = Range<u32>> + Clone {
+        let end = whole.end;
+        whole.step_by(step.max(1) as usize).map(move |start| start..end.min(start.saturating_add(step)))
+    }
+
+    /// About how many texels a box of outputs has before each pass, and after the last.
+    pub fn stages(&self, size: [u32; 3]) -> impl Iterator<Item = u64> + use<> {
+        let reach = |axis: usize| {
+            let line = &self.lines[axis];
+            let read = f64::from(size[axis].saturating_sub(1)) * line.scale() + line.taps() as f64;
+            (read.ceil() as u32).min(line.columns())
+        };
+        let count = |size: [u32; 3]| size.into_iter().fold(1, |count: u64, n| count.saturating_mul(n.into()));
+        let read = [0, 1, 2].map(reach);
+        let after = self.passes().scan(read, move |stage, axis| {
+            stage[axis] = size[axis];
+            Some(count(*stage))
+        });
+        std::iter::once(count(read)).chain(after)
+    }
+
+    /// The size of the boxes to cut one of `size` into, so that `fits` holds for them, or they are single texels.
+    ///
+    /// Boxes compute what lies at their rims twice, so each cut is along the axis where that costs the least. Their
+    /// sides stay multiples of `grain` while they can.
+    pub fn cut(&self, size: [u32; 3], grain: [u32; 3], fits: impl Fn([u32; 3]) -> bool) -> [u32; 3] {
+        let cost = |part: [u32; 3]| {
+            // Moving a value costs about as much as four taps.
+            let taps = std::iter::once(0).chain(self.passes().map(|axis| self.lines[axis].taps()));
+            let work: f64 =
+                self.stages(part).zip(taps).map(|(count, taps)| count as f64 * (taps + 4) as f64).sum();
+            (0..3).fold(work, |work, axis| work * f64::from(size[axis]) / f64::from(part[axis]))
+        };
+        let mut part = size;
+        for grain in [grain, [1; 3]] {
+            while !fits(part) {
+                let halved = (0..3).rev().filter(|&axis| part[axis] > grain[axis]).map(|axis| {
+                    let mut halved = part;
+                    halved[axis] = part[axis].div_ceil(2).next_multiple_of(grain[axis]);
+                    // Long rows are quicker in every other way.
+                    (cost(halved) * if axis == 0 { 1.1 } else { 1.0 }, halved)
+                });
+                let Some((_, best)) = halved.min_by(|a, b| a.0.total_cmp(&b.0)) else { break };
+                part = best;
+            }
+        }
+        part
+    }
+}

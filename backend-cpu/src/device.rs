@@ -35,8 +35,12 @@ unsafe impl Device for CpuDevice {
 impl CpuDevice {
     /// Opens the CPU, which cannot fail.
     pub fn new() -> Self {
-        let name =
-            format!("{} CPU ({}, threads: {})", std::env::consts::ARCH, simd::name(), threads::count());
+        let name = format!(
+            "{} CPU ({}, threads: {})",
+            std::env::consts::ARCH,
+            simd::name(),
+            threads::thread_count()
+        );
         let driver = concat!("Texelle ", env!("CARGO_PKG_VERSION"));
         let mut info = DeviceInfo::new("cpu", name, driver, DeviceKind::Cpu);
         info.limits.mip_chain = 1 << (MAX_LEVELS - 1);

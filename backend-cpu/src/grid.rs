@@ -6,7 +6,7 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 use std::ptr::NonNull;
-use std::{array, slice};
+use std::slice;
 
 use bytemuck::Pod;
 use texelle_core::Result;
@@ -88,6 +88,10 @@ impl<'a> Grid<'a> {
         self.layout.reach()
     }
 
+    pub fn as_ptr(&self) -> *mut u8 {
+        self.first.as_ptr()
+    }
+
     pub fn strides(&self) -> [usize; 3] {
         self.layout.strides
     }
@@ -145,6 +149,13 @@ impl<'a> GridMut<'a> {
         Self(Grid { first, layout, borrow: PhantomData })
     }
 
+    /// # Safety
+    ///
+    /// The elements are writable, and as [`from_raw`](Self::from_raw) asks.
+    pub unsafe fn of(grid: Grid<'a>) -> Self {
+        Self(grid)
+    }
+
     pub fn size(&self) -> [usize; 3] {
         self.0.size()
     }
@@ -175,31 +186,19 @@ impl<'a> GridMut<'a> {
         unsafe { slice::from_raw_parts_mut(self.0.first.add(offset).as_ptr(), length) }
     }
 
-    /// Cuts it into tiles of at most `shape`, and gives each to `work` with its origin. `cost` is about
-    /// how many bytes could be copied in the time that one element takes: a short job stays on this
-    /// thread.
+    /// Cuts it into tiles of at most `shape`, and gives each to `work` with its origin. `cost` is as for
+    /// [`threads::for_tiles`].
     pub fn for_tiles(
         &mut self,
         shape: [usize; 3],
         cost: usize,
         work: &(dyn Fn([usize; 3], GridMut<'_>) -> Result<()> + Sync),
     ) -> Result<()> {
-        const WORTH_THREADS: usize = 2 << 20;
-        let (whole, size) = (self.0, self.size());
-        let [across, down, deep] = array::from_fn(|axis| size[axis].div_ceil(shape[axis]));
-        let task = |index: usize| {
-            let place = [index % across, index / across % down, index / across / down];
-            let origin = array::from_fn(|axis| place[axis] * shape[axis]);
-            let size = array::from_fn(|axis| shape[axis].min(size[axis] - origin[axis]));
-            // Each index is run once, and no two tiles overlap, so this borrow is exclusive.
+        let whole = self.0;
+        // No two tiles overlap, so each borrow is exclusive.
+        threads::for_tiles(self.size(), shape, cost, &|origin, size| {
             work(origin, GridMut(whole.part(origin, size)))
-        };
-        let tiles = across * down * deep;
-        if tiles == 1 || size.into_iter().fold(cost, usize::saturating_mul) < WORTH_THREADS {
-            (0..tiles).try_for_each(task)
-        } else {
-            threads::spread(tiles, &task)
-        }
+        })
     }
 
     /// The shape of a tile of about `elements` that follow each other in memory.

@@ -14,15 +14,27 @@
 //! # Ok::<(), texelle_core::Error>(())
 //! ```
 //!
-//! All CPU devices of a process share one pool of threads, whose size `RAYON_NUM_THREADS` sets.
+//! All CPU devices of a process share one pool of threads, whose size [`set_thread_count`] sets. A forked child
+//! starts a pool of its own.
 
+#![allow(dead_code, unused_imports)]
+
+mod addressing;
 mod codec;
 mod device;
+mod elements;
 mod grid;
+mod lanes;
 mod memory;
 mod ops;
+mod patch;
+mod positions;
 mod sampling;
 mod simd;
+mod taps;
+#[cfg(test)]
+mod tests;
 mod threads;
 
 pub use device::{CpuDevice, CpuMipChain, CpuSampler, CpuTexture, CpuVolume};
+pub use threads::{set_thread_count, thread_count};

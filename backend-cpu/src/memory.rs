@@ -4,9 +4,10 @@ use std::ptr::{self, NonNull};
 use std::sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use arrayvec::ArrayVec;
-use texelle_core::backend::{Op, Window, zeroed};
+use texelle_core::backend::{Op, Operand, Window, zeroed};
 use texelle_core::{Element, Error, Info, Result, Source, Storage};
 
+use crate::elements::{Elements, ElementsMut};
 use crate::grid::{Grid, GridMut, Layout};
 
 /// The most levels in a chain. They are more than a GPU's, to make the mips of images that it warps in tiles.
@@ -130,30 +131,34 @@ impl Memory {
     }
 }
 
-/// The locks of all that one operation uses: shared for its sources, exclusive for its target.
+/// No operation reads and writes more resources than this.
+const MOST_OPERANDS: usize = 8;
+
+/// The locks of all that one operation uses: shared for its sources, exclusive for its targets.
 pub struct Access<'a> {
-    _shared: ArrayVec<RwLockReadGuard<'a, ()>, 2>,
-    _exclusive: Option<RwLockWriteGuard<'a, ()>>,
+    _shared: ArrayVec<RwLockReadGuard<'a, ()>, MOST_OPERANDS>,
+    _exclusive: ArrayVec<RwLockWriteGuard<'a, ()>, MOST_OPERANDS>,
 }
 
 impl<'a> Access<'a> {
     /// Takes each lock once, and in the order of their addresses, so that no two operations deadlock.
     pub fn lock(op: &Op<'a>) -> Result<Self> {
-        let written = op.targets().next().map(|to| Memory::of(&to)).transpose()?;
-        let mut used: ArrayVec<&Memory, 3> = written.into_iter().collect();
-        for source in op.sources() {
-            let memory = Memory::of(&source)?;
-            if !used.iter().any(|&other| ptr::eq(other, memory)) {
-                used.push(memory);
+        let mut used = ArrayVec::<(&Memory, bool), MOST_OPERANDS>::new();
+        for (window, written) in
+            op.targets().map(|to| (to, true)).chain(op.sources().map(|from| (from, false)))
+        {
+            let memory = Memory::of(&window)?;
+            if !used.iter().any(|&(other, _)| ptr::eq(other, memory)) {
+                used.push((memory, written));
             }
         }
-        used.sort_unstable_by_key(|&memory| ptr::from_ref(memory));
+        used.sort_unstable_by_key(|&(memory, _)| ptr::from_ref(memory));
 
         // Any bytes are valid texels, so poison means nothing here.
-        let (mut shared, mut exclusive) = (ArrayVec::new(), None);
-        for memory in used {
-            if written.is_some_and(|written| ptr::eq(written, memory)) {
-                exclusive = Some(memory.lock.write().unwrap_or_else(PoisonError::into_inner));
+        let (mut shared, mut exclusive) = (ArrayVec::new(), ArrayVec::new());
+        for (memory, written) in used {
+            if written {
+                exclusive.push(memory.lock.write().unwrap_or_else(PoisonError::into_inner));
             } else {
                 shared.push(memory.lock.read().unwrap_or_else(PoisonError::into_inner));
             }
@@ -182,5 +187,39 @@ impl<'a> Access<'a> {
         // SAFETY: the lock keeps other operations away, and the caller this one. Core has checked that
         // rows and slices lie apart.
         Ok(unsafe { GridMut::from_raw(first, layout) })
+    }
+
+    /// The elements of an operand that is not empty, or of one of its levels.
+    ///
+    /// # Safety
+    ///
+    /// `operand` is a part of the operation, and nothing live that writes overlaps it.
+    pub unsafe fn elements(&self, operand: &Operand<'_>, level: u32) -> Result<Elements<'_>> {
+        let array = match operand {
+            Operand::Array(array) => array,
+            Operand::Texels(texels) => {
+                // SAFETY: the two functions have one contract.
+                let grid = unsafe { self.read(texels, level, Form::Texels) }?;
+                return Ok(Elements::of_grid(grid, texels.window().element));
+            }
+        };
+        let first = match array.volume() {
+            Some(volume) => {
+                Memory::of(volume)?.stored.bytes.as_ptr().cast::<u8>().wrapping_add(array.start as usize)
+            }
+            None => ptr::with_exposed_provenance_mut(array.start as usize),
+        };
+        // SAFETY: a view's elements lie in its memory. That of a volume is locked, and the host's is borrowed.
+        Ok(unsafe { Elements::of_array(first, array) })
+    }
+
+    /// The elements of an operand that is not empty, to write.
+    ///
+    /// # Safety
+    ///
+    /// `operand` is an output of the operation, and nothing else that is live overlaps it.
+    pub unsafe fn elements_mut(&self, operand: &Operand<'_>) -> Result<ElementsMut<'_>> {
+        // SAFETY: as for `write`.
+        unsafe { Ok(ElementsMut::new(self.elements(operand, 0)?)) }
     }
 }

@@ -71,7 +71,7 @@ impl Warp<'_> {
         }
         let aligned = aligned.filter(Aligned::pays);
         let flat = to.size()[2] == 1 || self.image.shape.dimensions() < 3;
-        let fills_threads = to.size().iter().product::<usize>() >= 4 * threads::count() * 2048 * 128;
+        let fills_threads = to.size().iter().product::<usize>() >= 4 * threads::thread_count() * 2048 * 128;
         let shape = match (to.size(), &aligned) {
             ([_, 1, 1], _) => [4096, 1, 1],
             // Long rows are quicker, unless they leave threads idle, or a margin takes whole tiles from them.

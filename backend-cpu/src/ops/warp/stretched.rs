@@ -60,8 +60,9 @@ impl<'a> Stretch<'a> {
     pub fn fill(&self, origin: [usize; 3], mut to: GridMut<'_>) -> Result<()> {
         // Tall tiles find their columns less often, but each thread should get a few.
         let [width, height, depth] = to.size();
-        let rows =
-            (width.div_ceil(8 * GROUPS) * height * depth).div_ceil(2 * threads::count()).clamp(32, 512);
+        let rows = (width.div_ceil(8 * GROUPS) * height * depth)
+            .div_ceil(2 * threads::thread_count())
+            .clamp(32, 512);
         to.for_tiles([8 * GROUPS, rows, to.strip(8192)[2]], 32, &|corner, tile| {
             // SAFETY: `new` found that the CPU has these features.
             unsafe { self.fill_tile(array::from_fn(|axis| origin[axis] + corner[axis]), tile) };

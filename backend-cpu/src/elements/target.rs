@@ -1,0 +1,171 @@
+//! Elements to write, and their tiles.
+
+use std::{array, slice};
+
+use texelle_core::Result;
+
+use super::{Channel, Code, Elements, Part, copy_strided};
+use crate::grid::GridMut;
+use crate::lanes::{Float, LANES, Lanes};
+use crate::patch::{Index, Patch, PatchShape};
+use crate::threads;
+
+/// A box of a target's texels, to write. A tile's texels keep the indices that they have in the whole.
+pub struct ElementsMut<'a> {
+    whole: Elements<'a>,
+    start: Index,
+    size: Index,
+}
+
+impl<'a> ElementsMut<'a> {
+    /// # Safety
+    ///
+    /// The elements are writable and lie apart, and nothing else reads or writes them during `'a`.
+    pub unsafe fn new(whole: Elements<'a>) -> Self {
+        Self { whole, start: [0; 4], size: whole.size }
+    }
+
+    /// The first texel of the box.
+    pub fn start(&self) -> Index {
+        self.start
+    }
+
+    /// The size of the box.
+    pub fn size(&self) -> Index {
+        self.size
+    }
+
+    pub fn channels(&self) -> usize {
+        self.whole.channels
+    }
+
+    /// See [`Elements::channel`].
+    pub fn channel(&self, index: usize) -> Channel {
+        self.whole.channel(index)
+    }
+
+    /// See [`Elements::texel`].
+    pub fn texel(&self) -> Option<Part> {
+        self.whole.texel()
+    }
+
+    /// See [`Elements::format`].
+    pub fn format(&self) -> Option<texelle_core::Format> {
+        self.whole.format()
+    }
+
+    /// See [`Elements::with_z_and_batch_swapped`].
+    #[must_use]
+    pub fn with_z_and_batch_swapped(mut self) -> Self {
+        self.start.swap(2, 3);
+        self.size.swap(2, 3);
+        Self { whole: self.whole.with_z_and_batch_swapped(), ..self }
+    }
+
+    /// A box within this one.
+    pub fn part(&mut self, start: Index, size: Index) -> ElementsMut<'_> {
+        self.check(start, size);
+        ElementsMut { whole: self.whole, start, size }
+    }
+
+    /// One entry of the box as a grid of whole texels, if it is laid out as one.
+    pub fn grid(&mut self, entry: usize) -> Option<GridMut<'_>> {
+        let ([x, y, z, _], [width, height, depth, _]) = (self.start, self.size);
+        self.check([x, y, z, entry], [1; 4]);
+        // SAFETY: the part is this box's, which stays borrowed.
+        Some(unsafe { GridMut::of(self.whole.grid(entry)?.part([x, y, z], [width, height, depth])) })
+    }
+
+    /// The patches that cover the box.
+    pub fn patches(&self, shape: PatchShape) -> impl Iterator<Item = Patch> + use<> {
+        shape.cover(self.start, self.size)
+    }
+
+    /// The shape of a tile of about `texels`: `start`, cut to this box and then grown along x, y, z and the batch.
+    pub fn tile_shape(&self, start: Index, texels: usize) -> Index {
+        let mut shape: Index = array::from_fn(|axis| start[axis].min(self.size[axis]));
+        for axis in 0..4 {
+            let times = (texels / shape.iter().product::<usize>()).max(1);
+            shape[axis] = (shape[axis] * times).min(self.size[axis]);
+        }
+        shape
+    }
+
+    /// Cuts it into tiles of at most `shape`, and gives each to `work`. `cost` is as for [`threads::for_tiles`].
+    pub fn for_tiles(
+        &mut self,
+        shape: Index,
+        cost: usize,
+        work: &(dyn Fn(ElementsMut<'_>) -> Result<()> + Sync),
+    ) -> Result<()> {
+        let (whole, first) = (self.whole, self.start);
+        // No two tiles overlap, so each borrow is exclusive.
+        threads::for_tiles(self.size, shape, cost, &|origin, size| {
+            work(ElementsMut { whole, start: array::from_fn(|axis| first[axis] + origin[axis]), size })
+        })
+    }
+
+    #[inline(always)]
+    fn check(&self, start: Index, size: Index) {
+        let end = |axis: usize| self.start[axis] + self.size[axis];
+        assert!((0..4).all(|axis| self.start[axis] <= start[axis] && start[axis] + size[axis] <= end(axis)));
+    }
+
+    /// A part of `count` texels of a row, if nothing lies between.
+    #[inline]
+    pub fn row(&mut self, at: Index, count: usize, part: Part) -> Option<&mut [u8]> {
+        self.check(at, [count, 1, 1, 1]);
+        assert!(self.whole.has(part));
+        // SAFETY: the parts are this box's elements, and touch.
+        (self.whole.strides[0] == part.bytes as isize || count == 1).then(|| unsafe {
+            slice::from_raw_parts_mut(self.whole.locate(at, count, part), count * part.bytes)
+        })
+    }
+
+    /// Copies a part of each texel of a patch to its lane.
+    pub fn read(&self, patch: &Patch, part: Part, bytes: &mut [u8]) {
+        self.check(patch.start, patch.size);
+        self.whole.read(patch, part, bytes);
+    }
+
+    /// Reads a channel of a patch as values.
+    pub fn load<R: Float>(&self, patch: &Patch, channel: usize, values: &mut Lanes<R>) {
+        self.check(patch.start, patch.size);
+        self.whole.load(patch, channel, values);
+    }
+
+    /// Copies the bytes of each lane to a part of its texel.
+    pub fn write(&mut self, patch: &Patch, part: Part, bytes: &[u8]) {
+        self.check(patch.start, patch.size);
+        assert!(self.whole.has(part));
+        let (whole, count, step) = (&self.whole, patch.size[0], part.bytes);
+        patch.for_rows(|at, lane| {
+            let from = (bytes[lane * step..][..count * step].as_ptr().cast_mut(), step as isize);
+            // SAFETY: the row is this box's, and `from` is as long.
+            unsafe { copy_strided(from, (whole.locate(at, count, part), whole.strides[0]), step, count) };
+        });
+    }
+
+    /// Writes values to a channel of a patch, and spoils them.
+    pub fn store<R: Float>(&mut self, patch: &Patch, channel: usize, values: &mut Lanes<R>) {
+        let (channel, mut bytes) = (self.channel(channel), [0; 8 * LANES]);
+        if let Code::Field(_) = channel.code {
+            self.read(patch, channel.part, &mut bytes);
+        }
+        channel.encode_values(values, &mut bytes);
+        self.write(patch, channel.part, &bytes);
+    }
+
+    /// Writes values to a channel of some texels of a row, and spoils them.
+    pub fn store_row<R: Float>(&mut self, at: Index, channel: usize, values: &mut [R]) {
+        let stored = self.channel(channel);
+        if let Some(row) = self.row(at, values.len(), stored.part) {
+            return stored.encode_values(values, row);
+        }
+        let (patches, mut lanes) = (PatchShape::new([LANES, 1, 1, 1], LANES), [R::ZERO; LANES]);
+        for (patch, values) in patches.cover(at, [values.len(), 1, 1, 1]).zip(values.chunks(LANES)) {
+            lanes[..values.len()].copy_from_slice(values);
+            self.store(&patch, channel, &mut lanes);
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! Work is done for many texels at once, each in a *lane* of an array, so that its loops vectorise.
+
+use texelle_core::backend::exact::Real;
+
+/// How many lanes there are: one for each bit of a [`Mask`].
+pub const LANES: usize = Mask::BITS as usize;
+
+/// Lanes that are taken or skipped together, because they share a register.
+pub const GROUP: usize = 8;
+
+/// Something for each lane.
+pub type Lanes<T> = [T; LANES];
+
+/// A set of lanes.
+pub type Mask = u64;
+
+/// `f32` or `f64`, with the conversions that loads and stores need.
+pub trait Float: Real {
+    const ZERO: Self;
+    const ONE: Self;
+
+    /// The nearest value, which going through `f64` would miss by rounding twice.
+    fn of_i64(value: i64) -> Self;
+    fn of_u64(value: u64) -> Self;
+
+    /// The nearest integer, with ties away from zero.
+    fn round(self) -> Self;
+
+    /// The nearest integer to a magnitude under 2²², in the low 16 bits. Unlike a cast, this vectorises.
+    fn nearest_short(self) -> u32;
+
+    /// `max` for a `least` that is not NaN, in one instruction.
+    #[inline(always)]
+    fn at_least(self, least: Self) -> Self {
+        if self > least { self } else { least }
+    }
+
+    /// `min` for a `most` that is not NaN, in one instruction.
+    #[inline(always)]
+    fn at_most(self, most: Self) -> Self {
+        if self < most { self } else { most }
+    }
+}
+
+macro_rules! floats {
+    ($($type:ty)*) => {$(
+        impl Float for $type {
+            const ZERO: Self = 0.0;
+            const ONE: Self = 1.0;
+
+            #[inline(always)]
+            fn of_i64(value: i64) -> Self {
+                value as _
+            }
+
+            #[inline(always)]
+            fn of_u64(value: u64) -> Self {
+                value as _
+            }
+
+            #[inline(always)]
+            fn round(self) -> Self {
+                <$type>::round(self)
+            }
+
+            #[inline(always)]
+            fn nearest_short(self) -> u32 {
+                // Floats of this size are whole numbers, so the addition rounds.
+                (self + (3u64 << (<$type>::MANTISSA_DIGITS - 2)) as Self).to_bits() as u32
+            }
+        }
+    )*};
+}
+
+floats!(f32 f64);
+
+/// The lanes that pass a test.
+#[inline(always)]
+pub fn mask_where(test: impl Fn(usize) -> bool) -> Mask {
+    let mut flags = [0u8; LANES];
+    for (lane, flag) in flags.iter_mut().enumerate() {
+        *flag = if test(lane) { 0xff } else { 0 };
+    }
+    let mut mask = 0;
+    for (part, &flags) in flags.as_chunks::<16>().0.iter().enumerate() {
+        // SAFETY: every x86-64 CPU has SSE2.
+        #[cfg(target_arch = "x86_64")]
+        let bits = unsafe { std::arch::x86_64::_mm_movemask_epi8(bytemuck::cast(flags)) };
+        #[cfg(not(target_arch = "x86_64"))]
+        let bits = (0..16).fold(0, |bits, lane| bits | i32::from(flags[lane] & 1) << lane);
+        mask |= (bits as Mask) << (16 * part);
+    }
+    mask
+}
+
+/// The lanes of a mask, in order.
+#[inline(always)]
+pub fn lanes_of(mut mask: Mask) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (mask != 0).then(|| mask.trailing_zeros() as usize % LANES);
+        mask &= mask.wrapping_sub(1);
+        lane
+    })
+}
+
+/// The groups that have a lane in a mask, in order.
+#[inline(always)]
+pub fn groups_of(mask: Mask) -> impl Iterator<Item = usize> {
+    (0..LANES / GROUP).filter(move |group| (mask >> (GROUP * group)) as u8 != 0)
+}
+
+/// Sets the lanes of a mask to one value.
+#[inline(always)]
+pub fn paint<T: Copy>(mask: Mask, value: T, lanes: &mut Lanes<T>) {
+    for group in groups_of(mask) {
+        let bits = (mask >> (GROUP * group)) as u32;
+        for (lane, old) in lanes.as_chunks_mut::<GROUP>().0[group].iter_mut().enumerate() {
+            *old = if bits & 1 << lane != 0 { value } else { *old };
+        }
+    }
+}

@@ -1,0 +1,280 @@
+//! Which texels a filter takes in each lane, and their weights.
+
+use std::array;
+
+use arrayvec::ArrayVec;
+use texelle_core::backend::Frame;
+use texelle_core::backend::exact::{self, Knots, MAX_TAPS, Polynomials, Position};
+use texelle_core::{Address, Filter, Ties};
+
+use crate::addressing::{Addressing, Level};
+use crate::lanes::{Float, GROUP, LANES, Lanes, Mask, groups_of, mask_where, paint};
+use crate::positions::Positions;
+use crate::simd::vectorized;
+
+/// A filter or one of its derivatives, ready to give weights in `R`.
+#[derive(Clone)]
+pub struct Weights<R> {
+    pub filter: Filter,
+    /// The order of the derivative along each axis.
+    pub orders: [u8; 3],
+    ties: Ties,
+    coefficients: [[[R; MAX_TAPS]; MAX_TAPS]; 3],
+    /// Half of the prefilter, for a spline that is alone in its border on some axis.
+    prefilter: ArrayVec<R, 46>,
+}
+
+impl<R: Float> Weights<R> {
+    /// For a source in `frame`. The filter is one that `sample` takes.
+    pub fn new(filter: Filter, orders: [u8; 3], ties: Ties, frame: Option<&Frame>) -> Self {
+        let polynomials = Polynomials::of(filter).expect("core refuses the filters that only resize");
+        let alone = frame.filter(|frame| (0..3).any(|axis| frame.is_alone_in_border(axis)));
+        let fitted = alone.and_then(|frame| frame.fitted?.filter.spline_order());
+        let prefilter = fitted.into_iter().flat_map(exact::prefilter_taps::<R>).map(R::of).collect();
+        Self {
+            filter,
+            orders,
+            ties,
+            coefficients: orders.map(|order| polynomials.derivative(order)),
+            prefilter,
+        }
+    }
+
+    pub fn knots(&self) -> Knots {
+        Knots::of(self.filter)
+    }
+
+    /// Whether it is a derivative past the filter's degree, which is zero everywhere.
+    pub fn vanishes(&self) -> bool {
+        self.orders.iter().any(|&order| usize::from(order) >= self.filter.taps())
+    }
+
+    /// The first tap at one position, and the weights from there on. The axis is not alone in a border.
+    #[inline(always)]
+    pub fn at(&self, axis: usize, position: Position<R>) -> (i64, [R; MAX_TAPS]) {
+        let taps = self.filter.taps();
+        let first = if taps == 1 { position.nearest(self.ties) } else { position.texel };
+        // The higher coefficients and the further taps are zeros, which change no weight that counts.
+        (
+            i64::from(first) - (taps as i64 - 1) / 2,
+            exact::weights(&self.coefficients[axis], position.fraction),
+        )
+    }
+}
+
+/// The taps along one axis.
+#[repr(C, align(64))]
+pub struct AxisTaps<R> {
+    pub weights: [Lanes<R>; MAX_TAPS],
+    /// The position's fraction.
+    pub fractions: Lanes<R>,
+    /// The first tap, before any address mode.
+    pub first: Lanes<i32>,
+    /// Where each tap is stored, once it is [located](Taps::locate).
+    pub indices: [Lanes<u32>; MAX_TAPS],
+    /// For each tap, the lanes where it is the border.
+    pub border: [Mask; MAX_TAPS],
+    /// Taps that each lane has: 1 on an axis that the source lacks, with a weight of 1.
+    pub count: usize,
+}
+
+/// The taps of every lane in one level.
+#[repr(C, align(64))]
+pub struct Taps<R> {
+    pub axes: [AxisTaps<R>; 3],
+    /// The layer, face or batch entry, which is within the level.
+    pub layers: Lanes<u32>,
+    /// The lanes whose sample is the border itself, and those that are idle.
+    pub border: Mask,
+    /// The lanes whose taps are all stored, one after the other on each axis.
+    pub inside: Mask,
+}
+
+impl<R: Float> Taps<R> {
+    pub fn new() -> Self {
+        let axis = |_| AxisTaps {
+            weights: [[R::ONE; _]; _],
+            fractions: [R::ZERO; _],
+            first: [0; _],
+            indices: [[0; _]; _],
+            border: [0; _],
+            count: 1,
+        };
+        Self { axes: array::from_fn(axis), layers: [0; _], border: 0, inside: 0 }
+    }
+
+    /// Finds all but the taps' `indices`, at positions that are [confined](Positions::confine).
+    pub fn find<P: Float>(&mut self, level: &Level<'_>, weights: &Weights<R>, positions: &Positions<P>) {
+        vectorized!(Self::take::<P>, &mut *self, level, positions);
+        vectorized!(Self::place, &mut *self, level, weights);
+        (0..level.axes().len()).for_each(|axis| self.axes[axis].weigh(axis, &level.axes()[axis], weights));
+    }
+
+    #[inline(always)]
+    fn take<P: Float>(&mut self, level: &Level<'_>, positions: &Positions<P>) {
+        for (taps, positions) in self.axes.iter_mut().zip(&positions.axes).take(level.axes().len()) {
+            taps.first = positions.texels;
+            for (narrowed, fraction) in taps.fractions.iter_mut().zip(&positions.fractions) {
+                *narrowed = R::of(fraction.to_f64());
+            }
+        }
+        let last = level.elements().size()[3] as u32 - 1;
+        self.layers.iter_mut().zip(&positions.layers).for_each(|(to, &layer)| *to = layer.min(last));
+        self.border = positions.border;
+    }
+
+    /// Goes from each position's texel to its first tap, and sorts the lanes by what their taps meet.
+    #[inline(always)]
+    fn place(&mut self, level: &Level<'_>, weights: &Weights<R>) {
+        let count = weights.filter.taps();
+        self.inside = Mask::MAX;
+        for (taps, axis) in self.axes.iter_mut().zip(level.axes()) {
+            if count == 1 && weights.ties != Ties::Up {
+                for (texel, &fraction) in taps.first.iter_mut().zip(&taps.fractions) {
+                    *texel = Position { texel: *texel, fraction }.nearest(Ties::Even);
+                }
+            } else if count > 2 {
+                taps.first.iter_mut().for_each(|texel| *texel -= (count as i32 - 1) / 2);
+            }
+            (taps.count, taps.border) = (count, [0; _]);
+            if axis.alone_in_border && count > 1 {
+                (taps.border, self.inside) = (array::from_fn(|tap| if tap > 0 { Mask::MAX } else { 0 }), 0);
+                continue;
+            }
+            let direct = axis.direct();
+            let inside = taps.first_within(direct.start, direct.end - count as i64 + 1);
+            self.inside &= inside;
+            if axis.mode == Address::ClampToBorder && !inside & !self.border != 0 {
+                for tap in 0..count as i64 {
+                    taps.border[tap as usize] =
+                        !taps.first_within(-axis.padding - tap, axis.padded() - axis.padding - tap);
+                }
+                self.border |= taps.border[..count].iter().fold(Mask::MAX, |all, tap| all & tap);
+            }
+        }
+    }
+
+    /// Finds the `indices` of at least these lanes.
+    pub fn locate(&mut self, level: &Level<'_>, lanes: Mask) {
+        vectorized!(Self::locate_inline, self, level, lanes);
+    }
+
+    #[inline(always)]
+    fn locate_inline(&mut self, level: &Level<'_>, lanes: Mask) {
+        for (taps, axis) in self.axes.iter_mut().zip(level.axes()) {
+            for group in groups_of(lanes) {
+                let mut next = taps.first.as_chunks::<GROUP>().0[group];
+                for indices in &mut taps.indices[..taps.count] {
+                    indices.as_chunks_mut().0[group] = axis.find_group(next);
+                    next.iter_mut().for_each(|tap| *tap += 1);
+                }
+            }
+        }
+    }
+
+    /// The lanes in which one tap, counted along x, y and z, is the border.
+    #[inline(always)]
+    pub fn border_of(&self, [i, j, k]: [usize; 3]) -> Mask {
+        self.axes[0].border[i] | self.axes[1].border[j] | self.axes[2].border[k]
+    }
+
+    /// Copies a part of one tap's texel in each lane. Lanes that were not located get that of some texel.
+    pub fn gather(&self, level: &Level<'_>, tap: [usize; 3], part: crate::elements::Part, bytes: &mut [u8]) {
+        #[inline(always)]
+        fn add_up(indices: [&Lanes<u32>; 4], level: &Level<'_>, offsets: &mut Lanes<isize>) {
+            let (size, strides) = (level.elements().size(), level.elements().strides());
+            for axis in (0..4).filter(|&axis| size[axis] > 1) {
+                for (offset, &index) in offsets.iter_mut().zip(indices[axis]) {
+                    *offset += index.min(size[axis] as u32 - 1) as isize * strides[axis];
+                }
+            }
+        }
+
+        let ([x, y, z], mut offsets) =
+            (array::from_fn(|axis| &self.axes[axis].indices[tap[axis]]), [0; LANES]);
+        vectorized!(add_up, [x, y, z, &self.layers], level, &mut offsets);
+        // SAFETY: each index is limited to its axis.
+        unsafe { level.elements().gather(&offsets, part, bytes) };
+    }
+
+    /// Reads a channel of one tap in each lane, with `border` where it is that.
+    pub fn load(&self, level: &Level<'_>, tap: [usize; 3], channel: usize, border: R, taps: &mut Lanes<R>) {
+        let (channel, mut bytes) = (level.elements().channel(channel), [0; 8 * LANES]);
+        self.gather(level, tap, channel.part, &mut bytes);
+        channel.code.decode(&bytes, taps);
+        paint(self.border_of(tap), border, taps);
+    }
+
+    /// The nested ordered sum of what `load` gives for each tap.
+    pub fn sum(&self, sums: &mut Lanes<R>, load: &mut dyn FnMut([usize; 3], &mut Lanes<R>)) {
+        let ([x, y, z], mut taps) = (&self.axes, [R::ZERO; LANES]);
+        *sums = [-R::ZERO; LANES];
+        for k in 0..z.count {
+            let mut slice = [-R::ZERO; LANES];
+            for j in 0..y.count {
+                let mut row = [-R::ZERO; LANES];
+                for i in 0..x.count {
+                    load([i, j, k], &mut taps);
+                    add_weighted(&x.weights[i], &taps, &mut row);
+                }
+                add_weighted(&y.weights[j], &row, &mut slice);
+            }
+            add_weighted(&z.weights[k], &slice, sums);
+        }
+    }
+}
+
+impl<R: Float> AxisTaps<R> {
+    /// The lanes whose first tap is in `start..end`.
+    #[inline(always)]
+    fn first_within(&self, start: i64, end: i64) -> Mask {
+        let (start, count) = (start as i32, (end - start).max(0) as u32);
+        mask_where(
+            #[inline(always)]
+            |lane| (self.first[lane].wrapping_sub(start) as u32) < count,
+        )
+    }
+
+    fn weigh(&mut self, index: usize, axis: &Addressing, weights: &Weights<R>) {
+        #[inline(always)]
+        fn each<R: Float, const K: usize>(taps: &mut AxisTaps<R>, coefficients: &[[R; MAX_TAPS]; MAX_TAPS]) {
+            for lane in 0..LANES {
+                let weights = exact::weights::<R, K>(coefficients, taps.fractions[lane]);
+                (0..K).for_each(|tap| taps.weights[tap][lane] = weights[tap]);
+            }
+        }
+
+        let coefficients = &weights.coefficients[index];
+        match self.count {
+            1 => self.weights[0] = [coefficients[0][0]; LANES],
+            2 => vectorized!(each::<R, 2>, &mut *self, coefficients),
+            3 => vectorized!(each::<R, 3>, &mut *self, coefficients),
+            4 => vectorized!(each::<R, 4>, &mut *self, coefficients),
+            5 => vectorized!(each::<R, 5>, &mut *self, coefficients),
+            _ => vectorized!(each::<R, 6>, &mut *self, coefficients),
+        }
+        if axis.alone_in_border && self.count > 1 {
+            let total = if weights.orders[index] == 0 { R::ONE } else { R::ZERO };
+            for lane in 0..LANES {
+                let plain: [R; MAX_TAPS] = array::from_fn(|tap| self.weights[tap][lane]);
+                let first = std::mem::take(&mut self.first[lane]);
+                let two =
+                    exact::weights_alone_in_border(&weights.prefilter, first, &plain[..self.count], total);
+                (0..MAX_TAPS)
+                    .for_each(|tap| self.weights[tap][lane] = two.get(tap).copied().unwrap_or(R::ZERO));
+            }
+        }
+    }
+}
+
+/// One step of an ordered sum in each lane. It skips weights of zero.
+pub fn add_weighted<R: Float>(weights: &Lanes<R>, terms: &Lanes<R>, sums: &mut Lanes<R>) {
+    #[inline(always)]
+    fn inline<R: Float>(weights: &Lanes<R>, terms: &Lanes<R>, sums: &mut Lanes<R>) {
+        for ((sum, &weight), &term) in sums.iter_mut().zip(weights).zip(terms) {
+            let with_term = weight.mul_add(term, *sum);
+            *sum = if weight == R::ZERO { *sum } else { with_term };
+        }
+    }
+    vectorized!(inline::<R>, weights, terms, sums);
+}

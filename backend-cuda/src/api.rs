@@ -64,6 +64,7 @@ functions!(Api {
     cuSurfObjectDestroy(u64);
     cuModuleLoadData(*mut CUmodule, *const c_void);
     cuModuleGetFunction(*mut CUfunction, CUmodule, *const c_char);
+    cuFuncGetAttribute(*mut i32, i32, CUfunction);
     cuModuleUnload(CUmodule);
     cuLaunchKernel(CUfunction, u32, u32, u32, u32, u32, u32, u32, CUstream, *const *const c_void, *const c_void);
     cuStreamIsCapturing(CUstream, *mut i32);

@@ -161,7 +161,9 @@ impl Compiler {
 /// It is [`Error::Unavailable`] if NVRTC is not installed.
 #[doc(hidden)]
 pub fn check(call: &Call<'_>) -> Result<()> {
-    let (_, source) = texelle_common::source_for(&crate::device::typical_capabilities(), call);
-    // Every NVRTC that Texelle takes knows this architecture, and no driver has to load the result.
-    compiler_for(80, Version(i32::MAX, 0))?.compile(&call.kernel.name, &source).map(drop)
+    /// No driver has to load the result.
+    const ANY_DRIVER: Version = Version(i32::MAX, 0);
+    let (_, source) = texelle_common::source_for(&crate::device::typical_capabilities(ANY_DRIVER), call);
+    // Every NVRTC that Texelle takes knows this architecture.
+    compiler_for(80, ANY_DRIVER)?.compile(&call.kernel.name, &source).map(drop)
 }

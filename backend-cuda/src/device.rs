@@ -83,10 +83,14 @@ pub(crate) fn connect(api: &'static Api, cudarc: Foreign<Arc<CudaContext>>) -> R
     let device = Properties::new(api, cudarc.ordinal())?;
     let info = device.info()?;
     let architecture = device.architecture;
-    let mut capabilities = typical_capabilities();
+    let mut capabilities = typical_capabilities(device.driver);
     capabilities.compiler =
         info.kernels.then(|| format!("{} sm_{architecture} {} {OPTIONS:?}", info.name, info.driver));
     capabilities.max_group = info.limits.group;
+    capabilities.max_gather = [
+        device.get(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_GATHER_WIDTH)?,
+        device.get(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_GATHER_HEIGHT)?,
+    ];
     capabilities.processors = device.get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
     capabilities.cache_bytes = Some(device.get(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)?.into());
     capabilities.local_bytes = device.get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?;
@@ -111,12 +115,15 @@ pub(crate) fn connect(api: &'static Api, cudarc: Foreign<Arc<CudaContext>>) -> R
     Ok((driver, info))
 }
 
-/// What every CUDA device can do.
-pub(crate) fn typical_capabilities() -> Capabilities {
+/// What every CUDA device can do under such a driver.
+pub(crate) fn typical_capabilities(driver: Version) -> Capabilities {
+    // Before these, blocks are decoded on the host, and cubes are 2D arrays that kernels filter.
+    let (has_blocks, has_seamless_cubes) = (driver >= Version(11, 5), driver >= Version(11, 6));
     let mut capabilities = Capabilities::new(Syntax::Cuda, None);
-    for &shape in Shape::ALL {
+    for &shape in Shape::ALL.iter().filter(|shape| has_seamless_cubes || !shape.is_cube()) {
+        let takes_blocks = has_blocks && shape.dimensions() > 1;
         let formats = FormatSet::of(|format| {
-            conv::array_format(format).is_some() && (!format.is_compressed() || shape.dimensions() > 1)
+            conv::array_format(format).is_some() && (takes_blocks || !format.is_compressed())
         });
         capabilities.set_formats(shape, formats);
     }

@@ -114,6 +114,16 @@ impl Driver for Cuda {
         })
     }
 
+    fn max_group(&self, program: &Program) -> Result<u32> {
+        const MAX_THREADS_PER_BLOCK: i32 = 0;
+        let (function, mut threads) = (program.function.raw, 0);
+        // SAFETY: the function's module is loaded, and the pointer is to a local.
+        self.context.enter(|api| unsafe {
+            call!(api, cuFuncGetAttribute(&mut threads, MAX_THREADS_PER_BLOCK, function))
+        })?;
+        Ok(threads as u32)
+    }
+
     fn queue(&self) -> Result<Self::Queue> {
         let cudarc = &self.context.cudarc;
         // cudarc keeps the error of a drop for its next call. That is not this call's, and may be its owner's.

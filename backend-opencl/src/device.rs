@@ -258,6 +258,8 @@ impl Properties {
         info.kernels = self.get::<u32>(CL_DEVICE_COMPILER_AVAILABLE)? != 0;
         // OpenCL 2.0 deprecated this query without a successor.
         info.integrated = self.get::<u32>(CL_DEVICE_HOST_UNIFIED_MEMORY)? != 0;
+        let no_doubles = std::env::var_os("TEXELLE_NO_DOUBLES").is_some_and(|value| value == "1");
+        info.doubles = self.has_extension("cl_khr_fp64")? && !no_doubles;
         info.denormals = self.get::<u64>(CL_DEVICE_SINGLE_FP_CONFIG)? & CL_FP_DENORM != 0;
         let mut claims = Capabilities::new(Syntax::OpenCl, None);
         for quirk in QUIRKS.iter().filter(|quirk| (quirk.applies)(&runtime)) {

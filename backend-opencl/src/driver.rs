@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use cl3::command_queue::{self, CL_QUEUE_PROFILING_ENABLE};
 use cl3::event::{self, CL_COMPLETE, CL_EVENT_COMMAND_EXECUTION_STATUS, CL_PROFILING_COMMAND_END};
+use cl3::kernel::{CL_KERNEL_WORK_GROUP_SIZE, get_kernel_work_group_info};
 use cl3::memory::{
     CL_FILTER_LINEAR, CL_MEM_COPY_HOST_PTR, CL_MEM_READ_ONLY, CL_MEM_READ_WRITE, create_buffer,
 };
@@ -200,6 +201,17 @@ impl Driver for OpenCl {
         let made =
             unsafe { program::create_program_with_binary(self.context.raw, &[self.device()], &[binary]) };
         self.build(entry, entry, Owned::new(made, "clCreateProgramWithBinary", program::release_program)?)
+    }
+
+    fn max_group(&self, program: &Program) -> Result<u32> {
+        // On NVIDIA's GPUs the registers of 256 threads always fit, and a kernel with a larger group states it to the
+        // compiler. The runtime's answer could only refuse what would run.
+        if self.is_nvidia {
+            return Ok(u32::MAX);
+        }
+        let threads =
+            get_kernel_work_group_info(program.kernel.lock().raw, self.device(), CL_KERNEL_WORK_GROUP_SIZE);
+        Ok(usize::from(threads.during("clGetKernelWorkGroupInfo")?).try_into().unwrap_or(u32::MAX))
     }
 
     fn queue(&self) -> Result<Queue> {

@@ -48,6 +48,7 @@ fn describe(device: &DeviceInfo) -> Result<()> {
     let mut facts = vec![kind(device).to_uppercase(), driver.clone()];
     facts.extend((device.kind == DeviceKind::Gpu && device.integrated).then(|| "integrated".into()));
     facts.extend((device.memory > 0).then(|| ByteSize(device.memory).to_string()));
+    facts.extend((!device.doubles).then(|| "no doubles".into()));
     facts.push(match &device.why_no_kernels {
         _ if device.kernels => "runs your kernels".into(),
         Some(why) => format!("runs no kernels: {why}"),
@@ -74,6 +75,7 @@ fn to_json(device: &DeviceInfo) -> Value {
         "kernels": device.kernels,
         "why_no_kernels": device.why_no_kernels.as_ref().map(ToString::to_string),
         "denormals": device.denormals,
+        "doubles": device.doubles,
         "workarounds": device.workarounds,
         "limits": {
             "1d": limits.d1,

@@ -1,83 +1,25 @@
-//! Old and new GPUs, drivers and NVRTCs. The stand-in ends the process if it is given what its version lacks.
-
-use std::fs;
-use std::path::Path;
-use std::process::Command;
+//! Old drivers and small GPUs. The stand-in ends the process if it is given what they lack.
 
 use texelle::prelude::*;
-use texelle::{Error, Result};
+use texelle::{Result, Shape, Support, Usage};
+use texelle_conformance::{Coverage, select};
 
 use super::is_loaded;
-use crate::driver::{Driver, LIBRARY};
-use crate::steps::KERNELS;
-use crate::{Test, open};
-
-const NVRTC_11_8: &str = "libnvrtc.so.11.2";
-const NVRTC_12_4: &str = "libnvrtc.so.12";
-const NVRTC_13_0: &str = "libnvrtc.so.13";
-const ALL: &[&str] = &[NVRTC_11_8, NVRTC_12_4, NVRTC_13_0];
-
-/// A test on such a GPU, under a driver for such a version of CUDA, with no NVRTC but those that it installs.
-fn on(name: &str, gpu: u32, cuda: u32, body: impl Fn() -> Result<()> + Send + 'static) -> Test {
-    let hides_others = move || {
-        // The working folder leads the search path, and a search ends at a file that is no library.
-        ALL.iter().chain(&["libnvrtc.so"]).for_each(|name| fs::write(name, "").unwrap());
-        body()
-    };
-    Test::on_driver(Driver::StandIn, &format!("machines/nvrtc/{name}"), hides_others)
-        .with(&[("CUDA_GPU", gpu), ("CUDA_VERSION", cuda)])
-        .with(&[("TEXELLE_NVRTC", ""), ("CUDA_PATH", "toolkit")])
-}
+use crate::driver::Driver;
+use crate::{Test, cases, open};
 
 pub fn tests() -> Vec<Test> {
-    let chooses = |name, gpu, cuda, installed: &'static [&str], chosen: &'static str| {
-        on(name, gpu, cuda, move || {
-            install("toolkit/lib64", installed);
-            compiles_with(chosen)
-        })
-    };
-    let refuses = |name, gpu, cuda, installed: &'static [&str], words: [&'static str; 2]| {
-        on(name, gpu, cuda, move || {
-            install("toolkit/lib64", installed);
-            none_suits(words)
-        })
-    };
+    let test =
+        |name, body: fn() -> Result<()>| Test::on_driver(Driver::StandIn, &format!("machines/{name}"), body);
     vec![
-        chooses("newest", 90, 13000, ALL, "NVRTC 13.0"),
-        chooses("pascal", 61, 13000, ALL, "NVRTC 12.4"),
-        chooses("kepler", 35, 11040, ALL, "NVRTC 11.8"),
-        chooses("older-driver", 86, 12020, ALL, "NVRTC 12.4"),
-        chooses("newer-gpu-by-ptx", 120, 12080, ALL, "NVRTC 12.4"),
-        chooses("ptx-for-an-older-driver", 120, 12020, ALL, "NVRTC 11.8"),
-        refuses("none-for-pascal", 61, 13000, &[NVRTC_13_0], ["13.0 has no code for sm_61", "nvrtc-cu12"]),
-        refuses("none-for-the-driver", 86, 12040, &[NVRTC_13_0], ["driver for CUDA 12.4", "nvrtc-cu12"]),
-        refuses("none-at-all", 90, 13000, &[], ["was not found", "nvidia-cuda-nvrtc==13"]),
-        on("cubins-before-ptx", 120, 13000, || {
-            install("wheels/nvidia/cuda_nvrtc/lib", &[NVRTC_12_4]);
-            install("toolkit/lib64", &[NVRTC_13_0]);
-            texelle::cuda::search_for_nvrtc_in("wheels");
-            compiles_with("NVRTC 13.0")
-        }),
-        on("in-a-wheel", 90, 13000, || {
-            install("wheels/nvidia/cu13/lib", &[NVRTC_13_0]);
-            assert!(!open()?.info().kernels);
-            texelle::cuda::search_for_nvrtc_in("nowhere");
-            texelle::cuda::search_for_nvrtc_in("wheels");
-            compiles_with("NVRTC 13.0")
-        }),
-        on("by-its-path", 90, 13000, || {
-            install("anywhere", &[NVRTC_13_0]);
-            compiles_with("NVRTC 13.0")
-        })
-        .with(&[("TEXELLE_NVRTC", "anywhere/libnvrtc.so.13")]),
-        on("without-its-builtins", 90, 13000, || {
-            install("toolkit/lib64", &[NVRTC_13_0]);
-            fs::remove_file(Path::new("toolkit/lib64").join(BUILTINS)).unwrap();
-            let result = compiles_with("NVRTC 13.0");
-            assert!(matches!(&result, Err(Error::Unavailable { missing, .. }) if missing.contains(BUILTINS)));
-            Ok(())
-        }),
-        Test::on_driver(Driver::StandIn, "machines/auto-loads-no-opencl", || {
+        test("cuda-11.4", || blocks_and_cubes([false, false])).with(&[("CUDA_VERSION", 11040)]),
+        test("cuda-11.5", || blocks_and_cubes([true, false])).with(&[("CUDA_VERSION", 11050)]),
+        test("cuda-11.6", || blocks_and_cubes([true, true])).with(&[("CUDA_VERSION", 11060)]),
+        test("gather-limit", gathers_within_the_limit).with(&[("CUDA_GATHER_SIDE", 256)]),
+        test("launch-bounds", large_groups_have_bounds),
+        test("small-kernel-groups", built_in_groups_shrink)
+            .with(&[("CUDA_KERNEL_THREADS", "64"), ("TEXELLE_TUNING", "small")]),
+        test("auto-loads-no-opencl", || {
             assert_eq!(texelle::open("auto")?.info().id, "cuda:0");
             assert!(is_loaded("libcuda") && !is_loaded("libOpenCL"));
             Ok(())
@@ -86,31 +28,42 @@ pub fn tests() -> Vec<Test> {
     ]
 }
 
-const BUILTINS: &str = "libnvrtc-builtins.so.13.0";
-
-/// Puts copies of the stand-in in a folder, where they pass for the NVRTCs that they are named as.
-fn install(folder: &str, names: &[&str]) {
-    let (folder, stand_in) = (Path::new(folder), std::env::var_os(LIBRARY).expect("there is a stand-in"));
-    fs::create_dir_all(folder).unwrap();
-    names.iter().for_each(|name| _ = fs::copy(&stand_in, folder.join(name)).unwrap());
-    let mut cc = Command::new("cc");
-    cc.args(["-shared", "-xc", "/dev/null", &format!("-Wl,-soname,{BUILTINS}"), "-o"]);
-    assert!(cc.arg(folder.join(BUILTINS)).status().unwrap().success());
+fn blocks_and_cubes(native: [bool; 2]) -> Result<()> {
+    let (device, linear) = (open()?, SamplerDesc::linear());
+    let uses = [(Shape::D2, Format::Bc1RgbaUnorm), (Shape::Cube, Format::Rgba8Unorm)];
+    let support = uses.map(|(shape, format)| device.support(shape, format, Usage::Sample(linear)));
+    assert_eq!(support.map(|support| support == Support::Native), native);
+    let mut cases = select("sample/", Coverage::Pairs)?;
+    cases.retain(|case| ["/cube", "/bc"].iter().any(|part| case.name().contains(part)));
+    cases.iter().for_each(|case| case.rehearse(&device).expect(case.name()));
+    Ok(())
 }
 
-fn compiles_with(nvrtc: &str) -> Result<()> {
-    let device = open()?;
-    assert!(device.info().driver.ends_with(nvrtc), "{}", device.info().driver);
-    KERNELS.iter().try_for_each(|(_, step)| step(&device).map(drop))
+fn gathers_within_the_limit() -> Result<()> {
+    let (device, kernel) = (open()?, Kernel::builder("probe").sampled("image").build()?);
+    let exact = device.sampler(&SamplerDesc::linear().exact())?;
+    let source = |side| {
+        let texture = device.texture(&TextureDesc::d2(side, side, Format::R32Float).tight())?;
+        device.launch(&kernel).sampled("image", &texture, &exact).source(Extent::d1(1))
+    };
+    assert!(
+        source(128)? == source(256)? && source(256)? != source(512)?,
+        "the kernel changes past the limit"
+    );
+    Ok(())
 }
 
-/// Opening for kernels and compiling both say why, and what to install, and `auto` goes on.
-fn none_suits([cause, wheel]: [&str; 2]) -> Result<()> {
-    let refusals = [texelle::open_for_kernels("cuda").map(drop), KERNELS[1].1(&open()?).map(drop)];
-    for refusal in refusals {
-        let Err(Error::Unavailable { missing, remedy, .. }) = refusal else { panic!("{refusal:?}") };
-        assert!(missing.contains(cause) && remedy.contains(wheel), "{missing}: {remedy}");
-    }
-    assert_ne!(texelle::open("auto")?.info().id, "cuda:0");
+/// Without them the compiler may take so many registers that the group cannot be launched.
+fn large_groups_have_bounds() -> Result<()> {
+    let (device, kernel) = (open()?, Kernel::builder("large").build()?);
+    let source = device.launch(&kernel).group([32, 16, 1]).source(Extent::d2(32, 16))?;
+    assert!(source.contains("__launch_bounds__") && source.contains("TX_GROUP_OF(32, 16, 1)"));
+    Ok(())
+}
+
+fn built_in_groups_shrink() -> Result<()> {
+    let (device, mut cases) = (open()?, cases(23, 0)?);
+    cases.retain(|case| !case.name().contains("kernel/"));
+    cases.iter().for_each(|case| case.rehearse(&device).expect(case.name()));
     Ok(())
 }

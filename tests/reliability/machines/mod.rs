@@ -1,6 +1,7 @@
 //! The machines that users have, as far as the test drivers can pass for them.
 
 mod cuda;
+mod nvrtc;
 mod opencl;
 
 use crate::Test;
@@ -8,7 +9,7 @@ use crate::driver::Driver;
 
 pub fn tests(driver: Driver) -> Vec<Test> {
     match driver {
-        Driver::StandIn => cuda::tests(),
+        Driver::StandIn => cuda::tests().into_iter().chain(nvrtc::tests()).collect(),
         Driver::Layer => opencl::tests(),
     }
 }

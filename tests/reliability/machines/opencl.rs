@@ -1,12 +1,14 @@
 //! Old, odd and small OpenCL devices. The layer ends the process if a decoy is opened.
 
+use rayon::prelude::*;
 use texelle::prelude::*;
 use texelle::{Backend, DeviceKind, Error, Result, Storage};
+use texelle_conformance::Status;
 
 use super::is_loaded;
-use crate::driver::Driver;
+use crate::driver::{Controls, Driver};
 use crate::steps::noise;
-use crate::{Test, open};
+use crate::{Test, cases, open};
 
 pub fn tests() -> Vec<Test> {
     let test =
@@ -35,6 +37,17 @@ pub fn tests() -> Vec<Test> {
         test("pitch-of-256-texels", filters_volumes_in_place)
             .with(&[("CL_DEVICE_IMAGE_PITCH_ALIGNMENT", 256)])
             .only_if(|device| device.limits.pitch_texels > 1),
+        test("small-device", || suite_passes(0, &[]))
+            .with(&[("CL_DEVICE_MAX_WORK_GROUP_SIZE", 64), ("CL_DEVICE_LOCAL_MEM_SIZE", 16 << 10)])
+            .with(&[("TEXELLE_TUNING", "small")]),
+        // A user's kernel that states a larger group is rightly refused.
+        test("small-kernel-groups", || suite_passes(50, &["kernel/"]))
+            .with(&[("CL_KERNEL_WORK_GROUP_SIZE", "64"), ("TEXELLE_TUNING", "small")]),
+        test("no-doubles", || {
+            assert!(!open()?.info().doubles);
+            Ok(())
+        })
+        .with(&[("CL_DEVICE_EXTENSIONS", "cl_khr_3d_image_writes")]),
         Test::on_device(Backend::Cpu, "machines/auto-loads-no-cpu-runtime", |_| {
             assert_eq!(texelle::open("auto")?.info().id, "cpu");
             assert!(!is_loaded("libOpenCL"));
@@ -72,23 +85,38 @@ fn unusable(why: &str) -> Result<()> {
 
 /// As AMD's GPUs ask. The layer refuses an image with any other pitch.
 fn filters_volumes_in_place() -> Result<()> {
-    let device = open()?;
+    let (device, controls) = (open()?, Controls::new());
     let linear = device.sampler(&SamplerDesc::linear())?;
     let row_pitch = |volume: &texelle::AnyVolume| match volume.info().storage {
         Storage::Pitched { row_pitch, .. } => row_pitch,
         _ => unreachable!("it is a volume"),
     };
     for format in [Format::R8Unorm, Format::Rgba8Unorm, Format::Rgba16Unorm] {
-        let extent = Extent::d2(300, 3);
+        let (extent, before) = (Extent::d2(300, 3), controls.ledger().in_place);
         let texels = noise(1, format.size_of(extent) as usize);
         let (source, mut copy) =
             (device.volume_from(extent, format, &texels)?, device.volume(extent, format)?);
         assert_eq!(row_pitch(&source), 512 * format.bytes() as u64);
         device.warp(&source, &linear, &Transform::IDENTITY, &mut copy)?;
         assert!(copy.to_vec::<u8>()? == texels, "{format} was changed");
+        assert!(controls.ledger().in_place > before, "{format} was filtered by loads");
     }
     // No memory goes to what the hardware could not filter, or to more padding than texels.
     assert_eq!(row_pitch(&device.volume(Extent::d3(300, 3, 2), Format::R32Float)?), 1280);
     assert_eq!(row_pitch(&device.volume(Extent::d2(100, 3), Format::R32Float)?), 512);
+    Ok(())
+}
+
+/// A slice of the suite, which holds exact results to every other device's bits. The layer refuses a launch that is
+/// over its limits.
+fn suite_passes(offset: usize, left_out: &[&str]) -> Result<()> {
+    let (device, mut cases) = (open()?, cases(101, offset)?);
+    cases.retain(|case| !left_out.iter().any(|name| case.name().contains(name)));
+    let outcomes: Vec<_> = cases.par_iter().map(|case| case.run(&device)).collect();
+    let failed = outcomes.iter().filter(|outcome| outcome.status.is_failure());
+    let failed = failed.inspect(|outcome| eprintln!("{}: {}", outcome.name, outcome.message)).count();
+    let passed = outcomes.iter().filter(|outcome| outcome.status == Status::Passed).count();
+    println!("{passed} cases passed");
+    assert!(passed > 0 && failed == 0, "{failed} cases failed");
     Ok(())
 }

@@ -11,7 +11,7 @@ pub struct Gpu {
     pub settings: &'static [Settings],
 }
 
-const NVIDIA: Settings = &[("CUDA_VERSION", "12090"), ("CUDA_GIB", "16"), ("CUDA_GATHER_SIDE", "32768")];
+const NVIDIA: Settings = &[("CUDA_GIB", "16"), ("CUDA_GATHER_SIDE", "32768")];
 
 /// 191 has denormals, `fma` and correctly rounded division; 63 lacks the last.
 const OPENCL_GPU: Settings = &[
@@ -61,25 +61,31 @@ const APPLE: Settings = &[
 ];
 
 macro_rules! nvidia {
-    ($architecture:literal, processors: $processors:literal, cache_mib: $cache:literal) => {
+    ($architecture:literal, processors: $processors:literal, cache_mib: $cache:literal, cuda: $cuda:literal) => {
         Gpu {
             name: concat!("sm_", $architecture),
             compiler: Nvrtc,
             settings: &[
                 NVIDIA,
-                &[("CUDA_GPU", $architecture), ("CUDA_PROCESSORS", $processors), ("CUDA_CACHE_MIB", $cache)],
+                &[
+                    ("CUDA_GPU", $architecture),
+                    ("CUDA_VERSION", $cuda),
+                    ("CUDA_PROCESSORS", $processors),
+                    ("CUDA_CACHE_MIB", $cache),
+                ],
             ],
         }
     };
 }
 
 pub const GPUS: &[Gpu] = &[
-    nvidia!("52", processors: "16", cache_mib: "2"),
-    nvidia!("61", processors: "20", cache_mib: "2"),
-    nvidia!("75", processors: "40", cache_mib: "4"),
-    nvidia!("86", processors: "82", cache_mib: "6"),
-    nvidia!("89", processors: "58", cache_mib: "48"),
-    nvidia!("120", processors: "48", cache_mib: "48"),
+    // This one has the oldest driver too, without BCn or seamless cubes.
+    nvidia!("52", processors: "16", cache_mib: "2", cuda: "11040"),
+    nvidia!("61", processors: "20", cache_mib: "2", cuda: "12090"),
+    nvidia!("75", processors: "40", cache_mib: "4", cuda: "12090"),
+    nvidia!("86", processors: "82", cache_mib: "6", cuda: "12090"),
+    nvidia!("89", processors: "58", cache_mib: "48", cuda: "12090"),
+    nvidia!("120", processors: "48", cache_mib: "48", cuda: "12090"),
     Gpu { name: "xe", compiler: Ocloc("tgllp"), settings: &[OPENCL_GPU, INTEL] },
     Gpu {
         name: "arc",

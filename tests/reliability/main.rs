@@ -102,11 +102,12 @@ fn quick_or_full<T>(quick: T, full: T) -> T {
 }
 
 /// Every `TEXELLE_EVERY`th case of the conformance suite, or else every `default`th. Tests with different `offset`s
-/// get different slices.
+/// get different slices. `TEXELLE_CASES` keeps those whose names start with it.
 fn cases(default: usize, offset: usize) -> Result<Vec<Case>> {
     let every =
         std::env::var("TEXELLE_EVERY").map_or(default, |n| n.parse().expect("TEXELLE_EVERY is a number"));
-    Ok(select("", Coverage::Pairs)?.into_iter().skip(offset % every).step_by(every).collect())
+    let prefix = std::env::var("TEXELLE_CASES").unwrap_or_default();
+    Ok(select(&prefix, Coverage::Pairs)?.into_iter().skip(offset % every).step_by(every).collect())
 }
 
 /// A backend's first GPU, or else its first device.

@@ -1,21 +1,28 @@
 //! An open file, and the ways to take bytes from it without trusting its header.
 
 use std::fs::File;
-use std::io::{self, BufReader, Read, Seek};
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::ops::Deref;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::error::{Step, ensure, invalid};
+use crate::error::{Step, ensure};
+use crate::kind::DICOM;
 use crate::{Cause, ReadOptions};
 
 /// Shared bytes, on the heap or mapped from a file.
 #[derive(Clone)]
 pub struct Bytes(Arc<dyn AsRef<[u8]> + Send + Sync>);
 
+impl Bytes {
+    pub fn new(owner: impl AsRef<[u8]> + Send + Sync + 'static) -> Self {
+        Self(Arc::new(owner))
+    }
+}
+
 impl From<Vec<u8>> for Bytes {
     fn from(bytes: Vec<u8>) -> Self {
-        Self(Arc::new(bytes))
+        Self::new(bytes)
     }
 }
 
@@ -37,13 +44,16 @@ impl Input {
     pub fn open(path: &Path) -> Step<Self> {
         // Opening a pipe would block, and a device has no end.
         let metadata = path.metadata()?;
+        ensure!(!metadata.is_dir(), "it is a folder, not a regular file, and Texelle does not read {DICOM}");
         ensure!(metadata.is_file(), "it is not a regular file");
         Ok(Self { reader: BufReader::with_capacity(1 << 16, File::open(path)?), length: metadata.len() })
     }
 
-    /// Opens the file that holds the data of a detached header.
-    pub fn open_data(path: &Path) -> Step<Self> {
-        Self::open(path).map_err(|cause| invalid!("its data file {path:?} cannot be read: {cause}"))
+    /// The same file from this position. The two share the system's position, so only the new one may be read.
+    pub fn again(&self, position: u64) -> Step<Self> {
+        let mut file = self.reader.get_ref().try_clone()?;
+        file.seek(SeekFrom::Start(position))?;
+        Ok(Self { reader: BufReader::with_capacity(1 << 16, file), length: self.length })
     }
 
     pub fn remaining(&mut self) -> Step<u64> {
@@ -98,7 +108,7 @@ impl Input {
             io::ErrorKind::OutOfMemory => refused(),
             _ => error.into(),
         })?;
-        Ok(Bytes(Arc::new(map)))
+        Ok(Bytes::new(map))
     }
 }
 

@@ -12,9 +12,9 @@ use crate::job::Job;
 pub enum FileKind {
     /// `.png`. Written too.
     Png,
-    /// `.jpg`, `.jpeg`.
+    /// `.jpg`, `.jpeg`. Written too.
     Jpeg,
-    /// `.tif`, `.tiff`. A stack of pages is a volume.
+    /// `.tif`, `.tiff`. A stack of pages is a volume. Written too.
     Tiff,
     /// `.pbm`, `.pgm`, `.ppm`, `.pnm`, `.pam`.
     Pnm,
@@ -34,6 +34,8 @@ pub enum FileKind {
     Npy,
     /// `.raw`: bare texels, read with a [`RawDesc`](crate::RawDesc). Written too.
     Raw,
+    /// MetaImage: `.mha`, or `.mhd` beside its data. Written too.
+    MetaImage,
 }
 
 type Signatures = &'static [&'static [u8]];
@@ -62,9 +64,12 @@ const KINDS: &[(FileKind, &str, &[&str], Signatures)] = &[
     (FileKind::Nrrd, "NRRD", &["nrrd", "nhdr"], &[b"NRRD"]),
     (FileKind::Npy, "NPY", &["npy"], &[b"\x93NUMPY"]),
     (FileKind::Raw, "raw", &["raw"], &[]),
+    (FileKind::MetaImage, "MetaImage", &["mha", "mhd"], &[b"ObjectType", b"NDims"]),
 ];
 
 pub(crate) const GZIP: &[u8] = b"\x1F\x8B";
+
+pub(crate) const DICOM: &str = "DICOM, which `dcm2niix` converts to NIfTI";
 
 /// Files that people mistake for ours: where the signature is, what it is, and what it means.
 const STRANGERS: &[(usize, &[u8], &str)] = &[
@@ -74,7 +79,6 @@ const STRANGERS: &[(usize, &[u8], &str)] = &[
     (0, b"PK\x03\x04", "a ZIP or NPZ archive"),
     (0, GZIP, "a gzip stream"),
     (0, b"BZh", "a bzip2 stream"),
-    (0, b"ObjectType", "MetaImage"),
     (0, b"\xFF\x0A", "JPEG XL"),
     (4, b"JXL ", "JPEG XL"),
     (4, b"jP  ", "JPEG 2000"),
@@ -84,7 +88,10 @@ const STRANGERS: &[(usize, &[u8], &str)] = &[
     (0, b"Pf\n", "PFM"),
     (8, b"WEBP", "WebP"),
     (4, b"ftyp", "HEIF, AVIF or MP4"),
-    (128, b"DICM", "DICOM, which `dcm2niix` converts to NIfTI"),
+    // DICOM without a preamble begins with a tag of group 2 or 8.
+    (0, b"\x02\0\0\0UL", DICOM),
+    (0, b"\x08\0\0\0", DICOM),
+    (0, b"\x08\0\x05\0", DICOM),
     (0, b"version https://git-lfs", "a Git LFS pointer, whose file `git lfs pull` fetches"),
     (0, b"\xFF\xFE", "UTF-16 text"),
     (0, b"\xFE\xFF", "UTF-16 text"),
@@ -98,13 +105,20 @@ impl FileKind {
     }
 
     /// The kind of the file that begins with `start`. An extension that names another kind is an error.
-    pub(crate) fn identify(path: &Path, start: &[u8], job: &Job<'_>) -> Step<Self> {
+    pub(crate) fn identify(path: &Path, start: &[u8], job: &Job) -> Step<Self> {
         ensure!(!start.is_empty(), "it is empty");
         let named = Self::from_extension(path);
         let found = KINDS.iter().find(|row| row.3.iter().any(|signature| start.starts_with(signature)));
         let stranger =
             STRANGERS.iter().find(|(at, bytes, _)| start.get(*at..).is_some_and(|s| s.starts_with(bytes)));
+        // DICOM's preamble is free, and often looks like the start of a TIFF file.
+        let marked = start.get(128..132) == Some(b"DICM") && found.is_none_or(|row| row.0 == Self::Tiff);
+        if marked || found.is_none() && ["dcm", "dicom", "ima"].iter().any(|name| has_extension(path, name)) {
+            return Err(unsupported!("Texelle does not read what it holds: {DICOM}"));
+        }
         match (named, found) {
+            // Its fields come in any order.
+            (Some(Self::MetaImage), None) if stranger.is_none() => Ok(Self::MetaImage),
             (Some(Self::Raw), _) => {
                 Err(invalid!("a raw file does not tell its size and format: give {}", job.option("raw")))
             }

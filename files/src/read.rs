@@ -1,19 +1,14 @@
-//! Reading any file: the options, and the choice of a reader.
+//! The options for reading a file.
 
-use std::io::BufRead;
-use std::panic::catch_unwind;
 use std::path::Path;
 
-use texelle_core::{Encoding, Format, Shape};
+use texelle_core::Shape;
 
-use crate::error::{Step, invalid};
-use crate::formats::{dds, exr, hdr, jpeg, ktx, nifti, npy, nrrd, png, pnm, raw, tiff};
-use crate::input::Input;
-use crate::job::Job;
-use crate::{Cause, Error, FileKind, HostTexture, RawDesc, Result};
+use crate::reader::guarded;
+use crate::{Alpha, Curve, HostTexture, RawDesc, Reader, Result};
 
 impl HostTexture {
-    /// Reads a file of any [`FileKind`]. [`ReadOptions`] gives more say.
+    /// Reads a file of any [`FileKind`](crate::FileKind). [`ReadOptions`] gives more say.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         ReadOptions::new().open(path)
     }
@@ -33,10 +28,14 @@ pub struct ReadOptions {
     pub(crate) limit: u64,
     pub(crate) channels: bool,
     pub(crate) frame: Option<u64>,
+    pub(crate) part: Option<u64>,
     pub(crate) mapped: bool,
-    srgb: Option<bool>,
-    shape: Option<Shape>,
-    raw: Option<RawDesc>,
+    pub(crate) indexed: bool,
+    pub(crate) any_data_file: bool,
+    pub(crate) curve: Option<Curve>,
+    pub(crate) alpha: Option<Alpha>,
+    pub(crate) shape: Option<Shape>,
+    pub(crate) raw: Option<RawDesc>,
     pub(crate) spell: fn(&str) -> String,
 }
 
@@ -56,8 +55,12 @@ impl ReadOptions {
             limit: Self::DEFAULT_LIMIT,
             channels: false,
             frame: None,
+            part: None,
             mapped: false,
-            srgb: None,
+            indexed: false,
+            any_data_file: false,
+            curve: None,
+            alpha: None,
             shape: None,
             raw: None,
             spell: |method| format!("the `{method}` option"),
@@ -70,7 +73,7 @@ impl ReadOptions {
         Self { spell, ..self }
     }
 
-    /// Refuses a file that decodes to more bytes than this, before decoding it.
+    /// Refuses a file, or a frame of a series, that decodes to more bytes than this, before decoding it.
     pub const fn limit(self, limit: u64) -> Self {
         Self { limit, ..self }
     }
@@ -86,14 +89,35 @@ impl ReadOptions {
         Self { frame: Some(frame), ..self }
     }
 
-    /// Takes 8-bit colour as sRGB, whatever the file says. The bytes stay as they are.
-    pub const fn srgb(self) -> Self {
-        Self { srgb: Some(true), ..self }
+    /// Picks one of the separate images in a TIFF or EXR file, such as a series of an OME-TIFF, from 0.
+    pub const fn part(self, part: u64) -> Self {
+        Self { part: Some(part), ..self }
     }
 
-    /// Takes 8-bit colour as linear, whatever the file says. The bytes stay as they are.
+    /// Takes 8-bit colour as sRGB, whatever the file says. The bytes stay as they are.
+    pub const fn srgb(self) -> Self {
+        Self { curve: Some(Curve::Srgb), ..self }
+    }
+
+    /// Takes a picture's codes as linear, whatever the file says. The bytes stay as they are.
     pub const fn linear(self) -> Self {
-        Self { srgb: Some(false), ..self }
+        Self { curve: Some(Curve::Linear), ..self }
+    }
+
+    /// Gives the last of two or four channels this meaning, whatever the file says. The bytes stay as they are.
+    pub const fn alpha(self, alpha: Alpha) -> Self {
+        Self { alpha: Some(alpha), ..self }
+    }
+
+    /// Gives a palette picture as its indices, in `r8uint`, with the palette in its [`Metadata`](crate::Metadata).
+    pub const fn indexed(self) -> Self {
+        Self { indexed: true, ..self }
+    }
+
+    /// Lets a detached header name a data file outside its own folder. A stranger's header can then have any file
+    /// that the process may read taken as its texels.
+    pub const fn any_data_file(self) -> Self {
+        Self { any_data_file: true, ..self }
     }
 
     /// Gives the texture this shape, as [`HostTexture::reshaped`] does.
@@ -117,67 +141,43 @@ impl ReadOptions {
         Self { mapped: true, ..self }
     }
 
-    /// Reads a file of any [`FileKind`].
+    /// Reads a file's header, and decodes no texels yet.
+    ///
+    /// It fails if the header is damaged, if a frame is over the limit, or if uncompressed data is truncated.
+    pub fn reader(&self, path: impl AsRef<Path>) -> Result<Reader> {
+        Reader::open(path.as_ref(), self)
+    }
+
+    /// Reads a file of any [`FileKind`](crate::FileKind) as a texture.
+    ///
+    /// It gets one frame of a series, and 64-bit numbers in 32 bits, each with a [note](HostTexture::notes).
+    /// More than four channels count as frames. [`reader`](Self::reader) gives all of these as they are.
     pub fn open(&self, path: impl AsRef<Path>) -> Result<HostTexture> {
         let path = path.as_ref();
-        // The decoders are other people's, and damaged files make some of them panic.
-        let read =
-            catch_unwind(|| self.read(path)).unwrap_or_else(|_| Err(Cause::damaged("its decoder panicked")));
-        read.map_err(|cause| Error::reading(path, cause))
-    }
-
-    fn read(&self, path: &Path) -> Step<HostTexture> {
-        let header = nifti::header_of(path).filter(|_| self.raw.is_none());
-        let path = header.as_deref().unwrap_or(path);
-        let (input, mut job) = (&mut Input::open(path)?, Job::new(self));
-        let mut texture = match self.raw {
-            Some(desc) => raw::read(input, desc, &job)?,
-            None => {
-                // Editors on Windows put a byte order mark before a text header.
-                if input.reader.fill_buf()?.starts_with("\u{FEFF}".as_bytes()) {
-                    input.skip(3)?;
-                }
-                let job = &mut job;
-                match FileKind::identify(path, input.reader.fill_buf()?, job)? {
-                    FileKind::Png => png::read(input, job),
-                    FileKind::Jpeg => jpeg::read(input, job),
-                    FileKind::Tiff => tiff::read(input, job),
-                    FileKind::Pnm => pnm::read(input, job),
-                    FileKind::Hdr => hdr::read(input, job),
-                    FileKind::Exr => exr::read(input, job),
-                    FileKind::Ktx2 => ktx::read(input, job),
-                    FileKind::Dds => dds::read(input, job),
-                    FileKind::Nifti => nifti::read(input, path, job),
-                    FileKind::Nrrd => nrrd::read(input, path, job),
-                    FileKind::Npy => npy::read(input, job),
-                    FileKind::Raw => unreachable!("no signature marks a raw file"),
-                }?
-            }
+        let mut reader = Self { frame: None, ..self.clone() }.reader(path);
+        let channels = reader.as_ref().map_or(1, |reader| reader.header().texel.channels() as u64);
+        if channels <= 4 && self.frame.is_some() {
+            reader = self.reader(path);
+        }
+        let mut reader = reader?;
+        let (apart, frames) = (if channels > 4 { channels } else { 1 }, reader.header().frames);
+        let job = &mut reader.job;
+        (job.options.frame, job.one_frame) = (self.frame, true);
+        let index = match job.framed {
+            true if apart == 1 => 0,
+            _ => guarded(path, || job.pick_frame(frames.saturating_mul(apart), "frame"))?,
         };
-        if !job.framed {
-            job.pick_frame(1, "frame")?;
-        }
-        if texture.geometry.take_if(|geometry| !geometry.is_finite()).is_some() {
-            job.note("its position in the world is not finite, and is left out");
-        }
-        if let Some(srgb) = self.srgb {
-            texture.desc.format = with_srgb(texture.format(), srgb)?;
-        }
-        if let Some(shape) = self.shape {
-            texture = texture.reshaped(shape)?;
-        }
-        texture.desc.label = path.file_name().unwrap_or_default().to_string_lossy().into();
-        texture.notes = job.notes;
-        Ok(texture)
+        let frame = reader.read(index / apart)?;
+        guarded(path, || {
+            let frame = if apart > 1 { frame.swizzled(&[(index % apart) as usize])? } else { frame };
+            let label = path.file_name().unwrap_or_default().to_string_lossy();
+            if frame.header().has_hidden_curve() {
+                let texel = frame.header().texel;
+                reader.job.note(format!(
+                    "its codes are sRGB, and {texel} samples them as they are; `linearized` gives the light"
+                ));
+            }
+            Ok(HostTexture::labelled(&frame, &label, reader.notes())?)
+        })
     }
-}
-
-/// The format with the same bytes that is, or is not, sRGB.
-fn with_srgb(format: Format, srgb: bool) -> Step<Format> {
-    if srgb == (format.encoding() == Encoding::Srgb) {
-        return Ok(format);
-    }
-    let name = format.to_string().replace("uint", "unorm");
-    let twin = if srgb { name + "srgb" } else { name.replace("srgb", "") };
-    twin.parse().map_err(|_| invalid!("its format, {format}, cannot be sRGB: only 8-bit colour can"))
 }

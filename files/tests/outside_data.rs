@@ -91,10 +91,10 @@ fn ktx2_holds_its_stored_levels(path: &Path) {
         header.format = Some(ktx2::Format::BC1_RGBA_UNORM_BLOCK);
     }
     assert_eq!(ours.header(), header);
-    assert_eq!(
-        (ours.color_model(), ours.transfer_function()),
-        (theirs.color_model(), theirs.transfer_function())
-    );
+    // The specification leaves that of integers unspecified, though Khronos's own files call it linear.
+    let integers = format!("{:?}", header.format).contains("INT");
+    let transfer = theirs.transfer_function().filter(|_| !integers);
+    assert_eq!((ours.color_model(), ours.transfer_function()), (theirs.color_model(), transfer));
 }
 
 fn packed_floats_are_exact(texture: &HostTexture, words: &[u8], shared: bool) {

@@ -1,56 +1,74 @@
 //! DDS, with the legacy header or DX10's.
 
+use std::io::Seek;
+
 use ddsfile::{AlphaMode, Caps2, D3D10ResourceDimension, FourCC, Header, Header10, MiscFlag};
 use texelle_core::backend::zeroed;
 use texelle_core::{Extent, Format, Shape, TextureDesc};
 
-use super::gpu_formats::{Stored, dxgi_name};
+use super::gpu_formats::{Stored, alpha_of, dxgi_name};
 use crate::error::{Step, unsupported};
-use crate::host_texture::{images, level_bytes};
 use crate::input::Input;
 use crate::job::Job;
-use crate::{Cause, HostTexture};
+use crate::reader::Opened;
+use crate::{Cause, Frame};
 
 /// The flag of the pixel format that marks grey.
 const LUMINANCE: u32 = 0x2_0000;
 
-pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
+pub fn open(mut input: Input, job: &mut Job) -> Step<Opened> {
     let bytes = input.array::<128>()?;
-    let header = Header::read(&bytes[4..]).map_err(Cause::damaged)?;
-    let (stored, shape, layers, premultiplied) = match header.spf.fourcc {
+    let word = |at: usize| bytemuck::pod_read_unaligned::<u32>(&bytes[at..at + 4]);
+    let file = Header::read(&bytes[4..]).map_err(Cause::damaged)?;
+    let (stored, shape, layers, mode) = match file.spf.fourcc {
         Some(FourCC(FourCC::DX10)) => {
             let extension = Header10::read(&input.array::<20>()?[..]).map_err(Cause::damaged)?;
-            let premultiplied = extension.alpha_mode == AlphaMode::PreMultiplied;
-            (dx10_format(&extension)?, dx10_shape(&extension), extension.array_size.max(1), premultiplied)
+            (
+                dx10_format(&extension)?,
+                dx10_shape(&extension),
+                extension.array_size.max(1),
+                extension.alpha_mode,
+            )
         }
         Some(FourCC(code)) => {
-            let premultiplied = matches!(code, FourCC::DXT2 | FourCC::DXT4);
-            (Stored::Native(coded_format(code)?), legacy_shape(&header)?, 1, premultiplied)
+            let mode = if matches!(code, FourCC::DXT2 | FourCC::DXT4) {
+                AlphaMode::PreMultiplied
+            } else {
+                AlphaMode::Unknown
+            };
+            (Stored::Native(coded_format(code)?), legacy_shape(&file)?, 1, mode)
         }
-        None => (masked_format(&bytes)?, legacy_shape(&header)?, 1, false),
+        None => (masked_format(&bytes)?, legacy_shape(&file)?, 1, AlphaMode::Unknown),
     };
-    if premultiplied {
-        job.note("its colours are premultiplied by alpha, and stay so");
-    }
-    let extent = Extent::new([header.width, header.height, header.depth.unwrap_or(1)], shape.dimensions());
+    let extent = Extent::new([file.width, file.height, file.depth.unwrap_or(1)], shape.dimensions());
     let desc = TextureDesc::with_shape(shape, extent, layers, stored.format());
-    let count = header.mip_map_count.unwrap_or(1).clamp(1, extent.level_count());
-    let total = job.allow_texture(&desc, count)?;
-    input.expect(stored.stored_bytes(total))?;
-
-    // The file has each layer or face with all its levels; a texture has each level with all its layers.
-    let level = |level| zeroed::<u8>(level_bytes(&desc, level));
-    let mut levels = (0..count).map(level).collect::<Result<Vec<_>, _>>()?;
-    let images = images(&desc) as usize;
-    for image in 0..images {
-        for level in &mut levels {
-            let length = level.len() / images;
-            stored.read(&mut input.reader, &mut level[image * length..][..length])?;
-        }
+    // DirectXTex takes the count of levels whether or not a flag announces it, and some writers set none.
+    let mut header = crate::Header::of_texture(&desc, word(28).clamp(1, extent.level_count()));
+    if file.mip_map_count.is_none() && stored.stored_bytes(header.frame_bytes()) > input.remaining()? {
+        header.levels = 1;
+    }
+    header.check()?;
+    input.expect(stored.stored_bytes(header.frame_bytes()))?;
+    header.metadata.grey = word(80) & LUMINANCE != 0;
+    if !matches!(mode, AlphaMode::Custom | AlphaMode::Opaque) {
+        header.metadata.alpha = alpha_of(desc.format, header.metadata.grey, mode == AlphaMode::PreMultiplied);
     }
     stored.note(job);
-    let grey = bytemuck::pod_read_unaligned::<u32>(&bytes[80..84]) & LUMINANCE != 0;
-    Ok(HostTexture::new(&desc, levels)?.with_grey(grey))
+
+    let start = input.reader.stream_position()?;
+    Ok(Opened::new(header, move |header, _, _| {
+        input.go_to(start)?;
+        // The file has each layer or face with all its levels; a texture has each level with all its layers.
+        let levels = (0..header.levels).map(|level| zeroed::<u8>(header.level_bytes(level)));
+        let (mut levels, images) = (levels.collect::<Result<Vec<_>, _>>()?, header.images() as usize);
+        for image in 0..images {
+            for level in &mut levels {
+                let length = level.len() / images;
+                stored.read(&mut input.reader, &mut level[image * length..][..length])?;
+            }
+        }
+        Ok(Frame::new(header.clone(), levels)?)
+    }))
 }
 
 fn dx10_format(header: &Header10) -> Step<Stored> {
@@ -139,7 +157,9 @@ fn masked_format(header: &[u8; 128]) -> Step<Stored> {
         (_, 32, [0xFFFF, 0xFFFF_0000]) => Format::Rg16Unorm,
         (_, 32, [0xFF, 0xFF00, 0xFF_0000, 0xFF00_0000]) => Format::Rgba8Unorm,
         (_, 32, [0xFF_0000, 0xFF00, 0xFF, 0xFF00_0000]) => Format::Bgra8Unorm,
-        (_, 32, [0x3FF, 0xF_FC00, 0x3FF0_0000, 0xC000_0000]) => Format::Rgb10a2Unorm,
+        // D3DX wrote these two with the masks of red and blue swapped, and so DirectXTex takes all such files.
+        (_, 32, [0x3FF0_0000, 0xF_FC00, 0x3FF, 0xC000_0000]) => Format::Rgb10a2Unorm,
+        (_, 32, [0x3FF, 0xF_FC00, 0x3FF0_0000, 0xC000_0000]) => return Ok(Stored::Bgr10a2),
         (_, 8 | 16 | 24 | 32, [_, ..])
             if masks.iter().all(|mask| mask.count_ones() <= 8 && mask.ilog2() < bits) =>
         {

@@ -5,6 +5,7 @@ use std::io::Read;
 
 use texelle_core::{Encoding, Format, f16};
 
+use crate::Alpha;
 use crate::error::Step;
 use crate::job::Job;
 
@@ -49,6 +50,17 @@ fn channel_names(format: Format) -> String {
     order.chars().take(format.channels()).map(|channel| format!("{channel}{}", format.bits())).collect()
 }
 
+/// What the alpha of a texture means, where its file has only a flag for premultiplied colours.
+pub fn alpha_of(format: Format, grey: bool, premultiplied: bool) -> Alpha {
+    match format.channels() {
+        _ if format.is_integer() || format.encoding() == Encoding::Snorm => Alpha::None,
+        2 if !grey => Alpha::None,
+        2 | 4 if premultiplied => Alpha::Premultiplied,
+        2 | 4 => Alpha::Straight,
+        _ => Alpha::None,
+    }
+}
+
 /// How a file stores its texels.
 #[derive(Clone, Copy)]
 pub enum Stored {
@@ -60,6 +72,8 @@ pub enum Stored {
     SmallFloats,
     /// Three mantissas of 9 bits that share an exponent.
     SharedExponent,
+    /// As `rgb10a2unorm`, with blue where that has red.
+    Bgr10a2,
 }
 
 impl Stored {
@@ -82,6 +96,7 @@ impl Stored {
             "A4R4G4B4_UNORM_PACK16" | "B4G4R4A4_UNORM" => {
                 masks(2, [0xF00, 0xF0, 0xF, 0xF000], Format::Rgba8Unorm)
             }
+            "A2R10G10B10_UNORM_PACK32" => Self::Bgr10a2,
             "A8_UNORM" => Self::Native(Format::R8Unorm),
             _ => Self::Native(Format::ALL.iter().copied().find(|&format| name_of(format) == name)?),
         })
@@ -92,6 +107,7 @@ impl Stored {
         match self {
             Self::Native(format) | Self::Masks { format, .. } => format,
             Self::SmallFloats | Self::SharedExponent => Format::Rgb16Float,
+            Self::Bgr10a2 => Format::Rgb10a2Unorm,
         }
     }
 
@@ -100,13 +116,13 @@ impl Stored {
         let word = match self {
             Self::Native(format) => format.bytes(),
             Self::Masks { bytes, .. } => bytes,
-            Self::SmallFloats | Self::SharedExponent => 4,
+            Self::SmallFloats | Self::SharedExponent | Self::Bgr10a2 => 4,
         };
         (unpacked / self.format().bytes() as u64).saturating_mul(word as u64)
     }
 
     /// Notes that the texture's format is not the file's, if so.
-    pub fn note(self, job: &mut Job<'_>) {
+    pub fn note(self, job: &mut Job) {
         if !matches!(self, Self::Native(_)) {
             job.note(format!("its packed texels are unpacked to {}", self.format()));
         }
@@ -139,6 +155,10 @@ impl Stored {
             Self::SharedExponent => {
                 let scale = f32::from_bits(((word >> 27) + 127 - 24) << 23);
                 [0, 9, 18].map(|shift| f16::from_f32((word >> shift & 0x1FF) as f32 * scale).to_bits())
+            }
+            Self::Bgr10a2 => {
+                let swapped = word & 0xC00F_FC00 | (word & 0x3FF) << 20 | word >> 20 & 0x3FF;
+                return texel.copy_from_slice(&swapped.to_le_bytes());
             }
             Self::Masks { masks, .. } => {
                 for (code, mask) in texel.iter_mut().zip(masks.map(u64::from)) {

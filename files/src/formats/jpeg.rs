@@ -1,43 +1,66 @@
 //! JPEG.
 
-use std::io::{BufRead, Seek};
+use std::io::{BufRead, Seek, Write};
 
-use image::metadata::Orientation;
-use texelle_core::TextureDesc;
+use jpeg_encoder::{ColorType, Encoder, SamplingFactor};
 use texelle_core::backend::zeroed;
 use zune_jpeg::JpegDecoder;
 use zune_jpeg::errors::DecodeErrors;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
 
-use super::picture_format;
-use crate::error::{Step, unsupported};
+use super::picture;
+use crate::codes::codes;
+use crate::error::{Step, ensure, unsupported};
 use crate::input::Input;
-use crate::job::Job;
-use crate::{Cause, HostTexture};
+use crate::orientation::Orientation;
+use crate::reader::Opened;
+use crate::{Cause, Frame, profile};
 
-pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
-    let mut decoder = open(&mut input.reader)?;
-    let (info, colors) = (decoder.info().unwrap_or_default(), decoder.options().jpeg_get_out_colorspace());
+pub fn open(mut input: Input) -> Step<Opened> {
+    let start = input.reader.stream_position()?;
+    let headers = decoder(&mut input.reader)?;
+    let (info, colors) = (headers.info().unwrap_or_default(), headers.options().jpeg_get_out_colorspace());
     // The decoder's name for the bits in a sample.
     let bits = info.pixel_density;
     if bits != 8 {
         return Err(unsupported!("it is JPEG of {bits} bits a sample, and Texelle reads 8"));
     }
-    let orientation = decoder.exif().and_then(|exif| Orientation::from_exif_chunk(exif));
-    if let Some(turn) = orientation.filter(|&turn| turn != Orientation::NoTransforms) {
-        job.note(format!("its EXIF orientation, {turn:?}, is not applied: rows are as they are stored"));
-    }
+    let orientation = Orientation::of_exif(headers.exif().map(Vec::as_slice));
+    let (mut stored, icc) =
+        (picture(info.width.into(), info.height.into(), colors.num_components(), 8)?, headers.icc_profile());
+    stored.metadata.profile = profile::suited(icc.as_deref(), colors.num_components());
+    let ink_profile = icc.filter(|icc| profile::space(icc) == b"CMYK" && info.components == 4);
+    Ok(Opened::new(orientation.header(&stored), move |_, _, _| {
+        input.go_to(start)?;
+        let (mut decoder, mut texels) = (decoder(&mut input.reader)?, zeroed(stored.frame_bytes())?);
+        match &ink_profile {
+            Some(icc) => {
+                profile::inks_to_srgb(icc, &decode_inks(decoder, stored.extent.count())?, &mut texels)?
+            }
+            None => decoder.decode_into(&mut texels).map_err(refused)?,
+        }
+        orientation.upright(Frame::new(stored.clone(), vec![texels])?)
+    }))
+}
 
-    let channels = colors.num_components();
-    let desc = TextureDesc::d2(info.width.into(), info.height.into(), picture_format(channels, 8)?);
-    let mut texels = zeroed(job.allow_texture(&desc, 1)?)?;
-    decoder.decode_into(&mut texels).map_err(refused)?;
-    Ok(HostTexture::new(&desc, vec![texels])?.with_grey(channels == 1))
+/// The four inks of each texel, where 255 is full ink.
+fn decode_inks(mut decoder: JpegDecoder<impl BufRead + Seek>, count: u64) -> Step<Vec<u8>> {
+    keep_colors(&mut decoder);
+    let mut inks = zeroed::<[u8; 4]>(count)?;
+    decoder.decode_into(inks.as_flattened_mut()).map_err(refused)?;
+    // Adobe stores the light that each ink leaves, but takes luma and chroma from the inks themselves.
+    let chroma = decoder.input_colorspace() == Some(ColorSpace::YCCK);
+    for texel in &mut inks {
+        let [first @ .., black] = *texel;
+        let [c, m, y] = if chroma { ycbcr_to_rgb(first) } else { first.map(|left| !left) };
+        *texel = [c, m, y, !black];
+    }
+    Ok(inks.into_flattened())
 }
 
 /// A decoder that has read the headers, and gives grey or RGB.
-pub fn open<R: BufRead + Seek>(stream: R) -> Step<JpegDecoder<R>> {
+pub fn decoder<R: BufRead + Seek>(stream: R) -> Step<JpegDecoder<R>> {
     // Cameras leave stray bytes between headers, so strictness starts after those. Without it, the decoder
     // paints what a truncated file lacks grey.
     let options = DecoderOptions::default().set_strict_mode(false).set_max_width(65535).set_max_height(65535);
@@ -82,4 +105,22 @@ pub fn refused(error: DecodeErrors) -> Cause {
         DecodeErrors::ExhaustedData | DecodeErrors::IoErrors(_) => Cause::truncated(),
         other => Cause::damaged(other),
     }
+}
+
+/// Writes grey or RGB of 8 bits, with sides of at most 65535.
+pub fn write(frame: &Frame, quality: u8, out: &mut dyn Write) -> Step<()> {
+    ensure!((1..=100).contains(&quality), "the quality {quality} is outside the limits of 1 to 100");
+    let (array, [width, height, _]) = (codes(frame)?, frame.header.extent.to_array().map(|n| n as u16));
+    let (mut encoder, failed) = (Encoder::new(out, quality), |error| unsupported!("{error}"));
+    // At a high quality, halving the resolution of colour would be the greater loss.
+    encoder.set_sampling_factor(if quality >= 90 {
+        SamplingFactor::R_4_4_4
+    } else {
+        SamplingFactor::R_4_2_0
+    });
+    if let Some(profile) = &frame.header.metadata.profile {
+        encoder.add_icc_profile(profile).map_err(failed)?;
+    }
+    let color = if frame.header.texel.channels() == 1 { ColorType::Luma } else { ColorType::Rgb };
+    encoder.encode(&array.bytes, width, height, color).map_err(failed)
 }

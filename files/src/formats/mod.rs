@@ -7,6 +7,7 @@ pub mod hdr;
 mod image_codec;
 pub mod jpeg;
 pub mod ktx;
+pub mod meta_image;
 pub mod nifti;
 pub mod npy;
 pub mod nrrd;
@@ -15,9 +16,10 @@ pub mod pnm;
 pub mod raw;
 pub mod tiff;
 
-use texelle_core::{Encoding, Format};
+use texelle_core::{Encoding, Extent, Format};
 
 use crate::error::{Step, unsupported};
+use crate::{Header, Metadata};
 
 /// The format of a picture with unsigned codes: sRGB if it is 8-bit colour, else unorm.
 fn picture_format(channels: usize, bits: u32) -> Step<Format> {
@@ -26,7 +28,8 @@ fn picture_format(channels: usize, bits: u32) -> Step<Format> {
     format.ok_or_else(|| unsupported!("no texture holds its {channels} channels of {bits} bits"))
 }
 
-/// Whether a palette's entry has no colour. A picture whose palette is all such is a grey one.
-fn is_grey(entry: &[u8]) -> bool {
-    entry.iter().all(|&part| part == entry[0])
+/// The header of such a picture, as far as nothing in its file says otherwise.
+fn picture(width: u32, height: u32, channels: usize, bits: u32) -> Step<Header> {
+    let header = Header::new(Extent::d2(width, height), picture_format(channels, bits)?);
+    Ok(Header { metadata: Metadata::picture(channels), ..header })
 }

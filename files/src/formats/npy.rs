@@ -1,41 +1,45 @@
-//! NumPy's NPY. Arrays are indexed [layer or face, z, y, x, channel], without the axes they lack.
+//! NumPy's NPY. Arrays are indexed [frame, layer or face, z, y, x, channel], without the axes they lack.
 
 use std::io::Write;
 
 use py_literal::Value;
 
-use crate::HostTexture;
-use crate::array::{Array, split_channels};
+use crate::Header;
 use crate::codes::codes;
 use crate::error::{Step, ensure, invalid, quoted, unsupported};
-use crate::host_texture::images;
 use crate::input::Input;
 use crate::job::Job;
-use crate::layout::{Layout, Stream};
+use crate::layout::Layout;
+use crate::reader::Opened;
+use crate::scalar::Numbers;
 use crate::scalar::Scalar;
+use crate::write::Frames;
 
 const SIGNATURE: &[u8] = b"\x93NUMPY";
 
-pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
-    let (layout, order) = read_header(input)?;
-    let (channels, option) = (job.options.channels, job.option("channels"));
-    let sizes = Vec::from_iter(order.iter().map(|&axis| layout.sizes[axis]));
-    if !channels && matches!(sizes[..], [..=4, _, _, _]) {
-        return Err(unsupported!(
-            "it has 4 axes, and a texture has 1 to 3; if the last holds channels, give {option}"
-        ));
+pub fn open(mut input: Input, job: &mut Job) -> Step<Opened> {
+    let (mut layout, option) = (read_header(&mut input)?, job.option("channels"));
+    if job.options.channels && !layout.space.is_empty() {
+        layout.channels = Some(layout.space.remove(0));
     }
-    split_channels(&sizes, channels)?;
-    let texture = layout.read(Stream::Plain(input), job)?.permuted(&order)?.into_texture(channels)?;
-    let [width, height, depth] = texture.extent().to_array();
-    if !channels && (3..=4).contains(&width) && height.min(depth) > 4 {
+    if let [last, _, _, first] = layout.space[..] {
+        if !job.options.channels && layout.sizes[last] <= 4 {
+            return Err(unsupported!(
+                "it has 4 axes, and the last is too short for a series of volumes; if that holds channels, give {option}"
+            ));
+        }
+        (layout.frames, _) = (Some(first), layout.space.pop());
+    }
+    let header = layout.header()?;
+    let [width, height, depth] = header.extent.to_array();
+    if !job.options.channels && (3..=4).contains(&width) && height.min(depth) > 4 {
         job.note(format!("it is taken as a volume {width} wide; if it is a picture, give {option}"));
     }
-    Ok(texture)
+    layout.open(header, input, job)
 }
 
-/// The layout in the file, and the order of axes that puts NumPy's last first.
-pub fn read_header(input: &mut Input) -> Step<(Layout, Vec<usize>)> {
+/// The layout in the file, whose axes in space are all of NumPy's, the last first.
+pub fn read_header(input: &mut Input) -> Step<Layout> {
     let [signature @ .., major, _] = input.array::<8>()?;
     ensure!(signature == SIGNATURE, "it does not begin as NPY does");
     let length = match major {
@@ -66,7 +70,7 @@ pub fn read_header(input: &mut Input) -> Step<(Layout, Vec<usize>)> {
     let (mut sizes, dtype, fortran) = fields().ok_or_else(malformed)?;
     let scalar = match dtype.trim_start_matches(['<', '>', '|', '=']) {
         "b1" => Some(Scalar::U8),
-        code => Scalar::ALL.into_iter().find(|&scalar| type_code(scalar) == code),
+        code => Scalar::ALL.into_iter().find(|&scalar| scalar != Scalar::Bf16 && type_code(scalar) == code),
     };
     let scalar = scalar.ok_or_else(|| {
         unsupported!("its dtype is {}, and Texelle reads booleans, integers and real floats", quoted(dtype))
@@ -77,7 +81,7 @@ pub fn read_header(input: &mut Input) -> Step<(Layout, Vec<usize>)> {
     } else {
         sizes.reverse()
     }
-    Ok((Layout::new(sizes, scalar, dtype.starts_with('>')), order))
+    Ok(Layout { space: order, ..Layout::new(sizes, scalar, dtype.starts_with('>')) })
 }
 
 /// `u1`, `f4` and so on.
@@ -85,23 +89,23 @@ fn type_code(scalar: Scalar) -> String {
     format!("{:.1}{}", scalar.name(), scalar.bytes())
 }
 
-pub fn write(texture: &HostTexture, out: &mut dyn Write) -> Step<()> {
-    let (Array { scalar, bytes, .. }, shape, channels) =
-        (codes(texture)?, texture.shape(), texture.format().channels());
-    let mut sizes =
-        Vec::from_iter((shape.is_array() || shape.is_cube()).then(|| images(texture.desc()).into()));
-    sizes.extend(texture.extent().to_array()[..shape.dimensions()].iter().rev().map(|&n| u64::from(n)));
+pub fn write(header: &Header, frames: Frames<'_>, out: &mut dyn Write) -> Step<()> {
+    let (shape, channels) = (header.shape, header.texel.channels());
+    let mut sizes = Vec::from_iter((header.frames > 1).then_some(header.frames));
+    sizes.extend((shape.is_array() || shape.is_cube()).then(|| u64::from(header.images())));
+    sizes.extend(header.extent.to_array()[..shape.dimensions()].iter().rev().map(|&n| u64::from(n)));
     sizes.extend((channels > 1).then_some(channels as u64));
-    write_array(&sizes, scalar, &bytes, out)
+    write_header(&sizes, header.texel.scalar(), out)?;
+    (0..header.frames).try_for_each(|_| Ok(out.write_all(&codes(&frames()?)?.bytes)?))
 }
 
-pub fn write_array(shape: &[u64], scalar: Scalar, bytes: &[u8], out: &mut dyn Write) -> Step<()> {
+pub fn write_header(shape: &[u64], scalar: Scalar, out: &mut dyn Write) -> Step<()> {
     let shape: String = shape.iter().map(|size| format!("{size}, ")).collect();
     let fields =
         format!("{{'descr': '<{}', 'fortran_order': False, 'shape': ({shape}), }}", type_code(scalar));
     // Spaces and a newline bring the data to a multiple of 64 bytes; 10 come before the header.
     let width = (fields.len() + 11).next_multiple_of(64) - 11;
     let header = format!("{fields:width$}\n");
-    out.write_all(&[SIGNATURE, &[1, 0], &(header.len() as u16).to_le_bytes(), header.as_bytes()].concat())?;
-    Ok(out.write_all(bytes)?)
+    Ok(out
+        .write_all(&[SIGNATURE, &[1, 0], &(header.len() as u16).to_le_bytes(), header.as_bytes()].concat())?)
 }

@@ -1,37 +1,35 @@
 //! PBM, PGM, PPM and PAM.
 
-use std::io::{BufRead, Read};
+use std::io::{BufRead, Read, Seek};
 
 use image::ImageDecoder;
 use image::codecs::pnm::{PnmDecoder, PnmSubtype, SampleEncoding};
-use texelle_core::TextureDesc;
-use texelle_core::backend::zeroed;
 
-use super::image_codec::refused;
-use super::picture_format;
-use crate::HostTexture;
+use super::image_codec::{decode, refused};
+use super::picture;
 use crate::error::Step;
 use crate::input::{Input, expect_within};
 use crate::job::Job;
+use crate::reader::Opened;
 
-pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
+pub fn open(mut input: Input, job: &mut Job) -> Step<Opened> {
     let (header, length) = tidy_header(input.reader.fill_buf()?).unwrap_or_default();
     input.reader.consume(length);
+    let start = input.reader.stream_position()?;
     let decoder = PnmDecoder::new(header.chain(&mut input.reader)).map_err(refused)?;
     let (color, top) = (decoder.color_type(), decoder.header().maximal_sample());
-    let channels = color.channel_count();
-    let format = picture_format(channels.into(), (color.bits_per_pixel() / u16::from(channels)).into())?;
+    let ((width, height), channels) = (decoder.dimensions(), color.channel_count());
+    let bits = color.bits_per_pixel() / u16::from(channels);
     if ![1, 255, 65535].contains(&top) {
-        job.note(format!("its codes, from 0 to {top}, are stretched to fill {} bits", format.bits()));
+        job.note(format!("its codes, from 0 to {top}, are stretched to fill {bits} bits"));
     }
     // Only a binary bitmap takes fewer bytes in the file than in a texture.
     let packed = decoder.subtype() == PnmSubtype::Bitmap(SampleEncoding::Binary);
     expect_within(input.length, decoder.total_bytes() / if packed { 8 } else { 1 })?;
-    let (width, height) = decoder.dimensions();
-    let desc = TextureDesc::d2(width, height, format);
-    let mut bytes = zeroed(job.allow_texture(&desc, 1)?)?;
-    decoder.read_image(&mut bytes).map_err(refused)?;
-    Ok(HostTexture::new(&desc, vec![bytes])?.with_grey(channels <= 2))
+    Ok(Opened::new(picture(width, height, channels.into(), bits.into())?, move |picture, _, _| {
+        input.go_to(start)?;
+        decode(PnmDecoder::new(header.chain(&mut input.reader)).map_err(refused)?, picture)
+    }))
 }
 
 /// The header of P1 to P6 on one line, and its length in the file. The decoder refuses a comment that

@@ -1,12 +1,12 @@
 //! Bare texels, whose size and format the caller gives.
 
-use texelle_core::{Extent, Format, TextureDesc};
+use texelle_core::{Extent, Format};
 
-use crate::HostTexture;
 use crate::error::{Step, ensure};
 use crate::input::Input;
-use crate::job::Job;
+use crate::reader::Opened;
 use crate::scalar::swap_bytes;
+use crate::{Frame, Header};
 
 /// What a file of bare texels holds, for [`ReadOptions::raw`](crate::ReadOptions::raw).
 ///
@@ -43,18 +43,23 @@ impl RawDesc {
     }
 }
 
-pub fn read(input: &mut Input, raw: RawDesc, job: &Job<'_>) -> Step<HostTexture> {
+pub fn open(mut input: Input, raw: RawDesc) -> Step<Opened> {
     let RawDesc { extent, format, offset, big_endian } = raw;
-    let desc = TextureDesc::new(extent, format);
-    let (needed, held) = (job.allow_texture(&desc, 1)?, input.length.saturating_sub(offset));
+    let header = Header::new(extent, format);
+    let (needed, held) = (header.frame_bytes(), input.length.saturating_sub(offset));
     ensure!(held == needed, "it holds {held} bytes of texels, where {extent} {format} takes {needed}");
-    input.skip(offset)?;
-    let bytes = if big_endian && !format.is_compressed() {
-        let mut bytes = input.vec(needed)?;
-        swap_bytes(&mut bytes, if format == Format::Rgb10a2Unorm { 4 } else { format.bits() as usize / 8 });
-        bytes.into()
-    } else {
-        input.bytes(needed, job.options)?
-    };
-    Ok(HostTexture::from_levels(desc, vec![bytes])?)
+    Ok(Opened::new(header, move |header, _, job| {
+        input.go_to(offset)?;
+        let bytes = if big_endian && !format.is_compressed() {
+            let mut bytes = input.vec(needed)?;
+            swap_bytes(
+                &mut bytes,
+                if format == Format::Rgb10a2Unorm { 4 } else { format.bits() as usize / 8 },
+            );
+            bytes.into()
+        } else {
+            input.bytes(needed, &job.options)?
+        };
+        Ok(Frame::from_levels(header.clone(), vec![bytes])?)
+    }))
 }

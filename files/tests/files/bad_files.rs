@@ -58,6 +58,18 @@ fn a_wrong_name_is_told_what_the_file_holds() {
 }
 
 #[test]
+fn dicom_is_named_however_it_begins() {
+    let with_preamble = |start: &[u8]| [start, &vec![0; 128 - start.len()], b"DICM\x02\0\0\0"].concat();
+    refused("IM0001", &with_preamble(b""), "dcm2niix");
+    refused("a.dcm", &with_preamble(b"II*\0\x54\x18\x08\0"), "dcm2niix");
+    refused("IM0001", b"\x08\0\x05\0\x0A\0\0\0ISO_IR 100", "dcm2niix");
+    refused("a.dcm", b"anything", "dcm2niix");
+    assert!(
+        HostTexture::open(tempfile::tempdir().unwrap().path()).unwrap_err().to_string().contains("dcm2niix")
+    );
+}
+
+#[test]
 fn a_missing_file_and_a_folder_are_errors() {
     let folder = tempfile::tempdir().unwrap();
     assert!(matches!(HostTexture::open(folder.path().join("a.png")).unwrap_err().cause, Cause::Io(_)));

@@ -8,6 +8,7 @@ mod memory;
 mod nifti;
 mod nrrd;
 mod round_trip;
+mod series;
 mod tiff;
 mod variations;
 
@@ -140,10 +141,11 @@ fn specimens() -> Vec<(&'static str, Vec<u8>)> {
     let grey = |progressive| {
         jpeg::jpeg(9, jpeg_encoder::ColorType::Luma, jpeg_encoder::SamplingFactor::R_4_4_4, progressive)
     };
-    let written = ["a.png", "a.exr", "a.nii", "a.nii.gz", "a.nrrd", "a.npy"];
+    let written = ["a.png", "a.exr", "a.nii", "a.nii.gz", "a.nrrd", "a.npy", "a.mha"];
     let mut files = Vec::from(written.map(|name| (name, encode(&image, name, false).unwrap())));
     files.extend([
         ("gzip.nrrd", encode(&image, "a.nrrd", true).unwrap()),
+        ("zlib.mha", encode(&image, "a.mha", true).unwrap()),
         ("a.ktx2", encode(&chain, "a.ktx2", false).unwrap()),
         ("zlib.ktx2", encode(&chain, "a.ktx2", true).unwrap()),
         ("zstd.ktx2", ktx(&ramps, 13, 2, &zstd(ramps.as_bytes()))),

@@ -51,13 +51,13 @@ fn a_turned_grid_gains_no_orientation_through_nrrd() {
 }
 
 #[test]
-fn entries_that_no_texture_keeps_are_named() {
-    let notes = |offset: usize, bytes: &[u8]| {
+fn entries_that_another_kind_loses_are_named() {
+    let notes = |offset: usize, bytes: &[u8], name: &str| {
         let mut file = encode(&noise(&TextureDesc::d2(2, 2, Format::Rg16Uint), 1), "a.nii", false).unwrap();
         file[offset..][..bytes.len()].copy_from_slice(bytes);
-        open("a.nii", &file).unwrap().notes().join("")
+        open("a.nii", &file).unwrap().save(tempfile::tempdir().unwrap().path().join(name)).unwrap().join("")
     };
-    assert_eq!(notes(0, b""), "");
-    assert_eq!(notes(148, b"TE=30"), "these of its header's entries are left out: \"descrip\"");
-    assert!(notes(68, &[5, 0]).contains("intent_code") && notes(348, &[1]).contains("extensions"));
+    assert_eq!(notes(0, b"", "a.nrrd") + &notes(148, b"TE=30", "a.nii"), "");
+    assert!(notes(148, b"TE=30", "a.nrrd").ends_with("source's header: \"descrip\""));
+    assert!(notes(68, &[5, 0], "a.nrrd").contains("intent_code"));
 }

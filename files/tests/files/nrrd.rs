@@ -3,7 +3,7 @@
 use texelle_core::{Extent, Format};
 use texelle_files::{HostTexture, ReadOptions, Space};
 
-use crate::{gzip, nrrd, open, open_with, refused};
+use crate::{encode, gzip, nrrd, open, open_with, refused};
 
 const GRID: &str = "type: short; dimension: 2; sizes: 2 2";
 const TEXELS: [i16; 4] = [1, -2, 300, 10];
@@ -108,14 +108,42 @@ fn the_ends_of_an_axis_give_its_spacing() {
 }
 
 #[test]
-fn entries_that_no_texture_keeps_are_named() {
-    let notes = |fields: &str| {
-        let file = nrrd(&format!("{GRID}; encoding: text; {fields}"), b"1 2 3 4");
-        open("a.nrrd", &file).unwrap().notes().to_vec()
-    };
-    assert_eq!(notes("# a comment; spacings: 1 2"), [""; 0]);
+fn pairs_are_carried_as_text_or_named() {
+    let fields = "encoding: text; # a comment; name:=liver; time: of day:=noon; a:=b\rdata file: c; labels: \"x\" \"y\"";
+    let texture = open("a.nrrd", &nrrd(&format!("{GRID}; {fields}"), b"1 2 3 4")).unwrap();
+    assert_eq!(texture.notes(), ["these of its header's entries are left out: \"labels\""]);
+    let written = String::from_utf8_lossy(&encode(&texture, "a.nrrd", false).unwrap()).into_owned();
+    assert!(
+        written.contains("\nname:=liver\ntime: of day:=noon\n") && !written.contains("data file"),
+        "{written}"
+    );
+    let notes = texture.save(tempfile::tempdir().unwrap().path().join("a.nii")).unwrap();
+    assert!(notes[0].contains("name, time: of day"), "{notes:?}");
+}
+
+#[test]
+fn decimal_commas_in_a_vector_are_refused() {
+    for space in ["space: LPS; ", "space dimension: 3; ", ""] {
+        for vectors in [
+            "space directions: (0,5,0,0) (0,0,5,0)",
+            "space directions: (1,0,0) (0,1,0); space origin: (1,5,0,0)",
+        ] {
+            refused(
+                "a.nrrd",
+                &nrrd(&format!("{GRID}; encoding: text; {space}{vectors}"), b"1 2 3 4"),
+                "write 0.5 for 0,5",
+            );
+        }
+    }
+}
+
+#[test]
+fn a_grid_that_was_stored_with_the_first_release_opens_whole() {
+    let fields = "encoding: text; space dimension: 2; space directions: (0,2) (3,0); space origin: (1,5); texelle_space:=grid";
+    let texture = open("a.nrrd", &nrrd(&format!("{GRID}; {fields}"), b"1 2 3 4")).unwrap();
+    let geometry = texture.geometry().unwrap();
     assert_eq!(
-        notes("Segment0_Name:=liver; measurement frame: (0,1) (1,0); time: of day:=noon"),
-        ["these of its header's entries are left out: \"measurement frame, Segment0_Name, time: of day\""]
+        (geometry.space, geometry.origin, geometry.directions[1]),
+        (Space::Grid, [1.0, 5.0, 0.0], [3.0, 0.0, 0.0])
     );
 }

@@ -65,7 +65,7 @@ fn arrays_keep_the_codes_of_every_plain_format() {
     for &format in Format::ALL.iter().filter(plain) {
         for shape in [Shape::D1, Shape::D2, Shape::D3] {
             let texture = noise(&desc_of(shape, format), 1);
-            for name in ["a.npy", "a.nrrd", "a.nii.gz"] {
+            for name in ["a.npy", "a.nrrd", "a.nii.gz", "a.mha"] {
                 let options = with_channels(name == "a.npy" && format.channels() > 1);
                 let back = open_with(&options, name, &encode(&texture, name, true).unwrap()).unwrap();
                 assert_eq!(back.extent().to_array(), texture.extent().to_array(), "{name} of {texture}");
@@ -164,7 +164,7 @@ fn what_a_kind_cannot_hold_names_one_that_can() {
     assert!(message(Shape::D2, 2, "a.npy").ends_with("NPY cannot hold 2 mip levels; KTX2 can"));
     assert!(message(Shape::Cube, 1, "a.nrrd").ends_with("KTX2 and NPY can"));
     assert!(message(Shape::D3, 1, "a.png").contains("NIfTI"));
-    assert!(message(Shape::D2, 1, "a.jpg").contains(".png"));
+    assert!(message(Shape::D2, 1, "a.dds").contains(".png"));
 }
 
 #[test]
@@ -224,7 +224,7 @@ fn float_arrays_may_be_empty_or_have_many_axes() {
 fn a_write_that_stops_midway_leaves_the_old_file() {
     let texture = noise(&TextureDesc::d2(512, 512, Format::Rgba8Unorm), 1);
     let stop = |written| if written > 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
-    for name in ["a.png", "a.exr", "a.ktx2", "a.nii.gz", "a.nrrd", "a.npy"] {
+    for name in ["a.png", "a.tif", "a.exr", "a.ktx2", "a.nii.gz", "a.nrrd", "a.mha", "a.npy"] {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join(name);
         fs::write(&path, "old").unwrap();

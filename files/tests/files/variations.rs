@@ -1,10 +1,10 @@
 //! Ordinary variations of a file give the same texels.
 
 use png::{BitDepth, ColorType};
-use texelle_core::{Extent, Format, Shape, f16};
+use texelle_core::{Extent, Format, Shape, TextureDesc, f16};
 use texelle_files::{HostTexture, ReadOptions};
 
-use crate::{assert_holds, dds, npy, open, open_with, refused, tiff_stack, zlib};
+use crate::{assert_holds, dds, encode, noise, npy, open, open_with, refused, tiff_stack, zlib};
 
 /// A PNG of two texels. If it is indexed, its palette has two colours, and these alphas.
 fn png(color: ColorType, depth: BitDepth, alphas: &[u8], row: &[u8]) -> Vec<u8> {
@@ -114,10 +114,10 @@ fn tiff_pages_make_a_volume_or_are_picked() {
     let file = tiff_stack(2, 1, &[&[1, 2], &[3, 4], &[5, 6]]);
     let stack = open("a.TIFF", &file).unwrap();
     assert_eq!(stack.extent(), Extent::d3(2, 1, 3));
-    assert_holds::<u16>(&stack, Format::R16Unorm, &[1, 2, 3, 4, 5, 6]);
+    assert_holds::<u16>(&stack, Format::R16Uint, &[1, 2, 3, 4, 5, 6]);
     assert_holds::<u16>(
         &open_with(&ReadOptions::new().frame(2), "a.tif", &file).unwrap(),
-        Format::R16Unorm,
+        Format::R16Uint,
         &[5, 6],
     );
 }
@@ -191,4 +191,57 @@ fn png_texts_are_named_on_either_side_of_the_picture() {
         open("a.png", &file).unwrap().notes(),
         ["these of its texts are left out: \"Title, Légende\""]
     );
+}
+
+#[test]
+fn dds_levels_count_without_their_flag_if_they_are_there() {
+    let file = |data: &[u8]| dds(&[(12, 2), (16, 2), (28, 2), (80, 0x2_0000), (88, 8), (92, 0xFF)], data);
+    assert_holds(&open("a.dds", &file(b"abcde")).unwrap().level(1).unwrap(), Format::R8Unorm, b"e");
+    assert_eq!(open("a.dds", &file(b"abcd")).unwrap().levels(), 1);
+}
+
+/// DirectXTex maps the masks that have red highest to R10G10B10A2 as it is, and swizzles those that have it lowest.
+#[test]
+fn legacy_dds_of_ten_bits_has_its_masks_reversed() {
+    let read = |red: u32, blue: u32| {
+        let words =
+            [(12, 1), (16, 1), (80, 0x41), (88, 32), (92, red), (96, 0xF_FC00), (100, blue), (104, 3 << 30)];
+        open("a.dds", &dds(&words, &(1u32 | 2 << 10 | 3 << 20 | 1 << 30).to_le_bytes())).unwrap()
+    };
+    assert_holds(&read(0x3FF0_0000, 0x3FF), Format::Rgb10a2Unorm, &[1u32 | 2 << 10 | 3 << 20 | 1 << 30]);
+    assert_holds(&read(0x3FF, 0x3FF0_0000), Format::Rgb10a2Unorm, &[3u32 | 2 << 10 | 1 << 20 | 1 << 30]);
+}
+
+#[test]
+fn premultiplied_alpha_goes_from_dds_to_ktx2_and_is_undone_for_png() {
+    // RGBA of 8 linear bits, in the alpha mode 2.
+    let words = [(12, 1), (16, 1), (80, 4), (84, u32::from_le_bytes(*b"DX10"))];
+    let file = dds(&words, &[bytemuck::bytes_of(&[28u32, 3, 0, 1, 2]), &[51, 0, 17, 51]].concat());
+    let ktx = encode(&open("a.dds", &file).unwrap(), "a.ktx2", false).unwrap();
+    assert_eq!(ktx2::Reader::new(&ktx).unwrap().is_alpha_premultiplied(), Some(true));
+    let png = encode(&open("a.ktx2", &ktx).unwrap(), "a.png", false).unwrap();
+    assert_holds::<u8>(&open("a.png", &png).unwrap(), Format::Rgba8Unorm, &[255, 0, 85, 51]);
+}
+
+#[test]
+fn ktx2_of_integers_has_no_colour_space() {
+    let spaces = |format| {
+        let file = encode(&noise(&TextureDesc::d2(1, 1, format), 1), "a.ktx2", false).unwrap();
+        let reader = ktx2::Reader::new(file).unwrap();
+        (reader.color_primaries().is_some(), reader.transfer_function().is_some())
+    };
+    assert_eq!(
+        [Format::R8Uint, Format::Rgba32Sint, Format::R8Unorm].map(spaces),
+        [(false, false), (false, false), (true, true)]
+    );
+}
+
+#[test]
+fn a_deep_photograph_keeps_its_codes_and_knows_their_light() {
+    let photo = open("a.png", &png(ColorType::Rgb, BitDepth::Sixteen, &[], &[128; 12])).unwrap();
+    for name in ["a.png", "a.tif", "a.ktx2"] {
+        let back = open(name, &encode(&photo, name, false).unwrap()).unwrap();
+        assert_holds(&back, Format::Rgb16Unorm, &[128u16 * 257; 6]);
+        assert!((back.linearized().unwrap().to_vec::<f32>().unwrap()[0] - 0.215_86).abs() < 1e-5, "{name}");
+    }
 }

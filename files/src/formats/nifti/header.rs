@@ -3,10 +3,11 @@
 use std::io::Read;
 
 use crate::error::{Step, ensure, unsupported};
+use crate::scalar::Numbers;
 use crate::scalar::Scalar::{self, *};
 
 /// A field's offset and type in NIfTI-1, and in NIfTI-2.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Field([(usize, Scalar); 2]);
 
 const HEADER_SIZE: Field = Field([(0, I32), (0, I32)]);
@@ -21,6 +22,21 @@ pub const SCALE: Field = Field([(112, F32), (176, F64)]);
 pub const UNITS: Field = Field([(123, U8), (500, I32)]);
 /// Text, which is empty if its first byte is zero.
 pub const DESCRIPTION: Field = Field([(148, U8), (240, U8)]);
+/// The three parameters of the intent.
+pub const INTENT_PARAMETERS: Field = Field([(56, F32), (80, F64)]);
+pub const INTENT_NAME: Field = Field([(328, U8), (508, U8)]);
+pub const AUX_FILE: Field = Field([(228, U8), (320, U8)]);
+/// The values that are shown as white and as black.
+pub const DISPLAY_RANGE: Field = Field([(124, F32), (192, F64)]);
+pub const TIME_OFFSET: Field = Field([(136, F32), (216, F64)]);
+/// Which axes are those of frequency, phase and slices; the first and last slice, their order and duration.
+pub const SLICE_TIMING: [Field; 5] = [
+    Field([(39, U8), (524, U8)]),
+    Field([(74, I16), (224, I64)]),
+    Field([(120, I16), (232, I64)]),
+    Field([(122, U8), (496, I32)]),
+    Field([(132, F32), (208, F64)]),
+];
 /// The qform's code, then the sform's.
 pub const FORM_CODES: Field = Field([(252, I16), (344, I32)]);
 /// The quaternion's b, c and d, then the offset's x, y and z.
@@ -75,6 +91,11 @@ impl Header {
     /// Whether the data is in an `.img` file beside it.
     pub fn is_detached(&self) -> bool {
         self.magic()[1] == b'i'
+    }
+
+    /// Whether it is NIfTI-2.
+    pub fn is_wide(&self) -> bool {
+        self.version == 1
     }
 
     pub fn get<const N: usize>(&self, field: Field) -> [f64; N] {

@@ -1,26 +1,31 @@
 //! NIfTI-1 and NIfTI-2. The fourth axis counts frames, and the fifth channels.
 
+mod entries;
 mod header;
 mod pair;
 mod placement;
 
-use std::io::{BufRead, Write};
+use std::io::{BufRead, Read, Write};
 use std::path::Path;
 
 use flate2::bufread::MultiGzDecoder;
 
+pub use entries::Entries;
 pub use pair::header_of;
 
-use crate::HostTexture;
-use crate::array::split_channels;
-use crate::codes::codes_without_halves;
+use crate::TimeStep;
+use crate::array::Array;
+use crate::codes::{codes_without_halves, without_halves};
 use crate::error::{Step, ensure, unsupported};
 use crate::input::Input;
 use crate::job::Job;
 use crate::kind::{GZIP, has_extension};
-use crate::layout::{Layout, Stream};
+use crate::layout::{Codec, Layout, Skip};
+use crate::reader::Opened;
+use crate::scalar::Numbers;
 use crate::scalar::Scalar::{self, *};
-use header::{BITPIX, DATATYPE, DESCRIPTION, DIM, Header, INTENT, PIXDIM, SCALE, VOX_OFFSET};
+use crate::write::Frames;
+use header::{BITPIX, DATATYPE, DIM, Header, PIXDIM, SCALE, UNITS, VOX_OFFSET};
 
 /// Each datatype's code, its type of number, and how many of those make a voxel.
 const DATATYPES: &[(u16, Scalar, u64)] = &[
@@ -40,12 +45,45 @@ const DATATYPES: &[(u16, Scalar, u64)] = &[
     (2304, U8, 4),
 ];
 
-const VECTOR_INTENT: f64 = 1007.0;
+/// The units of the fourth axis, whose codes are 8, 16 and so on.
+const TIME_UNITS: [&str; 6] = ["s", "ms", "us", "Hz", "ppm", "rad/s"];
 
-pub fn read(input: &mut Input, path: &Path, job: &mut Job<'_>) -> Step<HostTexture> {
-    let mut data;
-    let mut stream = unzipped(input)?;
-    let header = Header::read(stream.reader())?;
+pub fn open(mut input: Input, path: &Path, job: &mut Job) -> Step<Opened> {
+    let zipped = input.reader.fill_buf()?.starts_with(GZIP);
+    let file = &mut input.reader;
+    let mut stream: Box<dyn Read> = if zipped { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) };
+    let nifti = Header::read(&mut stream)?;
+    let mut layout = layout(&nifti)?;
+    let [offset] = nifti.get(VOX_OFFSET);
+    ensure!(offset >= 0.0, "its vox_offset is {offset}");
+    // Data never starts before the four bytes that follow the header.
+    let offset = (offset as u64).max(if nifti.is_detached() { 0 } else { nifti.bytes.len() as u64 + 4 });
+    let rest_length = if nifti.is_detached() { 16 << 20 } else { offset - nifti.bytes.len() as u64 };
+    let mut rest = Vec::new();
+    stream.take(job.allow_scratch(rest_length)?).read_to_end(&mut rest)?;
+
+    let mut header = layout.header()?;
+    let entries = Entries::of(&nifti, &rest, [header.texel.channels() as u64, layout.sizes[0]]);
+    header.geometry = Some(placement::read(&nifti));
+    (header.metadata.labels, header.metadata.nifti) = (entries.holds_labels(), Some(entries));
+    if header.frames > 1 {
+        let unit = TIME_UNITS.get((nifti.get::<1>(UNITS)[0] as usize >> 3 & 7).wrapping_sub(1));
+        header.time_step = Some(TimeStep::new(nifti.get::<5>(PIXDIM)[4], unit.copied()));
+    }
+
+    let (data, zipped) = if nifti.is_detached() {
+        let name = pair::sibling(path, "img");
+        // Bare texels may begin as gzip does, so the name decides.
+        (job.open_data(&name, path)?, has_extension(&name, "gz"))
+    } else {
+        (input.again(0)?, zipped)
+    };
+    (layout.codec, layout.skip) = (if zipped { Codec::Gzip } else { Codec::Raw }, Skip::Bytes(offset));
+    layout.open(header, data, job)
+}
+
+/// The array, whose axes are the numbers that a datatype packs, x, y, z, frames, and channels that lie in planes.
+fn layout(header: &Header) -> Step<Layout> {
     let [code] = header.get(DATATYPE);
     let Some(&(_, scalar, packed)) = DATATYPES.iter().find(|row| f64::from(row.0) == code) else {
         return Err(unsupported!("its datatype is {code}, which Texelle does not read"));
@@ -59,75 +97,68 @@ pub fn read(input: &mut Input, path: &Path, job: &mut Job<'_>) -> Step<HostTextu
     if rest != [1, 1] || packed > 1 && planes > 1 {
         return Err(unsupported!("its sizes {dim:?} have more axes than space, time and channels"));
     }
-    let order = &[if packed > 1 { 0 } else { 5 }, 1, 2, 3][..1 + axes.min(3)];
-    split_channels(&[packed * planes, x, y, z], true)?;
-
     let mut layout = Layout::new(vec![packed, x, y, z, frames, planes], scalar, header.big_endian);
-    layout.frame_axis = Some(4);
+    (layout.channels, layout.frames) = (Some(if packed > 1 { 0 } else { 5 }), Some(4));
+    layout.space = (1..=axes.min(3)).collect();
     // A slope of zero or NaN means no scaling, and colours are never scaled.
     let scale @ [slope, intercept] = header.get(SCALE);
     if slope.is_finite() && slope != 0.0 && scale != [1.0, 0.0] && packed < 3 {
         ensure!(intercept.is_finite(), "its scl_inter is {intercept}");
         layout.scale = Some(scale);
     }
+    Ok(layout)
+}
 
-    let [offset] = header.get(VOX_OFFSET);
-    ensure!(offset >= 0.0, "its vox_offset is {offset}");
-    let mut flag = [0];
-    // The first byte after the header tells whether extensions follow. A detached header may end before it.
-    let extended = stream.reader().read(&mut flag)? == 1 && flag != [0];
-    job.note_left_out("header's entries", &unkept(&header, extended));
-    if header.is_detached() {
-        let path = pair::sibling(path, "img");
-        data = Input::open_data(&path)?;
-        // Bare texels may begin as gzip does, so the name decides.
-        stream = if has_extension(&path, "gz") { unzipped(&mut data)? } else { Stream::Plain(&mut data) };
-        stream.skip(offset as u64)?;
+pub fn write(
+    series: &crate::Header,
+    frames: Frames<'_>,
+    notes: &mut Vec<String>,
+    out: &mut dyn Write,
+) -> Step<()> {
+    let (scalar, channels) = (without_halves(series.texel.scalar()), series.texel.channels() as u64);
+    let (entries, [x, y, z]) = (series.metadata.nifti.as_ref(), series.extent.to_array().map(u64::from));
+    let datatype = |packed| DATATYPES.iter().find(|row| (row.1, row.2) == (scalar, packed));
+    // Colours and complex numbers have datatypes of their own. Any other channels lie in planes.
+    let packed = entries.and_then(|entries| entries.packed(channels)).unwrap_or(if scalar == U8 {
+        channels
     } else {
-        // Data never starts before the four bytes that follow the header.
-        let extensions = (offset as u64).saturating_sub(header.bytes.len() as u64).max(4);
-        stream.skip(job.allow(extensions.saturating_sub(4))? + 3)?;
-    }
-    let texture = layout.read(stream, job)?.permuted(order)?.into_texture(true)?;
-    Ok(texture.with_geometry(Some(placement::read(&header))))
-}
+        1
+    });
+    let &(datatype, _, packed) = datatype(packed).or(datatype(1)).expect("NIfTI has every type but halves");
+    let planes = channels / packed;
 
-/// The entries that tell something which no texture keeps.
-fn unkept(header: &Header, extended: bool) -> Vec<&'static str> {
-    let described = header.get(DESCRIPTION) != [0.0];
-    let intended = ![[0.0], [VECTOR_INTENT]].contains(&header.get(INTENT));
-    let entries = [(described, "descrip"), (intended, "intent_code"), (extended, "extensions")];
-    entries.into_iter().filter_map(|(present, name)| present.then_some(name)).collect()
-}
-
-fn unzipped(input: &mut Input) -> Step<Stream<'_>> {
-    Ok(match input.reader.fill_buf()?.starts_with(GZIP) {
-        true => Stream::Packed(Box::new(MultiGzDecoder::new(&mut input.reader))),
-        false => Stream::Plain(input),
-    })
-}
-
-pub fn write(texture: &HostTexture, notes: &mut Vec<String>, out: &mut dyn Write) -> Step<()> {
-    let mut array = codes_without_halves(texture)?;
-    let (channels, size) = (array.sizes[0], texture.extent().to_array());
-    let packed = if array.scalar == U8 && channels >= 3 { channels } else { 1 };
-    let datatype = DATATYPES.iter().find(|row| (row.1, row.2) == (array.scalar, packed));
-    let datatype = datatype.ok_or_else(|| unsupported!("NIfTI has no type for {}", texture.format()))?.0;
-
-    let mut header = Header::new(size.iter().any(|&n| n > i16::MAX as u32));
-    let ([x, y, z], mut axes) = (size.map(f64::from), texture.extent().dimensions());
-    if channels > packed {
-        (axes, array) = (5, array.permuted(&[1, 2, 3, 0])?);
-        header.set(INTENT, &[VECTOR_INTENT]);
-    }
-    header.set(DIM, &[axes as f64, x, y, z, 1.0, (channels / packed) as f64, 1.0, 1.0]);
+    let sizes = [x, y, z, series.frames, planes];
+    let mut header = Header::new(
+        sizes.iter().any(|&n| n > i16::MAX as u64) || entries.is_some_and(|entries| entries.wide),
+    );
+    let axes = if planes > 1 {
+        5
+    } else if series.frames > 1 {
+        4
+    } else {
+        series.extent.dimensions() as u64
+    };
+    header.set(DIM, &[axes, x, y, z, series.frames, planes, 1, 1].map(|n| n as f64));
     header.set(DATATYPE, &[datatype.into()]);
-    header.set(BITPIX, &[f64::from(array.scalar.bits()) * packed as f64]);
+    header.set(BITPIX, &[f64::from(scalar.bits()) * packed as f64]);
     header.set(SCALE, &[1.0, 0.0]);
     header.set(PIXDIM, &[1.0; 8]);
-    if let Some(geometry) = texture.geometry() {
+    if let Some(time) = &series.time_step {
+        let code = |time: &TimeStep| TIME_UNITS.iter().position(|&unit| time.unit.as_deref() == Some(unit));
+        let time = if code(time).is_some() { time.clone() } else { time.in_seconds() };
+        header.set(PIXDIM, &[1.0, 1.0, 1.0, 1.0, time.step]);
+        header.set(UNITS, &[code(&time).map_or(0.0, |index| 8.0 * (index + 1) as f64)]);
+    }
+    if let Some(geometry) = &series.geometry {
         placement::write(geometry, &mut header, notes);
     }
+    entries::write(series, planes > 1, &mut header)?;
     out.write_all(&header.bytes)?;
-    Ok(out.write_all(&array.bytes)?)
+
+    let mut next = || codes_without_halves(&frames()?);
+    if planes > 1 {
+        // Each plane runs through all frames, so those have to be there at once.
+        return Ok(out.write_all(&Array::stacked(series.frames, next)?.permuted(&[1, 2, 3, 4, 0])?.bytes)?);
+    }
+    (0..series.frames).try_for_each(|_| Ok(out.write_all(&next()?.bytes)?))
 }

@@ -1,48 +1,54 @@
 //! NIfTI's three ways to place a grid in the world: a matrix, a quaternion, and a bare spacing.
 
 use super::header::{FORM_CODES, Header, PIXDIM, QFORM, SFORM, UNITS};
-use crate::geometry::{cross, dot};
+use crate::geometry::{Qform, cross, dot, millimetres, rotation};
 use crate::{Geometry, Space};
 
-/// The spellings of units 1, 2 and 3.
-const UNIT_NAMES: [&[&str]; 3] = [
-    &["m", "meter", "meters", "metre", "metres"],
-    &["mm", "millimeter", "millimeters", "millimetre", "millimetres"],
-    &["um", "µm", "μm", "micron", "microns", "micrometer", "micrometers", "micrometre", "micrometres"],
-];
+/// Units 1, 2 and 3.
+const UNIT_NAMES: [&str; 3] = ["m", "mm", "um"];
 
 /// The sform if it is set, else the qform, else the spacing: the order that nibabel takes.
 pub fn read(header: &Header) -> Geometry {
     let ([qform, sform], [handedness, pixdim @ ..]) = (header.get(FORM_CODES), header.get::<4>(PIXDIM));
     let spacing = pixdim.map(|step| if step == 0.0 { 1.0 } else { step.abs() });
-    let mut geometry = if sform > 0.0 {
+    let unit = UNIT_NAMES
+        .get((header.get::<1>(UNITS)[0] as usize & 7).wrapping_sub(1))
+        .map(|&name| name.to_string());
+    let coded =
+        |geometry, code: f64| Geometry { reference: Some(code as u8), unit: unit.clone(), ..geometry };
+
+    let [b, c, d, origin @ ..] = header.get::<6>(QFORM);
+    // Rounding to f32 leaves a half turn with a vector slightly off unit length.
+    let (axes, steps) =
+        (rotation([b, c, d], 1e-7), [spacing[0], spacing[1], spacing[2].copysign(handedness)]);
+    let turned = Geometry::new([0, 1, 2].map(|axis| axes[axis].map(|n| n * steps[axis])), origin, Space::Ras);
+    let turned = (qform > 0.0).then(|| coded(turned, qform));
+    if sform > 0.0 {
         let rows = header.get::<12>(SFORM);
         let [x, y, z, origin] = [0, 1, 2, 3].map(|column| [0, 4, 8].map(|row| rows[row + column]));
-        Geometry::new([x, y, z], origin, Space::Ras)
-    } else if qform > 0.0 {
-        let [b, c, d, origin @ ..] = header.get::<6>(QFORM);
-        let steps = [spacing[0], spacing[1], spacing[2].copysign(handedness)];
-        let axes = rotation([b, c, d]);
-        Geometry::new([0, 1, 2].map(|axis| axes[axis].map(|n| n * steps[axis])), origin, Space::Ras)
-    } else {
-        Geometry::from_spacing(spacing)
-    };
-    geometry.reference = Some([sform, qform].into_iter().find(|&code| code > 0.0).unwrap_or(0.0) as u8);
-    let unit = header.get::<1>(UNITS)[0] as usize & 7;
-    geometry.unit = UNIT_NAMES.get(unit.wrapping_sub(1)).map(|names| names[0].into());
-    geometry
+        let qform = turned.filter(Geometry::is_finite).map_or(Qform::Absent, |own| Qform::Own(own.into()));
+        return Geometry { qform, ..coded(Geometry::new([x, y, z], origin, Space::Ras), sform) };
+    }
+    turned.unwrap_or_else(|| coded(Geometry::from_spacing(spacing), 0.0))
 }
 
 pub fn write(geometry: &Geometry, header: &mut Header, notes: &mut Vec<String>) {
-    if let Some(unit) = &geometry.unit {
-        match UNIT_NAMES.iter().position(|names| names.contains(&&*unit.to_lowercase())) {
-            Some(index) => header.set(UNITS, &[index as f64 + 1.0]),
+    let mut geometry = geometry.clone();
+    if let Some(unit) = geometry.unit.clone() {
+        // Of NIfTI's units, the longest that is no longer than this one, or else the shortest.
+        let code = |length| UNIT_NAMES.iter().position(|name| millimetres(name) <= Some(length)).unwrap_or(2);
+        match millimetres(&unit).map(code) {
+            Some(index) => {
+                header.set(UNITS, &[header.get::<1>(UNITS)[0] + index as f64 + 1.0]);
+                geometry = geometry.in_unit(UNIT_NAMES[index]);
+            }
             None => {
                 notes.push(format!("NIfTI has no unit {unit:?}, so the lengths have none; NRRD keeps it"))
             }
         }
     }
-    let (rows, spacing) = (geometry.affine(), geometry.spacing());
+    let turned = if let Qform::Own(own) = &geometry.qform { own } else { &geometry };
+    let (rows, spacing) = (turned.affine(), turned.spacing());
     let [x, y, z] = [0, 1, 2].map(|axis| rows.map(|row| row[axis] / spacing[axis]));
     let handedness = if dot(cross(x, y), z) < 0.0 { -1.0 } else { 1.0 };
     header.set(PIXDIM, &[handedness, spacing[0], spacing[1], spacing[2]]);
@@ -58,30 +64,16 @@ pub fn write(geometry: &Geometry, header: &mut Header, notes: &mut Vec<String>) 
     if geometry.space == Space::Unnamed {
         notes.push("its space has no anatomical axes, but NIfTI takes them as right, front and top".into());
     }
-    let code = f64::from(geometry.reference.unwrap_or(1).max(1));
-    header.set(SFORM, rows.as_flattened());
-    header.set(FORM_CODES, &[0.0, code]);
+    let code = |geometry: &Geometry| f64::from(geometry.reference.unwrap_or(1).max(1));
+    header.set(SFORM, geometry.affine().as_flattened());
+    header.set(FORM_CODES, &[0.0, code(&geometry)]);
     // A quaternion cannot shear, so a sheared grid has the matrix alone.
-    if [dot(x, y), dot(y, z), dot(z, x)].iter().all(|cosine| cosine.abs() < 1e-4) {
+    if !turned.is_sheared() {
         header.set(QFORM, &[quaternion([x, y, z.map(|n| n * handedness)]), rows.map(|row| row[3])].concat());
-        header.set(FORM_CODES, &[code, code]);
+        if geometry.qform != Qform::Absent {
+            header.set(FORM_CODES, &[code(turned), code(&geometry)]);
+        }
     }
-}
-
-/// Where the unit quaternion with this vector part takes each axis.
-fn rotation(vector: [f64; 3]) -> [[f64; 3]; 3] {
-    let squared = dot(vector, vector);
-    // Rounding to f32 leaves a half turn with a vector slightly off unit length.
-    let (a, [b, c, d]) = if squared > 1.0 - 1e-7 {
-        (0.0, vector.map(|n| n / squared.sqrt()))
-    } else {
-        ((1.0 - squared).sqrt(), vector)
-    };
-    [
-        [a * a + b * b - c * c - d * d, 2.0 * (b * c + a * d), 2.0 * (b * d - a * c)],
-        [2.0 * (b * c - a * d), a * a + c * c - b * b - d * d, 2.0 * (c * d + a * b)],
-        [2.0 * (b * d + a * c), 2.0 * (c * d - a * b), a * a + d * d - b * b - c * c],
-    ]
 }
 
 /// The inverse of [`rotation`].
@@ -106,7 +98,7 @@ mod tests {
     #[test]
     fn quaternions_survive_a_round_trip() {
         for vector in [[0.0; 3], [0.1, -0.2, 0.3], [0.9, 0.1, -0.2], [-0.1, -0.9, 0.2], [0.0, 0.6, 0.8]] {
-            let back = quaternion(rotation(vector));
+            let back = quaternion(rotation(vector, 1e-7));
             assert!(
                 back.iter().zip(vector).all(|(a, b)| (a - b).abs() < 1e-12),
                 "{vector:?} became {back:?}"

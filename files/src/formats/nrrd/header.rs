@@ -15,16 +15,21 @@ const FIELDS: &str = "dimension type blocksize encoding endian content min max o
     byteskip number sampleunits sizes spacings thicknesses axismins axismaxs centers centerings labels units \
     kinds space spacedimension spaceunits spaceorigin spacedirections measurementframe";
 
-/// The fields that tell something which no texture keeps.
-const UNKEPT: &str = "content oldmin oldmax sampleunits thicknesses labels measurementframe";
+/// The fields that are carried to the next NRRD file as they are.
+const CARRIED: &str = "content oldmin oldmax sampleunits measurementframe";
+
+/// The fields that tell something which is not kept.
+const UNKEPT: &str = "thicknesses labels";
 
 /// The pair that marks a space as [`Space::Grid`](crate::Space::Grid), for which NRRD has no name.
 pub const GRID_SPACE: &str = "texelle_space:=grid";
 
 pub struct Header {
     fields: HashMap<String, Field>,
-    /// The names of its unkept fields, and then the keys of its `key:=value` pairs.
+    /// The names of its unkept fields.
     pub left_out: Vec<String>,
+    /// The name and the whole line of each carried field, and of each `key:=value` pair.
+    pub carried: Vec<(String, String)>,
     /// Whether it has [`GRID_SPACE`].
     pub grid_space: bool,
 }
@@ -39,7 +44,7 @@ impl Header {
     /// Reads up to and including the empty line, or the end of a detached header.
     pub fn read(reader: &mut dyn BufRead) -> Step<Self> {
         let (mut reader, mut fields) = (reader.take(LIMIT), HashMap::<String, Field>::new());
-        let (mut unkept, mut keys, mut grid_space) = (Vec::new(), Vec::new(), false);
+        let (mut left_out, mut carried, mut grid_space) = (Vec::new(), Vec::new(), false);
         for line in 1.. {
             let mut bytes = Vec::new();
             reader.read_until(b'\n', &mut bytes)?;
@@ -61,7 +66,7 @@ impl Header {
                 }
                 Some((name, value)) if !value.starts_with('=') => (name.trim(), value.trim()),
                 Some((key, _)) => {
-                    keys.push(key.into());
+                    carried.push((key.into(), text.into()));
                     continue;
                 }
                 None => return Err(invalid!("its line {line}, {}, is not `field: value`", quoted(text))),
@@ -70,10 +75,11 @@ impl Header {
             if !FIELDS.split(' ').any(|field| field == key) {
                 // The key of a `key:=value` pair may hold a colon.
                 let unknown = || invalid!("its line {line} has the unknown field {}", quoted(name));
-                keys.push(text.split_once(":=").ok_or_else(unknown)?.0.into());
+                carried.push((text.split_once(":=").ok_or_else(unknown)?.0.into(), text.into()));
                 continue;
             }
-            unkept.extend(UNKEPT.split(' ').any(|field| field == key).then(|| name.into()));
+            left_out.extend(UNKEPT.split(' ').any(|field| field == key).then(|| name.into()));
+            carried.extend(CARRIED.split(' ').any(|field| field == key).then(|| (name.into(), text.into())));
             // The lines after a list's announcement are file names.
             let list = key == "datafile" && value.split(' ').next() == Some("LIST");
             if let Some(first) = fields.insert(key, Field { line, name: name.into(), text: value.into() }) {
@@ -82,8 +88,7 @@ impl Header {
                 break;
             }
         }
-        unkept.append(&mut keys);
-        Ok(Self { fields, left_out: unkept, grid_space })
+        Ok(Self { fields, left_out, carried, grid_space })
     }
 
     pub fn get(&self, name: &str) -> Option<&Field> {
@@ -142,15 +147,13 @@ impl Field {
     }
 }
 
-/// `(x,y,z)`, cut or padded to three parts, or `None` for `none`.
-pub fn vector(word: &str) -> Option<Option<[f64; 3]>> {
+/// The parts of `(x,y,z)`, or `None` for `none`.
+pub fn vector(word: &str) -> Option<Option<Vec<f64>>> {
     if word.eq_ignore_ascii_case("none") {
         return Some(None);
     }
     let parts = word.strip_prefix('(')?.strip_suffix(')')?.split(',');
     let parts: Vec<f64> = parts.map(|part| part.trim().parse().ok()).collect::<Option<_>>()?;
     // Some writers spell `none` as a vector of NaNs.
-    let known = !parts.iter().all(|part| part.is_nan());
-    (parts.len() <= 4)
-        .then(|| known.then(|| std::array::from_fn(|axis| parts.get(axis).copied().unwrap_or(0.0))))
+    Some(Some(parts).filter(|parts| !parts.iter().all(|part| part.is_nan())))
 }

@@ -1,28 +1,24 @@
 //! NRRD, after <https://teem.sourceforge.net/nrrd/format.html>.
 
 mod axes;
+mod entries;
 mod header;
-mod text;
 mod write;
 
-use std::io::{self, BufRead, Read, Seek};
+use std::io::BufRead;
 use std::path::Path;
 
-use bzip2::bufread::MultiBzDecoder;
-use flate2::bufread::MultiGzDecoder;
-
+pub use entries::Entries;
 pub use write::write;
 
-use crate::HostTexture;
-use crate::array::split_channels;
 use crate::error::{Step, ensure, quoted, unsupported};
 use crate::input::Input;
 use crate::job::Job;
-use crate::layout::{Layout, Stream};
+use crate::layout::{Codec, Layout, Skip};
+use crate::reader::Opened;
 use crate::scalar::Scalar::{self, *};
 use axes::Axes;
 use header::Header;
-use text::Text;
 
 /// Each type's spellings, the one that is written first.
 const TYPES: &[(Scalar, &[&str])] = &[
@@ -49,44 +45,46 @@ const TYPES: &[(Scalar, &[&str])] = &[
     (F64, &["double", "float64"]),
 ];
 
-#[derive(Clone, Copy, PartialEq)]
-enum Encoding {
-    Raw,
-    Text,
-    Hex,
-    Gzip,
-    Bzip2,
+pub fn open(mut input: Input, path: &Path, job: &mut Job) -> Step<Opened> {
+    let nrrd = Header::read(&mut input.reader)?;
+    let mut layout = layout(&nrrd)?;
+    // The first of a segmentation's four axes holds layers of labels, however many there are.
+    let labels =
+        nrrd.carried.iter().any(|(key, _)| key.starts_with("Segmentation_") || key.starts_with("Segment0_"));
+    let axes = Axes::of(&nrrd, &layout.sizes, job.options.channels || labels && layout.sizes.len() == 4)?;
+    (layout.channels, layout.space, layout.frames) = (axes.channels, axes.space.clone(), axes.frames);
+    let mut header = layout.header()?;
+    header.geometry = axes.geometry(&nrrd, &layout.sizes)?;
+    header.time_step = axes.time_step(&nrrd, layout.sizes.len())?.filter(|_| header.frames > 1);
+    header.metadata.labels = labels;
+    header.metadata.nrrd = Some(Entries {
+        lines: nrrd.carried.clone(),
+        frames: header.frames,
+        frames_first: axes.frames == Some(0),
+        channel_kind: axes
+            .channels
+            .zip(axes.kinds)
+            .map(|(axis, kinds)| (header.texel.channels(), kinds[axis].clone())),
+    });
+    job.note_left_out("header's entries", &nrrd.left_out);
+
+    if let Some(field) = nrrd.get("data file") {
+        input = job.open_data(&path.with_file_name(one_file(&field.text)?), path)?;
+    }
+    layout.skip = skip(&mut input, &nrrd, layout.codec)?;
+    layout.open(header, input, job)
 }
 
-pub fn read(input: &mut Input, path: &Path, job: &mut Job<'_>) -> Step<HostTexture> {
-    let header = Header::read(&mut input.reader)?;
+fn layout(header: &Header) -> Step<Layout> {
     let field = header.require("encoding")?;
-    let encoding = match field.lowercase().as_str() {
-        "raw" => Encoding::Raw,
-        "txt" | "text" | "ascii" => Encoding::Text,
-        "hex" => Encoding::Hex,
-        "gz" | "gzip" => Encoding::Gzip,
-        "bz2" | "bzip2" => Encoding::Bzip2,
+    let codec = match field.lowercase().as_str() {
+        "raw" => Codec::Raw,
+        "txt" | "text" | "ascii" => Codec::Text,
+        "hex" => Codec::Hex,
+        "gz" | "gzip" => Codec::Gzip,
+        "bz2" | "bzip2" => Codec::Bzip2,
         _ => return Err(field.error("is none of raw, text, hex, gzip and bzip2")),
     };
-    let mut layout = layout(&header, encoding)?;
-    let axes = Axes::of(&header, &layout.sizes, job.options.channels)?;
-    let order: Vec<usize> = axes.channels.iter().chain(&axes.space).copied().collect();
-    split_channels(
-        &order.iter().map(|&axis| layout.sizes[axis]).collect::<Vec<_>>(),
-        axes.channels.is_some(),
-    )?;
-    let geometry = axes.geometry(&header, &layout.sizes)?;
-    layout.frame_axis = axes.frames;
-    job.note_left_out("header's entries", &header.left_out);
-
-    let mut detached = header.get("data file").map(|field| open_data(&field.text, path)).transpose()?;
-    let stream = find_data(detached.as_mut().unwrap_or(input), &header, encoding, &layout, job)?;
-    let texture = layout.read(stream, job)?.permuted(&order)?.into_texture(axes.channels.is_some())?;
-    Ok(texture.with_geometry(geometry))
-}
-
-fn layout(header: &Header, encoding: Encoding) -> Step<Layout> {
     let field = header.require("type")?;
     let name = field.lowercase();
     let scalar = match TYPES.iter().find(|(_, names)| names.contains(&name.as_str())) {
@@ -100,7 +98,7 @@ fn layout(header: &Header, encoding: Encoding) -> Step<Layout> {
     let count @ 1..=16 = field.number()? else { return Err(field.error("is outside the limits of 1 to 16")) };
     header.require("sizes")?;
     let sizes = header.per_axis("sizes", count, |word| word.parse().ok().filter(|&size: &u64| size > 0))?;
-    let big_endian = scalar.bytes() > 1 && encoding != Encoding::Text && {
+    let big_endian = scalar.bytes() > 1 && codec != Codec::Text && {
         let field = header.require("endian")?;
         match field.lowercase().as_str() {
             "little" => false,
@@ -108,10 +106,11 @@ fn layout(header: &Header, encoding: Encoding) -> Step<Layout> {
             _ => return Err(field.error("is neither little nor big")),
         }
     };
-    Ok(Layout::new(sizes.unwrap_or_default(), scalar, big_endian))
+    Ok(Layout { codec, ..Layout::new(sizes.unwrap_or_default(), scalar, big_endian) })
 }
 
-fn open_data(name: &str, header: &Path) -> Step<Input> {
+/// The name of the data file, unless it stands for many.
+fn one_file(name: &str) -> Step<&str> {
     let words: Vec<&str> = name.split_whitespace().collect();
     if words.first() == Some(&"LIST") || words.len() >= 4 && words[0].contains('%') {
         let name = quoted(name);
@@ -119,17 +118,11 @@ fn open_data(name: &str, header: &Path) -> Step<Input> {
             "its data is in many files, {name}, and Texelle reads one; `unu save` joins them"
         ));
     }
-    Input::open_data(&header.with_file_name(name))
+    Ok(name)
 }
 
-/// Skips to the data. Lines are skipped in the file, and bytes after decompression.
-fn find_data<'a>(
-    input: &'a mut Input,
-    header: &Header,
-    encoding: Encoding,
-    layout: &Layout,
-    job: &Job<'_>,
-) -> Step<Stream<'a>> {
+/// Skips what is skipped in the file, and tells what is skipped after decompression.
+fn skip(input: &mut Input, header: &Header, codec: Codec) -> Step<Skip> {
     let lines: u64 = header.get("line skip").map_or(Ok(0), |field| field.number())?;
     for _ in 0..lines {
         ensure!(
@@ -137,41 +130,12 @@ fn find_data<'a>(
             "it is truncated: it ends within its {lines} skipped lines"
         );
     }
-    let compressed = matches!(encoding, Encoding::Gzip | Encoding::Bzip2);
-    let skip = match header.get("byte skip").map(|field| (field, field.number::<i64>())) {
-        None => 0,
-        Some((_, Ok(skip @ 0..))) => skip as u64,
-        // The data is the last of the bytes, so those have to be counted.
-        Some((_, Ok(-1))) if encoding == Encoding::Raw => {
-            input.remaining()?.saturating_sub(layout.stored_bytes()?)
-        }
-        Some((_, Ok(-1))) if compressed => {
-            let (start, stored) = (input.reader.stream_position()?, layout.stored_bytes()?);
-            // More than this before the data is a stream that inflates past its header.
-            let most = job.allow(stored)? + (16 << 20);
-            let length =
-                io::copy(&mut decoded(input, encoding, layout.scalar).reader().take(most), &mut io::sink())?;
-            input.go_to(start)?;
-            length.saturating_sub(stored)
-        }
-        Some((field, _)) => return Err(field.error("is neither a count of bytes nor, for binary data, -1")),
-    };
-    if !compressed {
-        input.skip(skip)?;
+    let text = matches!(codec, Codec::Text | Codec::Hex);
+    match header.get("byte skip").map(|field| (field, field.number::<i64>())) {
+        None => Ok(Skip::Bytes(0)),
+        Some((_, Ok(bytes @ 0..))) if text => input.skip(bytes as u64).map(|()| Skip::Bytes(0)),
+        Some((_, Ok(bytes @ 0..))) => Ok(Skip::Bytes(bytes as u64)),
+        Some((_, Ok(-1))) if !text => Ok(Skip::AllButTheArray),
+        Some((field, _)) => Err(field.error("is neither a count of bytes nor, for binary data, -1")),
     }
-    let mut stream = decoded(input, encoding, layout.scalar);
-    if compressed {
-        stream.skip(job.allow(skip)?)?;
-    }
-    Ok(stream)
-}
-
-fn decoded(input: &mut Input, encoding: Encoding, scalar: Scalar) -> Stream<'_> {
-    Stream::Packed(match encoding {
-        Encoding::Raw => return Stream::Plain(input),
-        Encoding::Text => Box::new(Text::new(&mut input.reader, Some(scalar))),
-        Encoding::Hex => Box::new(Text::new(&mut input.reader, None)),
-        Encoding::Gzip => Box::new(MultiGzDecoder::new(&mut input.reader)),
-        Encoding::Bzip2 => Box::new(MultiBzDecoder::new(&mut input.reader)),
-    })
 }

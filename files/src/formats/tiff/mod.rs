@@ -1,179 +1,195 @@
-//! TIFF. Pages of one size and type make a volume, as the first page's description arranges them.
+//! TIFF. Pages of one size and type make a stack, as the first page's description arranges them.
 
 mod chunks;
-mod description;
+mod image;
+mod imagej;
+mod ome;
 mod page;
 mod stack;
 mod survey;
+mod write;
 
 use std::io::Read;
 
 use texelle_core::backend::zeroed;
 use texelle_core::{Encoding, Format};
 use tiff::decoder::Limits;
-use tiff::decoder::ifd::Value;
-use tiff::tags::{ByteOrder, CompressionMethod, Tag};
+use tiff::tags::{ByteOrder, Tag};
 
-use super::{is_grey, picture_format};
-use crate::HostTexture;
-use crate::array::{product, split_channels};
+pub use write::write;
+
+use super::picture_format;
+use crate::array::{Array, product, split_channels};
 use crate::error::{Step, ensure};
 use crate::input::{Input, expect_within};
 use crate::job::Job;
-use crate::narrower::Narrower;
+use crate::reader::Opened;
+use crate::scalar::Numbers;
 use crate::scalar::{Scalar, swap_bytes};
-use description::Description;
-use page::{Color, Decoder, Page, compression, palette, refused};
+use crate::{Alpha, Curve, Frame, Header, Palette, Texel, profile};
+use image::Image;
+use page::{Color, Decoder, refused};
 use stack::Stack;
 use survey::Survey;
 
-/// Where the pages are.
-enum Pages {
-    /// In the directories of these numbers.
-    Listed(Vec<usize>),
-    /// End to end from this position, with a directory for the first alone. ImageJ saves so past 4 GiB.
-    Unlisted(u64),
-}
-
-pub fn read(input: &mut Input, job: &mut Job<'_>) -> Step<HostTexture> {
-    let (survey, length) = (Survey::of(input)?, input.length);
+pub fn open(mut input: Input, job: &mut Job) -> Step<Opened> {
+    let (survey, length) = (Survey::of(&mut input)?, input.length);
     let mut limits = Limits::default();
     // A strip or a tag's values cannot be longer than the file, though values widen as they are parsed.
     limits.intermediate_buffer_size = usize::try_from(length).unwrap_or(usize::MAX);
     limits.decoding_buffer_size = limits.intermediate_buffer_size.saturating_mul(32);
-    let decoder = &mut Decoder::new(survey.as_grey(input)?).map_err(refused)?.with_limits(limits);
+    let mut decoder = Decoder::new(survey.as_grey(input)?).map_err(refused)?.with_limits(limits);
 
-    let (mut listed, steps) = (list_pages(decoder, &survey)?, resolution(decoder)?);
-    let mut description = Description::parse(&survey.description, &listed[0].1, steps);
-    if listed.iter().any(|(_, page)| *page != listed[0].1) {
-        listed = vec![listed[job.pick_frame(listed.len() as u64, "page")? as usize]];
-        description = Description { tinted: description.tinted, ..Description::default() };
-    }
-    let (index, page) = listed[0];
-    let (scalar, mut color) = (page.scalar()?, page.color(description.tinted)?);
-    if color == Color::Palette && palettes_are_grey(decoder, &listed)? {
-        color = Color::GreyPalette;
-    }
-    decoder.seek_to_image(index).map_err(refused)?;
-    note_tags(decoder, color, job);
-    // Extra samples of kinds 1 and 2 are alpha.
-    let alpha = matches!(decoder.get_tag_u16_vec(Tag::ExtraSamples).as_deref(), Ok([1 | 2]));
-
-    let (told, found) = (description.pages(), listed.len() as u64);
-    let packed = compression(decoder) != CompressionMethod::None;
-    let mut pages = Pages::Listed(listed.into_iter().map(|(index, _)| index).collect());
-    if found == 1
-        && told > 1
-        && description.unlisted
-        && let Some(start) = unlisted_start(decoder, &page, color)
-    {
+    let image = image::choose(&mut decoder, &survey, job)?;
+    let (page, color) = (image.page, image.page.color(image.tinted)?);
+    if let Some(start) = image.unlisted {
+        let told = image.pages();
         let (bytes, left) = (page.bytes.saturating_mul(told), length.saturating_sub(start));
         ensure!(bytes <= left, "it is truncated: its {told} images take {bytes} bytes where {left} remain");
-        pages = Pages::Unlisted(start);
-    } else if told != found {
-        if told > 1 {
-            job.note(format!("it tells of {told} images but has {found} pages, which are taken as slices"));
-        }
-        description.axes = vec![('Z', found)];
     }
-    let samples = if color == Color::Palette { 3 } else { page.samples };
-    let stack = if job.framed { Stack::single() } else { Stack::pick(&description.axes, samples, job)? };
-
-    let (channels, depth) = (samples * stack.channels(), stack.depth());
-    let sizes = [channels, page.width, page.height, depth];
-    split_channels(&sizes, true)?;
-    let mut narrower = Narrower::new(scalar, None, product(&sizes));
-    job.allow(narrower.total)?;
-    if !packed {
-        expect_within(length, product(&[page.bytes, stack.channels(), depth]))?;
-    }
-    narrower.reserve()?;
-    for number in stack.pages() {
-        match &pages {
-            Pages::Listed(directories) => {
-                decoder.seek_to_image(directories[number as usize]).map_err(refused)?;
-                page.read(decoder, color, &mut narrower, job)?;
-            }
-            Pages::Unlisted(start) => {
-                let mut stored = zeroed(page.bytes)?;
-                decoder.goto_offset_u64(start + number * page.bytes)?;
-                decoder.inner().read_exact(&mut stored)?;
-                if decoder.byte_order() == ByteOrder::BigEndian {
-                    swap_bytes(&mut stored, scalar.bytes());
-                }
-                color.apply(&mut stored);
-                narrower.push(&stored);
-            }
-        }
-    }
-
-    let axes = if depth > 1 { 4 } else { 3 };
-    let array = if page.planar || stack.channels() > 1 {
-        narrower
-            .finish(vec![page.width, page.height, channels, depth], job)
-            .permuted(&[2, 0, 1, 3][..axes])?
-    } else {
-        narrower.finish(sizes.into(), job).permuted(&[0, 1, 2, 3][..axes])?
-    };
-    let mut texture = array.into_texture(true)?.with_geometry(description.geometry);
-    if matches!(scalar, Scalar::U8 | Scalar::U16) {
-        // Measurements are no colours, however many channels they have.
-        let measured = Format::from_channels(channels as usize, scalar.bits(), Encoding::Unorm);
-        texture.desc.format = match measured {
-            Some(format) if color == Color::Plain => format,
-            _ => picture_format(channels as usize, scalar.bits())?,
-        };
-    }
-    Ok(texture.with_grey(channels == 1 || alpha))
-}
-
-fn palettes_are_grey(decoder: &mut Decoder<'_>, pages: &[(usize, Page)]) -> Step<bool> {
-    for (index, page) in pages {
-        decoder.seek_to_image(*index).map_err(refused)?;
-        if !palette(decoder, page.bits)?.iter().all(|entry| is_grey(entry)) {
-            return Ok(false);
-        }
-    }
-    Ok(true)
-}
-
-/// The directory and layout of each page, leaving out thumbnails and the smaller levels of a pyramid.
-fn list_pages(decoder: &mut Decoder<'_>, survey: &Survey) -> Step<Vec<(usize, Page)>> {
-    let mut pages = Vec::new();
-    for (index, &photometric) in survey.photometrics.iter().enumerate() {
-        decoder.seek_to_image(index).map_err(refused)?;
-        if index == 0 || decoder.get_tag_unsigned::<u32>(Tag::NewSubfileType).unwrap_or(0) & 1 == 0 {
-            pages.push((index, Page::current(decoder, photometric)?));
-        }
-    }
-    ensure!(!pages.is_empty(), "it has no page");
-    Ok(pages)
-}
-
-/// The width and height of the first page's texels.
-fn resolution(decoder: &mut Decoder<'_>) -> Step<[f64; 2]> {
-    decoder.seek_to_image(0).map_err(refused)?;
-    Ok([Tag::XResolution, Tag::YResolution].map(|tag| match decoder.get_tag(tag) {
-        Ok(Value::Rational(texels, length)) => f64::from(length) / f64::from(texels),
-        _ => 1.0,
-    }))
-}
-
-/// Where the current page starts, if it is stored so plainly that others could follow it.
-fn unlisted_start(decoder: &mut Decoder<'_>, page: &Page, color: Color) -> Option<u64> {
-    let plain = compression(decoder) == CompressionMethod::None && !page.is_indexed(color);
-    decoder.get_tag_u64_vec(Tag::StripOffsets).ok()?.first().copied().filter(|_| plain)
-}
-
-fn note_tags(decoder: &mut Decoder<'_>, color: Color, job: &mut Job<'_>) {
+    let mut reading =
+        Reading { stack: Stack::new(&image.axes, page.samples, job)?, palettes: Vec::new(), color, image };
+    reading.check_pages(&mut decoder, length)?;
     if color == Color::Inverted {
         job.note("it has white at zero, and its codes are inverted to have black there");
     }
-    if let Ok(turn @ 2..) = decoder.get_tag_unsigned::<u16>(Tag::Orientation) {
-        job.note(format!("its orientation, {turn}, is not applied: rows are as they are stored"));
+    decoder.seek_to_image(reading.image.directories[0]).map_err(refused)?;
+    let stored = reading.header(decoder.get_tag_u8_vec(Tag::IccProfile).ok().as_deref())?;
+    Ok(Opened::new(page.orientation.header(&stored), move |_, index, job| {
+        let array = reading.frame(&mut decoder, index, stored.texel.scalar(), job)?;
+        page.orientation.upright(Frame::from_levels(stored.clone(), vec![array.bytes])?)
+    }))
+}
+
+/// An image, and how its pages become frames.
+struct Reading {
+    image: Image,
+    stack: Stack,
+    color: Color,
+    /// The palette of each page, or one for all.
+    palettes: Vec<Palette>,
+}
+
+impl Reading {
+    /// Gathers the palettes, and fails if uncompressed pages take more than the file's `length`.
+    fn check_pages(&mut self, decoder: &mut Decoder, length: u64) -> Step<()> {
+        let (page, mut stored) = (&self.image.page, 0u64);
+        for &directory in &self.image.directories {
+            decoder.seek_to_image(directory).map_err(refused)?;
+            if chunks::is_plain(decoder)? {
+                stored = stored.saturating_add(page.bytes);
+            }
+            if self.color == Color::Palette {
+                self.palettes.push(page::palette(decoder, page.bits)?);
+            }
+        }
+        if self.palettes.windows(2).all(|pair| pair[0] == pair[1]) {
+            self.palettes.truncate(1);
+        }
+        expect_within(length, stored)
     }
-    // An extra sample of kind 1 is associated alpha.
-    if decoder.get_tag_u16_vec(Tag::ExtraSamples).is_ok_and(|kinds| kinds.contains(&1)) {
-        job.note("its colours are premultiplied by alpha, and stay so");
+
+    /// The channels that a page gives. Indices cannot be kept if each page has its own palette.
+    fn samples(&self) -> u64 {
+        if self.palettes.len() > 1 { 3 } else { self.image.page.samples }
+    }
+
+    /// The header of the frames as they are stored.
+    fn header(&self, icc: Option<&[u8]>) -> Step<Header> {
+        let (Image { page, calibration, .. }, depth) = (&self.image, self.stack.depth());
+        let sizes = [self.samples() * self.stack.channels(), page.width, page.height, depth];
+        let (channels, extent) = split_channels(&sizes[..if depth > 1 { 4 } else { 3 }], true)?;
+        let (scalar, alpha) = (page.scalar()?, page.alpha(self.color));
+        let colour =
+            channels <= 4 && (matches!(self.color, Color::Rgb | Color::YCbCr) || self.palettes.len() > 1);
+        let texel = match (scalar, calibration) {
+            (Scalar::U8 | Scalar::U16, Some(calibration)) if !colour => {
+                Texel::numbers(calibration.scalar(scalar), channels)
+            }
+            _ if self.palettes.len() == 1 => Texel::numbers(scalar, channels),
+            (Scalar::U8 | Scalar::U16, _) if colour || alpha != Alpha::None => {
+                picture_format(channels, scalar.bits())?.into()
+            }
+            // Grey of 8 bits is mostly a picture, and deeper grey an instrument's counts.
+            (Scalar::U8, _) => Format::from_channels(channels, 8, Encoding::Unorm)
+                .map_or(Texel::numbers(scalar, channels), Texel::from),
+            _ => Texel::numbers(scalar, channels),
+        };
+
+        let mut header = Header {
+            frames: self.stack.frames(),
+            geometry: self.image.geometry.clone(),
+            ..Header::new(extent, texel)
+        };
+        header.time_step = self.image.time_step.clone().filter(|_| header.frames > 1);
+        let (metadata, coded) =
+            (&mut header.metadata, matches!(texel.encoding(), Encoding::Unorm | Encoding::Srgb));
+        metadata.grey = channels == 1 || channels == 2 && alpha != Alpha::None;
+        metadata.alpha = if coded && alpha != Alpha::None { Alpha::Straight } else { alpha };
+        metadata.curve = (colour && coded).then_some(Curve::Srgb);
+        metadata.channel_pages = !colour && !metadata.grey;
+        if let [palette] = &self.palettes[..] {
+            metadata.profile = profile::suited(icc, palette.channels().len());
+            metadata.palette = Some(palette.clone());
+        } else if coded && !metadata.channel_pages {
+            metadata.profile = profile::suited(icc, channels);
+        }
+        Ok(header)
+    }
+
+    /// The numbers of one frame, channels fastest, as the `scalar` that the header has.
+    fn frame(&self, decoder: &mut Decoder, index: u64, scalar: Scalar, job: &Job) -> Step<Array> {
+        let (page, stack, stored) = (&self.image.page, &self.stack, self.image.page.scalar()?);
+        let (width, height, samples) = (page.width, page.height, self.samples());
+        let page_bytes = product(&[width, height, samples, stored.bytes() as u64]);
+        let mut bytes = Vec::new();
+        if stack.channels() * stack.depth() > 1 {
+            bytes = zeroed::<u8>(product(&[page_bytes, stack.channels(), stack.depth()]))?;
+        }
+        for (at, number) in stack.pages(index).enumerate() {
+            let numbers = self.page(decoder, number, job)?;
+            match bytes.is_empty() {
+                true => bytes = numbers,
+                false => bytes[at * numbers.len()..][..numbers.len()].copy_from_slice(&numbers),
+            }
+        }
+        let (channels, planes) = (samples * stack.channels(), page.planar || stack.channels() > 1);
+        let (sizes, order) = match planes {
+            true => (vec![width, height, channels, stack.depth()], [2, 0, 1, 3]),
+            false => (vec![channels, width, height, stack.depth()], [0, 1, 2, 3]),
+        };
+        let mut array = Array { sizes, scalar: stored, bytes: bytes.into() }.permuted(&order)?;
+        if page.alpha(self.color) == Alpha::Premultiplied && matches!(stored, Scalar::U8 | Scalar::U16) {
+            array = page::with_straight_alpha(array)?;
+        }
+        match &self.image.calibration {
+            Some(calibration) if scalar != stored => array.mapped(scalar, |code| calibration.value(code)),
+            _ => Ok(array),
+        }
+    }
+
+    /// The samples of the page with this number, in whole bytes.
+    fn page(&self, decoder: &mut Decoder, number: u64, job: &Job) -> Step<Vec<u8>> {
+        let page = &self.image.page;
+        let stored = if let Some(start) = self.image.unlisted {
+            let mut stored = zeroed(page.bytes)?;
+            decoder.goto_offset_u64(start + number * page.bytes)?;
+            decoder.inner().read_exact(&mut stored)?;
+            if decoder.byte_order() == ByteOrder::BigEndian {
+                swap_bytes(&mut stored, page.scalar()?.bytes());
+            }
+            stored
+        } else {
+            decoder.seek_to_image(self.image.directories[number as usize]).map_err(refused)?;
+            chunks::decode(decoder, page, job)?
+        };
+        let samples = page.unpacked(stored, self.color)?;
+        let Some(palette) = self.palettes.get(number as usize).filter(|_| self.palettes.len() > 1) else {
+            return Ok(samples);
+        };
+        crate::codes::remap::<1, 3>(&samples, |[index]| {
+            let [colour @ .., _] = palette.colour(index);
+            colour
+        })
     }
 }

@@ -1,19 +1,19 @@
 //! One page of a TIFF file: its layout, and its samples as those of a texture.
 
 use texelle_core::Encoding;
-use tiff::TiffError;
+use texelle_core::backend::zeroed;
 use tiff::tags::{CompressionMethod, PhotometricInterpretation, SampleFormat, Tag};
+use tiff::{TiffError, TiffFormatError};
 
-use super::chunks;
-use super::survey::AsGrey;
-use crate::Cause;
-use crate::error::{Step, ensure, unsupported};
+use super::survey::{AsGrey, Survey};
+use crate::array::Array;
+use crate::error::{Step, ensure, invalid, unsupported};
 use crate::formats::jpeg;
-use crate::job::Job;
-use crate::narrower::Narrower;
-use crate::scalar::Scalar;
+use crate::orientation::Orientation;
+use crate::scalar::{Numbers, scalar_with};
+use crate::{Alpha, Cause, Palette, Scalar};
 
-pub type Decoder<'a> = tiff::decoder::Decoder<AsGrey<'a>>;
+pub type Decoder = tiff::decoder::Decoder<AsGrey>;
 
 /// What the samples of a page mean.
 #[derive(Clone, Copy, PartialEq)]
@@ -27,12 +27,10 @@ pub enum Color {
     YCbCr,
     /// Places in a palette.
     Palette,
-    /// Places in a palette that has only greys.
-    GreyPalette,
 }
 
 /// What the pages of a stack must share.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Page {
     pub width: u64,
     pub height: u64,
@@ -42,13 +40,25 @@ pub struct Page {
     /// Its bytes as they are stored, but for compression.
     pub bytes: u64,
     pub bits: u8,
+    pub orientation: Orientation,
     numbers: SampleFormat,
     photometric: u16,
+    /// What the first sample after the colours is: 1 for premultiplied alpha, and 2 for straight.
+    extra: Option<u16>,
     pub jpeg: bool,
 }
 
 impl Page {
-    pub fn current(decoder: &mut Decoder<'_>, photometric: u16) -> Step<Self> {
+    /// Makes this directory the decoder's current one, and describes its page.
+    pub fn at(decoder: &mut Decoder, survey: &Survey, index: usize) -> Step<Self> {
+        let directory = survey
+            .directories
+            .get(index)
+            .ok_or_else(|| invalid!("it is truncated: it lacks page {index}"))?;
+        if directory.volume {
+            return Err(unsupported!("it has a volume within one page, and Texelle reads stacks of pages"));
+        }
+        decoder.seek_to_image(index).map_err(refused)?;
         let (width, height) = decoder.dimensions().map_err(refused)?;
         let color = decoder.colortype().map_err(refused)?;
         let layout = decoder.image_buffer_layout().map_err(refused)?;
@@ -60,7 +70,9 @@ impl Page {
             bytes: layout.complete_len as u64,
             bits: color.bit_depth(),
             numbers: layout.sample_format,
-            photometric,
+            orientation: Orientation(decoder.get_tag_unsigned(Tag::Orientation).unwrap_or(1)),
+            photometric: directory.photometric,
+            extra: decoder.get_tag_u16_vec(Tag::ExtraSamples).ok().and_then(|kinds| kinds.first().copied()),
             jpeg: compression(decoder) == CompressionMethod::ModernJPEG,
         })
     }
@@ -70,9 +82,9 @@ impl Page {
         let (bits, numbers) = (u32::from(self.bits), self.numbers);
         let scalar = match numbers {
             SampleFormat::Uint if matches!(bits, 1 | 2 | 4) && self.samples == 1 => Some(Scalar::U8),
-            SampleFormat::Uint => Scalar::new(Encoding::Uint, bits),
-            SampleFormat::Int => Scalar::new(Encoding::Sint, bits),
-            SampleFormat::IEEEFP => Scalar::new(Encoding::Float, bits),
+            SampleFormat::Uint => scalar_with(Encoding::Uint, bits),
+            SampleFormat::Int => scalar_with(Encoding::Sint, bits),
+            SampleFormat::IEEEFP => scalar_with(Encoding::Float, bits),
             _ => {
                 return Err(unsupported!(
                     "it is TIFF of complex or untyped samples, and Texelle reads real ones"
@@ -87,11 +99,14 @@ impl Page {
         use PhotometricInterpretation::*;
         let (scalar, grey) = (self.scalar()?, self.samples == 1);
         let name = match PhotometricInterpretation::from_u16(self.photometric) {
-            Some(WhiteIsZero) if grey && matches!(scalar, Scalar::U8 | Scalar::U16) => {
+            Some(WhiteIsZero)
+                if (grey || self.alpha(Color::Plain) != Alpha::None)
+                    && matches!(scalar, Scalar::U8 | Scalar::U16) =>
+            {
                 return Ok(Color::Inverted);
             }
             Some(WhiteIsZero | BlackIsZero) => return Ok(Color::Plain),
-            Some(RGB) => return Ok(Color::Rgb),
+            Some(RGB) if self.samples >= 3 => return Ok(Color::Rgb),
             Some(RGBPalette) if tinted => return Ok(Color::Plain),
             Some(RGBPalette) if grey && scalar == Scalar::U8 => return Ok(Color::Palette),
             Some(YCbCr) if self.jpeg && !self.planar && (self.samples, self.bits) == (3, 8) => {
@@ -103,65 +118,70 @@ impl Page {
         Err(unsupported!("Texelle does not read TIFF of {}-bit {name}", self.bits))
     }
 
-    /// Whether its samples are places in a table of texels, and not numbers as they stand.
-    pub fn is_indexed(&self, color: Color) -> bool {
-        matches!(color, Color::Palette | Color::GreyPalette) || self.bits < 8
+    /// Whether it says that it is RGB, a palette of colours, or YCbCr.
+    pub fn is_colour(&self) -> bool {
+        matches!(self.photometric, 2 | 3 | 6)
     }
 
-    /// Adds the decoder's current page, which is like this one.
-    pub fn read(
-        &self,
-        decoder: &mut Decoder<'_>,
-        color: Color,
-        to: &mut Narrower,
-        job: &Job<'_>,
-    ) -> Step<()> {
-        let mut stored = chunks::decode(decoder, self, job)?;
-        color.apply(&mut stored);
-        if !self.is_indexed(color) {
-            to.push(&stored);
-            return Ok(());
+    /// What its last sample is.
+    pub fn alpha(&self, color: Color) -> Alpha {
+        match (self.samples, color == Color::Rgb, self.extra) {
+            (2, false, Some(1)) | (4, true, Some(1)) => Alpha::Premultiplied,
+            (2, false, Some(2)) | (4, true, Some(2) | None) => Alpha::Straight,
+            _ => Alpha::None,
         }
+    }
 
-        let (bits, top) = (self.bits, u8::MAX >> (8 - self.bits));
-        let table: Vec<Vec<u8>> = match color {
-            Color::Palette => palette(decoder, bits)?,
-            Color::GreyPalette => palette(decoder, bits)?.iter().map(|entry| vec![entry[0]]).collect(),
-            _ => (0..=top).map(|code| vec![code * (255 / top)]).collect(),
-        };
-        let mut texels = Vec::new();
-        for row in stored.chunks((self.bytes / self.height) as usize) {
+    /// The stored samples in whole bytes, with zero as black, and luma and chroma as RGB.
+    pub fn unpacked(&self, mut stored: Vec<u8>, color: Color) -> Step<Vec<u8>> {
+        if color == Color::YCbCr {
+            stored.as_chunks_mut().0.iter_mut().for_each(|texel| *texel = jpeg::ycbcr_to_rgb(*texel));
+        } else if color == Color::Inverted {
+            // Alpha stays, whether it follows each sample or their plane.
+            let run = if self.planar { stored.len() / 2 } else { self.scalar()?.bytes() };
+            stored.chunks_mut(run).step_by(self.samples as usize).flatten().for_each(|byte| *byte = !*byte);
+        }
+        let bits @ ..8 = self.bits else { return Ok(stored) };
+        let top = u8::MAX >> (8 - bits);
+        let (mut samples, stretch) =
+            (zeroed::<u8>(self.width * self.height)?, if color == Color::Palette { 1 } else { 255 / top });
+        for (to, row) in
+            samples.chunks_mut(self.width as usize).zip(stored.chunks((self.bytes / self.height) as usize))
+        {
             let codes =
                 row.iter().flat_map(|byte| (0..8 / bits).rev().map(move |at| (byte >> (at * bits)) & top));
-            texels.clear();
-            texels.extend(codes.take(self.width as usize).flat_map(|code| &table[usize::from(code)]));
-            to.push(&texels);
+            to.iter_mut().zip(codes).for_each(|(to, code)| *to = code * stretch);
         }
-        Ok(())
+        Ok(samples)
     }
 }
 
-impl Color {
-    /// Makes zero black, and luma and chroma RGB.
-    pub fn apply(self, samples: &mut [u8]) {
-        match self {
-            Self::Inverted => samples.iter_mut().for_each(|byte| *byte = !*byte),
-            Self::YCbCr => {
-                samples.as_chunks_mut().0.iter_mut().for_each(|texel| *texel = jpeg::ycbcr_to_rgb(*texel))
-            }
-            _ => {}
+/// Divides unsigned colours by their alpha. TIFF multiplies the codes themselves, and not the light that they stand for.
+pub fn with_straight_alpha(array: Array) -> Step<Array> {
+    let (scalar, mut bytes) = (array.scalar, zeroed::<u8>(array.bytes.len() as u64)?);
+    let (item, [_, top]) = (scalar.bytes(), scalar.limits());
+    bytes.copy_from_slice(&array.bytes);
+    for texel in bytes.chunks_mut(array.sizes[0] as usize * item) {
+        let (colours, alpha) = texel.split_at_mut(texel.len() - item);
+        for code in colours.chunks_mut(item) {
+            let straight = (scalar.integer(code) * top).checked_div(scalar.integer(alpha));
+            scalar.store_integer(straight.unwrap_or(0), code);
         }
     }
+    Ok(Array { bytes: bytes.into(), ..array })
 }
 
-/// The RGB of each code of these bits. The file has all reds, then greens, then blues, in 16 bits.
-pub fn palette(decoder: &mut Decoder<'_>, bits: u8) -> Step<Vec<Vec<u8>>> {
+/// The current page's colour for each code of these bits. The file has all reds, then greens, then blues.
+pub fn palette(decoder: &mut Decoder, bits: u8) -> Step<Palette> {
     let (map, count) = (decoder.get_tag_u16_vec(Tag::ColorMap).map_err(refused)?, 1 << bits);
     ensure!(map.len() == 3 * count, "its palette has {} values for {count} colours", map.len());
-    Ok((0..count).map(|code| map[code..].iter().step_by(count).map(|n| (n >> 8) as u8).collect()).collect())
+    // The values should have 16 bits, but some writers give 8.
+    let shift = if map.iter().all(|&value| value < 256) { 0 } else { 8 };
+    let colour = |code: usize| [0, 1, 2].map(|channel| (map[channel * count + code] >> shift) as u8);
+    Ok(Palette { colours: (0..count).map(colour).collect(), alphas: None })
 }
 
-pub fn compression(decoder: &mut Decoder<'_>) -> CompressionMethod {
+pub fn compression(decoder: &mut Decoder) -> CompressionMethod {
     decoder
         .get_tag_unsigned(Tag::Compression)
         .map_or(CompressionMethod::None, CompressionMethod::from_u16_exhaustive)
@@ -171,6 +191,14 @@ pub fn refused(error: TiffError) -> Cause {
     match error {
         TiffError::IoError(error) => error.into(),
         TiffError::UnsupportedError(what) => unsupported!("Texelle does not read this kind of TIFF: {what}"),
+        TiffError::FormatError(TiffFormatError::UnknownPredictor(code)) => {
+            unsupported!("Texelle does not read TIFF with the predictor {code}")
+        }
+        TiffError::FormatError(TiffFormatError::StripTileTagConflict) => {
+            unsupported!(
+                "Texelle does not read TIFF that lacks the offsets or byte counts of its strips or tiles, or mixes the two"
+            )
+        }
         TiffError::LimitsExceeded => Cause::truncated(),
         other => Cause::damaged(other),
     }

@@ -1,4 +1,4 @@
-//! Which pages of a TIFF file are a texture's channels and slices, and which belong to other frames.
+//! Which pages of an image are the channels and slices of each frame.
 
 use crate::error::Step;
 use crate::job::Job;
@@ -13,43 +13,41 @@ struct Axis {
 
 const NO_AXIS: Axis = Axis { letter: ' ', length: 1, stride: 0 };
 
-/// The pages of one frame.
+/// The axes of an image, by what they count.
 pub struct Stack {
+    /// The page that frame 0 starts at.
     first: u64,
     channels: Axis,
     slices: Axis,
+    /// Together, these count the frames, fastest first.
+    rest: Vec<Axis>,
 }
 
 impl Stack {
-    /// The first page alone.
-    pub fn single() -> Self {
-        Self { first: 0, channels: NO_AXIS, slices: NO_AXIS }
-    }
-
-    /// Picks a frame among pages of `samples` channels that lie along these axes, fastest first.
-    pub fn pick(axes: &[(char, u64)], samples: u64, job: &mut Job<'_>) -> Step<Self> {
+    /// Sorts the axes, fastest first, along which pages of `samples` channels lie.
+    pub fn new(axes: &[(char, u64)], samples: u64, job: &mut Job) -> Step<Self> {
         let strided = axes.iter().scan(1, |stride, &(letter, length)| {
             Some(Axis { letter, length, stride: std::mem::replace(stride, *stride * length) })
         });
-        let mut rest: Vec<Axis> = strided.collect();
-        let mut take =
-            |wanted: &dyn Fn(&Axis) -> bool| rest.iter().position(wanted).map(|at| rest.remove(at));
-        let channels = take(&|axis| axis.letter == 'C' && axis.length <= 4 && samples == 1);
-        let mut slices = take(&|axis| axis.letter == 'Z')
-            .or_else(|| take(&|axis| axis.letter != 'C'))
-            .or_else(|| take(&|_| true));
-        let noun = if rest.is_empty() && channels.is_none() { "page" } else { "frame" };
+        let mut rest: Vec<Axis> = strided.filter(|axis| axis.length > 1).collect();
+        let mut take = |wanted: &dyn Fn(char) -> bool| {
+            rest.iter().position(|axis| wanted(axis.letter)).map(|at| rest.remove(at))
+        };
+        let channels = take(&|letter| letter == 'C' && samples == 1).unwrap_or(NO_AXIS);
+        let slices = take(&|letter| letter == 'Z')
+            .or_else(|| take(&|letter| !matches!(letter, 'C' | 'T')))
+            .unwrap_or(NO_AXIS);
+        let mut stack = Self { first: 0, channels, slices, rest };
         // Where nothing else counts frames, the option picks a slice.
-        if rest.is_empty() && job.options.frame.is_some() {
-            rest.extend(slices.take());
+        if stack.rest.is_empty() && job.options.frame.is_some() && !job.framed {
+            stack.first = job.pick_frame(slices.length, "page")? * slices.stride;
+            stack.slices = NO_AXIS;
         }
-        let (mut frame, mut first) =
-            (job.pick_frame(rest.iter().map(|axis| axis.length).product(), noun)?, 0);
-        for axis in rest {
-            first += frame % axis.length * axis.stride;
-            frame /= axis.length;
-        }
-        Ok(Self { first, channels: channels.unwrap_or(NO_AXIS), slices: slices.unwrap_or(NO_AXIS) })
+        Ok(stack)
+    }
+
+    pub fn frames(&self) -> u64 {
+        self.rest.iter().map(|axis| axis.length).product()
     }
 
     /// How many pages make a slice.
@@ -61,9 +59,14 @@ impl Stack {
         self.slices.length
     }
 
-    /// The number of each page, channels fastest.
-    pub fn pages(&self) -> impl Iterator<Item = u64> {
+    /// The number of each page of a frame, channels fastest.
+    pub fn pages(&self, mut frame: u64) -> impl Iterator<Item = u64> {
+        let mut first = self.first;
+        for axis in &self.rest {
+            first += frame % axis.length * axis.stride;
+            frame /= axis.length;
+        }
         let along = |axis: Axis, start: u64| (0..axis.length).map(move |index| start + index * axis.stride);
-        along(self.slices, self.first).flat_map(move |slice| along(self.channels, slice))
+        along(self.slices, first).flat_map(move |slice| along(self.channels, slice))
     }
 }

@@ -1,11 +1,10 @@
-//! NRRD's two text encodings, as streams of the bytes they stand for.
+//! The text encodings of NRRD and MetaImage, as streams of the bytes they stand for.
 
 use std::collections::VecDeque;
 use std::io::{self, BufRead, Bytes, Read};
 
-use texelle_core::Encoding;
-
 use crate::error::quoted;
+use crate::scalar::Numbers;
 use crate::scalar::Scalar;
 
 /// Decimal numbers as little-endian bytes of a type, or pairs of hex digits as bytes.
@@ -67,14 +66,14 @@ impl<R: BufRead> Read for Text<R> {
 
 /// The bits of a number, if the type holds it.
 fn parse(word: &str, scalar: Scalar) -> Option<u64> {
-    let least = match scalar {
+    match scalar {
         Scalar::F32 => return Some(word.parse::<f32>().ok()?.to_bits().into()),
         Scalar::F64 => return Some(word.parse::<f64>().ok()?.to_bits()),
-        _ if scalar.encoding() == Encoding::Sint => -1 << (scalar.bits() - 1),
-        _ => 0,
-    };
+        _ => {}
+    }
     // `numpy.savetxt` writes integers as 1.000e+00.
     let whole = || word.parse::<f64>().ok().filter(|value| value.fract() == 0.0).map(|value| value as i128);
     let value = word.parse::<i128>().ok().or_else(whole)?;
-    (least..least + (1 << scalar.bits())).contains(&value).then_some(value as u64)
+    let [least, greatest] = scalar.limits();
+    (least..=greatest).contains(&value).then_some(value as u64)
 }

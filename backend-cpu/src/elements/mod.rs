@@ -3,6 +3,7 @@
 //! The gaps between an array's elements may be another's, so a slice covers only elements that touch.
 
 mod code;
+mod moves;
 mod target;
 
 use std::marker::PhantomData;
@@ -12,6 +13,7 @@ use texelle_core::backend::Strided;
 use texelle_core::{Element, Encoding, Format, Rounding, Scalar};
 
 pub use self::code::{Channel, Code, Part, convert_integers, scale};
+pub use self::moves::Move;
 pub use self::target::ElementsMut;
 use crate::grid::{Grid, Layout};
 use crate::lanes::{Float, LANES, Lanes};

@@ -134,6 +134,12 @@ impl<'a> ElementsMut<'a> {
         self.whole.load(patch, channel, values);
     }
 
+    /// See [`Elements::load_row`].
+    pub fn load_row<R: Float>(&self, at: Index, channel: usize, taps: &mut [R]) {
+        self.check(at, [taps.len(), 1, 1, 1]);
+        self.whole.load_row(at, channel, taps);
+    }
+
     /// Copies the bytes of each lane to a part of its texel.
     pub fn write(&mut self, patch: &Patch, part: Part, bytes: &[u8]) {
         self.check(patch.start, patch.size);

@@ -1,5 +1,6 @@
 //! The operations. This module borrows their memory, and the ones below it are given grids.
 
+mod banded;
 mod batches;
 mod convert;
 mod copy;
@@ -91,6 +92,8 @@ pub unsafe fn run(op: Op<'_>) -> Result<()> {
         Op::Prefilter { from, sampler, to } => {
             prefilter::prefilter(texels(&from)?, from.window().shape, &sampler, output(&to)?.0)
         }
+        // SAFETY: these are the operation's own.
+        Op::Separable { from, plan, to } => unsafe { banded::run(&access, &from, &plan, &to) },
         _ => Err(unknown()),
     }?;
 

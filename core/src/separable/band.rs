@@ -31,6 +31,7 @@ pub struct Band {
     /// shift takes little memory however long its axis is.
     pub steady: Range<u32>,
     columns: u32,
+    has_border: bool,
     /// Where each stored row starts in `taps`, and where the last ends.
     starts: Vec<usize>,
     taps: Vec<Tap>,
@@ -74,7 +75,7 @@ impl Band {
 
     /// Whether any row has a border tap.
     pub fn has_border(&self) -> bool {
-        self.taps.iter().any(|tap| tap.index == Tap::BORDER)
+        self.has_border
     }
 
     /// The most taps that a row has.
@@ -118,7 +119,15 @@ impl Line {
     pub fn band(&self, rows: Range<u32>) -> Band {
         let (steady, count) = (self.steady_among(&rows), rows.len() as u32);
         let (reach, columns) = (self.reach(rows.clone()), self.columns());
-        let mut band = Band { reach, inside: 0..count, steady, columns, starts: vec![0], taps: Vec::new() };
+        let mut band = Band {
+            reach,
+            inside: 0..count,
+            steady,
+            columns,
+            has_border: false,
+            starts: vec![0],
+            taps: Vec::new(),
+        };
         let once = band.steady.end.min(band.steady.start + 1);
         for part in [rows.start..rows.start + once, rows.start + band.steady.end..rows.end] {
             if self.transposed { band.extend_transposed(self, part) } else { band.extend(self, part) }
@@ -130,6 +139,7 @@ impl Line {
             assert!(index < reach.length, "{self:?} reads {column}, outside {reach:?}");
             tap.index = index as i32;
         }
+        band.has_border = band.taps.iter().any(|tap| tap.index == Tap::BORDER);
         if !self.transposed {
             let has_taps = |row: &u32| !band.row(*row).0.is_empty();
             band.inside =

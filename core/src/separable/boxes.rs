@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::Separable;
+use super::{Method, Separable};
 
 /// About the most weights that are made at once for an axis.
 const MOST_WEIGHTS: u64 = 1 << 21;
@@ -37,20 +37,28 @@ impl Separable {
         whole.step_by(step.max(1) as usize).map(move |start| start..end.min(start.saturating_add(step)))
     }
 
-    /// About how many texels a box of outputs has before each pass, and after the last.
-    pub fn stages(&self, size: [u32; 3]) -> impl Iterator<Item = u64> + use<> {
-        let reach = |axis: usize| {
+    /// About the size of a box of outputs before each pass, and after the last.
+    pub fn stages(&self, size: [u32; 3]) -> impl Iterator<Item = [u32; 3]> + use<> {
+        let read = std::array::from_fn(|axis| {
             let line = &self.lines[axis];
             let read = f64::from(size[axis].saturating_sub(1)) * line.scale() + line.taps() as f64;
             (read.ceil() as u32).min(line.columns())
-        };
-        let count = |size: [u32; 3]| size.into_iter().fold(1, |count: u64, n| count.saturating_mul(n.into()));
-        let read = [0, 1, 2].map(reach);
+        });
         let after = self.passes().scan(read, move |stage, axis| {
             stage[axis] = size[axis];
-            Some(count(*stage))
+            Some(*stage)
         });
-        std::iter::once(count(read)).chain(after)
+        std::iter::once(read).chain(after)
+    }
+
+    /// About the work for one channel of a box of outputs, in taps. Moving a value counts as four.
+    pub fn work(&self, size: [u32; 3]) -> f64 {
+        let count = |size: [u32; 3]| size.into_iter().map(f64::from).product::<f64>();
+        if matches!(self.method, Method::Move | Method::Vote) {
+            return 16.0 * count(size);
+        }
+        let taps = std::iter::once(0).chain(self.passes().map(|axis| self.lines[axis].taps()));
+        self.stages(size).zip(taps).map(|(stage, taps)| count(stage) * (taps + 4) as f64).sum()
     }
 
     /// The size of the boxes to cut one of `size` into, so that `fits` holds for them, or they are single texels.
@@ -59,11 +67,7 @@ impl Separable {
     /// sides stay multiples of `grain` while they can.
     pub fn cut(&self, size: [u32; 3], grain: [u32; 3], fits: impl Fn([u32; 3]) -> bool) -> [u32; 3] {
         let cost = |part: [u32; 3]| {
-            // Moving a value costs about as much as four taps.
-            let taps = std::iter::once(0).chain(self.passes().map(|axis| self.lines[axis].taps()));
-            let work: f64 =
-                self.stages(part).zip(taps).map(|(count, taps)| count as f64 * (taps + 4) as f64).sum();
-            (0..3).fold(work, |work, axis| work * f64::from(size[axis]) / f64::from(part[axis]))
+            (0..3).fold(self.work(part), |work, axis| work * f64::from(size[axis]) / f64::from(part[axis]))
         };
         let mut part = size;
         for grain in [grain, [1; 3]] {

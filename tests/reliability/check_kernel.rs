@@ -22,7 +22,10 @@ pub fn tests() -> Vec<Test> {
         Test::on_device(Backend::Cpu, &format!("check-kernel/{name}"), body).only_if(suits)
     };
     vec![
-        refuses("nvrtc", ["get_global_id(0)", "tx_id.xy.x"], |_| COMPILERS.contains(&Backend::Cuda)),
+        refuses("nvrtc", ["get_global_id(0)", "tx_id.xy.x"], |_| {
+            // One that is named must work.
+            COMPILERS.contains(&Backend::Cuda) || std::env::var_os("TEXELLE_NVRTC").is_some()
+        }),
         refuses("opencl", ["threadIdx.x", "sinf(1.0f)"], |_| COMPILERS.contains(&Backend::OpenCl)),
         // The layer ends the process if its decoy is opened.
         Test::on_driver(Driver::Layer, "check-kernel/chosen-devices", || {

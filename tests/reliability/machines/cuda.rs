@@ -35,7 +35,7 @@ fn blocks_and_cubes(native: [bool; 2]) -> Result<()> {
     assert_eq!(support.map(|support| support == Support::Native), native);
     let mut cases = select("sample/", Coverage::Pairs)?;
     cases.retain(|case| ["/cube", "/bc"].iter().any(|part| case.name().contains(part)));
-    cases.iter().for_each(|case| case.rehearse(&device).expect(case.name()));
+    cases.iter().for_each(|case| assert_eq!(case.rehearse(&device), Ok(()), "{case:?}"));
     Ok(())
 }
 
@@ -64,6 +64,6 @@ fn large_groups_have_bounds() -> Result<()> {
 fn built_in_groups_shrink() -> Result<()> {
     let (device, mut cases) = (open()?, cases(23, 0)?);
     cases.retain(|case| !case.name().contains("kernel/"));
-    cases.iter().for_each(|case| case.rehearse(&device).expect(case.name()));
+    cases.iter().for_each(|case| assert_eq!(case.rehearse(&device), Ok(()), "{case:?}"));
     Ok(())
 }

@@ -7,12 +7,13 @@ use fnv::FnvHasher;
 use itertools::Itertools;
 use texelle_core::backend::{Fetch, Lod};
 use texelle_core::{
-    Device, DeviceKind, Encoding, Format, Points, Precision, SamplerDesc, Shape, Source, Support, Usage,
-    bytemuck,
+    Device, DeviceKind, Encoding, Error, Format, Points, Precision, Result, SamplerDesc, Shape, Source,
+    Support, Usage, bytemuck,
 };
 
-use crate::failure::{Check, Failure, Picture, REHEARSING};
-use crate::fixtures::{Grid, Rng};
+use crate::failure::{Check, Failure, Picture, REHEARSING, ensure};
+use crate::fixtures::{Grid, Numbers, Rng};
+use crate::oracle::scalar::{Allowance, Shown};
 use crate::oracle::{self, Allowed, Decoder, Image, Interval, Oracle, Probe};
 use crate::subject::Subject;
 
@@ -95,6 +96,18 @@ impl Trial {
         Image::new(shape, levels, if gpu_decodes { Decoder::Gpu } else { Decoder::Library })
     }
 
+    /// The result of a call, or `None` if it needs doubles and was rightly refused by a device that has none.
+    pub fn unless_refused<T>(&mut self, needs_doubles: bool, result: Result<T>) -> Check<Option<T>> {
+        if !needs_doubles || self.device.info().doubles {
+            return Ok(Some(result?));
+        }
+        let error = result.err();
+        let named = matches!(&error, Some(error @ Error::Unsupported { .. }) if error.to_string().contains("doubles"));
+        ensure!(named, "a device without doubles must refuse this, and name them; its error is {error:?}");
+        (self.checked, self.excused) = (self.checked + 1, true);
+        Ok(None)
+    }
+
     /// Samples a source that holds `image`, and holds the results to the oracle.
     pub fn expect_samples(
         &mut self,
@@ -104,7 +117,10 @@ impl Trial {
         query: &Query,
     ) -> Check {
         let got =
-            self.device.sample_to_vec(source, &self.device.sampler(sampler)?, query.ask(&query.records))?;
+            self.device.sample_to_vec(source, &self.device.sampler(sampler)?, query.ask(&query.records));
+        let Some(got) = self.unless_refused(sampler.precision == Precision::Double, got)? else {
+            return Ok(());
+        };
         let got =
             Grid::new(Format::Rgba32Float, [got.len() as u32, 1, 1], bytemuck::cast_slice(&got).to_vec());
         let (oracle, probes) = (Oracle::new(image, sampler), query.probes(image.shape));
@@ -131,8 +147,14 @@ impl Trial {
         for &allowed in allowed.iter().flat_map(|texel| &texel[..channels]) {
             *if allowed == Interval::ANY { &mut self.unspecified } else { &mut self.checked } += 1;
         }
-        if precision == Precision::Exact {
-            self.add_to_digest(&codes, allowed, channels);
+        if precision != Precision::Hardware {
+            let results = codes
+                .iter()
+                .zip(allowed)
+                .flat_map(|(codes, allowed)| codes.iter().zip(allowed).take(channels));
+            self.add_to_digest(
+                results.filter(|(_, allowed)| **allowed != Interval::ANY).map(|(&code, _)| code),
+            );
         }
         if format.encoding() == Encoding::Snorm {
             // A copy of bits may keep the second code for −1, which no store leaves.
@@ -157,11 +179,48 @@ impl Trial {
         Err(Failure { message, picture: Some(Picture::new(&codes, allowed, channels, width, first)) })
     }
 
-    fn add_to_digest(&mut self, codes: &[[f64; 4]], allowed: &[Allowed], channels: usize) {
+    /// Holds the exact elements of an array to what is allowed for each. `explain` tells how one came about, from
+    /// its entry, position and channel.
+    pub fn expect_numbers(
+        &mut self,
+        got: &Numbers,
+        allowed: &[Allowance],
+        explain: &dyn Fn(u32, [u32; 3], u32) -> String,
+    ) -> Check {
+        let (scalar, values) = (got.scalar, got.values());
+        assert_eq!(values.len(), allowed.len());
+        let specified =
+            allowed.iter().positions(|allowed| *allowed != Allowance::Within(Interval::ANY)).collect_vec();
+        self.checked += specified.len() as u64;
+        self.unspecified += (allowed.len() - specified.len()) as u64;
+        self.add_to_digest(specified.iter().map(|&i| values[i]));
+
+        let mut wrong = specified.into_iter().filter(|&i| !allowed[i].allows(scalar, got.bits[i]));
+        let Some(first) = wrong.next().filter(|_| !REHEARSING.get()) else { return Ok(()) };
+        let (entry, at, channel) = got.indices().nth(first).expect("an index for each element");
+        Err(Failure::new(format!(
+            "{} of {} results are wrong. At {at:?} of entry {entry} of the {scalar} output, channel {channel} is {}; \
+             allowed: {}\n{}",
+            1 + wrong.count(),
+            allowed.len(),
+            Shown(scalar, got.bits[first]),
+            allowed[first].show(scalar),
+            explain(entry, at, channel),
+        )))
+    }
+
+    /// Holds an array to elements that were worked out another way. Any NaN stands for another.
+    pub fn expect_same(&mut self, what: &str, got: &Numbers, right: &Numbers) -> Check {
+        let allowance = |(&bits, value): (&u64, f64)| {
+            if value.is_nan() { Allowance::Within(Interval::of(value)) } else { Allowance::OneOf(vec![bits]) }
+        };
+        let allowed = right.bits.iter().zip(right.values()).map(allowance).collect_vec();
+        self.expect_numbers(got, &allowed, &|_, _, _| what.into())
+    }
+
+    fn add_to_digest(&mut self, results: impl Iterator<Item = f64>) {
         let digest = self.digest.get_or_insert_default();
-        let results =
-            codes.iter().zip(allowed).flat_map(|(codes, allowed)| codes.iter().zip(allowed).take(channels));
-        for (&code, _) in results.filter(|(_, allowed)| **allowed != Interval::ANY) {
+        for code in results {
             // Devices differ in NaN payloads, and in whether they flush what comes near the denormals.
             let bits = if code.is_nan() {
                 u64::MAX

@@ -91,7 +91,7 @@ fn warp(trial: &mut Trial, shape: Shape, format: Format, to: Place) -> Check {
         trial.scene = format!("{matrix:?}");
         let mut target = Placed::blank(trial, to, shape, format, size)?;
         trial.device.warp(&source, &trial.device.sampler(&sampler)?, &matrix, target.target()?)?;
-        expect_warp(trial, &target, &Oracle::new(&image, &repeat), &Warp::Matrix(matrix), sampler.precision)?;
+        expect_warp(trial, &target, &Oracle::new(&image, &repeat), &Warp::matrix(matrix), sampler.precision)?;
     }
     Ok(())
 }

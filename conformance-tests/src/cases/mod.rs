@@ -1,5 +1,6 @@
 //! The cases, a module for each subject.
 
+mod array;
 mod convert;
 mod copy;
 mod error;
@@ -30,6 +31,7 @@ const GROUPS: &[Group] = &[
     sample::cases,
     spline::cases,
     warp::cases,
+    array::cases,
     large_source::cases,
     mips::cases,
     copy::cases,

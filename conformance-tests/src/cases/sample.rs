@@ -9,7 +9,7 @@ use texelle_core::*;
 use crate::cover::Traits;
 use crate::failure::{Check, ensure};
 use crate::fixtures::*;
-use crate::oracle::{self, Oracle};
+use crate::oracle::{self, Float, Oracle};
 use crate::trial::{Query, Trial};
 use crate::{Case, Coverage};
 
@@ -38,6 +38,8 @@ struct Spec {
     /// The mip filter of a chain.
     mips: Option<LevelFilter>,
     ask: Ask,
+    /// Whether it has the edges and derivatives that texture units lack, and straight alpha where it can.
+    edges: bool,
 }
 
 pub fn cases(coverage: Coverage) -> Vec<Case> {
@@ -46,8 +48,9 @@ pub fn cases(coverage: Coverage) -> Vec<Case> {
     let mips = [None, Some(LevelFilter::Nearest), Some(LevelFilter::Linear)];
     let storage =
         iproduct!(Place::ALL, mips).filter(|&(place, mips)| (place == Place::Chain) == mips.is_some());
-    let specs = iproduct!(Shape::ALL, Format::ALL, Filters::ALL, PRECISIONS, storage, asks).map(
-        |(&shape, &format, filters, precision, (place, mips), ask)| Spec {
+    let specs = |formats: &[Format], filters: &[Filters], precisions: &[Precision], edges| {
+        let all = iproduct!(Shape::ALL, formats, filters, precisions, storage.clone(), asks);
+        let all = all.map(|(&shape, &format, &filters, &precision, (place, mips), ask)| Spec {
             shape,
             format,
             filters,
@@ -55,10 +58,14 @@ pub fn cases(coverage: Coverage) -> Vec<Case> {
             place,
             mips,
             ask,
-        },
-    );
-    let specs = coverage.choose(specs.filter(Spec::is_valid), Spec::traits);
-    let mut cases = specs.into_iter().map(Spec::case).collect_vec();
+            edges,
+        });
+        all.filter(Spec::is_valid).collect_vec()
+    };
+    let common = coverage.choose(specs(Format::ALL, &Filters::COMMON, &PRECISIONS, false), Spec::traits);
+    let with_edges = specs(&format_of_each_class(), &Filters::ALL, &ALL_PRECISIONS, true);
+    let with_edges = coverage.choose(with_edges, Spec::traits_with_edges);
+    let mut cases = common.into_iter().chain(with_edges).map(Spec::case).collect_vec();
 
     for (format, place) in [
         (Format::Rgb8UnormSrgb, Place::Region),
@@ -89,7 +96,7 @@ pub fn cases(coverage: Coverage) -> Vec<Case> {
 
 /// The case that samples values from a source without levels.
 pub fn values(shape: Shape, format: Format, filters: Filters, precision: Precision, place: Place) -> Case {
-    Spec { shape, format, filters, precision, place, mips: None, ask: Ask::Value }.case()
+    Spec { shape, format, filters, precision, place, mips: None, ask: Ask::Value, edges: false }.case()
 }
 
 impl Spec {
@@ -101,8 +108,14 @@ impl Spec {
         let Self { shape, filters, precision, mips, .. } = *self;
         // Gathers and loads ignore the filters, so one choice of them is enough.
         let unfiltered = filters == Filters::Nearest && mips != Some(LevelFilter::Linear);
+        let votes = self.format.is_integer()
+            && !shape.is_cube()
+            && mips != Some(LevelFilter::Linear)
+            && !matches!(self.ask, Ask::Anisotropic | Ask::Derivative);
         self.place.holds(shape, self.format)
+            && (filters != Filters::Label || votes)
             && match self.ask {
+                Ask::Texel if self.edges => false,
                 Ask::Derivative => !shape.is_cube(),
                 Ask::Gather => shape.dimensions() == 2 && unfiltered,
                 Ask::Texel => unfiltered && precision == Precision::Hardware,
@@ -111,7 +124,7 @@ impl Spec {
     }
 
     fn traits(&self) -> Traits<7, 4> {
-        let Self { shape, format, filters, precision, place, mips, ask } = *self;
+        let Self { shape, format, filters, precision, place, mips, ask, .. } = *self;
         let storage = place as u8 + if mips == Some(LevelFilter::Nearest) { 8 } else { 0 };
         let paired = [
             shape as u8,
@@ -136,11 +149,47 @@ impl Spec {
         Traits { paired, single }
     }
 
+    /// The arrays' cases hold the pairs of filters and edges. These add what only textures have.
+    fn traits_with_edges(&self) -> Traits<0, 8> {
+        let Self { shape, format, filters, precision, place, mips, ask, .. } = *self;
+        let blends = !matches!(filters, Filters::Nearest | Filters::Label);
+        let (chain, wide) = (mips.is_some(), filters.sampler(precision).mag_filter.taps() > 4);
+        let single = [
+            Some(filters as u16),
+            Some(2 * ask as u16 + u16::from(chain && ask != Ask::Gather)),
+            blends.then_some(shape as u16),
+            blends.then_some(format_class(format).into()),
+            blends
+                .then_some(4 * precision as u16 + 2 * u16::from(chain) + u16::from(self.weights_by_alpha())),
+            (!chain).then_some(place as u16),
+            (wide && shape.is_cube()).then_some(0),
+            // Texture units could do these, but for the edges.
+            (precision == Precision::Hardware
+                && place == Place::Texture
+                && ask == Ask::Value
+                && !shape.is_cube())
+            .then_some(filters as u16)
+            .filter(|_| matches!(filters, Filters::Nearest | Filters::Linear | Filters::BSpline)),
+        ];
+        Traits { paired: [], single }
+    }
+
+    fn weights_by_alpha(&self) -> bool {
+        let has_alpha =
+            self.format.channels() == 4 && matches!(self.format.encoding(), Encoding::Unorm | Encoding::Srgb);
+        self.edges && has_alpha && !matches!(self.ask, Ask::Derivative | Ask::Gather)
+    }
+
     fn run(&self, trial: &mut Trial) -> Check {
         let Self { shape, format, place, mips, ask, .. } = *self;
         let mut base = self.filters.sampler(self.precision);
         base.level_filter = mips.unwrap_or(base.level_filter);
+        base.straight_alpha = self.weights_by_alpha();
+        let float = if self.precision == Precision::Double { Float::Double } else { Float::Single };
         let fetch = match ask {
+            Ask::Derivative if self.edges => {
+                Fetch::Derivative(random_orders(&mut trial.rng, shape.dimensions()))
+            }
             Ask::Derivative => Fetch::slope(trial.rng.pick(&Axis::ALL[..shape.dimensions()])),
             Ask::Gather => Fetch::Gather(trial.rng.below(4.min(format.channels() as u32 + 1))),
             Ask::Texel => Fetch::Texel,
@@ -150,10 +199,12 @@ impl Spec {
             let content = if trial.rng.one_in(4) { Content::Wild } else { Content::Finite };
             let levels = random_levels(&mut trial.rng, shape, format, mips.is_some(), content);
             trial.scene = format!("round {round}: {:?} texels in {} level(s)", levels[0].size, levels.len());
-            let (image, placed) = (trial.image(shape, &levels), Placed::new(trial, place, shape, &levels)?);
+            let (image, placed) =
+                (trial.image(shape, &levels).loaded_as(float), Placed::new(trial, place, shape, &levels)?);
 
             let anisotropy = if ask == Ask::Anisotropic { trial.rng.pick(&[2, 3, 8, 16]) } else { 1 };
             let sampler = vary_sampler(&mut trial.rng, base.anisotropy(anisotropy), round);
+            let sampler = if self.edges { vary_edges(&mut trial.rng, sampler, round) } else { sampler };
             let mut scatter = Scatter { rng: &mut trial.rng, image: &image, sampler: &sampler };
             let lod = match ask {
                 Ask::Value => Lod::Fixed(scatter.lod()),
@@ -170,11 +221,12 @@ impl Spec {
 
 impl Display for Spec {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { shape, format, filters, precision, place, mips, ask } = *self;
+        let Self { shape, format, filters, precision, place, mips, ask, edges } = *self;
+        let edges = if edges { "/edges" } else { "" };
         let mips = if mips == Some(LevelFilter::Nearest) { "-nearest" } else { "" };
         let (shape, precision, ask) =
             (shape.name(), precision_name(precision), format!("{ask:?}").to_lowercase());
-        write!(f, "sample/{shape}/{format}/{filters}/{precision}/{place}{mips}/{ask}")
+        write!(f, "sample/{shape}/{format}/{filters}/{precision}/{place}{mips}/{ask}{edges}")
     }
 }
 

@@ -38,11 +38,16 @@ pub fn cases(_: Coverage) -> Vec<Case> {
         case("table/writes-show", writes_show),
         case("table/tight-comes-and-goes", tight_comes_and_goes),
         Case::new("table/errors", errors),
-        case("table/sample/2d/mixed", |trial| sample(trial, Shape::D2, MIXED, &Filters::ALL, &PRECISIONS)),
+        case("table/sample/2d/mixed", |trial| {
+            sample(trial, Shape::D2, MIXED, &Filters::COMMON, &PRECISIONS, false)
+        }),
+        case("table/sample/2d/edges", |trial| {
+            sample(trial, Shape::D2, MIXED, &Filters::POLYNOMIAL, &PRECISIONS, true)
+        }),
     ];
     for &shape in Shape::ALL {
         cases.push(case(format!("table/sample/{}/alike", shape.name()), move |trial| {
-            sample(trial, shape, &[Format::Rgba8Unorm; 4], &[Filters::Linear], &[Precision::Hardware])
+            sample(trial, shape, &[Format::Rgba8Unorm; 4], &[Filters::Linear], &[Precision::Hardware], false)
         }));
     }
     cases
@@ -55,6 +60,7 @@ fn sample(
     formats: &[Format],
     filters: &[Filters],
     precisions: &[Precision],
+    edges: bool,
 ) -> Check {
     let device = trial.device.clone();
     let (mut table, mut slots) = (device.table(shape, 2 * formats.len() as u32)?, Vec::new());
@@ -63,6 +69,7 @@ fn sample(
         let levels = random_levels(rng, shape, format, slot % 2 == 0, Content::Finite);
         let base = rng.pick(filters).sampler(rng.pick(precisions));
         let sampler = vary_sampler(rng, base, 3 * slot % ROUNDS);
+        let sampler = if edges { vary_edges(rng, sampler, slot) } else { sampler };
         let desc = texture_desc(shape, levels[0].size, format);
         if let [only] = &levels[..] {
             table.set(slot, &device.texture_from(&desc, &only.bytes)?, &device.sampler(&sampler)?)?;

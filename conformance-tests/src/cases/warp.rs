@@ -10,7 +10,7 @@ use texelle_core::*;
 use crate::cover::Traits;
 use crate::failure::Check;
 use crate::fixtures::*;
-use crate::oracle::{self, Oracle, Warp};
+use crate::oracle::{self, Canvas, Float, Oracle, Warp, working_float};
 use crate::trial::Trial;
 use crate::{Case, Coverage};
 
@@ -19,6 +19,8 @@ enum Kind {
     Affine,
     Projective,
     Field,
+    /// A scaled field after a matrix.
+    Refined,
 }
 
 #[derive(Clone, Copy)]
@@ -31,6 +33,8 @@ struct Spec {
     from: Place,
     anisotropic: bool,
     to: Place,
+    /// Whether it has the edges and coordinates that texture units lack, and straight alpha where it can.
+    edges: bool,
 }
 
 /// What most programs warp, which a backend may have paths of its own for, at sizes that fill many groups of threads.
@@ -50,29 +54,21 @@ pub fn cases(coverage: Coverage) -> Vec<Case> {
     use Place::*;
     let shapes = Shape::ALL.iter().copied().filter(|shape| !shape.is_cube());
     let sources = [(Texture, false), (Chain, false), (Chain, true), (Region, false), (View, false)];
-    let kinds = [Kind::Affine, Kind::Projective, Kind::Field];
-    let specs = iproduct!(
-        kinds,
-        shapes,
-        Format::ALL,
-        &Filters::ALL[..4],
-        PRECISIONS,
-        sources,
-        [Texture, Region, Volume, View]
-    )
-    .map(|(kind, shape, &format, &filters, precision, (from, anisotropic), to)| Spec {
-        kind,
-        shape,
-        format,
-        filters,
-        precision,
-        from,
-        anisotropic,
-        to,
-    });
-    let specs = coverage.choose(specs.filter(|spec| spec.from.holds(spec.shape, spec.format)), Spec::traits);
-    let mut cases =
-        specs.into_iter().map(|spec| Case::new(spec.to_string(), move |trial| spec.run(trial))).collect_vec();
+    let kinds = [Kind::Affine, Kind::Projective, Kind::Field, Kind::Refined];
+    let specs =
+        |kinds: &[Kind], formats: &[Format], filters: &[Filters], precisions: &[Precision], edges| {
+            let targets = [Texture, Region, Volume, View];
+            let all = iproduct!(kinds, shapes.clone(), formats, filters, precisions, sources, targets);
+            let all = all.map(|(&kind, shape, &format, &filters, &precision, (from, anisotropic), to)| {
+                Spec { kind, shape, format, filters, precision, from, anisotropic, to, edges }
+            });
+            all.filter(Spec::is_valid).collect_vec()
+        };
+    let common = specs(&kinds[..3], Format::ALL, &Filters::COMMON[..4], &PRECISIONS, false);
+    let with_edges = specs(&kinds, &format_of_each_class(), &Filters::ALL, &ALL_PRECISIONS, true);
+    let specs = [coverage.choose(common, Spec::traits), coverage.choose(with_edges, Spec::traits_with_edges)];
+    let case = |spec: Spec| Case::new(spec.to_string(), move |trial| spec.run(trial));
+    let mut cases = specs.into_iter().flatten().map(case).collect_vec();
 
     let formats = coverage.choose(storable_formats(), |&format| Traits {
         paired: [],
@@ -100,8 +96,32 @@ pub fn cases(coverage: Coverage) -> Vec<Case> {
 }
 
 impl Spec {
+    fn is_valid(&self) -> bool {
+        let votes = self.format.is_integer() && !self.anisotropic;
+        self.from.holds(self.shape, self.format) && (self.filters != Filters::Label || votes)
+    }
+
+    /// The arrays' cases hold the pairs of maps, filters and edges. These add chains and texture units.
+    fn traits_with_edges(&self) -> Traits<0, 4> {
+        let Self { kind, format, filters, precision, from, anisotropic, .. } = *self;
+        let (chain, blends) = (from == Place::Chain, !matches!(filters, Filters::Nearest | Filters::Label));
+        let in_unit =
+            precision == Precision::Hardware && filters == Filters::Linear && from == Place::Texture;
+        let single = [
+            (chain && blends).then_some(kind as u16),
+            (chain && blends)
+                .then_some(2 * precision as u16 + u16::from(anisotropic && precision == Precision::Exact)),
+            in_unit.then_some(
+                u16::from(kind == Kind::Refined)
+                    + 2 * u16::from(format == Format::Rgba8Unorm && kind != Kind::Refined),
+            ),
+            (chain && filters == Filters::Label).then_some(0),
+        ];
+        Traits { paired: [], single }
+    }
+
     fn traits(&self) -> Traits<7, 1> {
-        let Self { kind, shape, format, filters, precision, from, anisotropic, to } = *self;
+        let Self { kind, shape, format, filters, precision, from, anisotropic, to, .. } = *self;
         let source = from as u8 + 8 * u8::from(anisotropic);
         let paired =
             [kind as u8, shape as u8, format_class(format), filters as u8, precision as u8, source, to as u8];
@@ -122,10 +142,11 @@ impl Spec {
         let field_place = trial.rng.pick(&[Place::Texture, Place::View]);
 
         // Warps ignore `normalized`, so one round of each address mode is enough.
-        for round in [0, 3, 4, 7, 8, 9, 10, 11] {
+        for (turn, round) in (0..).zip([0, 3, 4, 7, 8, 9, 10, 11]) {
             let content = if trial.rng.one_in(6) { Content::Wild } else { Content::Finite };
             let levels = random_levels(&mut trial.rng, shape, format, from == Place::Chain, content);
-            let size = output_size(&mut trial.rng, shape);
+            let mut size = output_size(&mut trial.rng, shape.dimensions());
+            size[2] *= if shape.is_array() { 1 + trial.rng.below(3) } else { 1 };
             trial.scene = format!(
                 "round {round}: {:?} texels in {} level(s), to {size:?}",
                 levels[0].size,
@@ -140,19 +161,43 @@ impl Spec {
                 self.filters.sampler(self.precision).anisotropy(anisotropy),
                 round,
             );
-            let (sampler, device) = (trial.device.sampler(&desc)?, trial.device.clone());
-            let warp = if kind == Kind::Field {
+            if self.edges {
+                desc = vary_edges(&mut trial.rng, desc, turn);
+                desc.straight_alpha = matches!(format, Format::Rgba8Unorm | Format::Rgba8UnormSrgb);
+            }
+            let [source_type, target_type] = [format, stored].map(Scalar::of_format);
+            let float =
+                working_float(source_type, target_type, self.precision, desc.picks(levels.len() as u32));
+
+            let mut warp = Warp::matrix(Transform::IDENTITY);
+            if kind != Kind::Field {
+                let (axes, source_size) = (shape.dimensions(), levels[0].size);
+                warp.coordinates =
+                    if self.edges { trial.rng.pick(&COORDINATES) } else { Coordinates::Texels };
+                let matrix = random_matrix(&mut trial.rng, kind == Kind::Projective, axes, source_size, size);
+                warp.matrix = in_coordinates(matrix, warp.coordinates, source_size, size);
+            }
+            let (mut map, field) = (Map::from(&warp.matrix).coordinates(warp.coordinates), &mut None);
+            if matches!(kind, Kind::Field | Kind::Refined) {
                 let shifts = [random_field(&mut trial.rng, field_format, size)?];
-                let field = Placed::new(trial, field_place, shape, &shifts)?;
-                device.warp(source.source()?, &sampler, Map::field(field.source()?), target.target()?)?;
-                Warp::Field(trial.image(shape, &shifts))
-            } else {
-                let matrix = random_matrix(&mut trial.rng, kind, shape.dimensions(), levels[0].size, size);
-                device.warp(source.source()?, &sampler, &matrix, target.target()?)?;
-                Warp::Matrix(matrix)
-            };
-            desc.normalized = false;
-            expect_warp(trial, &target, &Oracle::new(&image, &desc), &warp, self.precision)?;
+                let field = field.insert(Placed::new(trial, field_place, shape, &shifts)?);
+                warp.field = Some(trial.image(shape, &shifts));
+                warp.field_scale = if kind == Kind::Refined { -0.07 } else { 1.0 };
+                map = map.with_field(field.source()?).scaled(warp.field_scale);
+            }
+            let ran =
+                trial.device.warp(source.source()?, &trial.device.sampler(&desc)?, map, target.target()?);
+            if trial.unless_refused(float == Float::Double, ran)?.is_some() {
+                desc.normalized = false;
+                desc.precision = if float == Float::Double { Precision::Double } else { desc.precision };
+                expect_warp(
+                    trial,
+                    &target,
+                    &Oracle::new(&image.loaded_as(float), &desc),
+                    &warp,
+                    self.precision,
+                )?;
+            }
         }
         Ok(())
     }
@@ -160,11 +205,12 @@ impl Spec {
 
 impl Display for Spec {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { kind, shape, format, filters, precision, from, anisotropic, to } = *self;
+        let Self { kind, shape, format, filters, precision, from, anisotropic, to, edges } = *self;
+        let edges = if edges { "/edges" } else { "" };
         let (kind, shape, precision) =
             (format!("{kind:?}").to_lowercase(), shape.name(), precision_name(precision));
         let anisotropic = if anisotropic { "-anisotropic" } else { "" };
-        write!(f, "warp/{kind}/{shape}/{format}/{filters}/{precision}/{from}{anisotropic}/to-{to}")
+        write!(f, "warp/{kind}/{shape}/{format}/{filters}/{precision}/{from}{anisotropic}/to-{to}{edges}")
     }
 }
 
@@ -175,53 +221,17 @@ pub(super) fn expect_warp(
     warp: &Warp,
     precision: Precision,
 ) -> Check {
-    let (got, axes) = (target.read(trial)?, target.source()?.window().shape.dimensions());
-    let allowed =
-        got.positions().map(|at| oracle::store(got.format(), warp.value(oracle, at, axes))).collect_vec();
-    trial.expect(&got, &allowed, precision, &|i| warp.explain(oracle, got.position(i), axes))
-}
-
-/// A few hundred texels, in rows that cross the width of a group of threads or of a vector.
-fn output_size(rng: &mut Rng, shape: Shape) -> [u32; 3] {
-    let [width, height, depth] = match shape.dimensions() {
-        1 => [rng.pick(&[1, 37, 130, 259]), 1, 1],
-        2 => rng.pick(&[[19, 11, 1], [67, 3, 1], [1, 35, 1], [16, 16, 1]]),
-        _ => rng.pick(&[[7, 5, 6], [35, 2, 3], [3, 9, 1], [2, 4, 18]]),
-    };
-    [width, height, if shape.is_array() { 1 + rng.below(3) } else { depth }]
-}
-
-/// A map that takes the output's centre near the source's, and often reaches past the source's edges.
-fn random_matrix(rng: &mut Rng, kind: Kind, axes: usize, from: [u32; 3], to: [u32; 3]) -> Transform {
-    let (on_grid, mut rows) = (rng.one_in(4), Transform::IDENTITY.rows());
-    for (r, a) in iproduct!(0..axes, 0..axes) {
-        let span = from[r] as f32 / to[a] as f32;
-        // Quarters land on texel centres and edges.
-        let entry = if on_grid { rng.below(13) as f32 / 4.0 - 1.0 } else { span * rng.uniform(-1.3..1.3) };
-        rows[r][a] = if on_grid && r != a { 0.0 } else { entry.into() };
-    }
-    if kind == Kind::Projective {
-        // A strong tilt puts the horizon in the picture.
-        let tilt = rng.pick(&[0.5, 0.5, 3.0]);
-        (0..axes).for_each(|a| rows[3][a] = f64::from(rng.uniform(-tilt..tilt) / to[a] as f32));
-    }
-    let centre = |size: [u32; 3], sign: f64| Transform::translation(size.map(|n| sign * f64::from(n) / 2.0));
-    centre(to, -1.0).then(Transform::projective_3d(rows)).then(centre(from, 1.0))
+    let got = target.read(trial)?;
+    let canvas = Canvas { size: got.size, dimensions: target.source()?.window().shape.dimensions() };
+    let stored = |at| oracle::store_from(oracle.blends(), got.format(), warp.value(oracle, at, canvas));
+    let allowed = got.positions().map(stored).collect_vec();
+    trial.expect(&got, &allowed, precision, &|i| warp.explain(oracle, got.position(i), canvas))
 }
 
 fn random_field(rng: &mut Rng, format: Format, size: [u32; 3]) -> Check<Grid> {
     let (reach, mut field) = (rng.pick(&[0.4, 2.0, 6.0]), Grid::zeros(format, size));
     for texel in field.bytes.chunks_mut(format.bytes()) {
-        format.encode(
-            from_fn(|_| {
-                if rng.one_in(4) {
-                    rng.pick(&[0.0, 0.5, -1.0])
-                } else {
-                    rng.sign() * rng.uniform(0.01..reach)
-                }
-            }),
-            texel,
-        )?;
+        format.encode(from_fn(|_| random_shift(rng, reach)), texel)?;
     }
     Ok(field)
 }
@@ -231,7 +241,7 @@ fn large(trial: &mut Trial, shape: Shape, format: Format, size: [u32; 3], precis
     use Place::*;
     let levels = [random_texels(&mut trial.rng, format, size.map(|n| n * 3 / 2), Content::Finite)];
     let image = trial.image(shape, &levels);
-    let general = random_matrix(&mut trial.rng, Kind::Affine, shape.dimensions(), levels[0].size, size);
+    let general = random_matrix(&mut trial.rng, false, shape.dimensions(), levels[0].size, size);
     let resize = Transform::resize(Extent::new(levels[0].size, 3), Extent::new(size, 3));
     let sampler = SamplerDesc::linear().precision(precision);
     let warps = [
@@ -245,7 +255,7 @@ fn large(trial: &mut Trial, shape: Shape, format: Format, size: [u32; 3], precis
         let source = Placed::new(trial, from, shape, &levels)?;
         let mut target = Placed::blank(trial, to, shape, format, size)?;
         trial.device.warp(source.source()?, &trial.device.sampler(&sampler)?, &matrix, target.target()?)?;
-        expect_warp(trial, &target, &Oracle::new(&image, &sampler), &Warp::Matrix(matrix), precision)?;
+        expect_warp(trial, &target, &Oracle::new(&image, &sampler), &Warp::matrix(matrix), precision)?;
     }
     Ok(())
 }
@@ -264,7 +274,7 @@ fn steep(trial: &mut Trial, filter: Filter) -> Check {
             trial,
             &target,
             &Oracle::new(&image, &sampler),
-            &Warp::Matrix(matrix),
+            &Warp::matrix(matrix),
             sampler.precision,
         )?;
     }
@@ -362,5 +372,5 @@ fn oblique_slice(trial: &mut Trial) -> Check {
     let matrix = Transform::affine_3d([[1.2, 0.1, 5.0, -2.0], [0.2, 1.1, 0.0, 0.5], [0.4, 0.3, 3.0, -1.0]]);
     let sampler = SamplerDesc::linear().exact();
     trial.device.warp(source.source()?, &trial.device.sampler(&sampler)?, &matrix, target.target()?)?;
-    expect_warp(trial, &target, &Oracle::new(&image, &sampler), &Warp::Matrix(matrix), Precision::Exact)
+    expect_warp(trial, &target, &Oracle::new(&image, &sampler), &Warp::matrix(matrix), Precision::Exact)
 }

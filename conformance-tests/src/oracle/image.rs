@@ -2,11 +2,11 @@
 
 use std::array::from_fn;
 
-use texelle_core::{Format, Shape};
+use texelle_core::{Encoding, Format, Shape};
 
 use super::texel::{self, MISSING};
-use super::{Allowed, Interval, blocks};
-use crate::fixtures::Grid;
+use super::{Allowed, Float, Interval, ROUNDING, blocks};
+use crate::fixtures::{Grid, Numbers, positions};
 
 /// Who decodes BC1 to BC5.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -24,13 +24,25 @@ pub struct Texel {
 
 impl Texel {
     /// A texel of `format` whose stored channels hold `colour`.
-    pub fn border(format: Format, colour: [f32; 4]) -> Self {
+    pub fn border(format: Format, colour: [impl Into<f64> + Copy; 4]) -> Self {
         let value = from_fn(|c| if c < format.channels() { colour[c].into() } else { MISSING[c] });
         Self { value, slack: [0.0; 4] }
     }
 
     pub fn allowed(&self) -> Allowed {
         from_fn(|c| Interval::of(self.value[c]).widen(self.slack[c]))
+    }
+
+    /// With its colour times its alpha, which is the last of the format's channels.
+    pub fn premultiplied(mut self, format: Format, float: Float) -> Self {
+        let last = format.channels() - 1;
+        let (alpha, doubt) = (self.value[last], self.slack[last]);
+        for (value, slack) in self.value.iter_mut().zip(&mut self.slack).take(last) {
+            *slack =
+                *slack * (alpha.abs() + doubt) + value.abs() * (doubt + 4.0 * float.rounding() * alpha.abs());
+            (*value, *slack) = (*value * alpha, if slack.is_finite() { *slack } else { 0.0 });
+        }
+        self
     }
 
     fn from_codes(format: Format, codes: Allowed) -> Self {
@@ -85,6 +97,48 @@ impl Image {
             Level { size: grid.size, texels: texels.collect() }
         };
         Self { shape, format, padding: [0; 3], levels: levels.iter().map(decode).collect() }
+    }
+
+    /// Up to four channels of one entry of an array, from `first` on, as they are loaded into `float`s.
+    pub fn of_numbers(
+        array: &Numbers,
+        entry: u32,
+        first: u32,
+        float: Float,
+        value: impl Fn(u64) -> f64,
+    ) -> Self {
+        let (size, channels) = (array.extent.to_array(), (array.channels - first).min(4));
+        let texel = |at: [u32; 3]| {
+            let mut texel = Texel { value: MISSING, slack: [0.0; 4] };
+            for c in 0..channels {
+                let value = value(array.get(entry, at, first + c));
+                let slack = if value.is_finite() { float.round(Interval::of(value)).width() } else { 0.0 };
+                (texel.value[c as usize], texel.slack[c as usize]) = (value, slack);
+            }
+            texel
+        };
+        Self {
+            shape: [Shape::D1, Shape::D2, Shape::D3][array.extent.dimensions() - 1],
+            format: Format::from_channels(channels as usize, 32, Encoding::Float).expect("a float format"),
+            padding: [0; 3],
+            levels: vec![Level { size, texels: positions(size).map(texel).collect() }],
+        }
+    }
+
+    /// The same with every texel changed.
+    pub fn map(&self, change: impl Fn(Texel) -> Texel) -> Self {
+        let level =
+            |level: &Level| Level { texels: level.texels.iter().copied().map(&change).collect(), ..*level };
+        Self { levels: self.levels.iter().map(level).collect(), ..*self }
+    }
+
+    /// The same texels as they are loaded into `float`s. Those that a decoder or a table gives stay `f32`s.
+    pub fn loaded_as(self, float: Float) -> Self {
+        if float == Float::Single || self.format.is_compressed() || self.format.encoding() == Encoding::Srgb {
+            return self;
+        }
+        let share = if self.format.is_integer() { 0.0 } else { float.rounding() / ROUNDING };
+        self.map(|texel| Texel { slack: texel.slack.map(|slack| slack * share), ..texel })
     }
 
     /// The texels that coordinates span along an axis of a level.

@@ -94,6 +94,11 @@ impl Interval {
         Self { lo: lo.into(), hi: hi.into(), ..self }
     }
 
+    /// With its ends moved outwards to multiples of a power of two.
+    pub fn on_grid(self, step: f64) -> Self {
+        Self { lo: (self.lo / step).floor() * step, hi: (self.hi / step).ceil() * step, ..self }
+    }
+
     /// `self · factor + term`, rounded once.
     pub fn fma(self, factor: Self, term: Self) -> Self {
         (self * factor + term).rounded()
@@ -170,6 +175,8 @@ impl Display for Interval {
             f.write_str("NaN")
         } else if lo == hi {
             write!(f, "{lo:?}{or_nan}")
+        } else if self.width() < super::ROUNDING * self.magnitude() {
+            write!(f, "[{lo:?}, {hi:?}]{or_nan}")
         } else {
             write!(f, "[{:?}, {:?}]{or_nan}", lo as f32, hi as f32)
         }

@@ -2,14 +2,15 @@
 
 use std::array::from_fn;
 use std::cell::RefCell;
+use std::rc::Rc;
 
 use itertools::{Itertools, iproduct};
 use texelle_core::backend::{Fetch, Lod};
-use texelle_core::{Address, LevelFilter, Precision, SamplerDesc, Shape};
+use texelle_core::{Address, Coordinates, Filter, LevelFilter, Outside, Precision, SamplerDesc, Shape};
 
 use super::filter::{Site, WEIGHT_STEP};
 use super::image::Texel;
-use super::{Allowed, Image, Interval, ROUNDING, any_of, cube};
+use super::{Allowed, Float, Image, Interval, ROUNDING, any_of, cube, position, texel};
 
 /// Repeat and mirror are specified up to this many texels from the origin.
 const WRAP_LIMIT: f64 = 4_194_304.0;
@@ -24,9 +25,17 @@ pub struct Probe {
     /// Used if there are no gradients.
     pub lod: f64,
     pub gradients: Vec<Vector>,
+    /// Whether the device holds it as whole texels and fractions, and so has no rounding left to do.
+    pub whole: bool,
+    /// How far `at` moves for one unit of the coordinates that derivatives are taken in.
+    pub unit: [f64; 3],
 }
 
 impl Probe {
+    pub fn at(at: Vector) -> Self {
+        Self { at, layer: 0.0, lod: 0.0, gradients: Vec::new(), whole: false, unit: [1.0; 3] }
+    }
+
     /// The point that a record of [`Points`](texelle_core::Points) describes.
     pub fn from_record(shape: Shape, lod: Lod, record: &[f32]) -> Self {
         let vector = |floats: &[f32]| from_fn(|axis| Interval::of(floats.get(axis).copied().unwrap_or(0.0)));
@@ -37,20 +46,73 @@ impl Probe {
             Lod::PerPoint => (rest[0], Vec::new()),
             _ => (0.0, rest.chunks(shape.coordinates()).map(vector).collect()),
         };
-        Self { at: vector(at), layer: layer.into(), lod: lod.into(), gradients }
+        Self { layer: layer.into(), lod: lod.into(), gradients, ..Self::at(vector(at)) }
     }
 }
 
 /// An image joined with a sampler.
+#[derive(Clone)]
 pub struct Oracle<'a> {
     pub(super) image: &'a Image,
     pub(super) sampler: SamplerDesc,
-    trace: Option<RefCell<Vec<String>>>,
+    /// The type that positions are found in.
+    pub(super) positions: Float,
+    /// The image with its colour times its alpha, if the sampler weights it so.
+    premultiplied: Option<Rc<Image>>,
+    trace: Option<Rc<RefCell<Vec<String>>>>,
 }
 
 impl<'a> Oracle<'a> {
     pub fn new(image: &'a Image, sampler: &SamplerDesc) -> Self {
-        Self { image, sampler: *sampler, trace: None }
+        let float = if sampler.precision == Precision::Double { Float::Double } else { Float::Single };
+        let (mut sampler, format) = (*sampler, image.format);
+        sampler.border = from_fn(|c| match sampler.border[c] {
+            value if sampler.mag_filter == Filter::Label && format.is_integer() => {
+                texel::round_code(format, c, Interval::of(value)).lo
+            }
+            value if float == Float::Single => (value as f32).into(),
+            value => value,
+        });
+        let weighted = sampler.straight_alpha && !sampler.picks(image.levels.len() as u32);
+        let premultiplied = weighted.then(|| Rc::new(image.map(|texel| texel.premultiplied(format, float))));
+        Self { image, sampler, positions: float, premultiplied, trace: None }
+    }
+
+    /// For points, a field or matrices of a type that is wider than the blends'.
+    pub fn with_positions(self, positions: Float) -> Self {
+        Self { positions, ..self }
+    }
+
+    /// The type that it blends in.
+    pub fn blends(&self) -> Float {
+        if self.sampler.precision == Precision::Double { Float::Double } else { Float::Single }
+    }
+
+    /// Whether a device keeps the whole texels of a position apart from its fraction.
+    pub(super) fn keeps_whole_texels(&self) -> bool {
+        self.sampler.precision != Precision::Hardware && self.image.levels.len() == 1
+    }
+
+    /// A point in any coordinates, for a sampler that counts texels.
+    pub fn locate(&self, point: &Probe, coordinates: Coordinates) -> Probe {
+        let from_zero = matches!(coordinates, Coordinates::Texels | Coordinates::Normalized);
+        let whole = self.keeps_whole_texels() && !(from_zero && self.positions == Float::Single);
+        let units: [_; 3] = from_fn(|axis| position::to_texels(coordinates, self.image.length(0, axis)));
+        let at = from_fn(|axis| {
+            let (given, (scale, offset)) = (point.at[axis], units[axis]);
+            let [scale, offset] = [scale, offset].map(Interval::of);
+            if axis >= self.image.shape.dimensions() {
+                given
+            } else if whole {
+                position::sum(self.positions.round(given * scale), offset, self.positions)
+            } else {
+                ((given.rounded() * scale).rounded() + offset).rounded()
+            }
+        });
+        let in_texels =
+            |gradient: &Vector| from_fn(|axis| (gradient[axis] * Interval::of(units[axis].0)).rounded());
+        let gradients = point.gradients.iter().map(in_texels).collect();
+        Probe { at, gradients, whole, unit: units.map(|(scale, _)| scale), ..*point }
     }
 
     /// What a fetch at the point may give.
@@ -68,15 +130,31 @@ impl<'a> Oracle<'a> {
             Fetch::Gather(channel) => {
                 any_of(self.sites(probe, 0).iter().map(|site| self.gather(site, channel as usize)))
             }
-            _ if let Some(axis) = fetch.slope_axis() => {
-                self.at_lod(probe, Interval::of(probe.lod), Some(axis as usize))
+            _ if let Some(premultiplied) = &self.premultiplied => {
+                self.weighted_by_alpha(premultiplied, probe)
             }
-            _ if probe.gradients.is_empty() => self.at_lod(probe, Interval::of(probe.lod), None),
+            _ if probe.gradients.is_empty() => self.at_lod(probe, Interval::of(probe.lod), fetch.orders()),
             _ if self.image.shape.is_cube() => any_of(cube::faces(probe.at).map(|face| {
                 self.along_gradients(probe, probe.gradients.iter().map(|&g| cube::slope(face, probe.at, g)))
             })),
             _ => self.along_gradients(probe, probe.gradients.iter().copied()),
         }
+    }
+
+    /// The blend of colour times alpha, over that of alpha. Where that is not above 0, the plain blend.
+    fn weighted_by_alpha(&self, premultiplied: &Image, probe: &Probe) -> Allowed {
+        let (format, plain) = (self.image.format, Self { premultiplied: None, ..self.clone() });
+        let mut weighted = Oracle { image: premultiplied, ..plain.clone() };
+        weighted.sampler.border = self.border().premultiplied(format, self.blends()).value;
+        let [plain, weighted] = [plain, weighted].map(|oracle| oracle.fetch(probe, Fetch::Value));
+        let (last, error) = (format.channels() - 1, 8.0 * self.blends().rounding());
+        from_fn(|c| match plain[last] {
+            alpha if c >= last || alpha.hi <= 0.0 && !alpha.nan => plain[c],
+            alpha if alpha.lo > 0.0 && alpha.is_finite() => {
+                (weighted[c] * (-alpha).map(|minus| -1.0 / minus)).widen_relative(error)
+            }
+            _ => Interval::ANY,
+        })
     }
 
     /// The texel that a load at the point finds.
@@ -86,9 +164,9 @@ impl<'a> Oracle<'a> {
 
     /// How [`fetch`](Self::fetch) comes to its answer: the LOD, the taps and their weights.
     pub fn explain(&self, probe: &Probe, fetch: Fetch) -> String {
-        let tracing = Self { trace: Some(RefCell::default()), ..*self };
-        tracing.fetch(probe, fetch);
-        let lines = tracing.trace.unwrap_or_default().into_inner().into_iter().unique().join("\n");
+        let trace = Rc::<RefCell<Vec<String>>>::default();
+        Self { trace: Some(trace.clone()), ..self.clone() }.fetch(probe, fetch);
+        let lines = trace.take().into_iter().unique().join("\n");
         let show =
             |vector: &Vector| format!("({})", vector[..self.image.shape.coordinates()].iter().join(", "));
         let detail = match &probe.gradients[..] {
@@ -106,12 +184,20 @@ impl<'a> Oracle<'a> {
     }
 
     pub(super) fn border(&self) -> Texel {
-        Texel::border(self.image.format, self.sampler.border_f32())
+        Texel::border(self.image.format, self.sampler.border)
     }
 
+    pub(super) fn rule(&self, axis: usize) -> Outside {
+        if self.image.shape.is_cube() { Outside::Extend } else { self.sampler.outside[axis] }
+    }
+
+    /// Whether the image goes on without end along an axis.
     pub(super) fn wraps(&self, axis: usize) -> bool {
-        !self.image.shape.is_cube()
-            && matches!(self.sampler.address[axis], Address::Repeat | Address::MirrorRepeat)
+        let clamps = matches!(self.sampler.address[axis], Address::ClampToEdge | Address::ClampToBorder);
+        match self.rule(axis) {
+            Outside::Extend => !clamps && !self.image.shape.is_cube(),
+            rule => matches!(rule, Outside::Wrap | Outside::Reflect),
+        }
     }
 
     /// A level's texels in one unit of the coordinates, or of a cube's face.
@@ -137,7 +223,8 @@ impl<'a> Oracle<'a> {
         let site = |slice, at: Vector| Site {
             level,
             slice,
-            at: from_fn(|a| (at[a] * self.scale(level, a)).rounded()),
+            at: if probe.whole { at } else { from_fn(|a| (at[a] * self.scale(level, a)).rounded()) },
+            whole: probe.whole,
         };
         if self.image.shape.is_cube() {
             cube::faces(probe.at)
@@ -148,7 +235,7 @@ impl<'a> Oracle<'a> {
         }
     }
 
-    fn at_lod(&self, probe: &Probe, lod: Interval, slope: Option<usize>) -> Allowed {
+    fn at_lod(&self, probe: &Probe, lod: Interval, orders: [u8; 3]) -> Allowed {
         let SamplerDesc {
             mag_filter, min_filter, level_filter, lod_bias, min_lod, max_lod, precision, ..
         } = self.sampler;
@@ -168,8 +255,12 @@ impl<'a> Oracle<'a> {
         any_of(filters.map(|filter| {
             let on_level = |level: usize| {
                 let value =
-                    any_of(self.sites(probe, level).iter().map(|site| self.filter(site, filter, slope)));
-                slope.map_or(value, |axis| value.map(|v| (v * self.scale(level, axis)).rounded()))
+                    any_of(self.sites(probe, level).iter().map(|site| self.filter(site, filter, orders)));
+                let per_unit = |value: Allowed, axis: usize| {
+                    let scale = self.scale(level, axis) * Interval::of(probe.unit[axis]);
+                    value.map(|v| (v * scale).widen_relative(2.0 * self.blends().rounding()))
+                };
+                (0..3).flat_map(|axis| std::iter::repeat_n(axis, orders[axis].into())).fold(value, per_unit)
             };
             let first = lod.lo as usize;
             let levels = (first..=lod.hi.ceil() as usize).map(on_level).collect_vec();
@@ -178,7 +269,7 @@ impl<'a> Oracle<'a> {
                 if share == 0.0 {
                     levels[near]
                 } else {
-                    mean(&[(1.0 - share, levels[near]), (share, levels[near + 1])])
+                    self.mean(&[(1.0 - share, levels[near]), (share, levels[near + 1])])
                 }
             }))
         }))
@@ -214,7 +305,7 @@ impl<'a> Oracle<'a> {
         let lod = logarithm.map(|l| 0.5 * l - f64::from(count).log2()).widen(error);
         self.trace(|| format!("{count} sample(s) along gradient {gradient}"));
         if count == 1 {
-            return self.at_lod(probe, lod, None);
+            return self.at_lod(probe, lod, [0; 3]);
         }
         let samples = (0..count).map(|k| {
             let offset =
@@ -223,19 +314,20 @@ impl<'a> Oracle<'a> {
             let moved = Probe { at, gradients: Vec::new(), ..*probe };
             (
                 1.0 / f64::from(count),
-                if self.is_tame(at) { self.at_lod(&moved, lod, None) } else { [Interval::ANY; 4] },
+                if self.is_tame(at) { self.at_lod(&moved, lod, [0; 3]) } else { [Interval::ANY; 4] },
             )
         });
-        mean(&samples.collect_vec())
+        self.mean(&samples.collect_vec())
     }
-}
 
-/// A weighted sum, with a rounding for each term and two for the weights.
-fn mean(terms: &[(f64, Allowed)]) -> Allowed {
-    from_fn(|c| {
-        let sum =
-            terms.iter().fold(Interval::of(0), |sum, (weight, value)| sum + Interval::of(*weight) * value[c]);
-        let largest = terms.iter().fold(0.0, |most, (_, value)| value[c].magnitude().max(most));
-        sum.widen((terms.len() + 2) as f64 * ROUNDING * largest)
-    })
+    /// A weighted sum, with a rounding for each term and two for the weights.
+    fn mean(&self, terms: &[(f64, Allowed)]) -> Allowed {
+        from_fn(|c| {
+            let sum = terms
+                .iter()
+                .fold(Interval::of(0), |sum, (weight, value)| sum + Interval::of(*weight) * value[c]);
+            let largest = terms.iter().fold(0.0, |most, (_, value)| value[c].magnitude().max(most));
+            sum.widen((terms.len() + 2) as f64 * self.blends().rounding() * largest)
+        })
+    }
 }

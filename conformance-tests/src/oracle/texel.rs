@@ -2,7 +2,7 @@
 
 use texelle_core::{Encoding, Format, f16};
 
-use super::{Allowed, Interval, ROUNDING};
+use super::{Allowed, Float, Interval, ROUNDING};
 
 /// The channels that a format lacks.
 pub const MISSING: [f64; 4] = [0.0, 0.0, 0.0, 1.0];
@@ -125,6 +125,15 @@ pub fn store_channel(format: Format, channel: usize, value: Interval) -> Interva
 /// The codes that a store of `value` may leave.
 pub fn store(format: Format, value: Allowed) -> Allowed {
     std::array::from_fn(|channel| store_channel(format, channel, value[channel]))
+}
+
+/// As [`store`], for a value in this type. Only integers take more than an `f32`.
+pub fn store_from(float: Float, format: Format, value: Allowed) -> Allowed {
+    if float == Float::Double && format.is_integer() {
+        std::array::from_fn(|channel| round_code(format, channel, value[channel]))
+    } else {
+        store(format, value)
+    }
 }
 
 /// The codes that a loaded texel may leave in another format. Between integers, no float comes in.

@@ -48,21 +48,29 @@ pub fn cases() -> Vec<Case> {
         (Shape::Cube, Format::Rgba8UnormSrgb, Filters::Linear, Exact, Place::Chain, Gradients),
         (Shape::CubeArray, Format::Rg32Float, Filters::Nearest, Hardware, Place::Texture, Lods),
     ];
-    let make = |(shape, format, filters, precision, place, ask): (Shape, _, Filters, _, _, _)| {
+    let with_edges = [
+        (Shape::D2, Format::Rgba8Unorm, Filters::Linear, Hardware, Place::Chain, Lods),
+        (Shape::D2, Format::Rg32Float, Filters::Quintic, Exact, Place::View, Derivative),
+        (Shape::D3, Format::R16Uint, Filters::Label, Hardware, Place::Texture, Lods),
+    ];
+    let make = |(shape, format, filters, precision, place, ask): (Shape, _, Filters, _, _, _),
+                edges: bool| {
         let name = format!(
-            "kernel/sample/{}/{format}/{filters}/{}/{place}",
+            "kernel/sample/{}/{format}/{filters}/{}/{place}{}",
             shape.name(),
-            precision_name(precision)
+            precision_name(precision),
+            if edges { "/edges" } else { "" }
         );
         case(name, move |trial| {
             let (device, kernel) =
                 (trial.device.clone(), probing(Kernel::builder("probe").sampled("from"), "from")?);
-            for round in [0, 3, 5, 12] {
+            for &round in if edges { &[1, 2, 3, 4, 5, 12][..] } else { &[0, 3, 5, 12] } {
                 let levels =
                     random_levels(&mut trial.rng, shape, format, place == Place::Chain, Content::Finite);
                 let (image, placed) =
                     (trial.image(shape, &levels), Placed::new(trial, place, shape, &levels)?);
                 let sampler = vary_sampler(&mut trial.rng, filters.sampler(precision), round);
+                let sampler = if edges { vary_edges(&mut trial.rng, sampler, round) } else { sampler };
                 let launch =
                     device.launch(&kernel).sampled("from", placed.source()?, &device.sampler(&sampler)?);
                 expect_probes(trial, launch, ask, &[(image, sampler)])?;
@@ -70,7 +78,7 @@ pub fn cases() -> Vec<Case> {
             Ok(())
         })
     };
-    specs.map(make).into()
+    specs.map(|spec| make(spec, false)).into_iter().chain(with_edges.map(|spec| make(spec, true))).collect()
 }
 
 /// The kernel that probes `source`, an expression in the bindings of `builder` and in `probe.slot`.

@@ -44,6 +44,7 @@ impl CpuDevice {
         let driver = concat!("Texelle ", env!("CARGO_PKG_VERSION"));
         let mut info = DeviceInfo::new("cpu", name, driver, DeviceKind::Cpu);
         info.limits.mip_chain = 1 << (MAX_LEVELS - 1);
+        info.host_arrays = true;
         Self(Cpu { info: Arc::new(info) })
     }
 }

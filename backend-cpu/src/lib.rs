@@ -17,8 +17,6 @@
 //! All CPU devices of a process share one pool of threads, whose size [`set_thread_count`] sets. A forked child
 //! starts a pool of its own.
 
-#![allow(dead_code, unused_imports)]
-
 mod addressing;
 mod codec;
 mod device;
@@ -29,6 +27,7 @@ mod memory;
 mod ops;
 mod patch;
 mod positions;
+mod rows;
 mod sampling;
 mod simd;
 mod taps;

@@ -205,6 +205,22 @@ impl<R: Float> Taps<R> {
         paint(self.border_of(tap), border, taps);
     }
 
+    /// The nested ordered sums of the taps of some channels, from `first` on. `border` gives each one's border as a
+    /// tap. Lanes that are the border itself get some value.
+    pub fn blend(
+        &mut self,
+        level: &Level<'_>,
+        first: usize,
+        border: &dyn Fn(usize) -> R,
+        sums: &mut [Lanes<R>],
+    ) {
+        self.locate(level, !self.border);
+        for (channel, sums) in (first..).zip(sums) {
+            let border = border(channel);
+            self.sum(sums, &mut |tap, taps| self.load(level, tap, channel, border, taps));
+        }
+    }
+
     /// The nested ordered sum of what `load` gives for each tap.
     pub fn sum(&self, sums: &mut Lanes<R>, load: &mut dyn FnMut([usize; 3], &mut Lanes<R>)) {
         let ([x, y, z], mut taps) = (&self.axes, [R::ZERO; LANES]);

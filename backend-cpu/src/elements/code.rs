@@ -180,6 +180,11 @@ impl Channel {
         if let (Code::Number(scalar), 1.0) = (self.code, self.unit) { Some(scalar) } else { None }
     }
 
+    /// Whether it stores a value as a texture does.
+    pub fn rounds_to_even(&self) -> bool {
+        self.rounding == Rounding::TiesToEven || !self.scalar().is_some_and(Scalar::is_integer)
+    }
+
     /// Turns taps, or sums of them, into values.
     #[inline(always)]
     pub fn to_values<R: Float>(self, taps: &mut [R]) {
@@ -202,7 +207,7 @@ impl Channel {
 
         if self.unit != 1.0 {
             vectorized!(to_taps::<R>, &mut *values, self.unit);
-        } else if self.rounding == Rounding::TiesAway && self.scalar().is_some_and(Scalar::is_integer) {
+        } else if !self.rounds_to_even() {
             vectorized!(round_away::<R>, &mut *values);
         }
         self.code.encode(values, bytes);

@@ -16,7 +16,7 @@ pub use self::code::{Channel, Code, Part, convert_integers, scale};
 pub use self::moves::Move;
 pub use self::target::ElementsMut;
 use crate::grid::{Grid, Layout};
-use crate::lanes::{Float, LANES, Lanes};
+use crate::lanes::{Float, LANES, Lanes, Mask, lanes_of};
 use crate::patch::{Index, Patch};
 
 /// The most bytes in a texel of a format.
@@ -24,6 +24,11 @@ pub const MAX_TEXEL: usize = 16;
 
 /// Room for the bytes of a channel or a texel in each lane.
 pub type Bytes = [u8; MAX_TEXEL * LANES];
+
+/// The value of a channel that a source lacks.
+pub fn missing_channel(channel: usize) -> f64 {
+    if channel == 3 { 1.0 } else { 0.0 }
+}
 
 /// Calls a function with a count of bytes as its constant parameter, or else evaluates the last expression.
 macro_rules! with_size {
@@ -40,6 +45,18 @@ macro_rules! with_size {
             _ => $otherwise,
         }
     };
+}
+
+/// Sets the bytes of the lanes of a mask to those of one item.
+pub fn paint_bytes(mask: Mask, item: &[u8], bytes: &mut Bytes) {
+    #[inline(always)]
+    fn each(mask: Mask, item: &[u8], bytes: &mut Bytes) {
+        lanes_of(mask).for_each(|lane| bytes[lane * item.len()..][..item.len()].copy_from_slice(item));
+    }
+    fn sized<const N: usize>(mask: Mask, item: &[u8], bytes: &mut Bytes) {
+        each(mask, &item[..N], bytes);
+    }
+    with_size!(item.len(), sized(mask, item, bytes), each(mask, item, bytes));
 }
 
 /// What a texel holds.
@@ -177,6 +194,23 @@ impl<'a> Elements<'a> {
         self
     }
 
+    /// The same bytes as numbers of another type. Channels that lie apart must keep their size.
+    #[must_use]
+    pub fn as_numbers(self, scalar: Scalar) -> Self {
+        let (holds, between) = (self.holds, scalar.bytes() as isize);
+        match (self.texel(), holds) {
+            (Some(texel), _) => Self {
+                holds: Holds::Numbers(scalar, between),
+                channels: texel.bytes / scalar.bytes(),
+                ..self
+            },
+            (None, Holds::Numbers(own, between)) if own.bytes() == scalar.bytes() => {
+                Self { holds: Holds::Numbers(scalar, between), ..self }
+            }
+            _ => self,
+        }
+    }
+
     /// Bytes from the first texel to the one at `at`, which `count` texels of its row start with. A batch of one
     /// serves all entries.
     #[inline(always)]
@@ -272,17 +306,23 @@ impl<'a> Elements<'a> {
     ///
     /// Each offset is that of one of its texels.
     pub unsafe fn gather(&self, offsets: &[isize], part: Part, bytes: &mut [u8]) {
-        unsafe fn sized<const N: usize>(first: *const u8, offsets: &[isize], bytes: &mut [u8]) {
-            for (to, &offset) in bytes.as_chunks_mut::<N>().0.iter_mut().zip(offsets) {
+        #[inline(always)]
+        unsafe fn each(first: *const u8, offsets: &[isize], size: usize, bytes: &mut [u8]) {
+            for (to, &offset) in bytes.chunks_exact_mut(size).zip(offsets) {
                 // SAFETY: the caller promises the texel, and the part is in each.
-                *to = unsafe { first.offset(offset).cast::<[u8; N]>().read() };
+                to.copy_from_slice(unsafe { slice::from_raw_parts(first.offset(offset), size) });
             }
         }
+        unsafe fn sized<const N: usize>(first: *const u8, offsets: &[isize], bytes: &mut [u8]) {
+            // SAFETY: the two functions have one contract.
+            unsafe { each(first, offsets, N, bytes) }
+        }
+
         assert!(self.has(part));
         let first = self.first.wrapping_offset(part.offset);
         // SAFETY: the two functions have one contract.
         unsafe {
-            with_size!(part.bytes, sized(first, offsets, bytes), unreachable!("no format has such texels"))
+            with_size!(part.bytes, sized(first, offsets, bytes), each(first, offsets, part.bytes, bytes))
         }
     }
 }

@@ -2,11 +2,11 @@
 
 use std::{array, slice};
 
-use texelle_core::Result;
+use texelle_core::{Result, Scalar};
 
-use super::{Channel, Code, Elements, Part, copy_strided};
+use super::{Bytes, Channel, Code, Elements, MAX_TEXEL, Part, convert_integers, copy_strided, paint_bytes};
 use crate::grid::GridMut;
-use crate::lanes::{Float, LANES, Lanes};
+use crate::lanes::{Float, LANES, Lanes, Mask, paint};
 use crate::patch::{Index, Patch, PatchShape};
 use crate::threads;
 
@@ -60,6 +60,31 @@ impl<'a> ElementsMut<'a> {
         self.start.swap(2, 3);
         self.size.swap(2, 3);
         Self { whole: self.whole.with_z_and_batch_swapped(), ..self }
+    }
+
+    /// See [`Elements::as_numbers`].
+    #[must_use]
+    pub fn into_numbers(self, scalar: Scalar) -> Self {
+        Self { whole: self.whole.as_numbers(scalar), ..self }
+    }
+
+    /// Whether its texels are the same count of integers or floats as a source's, of the same type.
+    pub fn has_numbers_of(&self, source: &Elements<'_>) -> bool {
+        let [own, other] = [&self.whole, source].map(|end| (end.channels, end.channel(0).scalar()));
+        own == other && own.1.is_some()
+    }
+
+    /// The bytes of a texel with these values. It has at most [`MAX_TEXEL`] bytes, and no gaps.
+    pub fn encode_texel(&self, value: impl Fn(usize) -> f64) -> [u8; MAX_TEXEL] {
+        let mut texel = [0; MAX_TEXEL];
+        for index in 0..self.channels() {
+            let channel = self.channel(index);
+            channel.encode_values(
+                &mut [value(index)],
+                &mut texel[channel.part.offset as usize..][..channel.part.bytes],
+            );
+        }
+        texel
     }
 
     /// A box within this one.
@@ -160,6 +185,60 @@ impl<'a> ElementsMut<'a> {
         }
         channel.encode_values(values, &mut bytes);
         self.write(patch, channel.part, &bytes);
+    }
+
+    /// Writes values to some channels of a patch, from `first` on, and spoils them.
+    pub fn store_channels<R: Float>(&mut self, patch: &Patch, first: usize, values: &mut [Lanes<R>]) {
+        (first..).zip(values).for_each(|(channel, values)| self.store(patch, channel, values));
+    }
+
+    /// Writes another channel's codes to one of a patch, and `border` in the lanes of its mask.
+    ///
+    /// Numbers of the same type keep their bits, and integers saturate exactly. Others are converted through `R`.
+    pub fn store_codes<R: Float>(
+        &mut self,
+        patch: &Patch,
+        index: usize,
+        (source, codes): (&Channel, &Bytes),
+        (mask, border): (Mask, f64),
+    ) {
+        let (target, mut bytes): (_, Bytes) = (self.channel(index), [0; _]);
+        let (size, codes) = (target.part.bytes, &codes[..LANES * source.part.bytes]);
+        match (source.scalar(), target.scalar()) {
+            (Some(from), Some(to)) if from == to => bytes[..codes.len()].copy_from_slice(codes),
+            (Some(from), Some(to)) if from.is_integer() && to.is_integer() => {
+                convert_integers((codes, from), (&mut bytes, to))
+            }
+            (_, number) => {
+                let mut values = [R::ZERO; LANES];
+                source.code.decode(codes, &mut values);
+                source.to_values(&mut values);
+                if number.is_none() {
+                    paint(mask, R::of(border), &mut values);
+                    return self.store(patch, index, &mut values);
+                }
+                target.encode_values(&mut values, &mut bytes);
+            }
+        }
+        if let Some(scalar) = target.scalar().filter(|_| mask != 0) {
+            paint_bytes(mask, &scalar.encode(border, target.rounding).to_le_bytes()[..size], &mut bytes);
+        }
+        self.write(patch, target.part, &bytes);
+    }
+
+    /// Copies a part of each texel from the same place in a source.
+    pub fn copy_from(&mut self, source: &Elements<'_>, part: Part) {
+        assert!(self.whole.has(part) && source.has(part));
+        let ([x, top, front, first], [count, height, depth, batch]) = (self.start, self.size);
+        for entry in first..first + batch {
+            for at in (front..front + depth).flat_map(|z| (top..top + height).map(move |y| [x, y, z, entry]))
+            {
+                let [from, to] =
+                    [source, &self.whole].map(|end| (end.locate(at, count, part), end.strides[0]));
+                // SAFETY: one row is the source's and the other this box's, which nothing else borrows.
+                unsafe { copy_strided(from, to, part.bytes, count) };
+            }
+        }
     }
 
     /// Writes values to a channel of some texels of a row, and spoils them.

@@ -1,4 +1,4 @@
-//! From one format to another.
+//! From one format to another, with all channels at once. An `f32` must hold every code of the source.
 
 use texelle_core::Result;
 
@@ -9,18 +9,11 @@ use crate::grid::{Grid, GridMut};
 const RUN: usize = 256;
 
 pub fn convert((from, source): (Grid<'_>, Codec), (mut to, target): (GridMut<'_>, Codec)) -> Result<()> {
-    let needs_exact = source.is_wide_integer() && target.is_wide_integer();
     to.for_tiles(to.strip(1 << 14), 16, &|origin, mut tile| {
         let from = from.part(origin, tile.size());
         let (mut loaded, mut stored) = ([0.0; 4 * RUN], [0.0; 4 * RUN]);
         for (y, z) in tile.rows() {
             let (from, to) = (from.row(y, z), tile.row(y, z));
-            if needs_exact {
-                for (from, to) in from.chunks(source.bytes).zip(to.chunks_mut(target.bytes)) {
-                    source.convert_integers(from, &target, to);
-                }
-                continue;
-            }
             for (from, to) in from.chunks(RUN * source.bytes).zip(to.chunks_mut(RUN * target.bytes)) {
                 let loaded = &mut loaded[..from.len() / source.bytes * source.channels];
                 source.load_values(from, loaded);

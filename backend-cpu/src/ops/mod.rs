@@ -1,25 +1,27 @@
 //! The operations. This module borrows their memory, and the ones below it are given grids.
 
 mod banded;
-mod batches;
 mod convert;
 mod copy;
 mod mips;
 mod points;
 mod prefilter;
+mod rearrange;
 mod separable;
-#[cfg(test)]
-mod tests;
 mod warp;
 
-use texelle_core::backend::{Host, Matrices, Op, Operand::Texels};
-use texelle_core::{Error, Format, Result, Shape, Source};
+use texelle_core::backend::Operand::{Array, Texels};
+use texelle_core::backend::{Fetch, Host, Op, Operand};
+use texelle_core::{Coordinates, Error, Format, Precision, Result, Shape, Source};
 
 pub use self::copy::decode_zero_blocks;
-use self::warp::{Map, Warp};
+use self::points::Points;
+use self::rearrange::rearrange;
+use self::warp::Warp;
 use crate::codec::Codec;
 use crate::grid::{Grid, GridMut, Layout};
 use crate::memory::{Access, Form, units};
+use crate::positions::{Map, entry_axis};
 use crate::sampling::Image;
 
 /// Runs an operation to its end.
@@ -42,9 +44,11 @@ pub unsafe fn run(op: Op<'_>) -> Result<()> {
     let texels =
         |from: &Source<'_>| Ok::<_, Error>((read(from, 0, Form::Texels)?, Codec::new(format(from)?)));
     let output = |to: &Source<'_>| Ok::<_, Error>((write(to, 0, Form::Texels)?, Codec::new(format(to)?)));
-    let image = |from: &Source<'_>, sampler| {
-        Image::new(from, format(from)?, sampler, |level| read(from, level, Form::Texels))
-    };
+    // SAFETY: as for `read`.
+    let level_of = |from: &Operand<'_>, level| unsafe { access.elements(from, level) };
+    let elements = |from: &Operand<'_>| level_of(from, 0);
+    // SAFETY: as for `read`.
+    let elements_mut = |to: &Operand<'_>| unsafe { access.elements_mut(to) };
 
     match op {
         Op::Write { from, to } => {
@@ -56,30 +60,51 @@ pub unsafe fn run(op: Op<'_>) -> Result<()> {
         }
         Op::Copy { from, to } => copy::copy(read(&from, 0, Form::Stored)?, write(&to, 0, Form::Stored)?),
         Op::Fill { to, element } => copy::fill(element, write(&to, 0, Form::Stored)?),
-        Op::Convert { from, to } => convert::convert(texels(&from)?, output(&to)?),
-        Op::Sample {
-            from: Texels(from),
-            sampler,
-            points: Texels(points),
-            lod,
-            fetch,
-            to: Texels(to),
-            ..
-        } => {
-            points::sample(&image(&from, sampler)?, read(&points, 0, Form::Stored)?, lod, fetch, output(&to)?)
+        Op::Convert { from, to } if !Codec::new(format(&from)?).is_wide_integer() => {
+            convert::convert(texels(&from)?, output(&to)?)
         }
-        Op::Warp { from: Texels(from), sampler, mapping, to: Texels(to) } => {
-            let Matrices::One(transform) = mapping.matrices else { return Err(unknown()) };
-            let rows = mapping.matrix(&transform, Texels(from).extent(), to.window().size).rows;
-            let rows @ [x, y, z, w] = rows.map(|row| row.map(|m| m as f32));
-            let map = match mapping.field {
-                None if w == [0.0, 0.0, 0.0, 1.0] => Map::Affine([x, y, z]),
-                None => Map::Projective(rows),
-                Some(Texels(field)) => texels(&field).map(|(grid, codec)| Map::Field(grid, codec))?,
-                _ => return Err(unknown()),
-            };
-            let (origin, axes) = (mapping.origin.map(|n| n as usize), to.window().shape.dimensions());
-            Warp { image: &image(&from, sampler)?, map, origin, axes }.run(output(&to)?)
+        Op::Convert { from, to } => rearrange::<f32>(elements(&Texels(from))?, elements_mut(&Texels(*to))?),
+        Op::Rearrange { from, to, keeps_bits } => {
+            let (mut source, mut target) = (elements(&from)?, elements_mut(&to)?);
+            match (from, to) {
+                (Array(_), Texels(_)) if from.shape().dimensions() < 3 => {
+                    source = source.with_z_and_batch_swapped()
+                }
+                (Texels(_), Array(_)) if to.shape().dimensions() < 3 => {
+                    target = target.with_z_and_batch_swapped()
+                }
+                _ => {}
+            }
+            if let ((Array(array), _) | (_, Array(array)), true) = ((from, to), keeps_bits) {
+                (source, target) = (source.as_numbers(array.scalar), target.into_numbers(array.scalar));
+            }
+            if op.needs_doubles() {
+                rearrange::<f64>(source, target)
+            } else {
+                rearrange::<f32>(source, target)
+            }
+        }
+        Op::Sample { from, sampler, points, coordinates, lod, fetch, to } => {
+            let image = &Image::new(&from, (sampler, coordinates), fetch, |level| level_of(&from, level))?;
+            let points =
+                Points { image, records: elements(&points)?, lod, entry_axis: entry_axis(&from, &to) };
+            match (sampler.precision, op.has_double_positions()) {
+                (Precision::Double, _) => points.sample::<f64, f64>(elements_mut(&to)?),
+                (_, true) => points.sample::<f64, f32>(elements_mut(&to)?),
+                _ => points.sample::<f32, f32>(elements_mut(&to)?),
+            }
+        }
+        Op::Warp { from, sampler, mapping, to } => {
+            let image = &Image::new(&from, (sampler, Coordinates::Texels), Fetch::Value, |level| {
+                level_of(&from, level)
+            })?;
+            let warp =
+                Warp { image, map: &Map::new(mapping, &from, &to, elements)?, axes: to.shape().dimensions() };
+            match (sampler.precision, op.has_double_positions()) {
+                (Precision::Double, _) => warp.run::<f64, f64>(elements_mut(&to)?),
+                (_, true) => warp.run::<f64, f32>(elements_mut(&to)?),
+                _ => warp.run_single(elements_mut(&to)?),
+            }
         }
         Op::Generate { chain, filter, alpha_weighted } => {
             let (codec, layered) = (Codec::new(format(&chain)?), chain.window().shape != Shape::D3);

@@ -1,129 +1,157 @@
-//! Sampling at points that a volume holds.
+//! Sampling at points that a volume or an array holds.
 
 use std::array;
 
-use arrayvec::ArrayVec;
-use texelle_core::Result;
+use texelle_core::backend::exact::Knots;
 use texelle_core::backend::{Fetch, Lod};
+use texelle_core::{Coordinates, Result};
 
-use super::batches::{Run, fill_in_batches};
-use crate::codec::Codec;
-use crate::grid::{Grid, GridMut};
-use crate::sampling::{Batch, Footprint, Image, LANES, Point};
+use crate::elements::{Elements, ElementsMut, scale};
+use crate::lanes::{Float, LANES, Lanes, mask_where};
+use crate::patch::{Patch, PatchShape};
+use crate::positions::Positions;
+use crate::sampling::{Footprint, Footprints, Image, Places, Sampling};
 use crate::simd::vectorized;
 
-pub fn sample(
-    image: &Image<'_>,
-    points: Grid<'_>,
-    lod: Lod,
-    fetch: Fetch,
-    (mut to, target): (GridMut<'_>, Codec),
-) -> Result<()> {
-    to.for_tiles(to.strip(4096), 256, &|corner, tile| {
-        match (lod, fetch) {
-            (Lod::Fixed(lod), Fetch::Value | Fetch::Derivative(_)) if Batch::suits(image) => {
-                let detail = image.detail(lod);
-                fill_in_batches(corner, tile, &|batch, runs| {
-                    runs.iter().for_each(|run| unpack(image, &points, run, batch));
-                    match fetch {
-                        _ if let Some(axis) = fetch.slope_axis() => {
-                            batch.derivative(image, detail, axis as usize, &target)
-                        }
-                        _ => batch.sample(image, &detail.into(), 0, &target),
-                    }
-                });
-            }
-            (_, Fetch::Value) if Batch::suits(image) => fill_in_batches(corner, tile, &|batch, runs| {
-                let mut footprints = ArrayVec::<_, LANES>::new();
-                for run in runs {
-                    unpack(image, &points, run, batch);
-                    let records = run.of(&points).chunks(points.strides()[0]);
-                    footprints
-                        .extend(records.map(|record| Record::parse(image, lod, record).footprint(image)));
-                }
-                batch.sample_each(image, &footprints, 0, &target)
-            }),
-            _ => fill_one_by_one(image, points.part(corner, tile.size()), lod, fetch, (tile, target)),
-        }
-        Ok(())
-    })
+/// Records whose channels are coordinates, then a layer if the source has them, and then a LOD or gradients.
+#[derive(Clone, Copy)]
+pub struct Points<'a> {
+    pub image: &'a Image<'a>,
+    pub records: Elements<'a>,
+    pub lod: Lod,
+    /// The axis of the target that picks the entry of an array that is sampled.
+    pub entry_axis: usize,
 }
 
-pub(super) fn fill_one_by_one(
-    image: &Image<'_>,
-    points: Grid<'_>,
-    lod: Lod,
-    fetch: Fetch,
-    (mut to, target): (GridMut<'_>, Codec),
-) {
-    for (y, z) in to.rows() {
-        let records = points.row(y, z).chunks(points.strides()[0]);
-        for (record, texel) in records.zip(to.row(y, z).chunks_mut(target.bytes)) {
-            Record::parse(image, lod, record).fetch(image, fetch, &target, texel);
-        }
-    }
-}
-
-/// Sets a run's lanes from records that hold a position, and a layer if the image has them.
-fn unpack(image: &Image<'_>, points: &Grid<'_>, run: &Run, batch: &mut Batch) {
-    let (floats, length) = (run.of(points).as_chunks().0, points.strides()[0] / 4);
-    let column =
-        |index: usize| floats.chunks_exact(length).map(move |record| f32::from_ne_bytes(record[index]));
-    let axes = image.shape.dimensions();
-    for (axis, positions) in batch.positions[..axes].iter_mut().enumerate() {
-        positions[run.lanes.clone()].iter_mut().zip(column(axis)).for_each(|(to, position)| *to = position);
-    }
-    if image.shape.is_array() {
-        let layers = batch.layers[run.lanes.clone()].iter_mut().zip(column(axes));
-        layers.for_each(|(to, layer)| *to = layer.round_ties_even() as u32);
-    }
-}
-
-/// One point. What its bytes do not give is 0.
-struct Record {
-    position: [f32; 3],
-    layer: f32,
-    lod: f32,
-    gradients: Option<[[f32; 3]; 2]>,
-}
-
-impl Record {
-    fn parse(image: &Image<'_>, lod: Lod, bytes: &[u8]) -> Self {
-        let mut floats = bytes.as_chunks().0.iter().map(|&bytes| f32::from_ne_bytes(bytes));
-        let mut next = |given: bool| if given { floats.next().unwrap_or(0.0) } else { 0.0 };
-        let coordinates = image.shape.coordinates();
-        let position = array::from_fn(|axis| next(axis < coordinates));
-        let layer = next(image.shape.is_array());
-        let gradients = (lod == Lod::Gradients)
-            .then(|| array::from_fn(|_| array::from_fn(|axis| next(axis < coordinates))));
-        let lod = if let Lod::Fixed(lod) = lod { lod } else { next(lod == Lod::PerPoint) };
-        Self { position, layer, lod, gradients }
-    }
-
-    fn footprint(&self, image: &Image<'_>) -> Footprint {
-        match &self.gradients {
-            Some(gradients) => vectorized!(Image::footprint, image, self.position, &gradients[..]),
-            None => image.detail(self.lod).into(),
-        }
-    }
-
-    fn fetch(self, image: &Image<'_>, fetch: Fetch, target: &Codec, texel: &mut [u8]) {
-        let Self { position, layer, lod, .. } = self;
-        let at = Point { position, layer: (layer.round_ties_even() as usize).min(image.layers - 1) };
-        let value = match fetch {
-            _ if let Some(axis) = fetch.slope_axis() => {
-                image.derivative(at, image.detail(lod), axis as usize)
-            }
-            Fetch::Gather(channel) => image.gather(at, channel as usize),
-            Fetch::Texel => match image.texel(position, layer, lod) {
-                Some(found) if image.format.is_integer() && target.format.is_integer() => {
-                    return image.codec.convert_integers(found, target, texel);
-                }
-                Some(found) => image.codec.value(found),
-                None => image.codec.complete([0.0; 4]),
-            },
-            _ => image.sample(at, &self.footprint(image)),
+impl Points<'_> {
+    /// Finds positions in `P`, and blends in `R`.
+    pub fn sample<P: Float, R: Float>(&self, mut to: ElementsMut<'_>) -> Result<()> {
+        let lod = match self.lod {
+            Lod::Fixed(lod) => Some(lod),
+            // Without gradients there is one probe.
+            Lod::PerPoint if self.image.sampler.mag_filter == self.image.sampler.min_filter => Some(0.0),
+            _ => None,
         };
-        target.store_value(value, texel);
+        let (sampling, tiles) = (Sampling::<R>::new(self.image, lod), to.tile_shape([1; 4], 4096));
+        let shape = PatchShape::new(tiles, LANES);
+        to.for_tiles(tiles, 128 + 64 * self.image.channels(), &|mut tile| {
+            sampling.fill::<P>(&mut { *self }, shape, &mut tile);
+            Ok(())
+        })
+    }
+
+    /// One number of each record, or 0 if it is not `given`.
+    fn column<P: Float>(&self, patch: &Patch, index: usize, given: bool) -> Lanes<P> {
+        let mut numbers = [P::ZERO; LANES];
+        if given {
+            self.records.load(patch, index, &mut numbers);
+        }
+        numbers
+    }
+
+    fn layers<P: Float>(&self, patch: &Patch, layers: &mut Lanes<u32>) {
+        #[inline(always)]
+        fn round<P: Float>(given: &Lanes<P>, last: u32, layers: &mut Lanes<u32>) {
+            for (layer, given) in layers.iter_mut().zip(given) {
+                *layer = (given.round_ties_even().to_i32().max(0) as u32).min(last);
+            }
+        }
+
+        let shape = self.image.shape;
+        let last = self.image.levels[0].elements().size()[3] as u32 / shape.faces() - 1;
+        if shape.is_array() {
+            vectorized!(round::<P>, &self.column(patch, shape.coordinates(), true), last, layers);
+        } else if last > 0 {
+            vectorized!(Patch::indices, patch, self.entry_axis, 0, layers);
+        }
+    }
+
+    /// Rounds layers, faces and LODs down. Where one is not in the source, the lane is the border.
+    fn address_texels(&self, patch: &Patch, lods: &Lanes<f32>, footprints: &mut Footprints) {
+        let (shape, levels) = (self.image.shape, &self.image.levels);
+        let layers = self.column(patch, shape.coordinates(), shape.is_array());
+        let faces = if shape.is_cube() { footprints.coordinates[2] } else { [0.0; LANES] };
+        let (face_count, slices) = (shape.faces() as usize, levels[0].elements().size()[3]);
+        for (given, count) in [(lods, levels.len()), (&layers, slices / face_count), (&faces, face_count)] {
+            footprints.border |= !mask_where(|lane| given[lane] >= 0.0 && (given[lane] as usize) < count);
+        }
+        let slice =
+            |lane: usize| (layers[lane] as u32).wrapping_mul(shape.faces()).wrapping_add(faces[lane] as u32);
+        footprints.layers = array::from_fn(slice);
+        footprints.set_each(|lane, _| Footprint::of_level(lods[lane] as usize));
+    }
+
+    /// The scale and offset that take a coordinate to one that a footprint has, unless it is one.
+    fn to_texels(self, axis: usize) -> Option<(f32, f32)> {
+        let (scale, offset) = self.image.coordinates.to_index(self.image.frame.extent.to_array()[axis]);
+        let differs = !matches!(self.image.coordinates, Coordinates::Texels | Coordinates::Normalized);
+        differs.then_some((scale as f32, (offset + 0.5) as f32))
+    }
+}
+
+impl<P: Float> Places<P> for Points<'_> {
+    fn positions(&mut self, patch: &Patch, knots: Knots, positions: &mut Positions<P>) {
+        let mut given = [P::ZERO; LANES];
+        for (index, axis) in self.image.levels[0].axes().iter().enumerate() {
+            self.records.load(patch, index, &mut given);
+            positions.axes[index].set_coordinates(&given, self.image.coordinates, axis.length, knots);
+        }
+        self.layers::<P>(patch, &mut positions.layers);
+        positions.border = patch.idle();
+    }
+
+    fn footprints(&mut self, patch: &Patch, footprints: &mut Footprints) {
+        self.find_footprints(patch, footprints);
+    }
+}
+
+impl Points<'_> {
+    fn find_footprints(&self, patch: &Patch, footprints: &mut Footprints) {
+        #[inline(always)]
+        fn of_lods(image: &Image<'_>, lods: &Lanes<f32>, footprints: &mut Footprints) {
+            footprints.set_each(
+                #[inline(always)]
+                |lane, _| image.footprint_of_lod(lods[lane]),
+            );
+        }
+        #[inline(always)]
+        fn of_gradients(image: &Image<'_>, [x, y]: &[[Lanes<f32>; 3]; 2], footprints: &mut Footprints) {
+            footprints.set_each(
+                #[inline(always)]
+                |lane, position| {
+                    let gradients =
+                        [[x[0][lane], x[1][lane], x[2][lane]], [y[0][lane], y[1][lane], y[2][lane]]];
+                    image.footprint_of_gradients(position, &gradients)
+                },
+            );
+        }
+
+        let (image, count) = (self.image, self.image.shape.coordinates());
+        let rest = count + usize::from(image.shape.is_array());
+        for (axis, coordinates) in footprints.coordinates[..count].iter_mut().enumerate() {
+            self.records.load(patch, axis, coordinates);
+            if let Some((scale, offset)) = self.to_texels(axis) {
+                coordinates.iter_mut().for_each(|x| *x = x.mul_add(scale, offset));
+            }
+        }
+        footprints.border = patch.idle();
+        self.layers::<f32>(patch, &mut footprints.layers);
+        match (image.fetch, self.lod) {
+            (Fetch::Gather(_), _) => footprints.set_all(&Footprint::of_level(0)),
+            (Fetch::Texel, Lod::Fixed(lod)) => self.address_texels(patch, &[lod; LANES], footprints),
+            (Fetch::Texel, _) => self.address_texels(patch, &self.column(patch, rest, true), footprints),
+            (_, Lod::Fixed(lod)) => footprints.set_all(&image.footprint_of_lod(lod)),
+            (_, Lod::PerPoint) => vectorized!(of_lods, image, &self.column(patch, rest, true), footprints),
+            _ => {
+                let component = |start: usize, axis: usize| {
+                    let mut lanes = self.column(patch, start + axis, axis < count);
+                    self.to_texels(axis).inspect(|&(factor, _)| scale(&mut lanes, factor));
+                    lanes
+                };
+                let gradients =
+                    [rest, rest + count].map(|start| array::from_fn(|axis| component(start, axis)));
+                vectorized!(of_gradients, image, &gradients, footprints);
+            }
+        }
     }
 }

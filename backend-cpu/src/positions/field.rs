@@ -75,9 +75,8 @@ impl<'a, P: Float> FieldReader<'a, P> {
             );
             positions.border = patch.idle();
             taps.find(level, weights, positions);
-            taps.locate(level, !0);
+            taps.blend(level, 0, &|_| P::ZERO, displacements);
             for (axis, sums) in displacements.iter_mut().enumerate() {
-                taps.sum(sums, &mut |tap, terms| taps.load(level, tap, axis, P::ZERO, terms));
                 level.elements().channel(axis).to_values(sums);
             }
         } else {

@@ -6,9 +6,9 @@ use texelle_core::backend::exact::{Affine, Knots, Matrix, Projective};
 use texelle_core::backend::{Mapping, Matrices, Operand};
 use texelle_core::{Coordinates, Extent, Result};
 
-use super::Positions;
 use super::affine::Stepper;
 use super::field::{Field, FieldReader};
+use super::{Positions, entry_axis};
 use crate::elements::Elements;
 use crate::lanes::{Float, LANES, Lanes, Mask, mask_where};
 use crate::patch::{Index, Patch, PatchShape};
@@ -42,8 +42,7 @@ impl<'a> Map<'a> {
             Matrices::Device { array, .. } => Some(read(&Operand::Array(array))?),
             _ => None,
         };
-        let layered = matches!(to, Operand::Texels(_)) && source.dimensions() < 3;
-        let entries = if layered { (2, mapping.origin[2]) } else { (3, 0) };
+        let entries = if entry_axis(from, to) == 2 { (2, mapping.origin[2]) } else { (3, 0) };
         let target = [width, height, depth, to.batch()].map(|n| n as usize);
         Ok(Self { mapping, field: field.transpose()?, matrices, source, target, entries })
     }
@@ -51,6 +50,11 @@ impl<'a> Map<'a> {
     /// The entry that a texel of the target belongs to.
     pub fn entry(&self, texel: Index) -> usize {
         texel[self.entries.0] + self.entries.1 as usize
+    }
+
+    /// The axis of the target that counts its entries.
+    pub fn entry_axis(&self) -> usize {
+        self.entries.0
     }
 
     /// Whether all entries have the same matrix.

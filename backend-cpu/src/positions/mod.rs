@@ -6,6 +6,7 @@ mod map;
 
 use std::array;
 
+use texelle_core::backend::Operand;
 use texelle_core::backend::exact::{Knots, Position};
 use texelle_core::{Coordinates, Outside};
 
@@ -13,6 +14,11 @@ pub use self::map::{Map, Mapper, Route};
 use crate::addressing::{Addressing, Level};
 use crate::lanes::{Float, LANES, Lanes, Mask, lanes_of, mask_where};
 use crate::simd::vectorized;
+
+/// The axis of a target that counts its entries: the batch, or else z if that is free to count layers.
+pub fn entry_axis(from: &Operand<'_>, to: &Operand<'_>) -> usize {
+    if matches!(to, Operand::Texels(_)) && from.shape().dimensions() < 3 { 2 } else { 3 }
+}
 
 /// A [`Position`] in each lane.
 #[repr(C, align(64))]

@@ -2,6 +2,8 @@
 
 use std::ops::Neg;
 
+use crate::lanes::Float;
+
 /// Vulkan's table: a vector as `(sc, tc, a)` on a face.
 fn onto_face<T: Neg<Output = T>>(face: usize, [x, y, z]: [T; 3]) -> [T; 3] {
     match face {
@@ -64,7 +66,7 @@ impl Hit {
 }
 
 /// The tap at (x, y) of a face or beyond its edges. `load` takes an x, a y and a face.
-pub fn tap(face: usize, [x, y]: [i64; 2], size: i64, load: impl Fn([usize; 3]) -> [f32; 4]) -> [f32; 4] {
+pub fn tap<R: Float>(face: usize, [x, y]: [i64; 2], size: i64, load: impl Fn([usize; 3]) -> R) -> R {
     let [near_x, near_y] = [x, y].map(|i| i.clamp(0, size - 1));
     if [x, y] == [near_x, near_y] {
         return load([x as usize, y as usize, face]);
@@ -75,7 +77,7 @@ pub fn tap(face: usize, [x, y]: [i64; 2], size: i64, load: impl Fn([usize; 3]) -
     }
     let (own, across_x, across_y) =
         (load([near_x, near_y]), load([x.clamp(-1, size), near_y]), load([near_x, y.clamp(-1, size)]));
-    std::array::from_fn(|c| ((own[c] + across_x[c]) + across_y[c]) * (1.0 / 3.0))
+    ((own + across_x) + across_y) * R::of(1.0 / 3.0)
 }
 
 /// The x, y and face of a texel that lies beyond at most one edge.

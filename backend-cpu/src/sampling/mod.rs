@@ -1,192 +1,202 @@
-//! Sampling one point at a time, step by step as `docs/exact-arithmetic.md` has it, or a [`Batch`]
-//! at a time.
+//! Sampling, step by step as `docs/exact-arithmetic.md` has it, for a patch of the target at a time.
+//!
+//! [`Places`] say where each lane is. A [`Worker`] finds its taps there, and then [blends](blend) them or
+//! [picks](pick) one, for one channel after another.
 
-#[cfg(target_arch = "x86_64")]
-mod avx2;
-mod batch;
+mod blend;
 mod cube;
-mod lanes;
-mod level;
-mod stages;
-mod taps;
+mod footprints;
+mod pick;
 
 use std::array;
 
 use arrayvec::ArrayVec;
-use texelle_core::backend::{Frame, exact};
-use texelle_core::{Filter, Format, LevelFilter, Result, SamplerDesc, Shape, Source};
+use texelle_core::backend::exact::Knots;
+use texelle_core::backend::{Fetch, Frame, Operand};
+use texelle_core::{Address, Coordinates, Filter, Format, Result, SamplerDesc, Shape};
 
-pub use self::batch::{Batch, LANES};
-use self::cube::Hit;
-pub use self::level::Level;
-use self::taps::Ruler;
-pub use self::taps::Taps;
-use crate::codec::Codec;
-use crate::grid::Grid;
+pub use self::footprints::{Footprint, Footprints, texel_coordinate};
+use crate::addressing::Level;
+use crate::elements::{Elements, ElementsMut};
+use crate::lanes::{Float, LANES, Lanes, Mask};
 use crate::memory::MAX_LEVELS;
-use crate::simd::vectorized;
+use crate::patch::{Patch, PatchShape};
+use crate::positions::Positions;
+use crate::taps::{Taps, Weights};
 
-/// A source and its sampler.
+/// A source, its sampler, and what is fetched from it.
 pub struct Image<'a> {
     pub shape: Shape,
-    /// The declared format, which may be compressed.
-    pub format: Format,
-    pub codec: Codec,
     pub sampler: SamplerDesc,
+    pub fetch: Fetch,
     pub levels: ArrayVec<Level<'a>, MAX_LEVELS>,
-    pub layers: usize,
-    pub border_tap: [f32; 4],
-    /// The LOD of the first of `levels`, which is above 0 in some tiles.
-    first_lod: f32,
-    /// From coordinates to texels of the whole image's level 0.
-    scale: [f32; 3],
-}
-
-/// A place to sample. Coordinates that the shape lacks are ignored.
-#[derive(Clone, Copy)]
-pub struct Point {
-    pub position: [f32; 3],
-    pub layer: usize,
-}
-
-/// The levels and the filter that a LOD picks.
-#[derive(Clone, Copy)]
-pub struct Detail {
-    pub filter: Filter,
-    pub levels: Taps,
-}
-
-/// The samples that some gradients call for.
-#[derive(Clone, Copy)]
-pub struct Footprint {
-    pub detail: Detail,
-    pub count: u32,
-    /// The longest gradient, which the samples lie along.
-    long: [f32; 3],
-}
-
-impl From<Detail> for Footprint {
-    fn from(detail: Detail) -> Self {
-        Self { detail, count: 1, long: [0.0; 3] }
-    }
-}
-
-impl Footprint {
-    /// The position of sample `k` of several, on one axis.
-    #[inline(always)]
-    pub fn shifted(&self, k: u32, axis: usize, position: f32) -> f32 {
-        let count = self.count as f32;
-        (((2 * k + 1) as f32 - count) * (0.5 / count)).mul_add(self.long[axis], position)
-    }
+    pub frame: Frame,
+    /// What the coordinates of points count.
+    pub coordinates: Coordinates,
+    /// The declared format of texels, which may be compressed.
+    format: Option<Format>,
 }
 
 impl<'a> Image<'a> {
-    /// `grid` gives the texels of each level.
+    /// `read` gives the elements of each level.
     pub fn new(
-        source: &Source<'_>,
-        format: Format,
-        sampler: SamplerDesc,
-        grid: impl Fn(u32) -> Result<Grid<'a>>,
+        source: &Operand<'_>,
+        (mut sampler, mut coordinates): (SamplerDesc, Coordinates),
+        fetch: Fetch,
+        read: impl Fn(u32) -> Result<Elements<'a>>,
     ) -> Result<Self> {
-        let window = source.window();
-        let whole = source.frame().copied().unwrap_or(Frame::new(window.extent()));
-        let full = whole.extent.to_array().map(|n| n as f32);
+        if fetch == Fetch::Texel {
+            (sampler, coordinates) =
+                (SamplerDesc::nearest().address(Address::ClampToBorder), Coordinates::Texels);
+        } else if let Fetch::Gather(_) = fetch {
+            (sampler.mag_filter, sampler.min_filter) = (Filter::Linear, Filter::Linear);
+        }
         let mut levels = ArrayVec::new();
-        for level in 0..window.levels {
-            let (grid, frame) = (grid(level)?, whole.level(level));
-            let rulers = array::from_fn(|axis| {
-                let (size, stored) = (frame.extent.to_array()[axis] as f32, grid.size()[axis] as i64);
-                let (padding, origin) = (frame.padding[axis].into(), frame.origin[axis].into());
-                let scale = if sampler.normalized { size } else { size / full[axis] };
-                if axis < window.shape.dimensions() {
-                    Ruler {
-                        mode: sampler.address[axis],
-                        scale,
-                        padding,
-                        padded: frame.padded()[axis].into(),
-                        origin,
-                        stored,
-                    }
-                } else {
-                    // What is left of the grid counts layers, or nothing.
-                    Ruler::clamped(stored)
-                }
-            });
-            levels.push(Level { grid, rulers });
+        for level in 0..source.levels() {
+            levels.push(Level::new(source, level, read(level)?, &sampler));
         }
-        let (shape, codec) = (window.shape, Codec::new(format));
-        let layers = if shape.is_array() { (window.size[2] / shape.faces()) as usize } else { 1 };
-        let border_tap = array::from_fn(|channel| sampler.border_f32()[channel] * codec.unit[channel]);
-        let (first_lod, scale) = (whole.first_level as f32, if sampler.normalized { full } else { [1.0; 3] });
-        Ok(Self { shape, format, codec, sampler, levels, layers, border_tap, first_lod, scale })
+        let frame = source.frame().copied().unwrap_or(Frame::new(source.extent()));
+        let format =
+            if let Operand::Texels(texels) = source { texels.window().element.format() } else { None };
+        Ok(Self { shape: source.shape(), sampler, fetch, levels, frame, coordinates, format })
     }
 
-    /// The value of the border.
-    pub fn border(&self) -> [f32; 4] {
-        self.codec.complete(self.sampler.border_f32())
+    pub fn channels(&self) -> usize {
+        self.levels[0].elements().channels()
     }
 
-    #[inline(always)]
-    pub fn detail(&self, lod: f32) -> Detail {
-        let SamplerDesc { lod_bias, min_lod, max_lod, mag_filter, min_filter, level_filter, .. } =
-            self.sampler;
-        let lod = (lod + lod_bias).max(min_lod).min(max_lod);
-        let filter = if lod <= 0.0 { mag_filter } else { min_filter };
-        let lod = (lod - self.first_lod).max(0.0).min((self.levels.len() - 1) as f32);
-        let levels = if level_filter == LevelFilter::Nearest {
-            Taps { first: (lod + 0.5) as i64, ..Taps::SINGLE }
-        } else {
-            let fraction = lod - lod.floor();
-            Taps { first: lod as i64, count: 2, weights: [1.0 - fraction, fraction, 0.0, 0.0] }
+    /// The value of a channel's border.
+    pub fn border(&self, channel: usize) -> f64 {
+        self.sampler.border[channel.min(3)]
+    }
+
+    /// Whether each result is one of its texels as it is.
+    pub fn picks(&self) -> bool {
+        self.fetch == Fetch::Texel
+            || self.fetch == Fetch::Value && self.sampler.picks(self.levels.len() as u32)
+    }
+
+    /// Whether whole texels that it picks keep their bits in a target.
+    pub fn keeps_bits(&self, target: &ElementsMut<'_>) -> bool {
+        let source = self.levels[0].elements();
+        let same_format =
+            self.format.is_some() && self.format == target.format() && self.fetch != Fetch::Texel;
+        self.picks() && (same_format || target.has_numbers_of(source))
+    }
+
+    /// Whether a sum of finite taps can be infinite.
+    pub fn can_overflow(&self) -> bool {
+        const MODEST: f64 = 1e30;
+        let floats = self.levels[0].elements().channel(0).scalar().is_some_and(|scalar| !scalar.is_integer());
+        let modest_border = self.sampler.border.iter().all(|value| value.abs() < MODEST);
+        floats || !modest_border || self.sampler.straight_alpha || self.fetch != Fetch::Value
+    }
+}
+
+/// Where the lanes of each patch are sampled. `P` is the type of positions.
+pub trait Places<P> {
+    /// For a source in which all lanes take one sample of the same level.
+    fn positions(&mut self, patch: &Patch, knots: Knots, positions: &mut Positions<P>);
+
+    /// For any other.
+    fn footprints(&mut self, patch: &Patch, footprints: &mut Footprints);
+}
+
+/// What all threads share of an operation that blends in `R`.
+pub struct Sampling<'a, R> {
+    pub image: &'a Image<'a>,
+    /// Those of the magnification filter and of the minification filter.
+    pub weights: [Weights<R>; 2],
+    /// Which of the two serves every lane, if all take one sample of the only level.
+    pub only_filter: Option<usize>,
+}
+
+impl<'a, R: Float> Sampling<'a, R> {
+    /// `lod` is that of all lanes, if they have the same.
+    pub fn new(image: &'a Image<'a>, lod: Option<f32>) -> Self {
+        let SamplerDesc { mag_filter, min_filter, ties, anisotropy, .. } = image.sampler;
+        let weights = |filter| Weights::new(filter, image.fetch.orders(), ties, Some(&image.frame));
+        let (mag, same) = (weights(mag_filter), mag_filter == min_filter);
+        let min = if same { mag.clone() } else { weights(min_filter) };
+        let flat = image.levels.len() == 1 && !image.shape.is_cube() && image.fetch != Fetch::Texel;
+        let lod = lod.or((same && anisotropy == 1).then_some(0.0)).filter(|_| flat);
+        Self { image, weights: [mag, min], only_filter: lod.map(|lod| image.footprint_of_lod(lod).filter) }
+    }
+
+    /// Fills a tile of the target, in patches of one shape.
+    pub fn fill<P: Float>(&self, places: &mut dyn Places<P>, shape: PatchShape, tile: &mut ElementsMut<'_>) {
+        let Some(filter) = self.only_filter else {
+            let (mut worker, mut footprints) = (Worker::new(self), Footprints::new());
+            for patch in tile.patches(shape) {
+                places.footprints(&patch, &mut footprints);
+                worker.write(Some(&footprints), &patch, tile);
+            }
+            return;
         };
-        Detail { filter, levels }
-    }
-
-    /// The squared length of a gradient, in texels of level 0.
-    #[inline(always)]
-    fn length(&self, position: [f32; 3], gradient: [f32; 3]) -> f32 {
-        let in_texels = if self.shape.is_cube() {
-            Hit::new(position).gradient(gradient, self.levels[0].rulers[0].stored as f32)
-        } else {
-            array::from_fn(|axis| gradient[axis] * self.scale[axis])
-        };
-        exact::length2(in_texels, self.shape.dimensions())
-    }
-
-    /// What one or more gradients at a position call for.
-    #[inline(always)]
-    pub fn footprint(&self, position: [f32; 3], gradients: &[[f32; 3]]) -> Footprint {
-        let exact::Probes { count, along, lod } = exact::Probes::new(
-            gradients,
-            self.sampler.anisotropy,
-            #[inline(always)]
-            |gradient| self.length(position, gradient),
-        );
-        Footprint { detail: self.detail(lod), count, long: along }
-    }
-
-    /// The derivative of the value along an axis.
-    pub fn derivative(&self, at: Point, detail: Detail, axis: usize) -> [f32; 4] {
-        let mut slope = self.blend_levels(at, detail, Some(axis));
-        slope[self.codec.channels..].fill(0.0);
-        slope
-    }
-
-    /// The mean of the samples of a footprint.
-    pub fn sample(&self, at: Point, footprint: &Footprint) -> [f32; 4] {
-        if footprint.count == 1 {
-            return self.codec.complete(self.blend_levels(at, footprint.detail, None));
+        let (mut worker, mut positions) = (Worker::new(self), Positions::new());
+        for patch in tile.patches(shape) {
+            places.positions(&patch, self.weights[filter].knots(), &mut positions);
+            worker.aim(0, filter, &mut positions);
+            worker.write(None, &patch, tile);
         }
-        let sum = (0..footprint.count).fold([-0.0; 4], |sum, k| {
-            let position = array::from_fn(|axis| footprint.shifted(k, axis, at.position[axis]));
-            let value = self.blend_levels(Point { position, ..at }, footprint.detail, None);
-            array::from_fn(|channel| sum[channel] + value[channel])
-        });
-        self.codec.complete(sum.map(|sum| sum * (1.0 / footprint.count as f32)))
+    }
+}
+
+/// Up to four channels in each lane.
+type Values<R> = [Lanes<R>; 4];
+
+/// One thread's room to sample in. It is *aimed* at one level with one filter at a time.
+#[repr(C, align(64))]
+struct Worker<'a, R> {
+    taps: Taps<R>,
+    slopes: [Lanes<i8>; 3],
+    image: &'a Image<'a>,
+    all_weights: &'a [Weights<R>; 2],
+    level: usize,
+    filter: usize,
+}
+
+impl<'a, R: Float> Worker<'a, R> {
+    fn new(sampling: &'a Sampling<'a, R>) -> Self {
+        let (image, all_weights) = (sampling.image, &sampling.weights);
+        Self { taps: Taps::new(), slopes: [[1; LANES]; 3], image, all_weights, level: 0, filter: 0 }
     }
 
-    fn blend_levels(&self, at: Point, Detail { filter, levels }: Detail, slope: Option<usize>) -> [f32; 4] {
-        let value = |k| vectorized!(Self::filter, self, levels.first as usize + k, filter, at, slope);
-        if levels.weights[0] == 1.0 && levels.weights[1] == 0.0 { value(0) } else { levels.sum(value) }
+    fn aim<P: Float>(&mut self, level: usize, filter: usize, positions: &mut Positions<P>) {
+        (self.level, self.filter) = (level, filter);
+        let (level, weights) = (self.level(), self.weights());
+        positions.confine(level, weights.knots());
+        self.taps.find(level, weights, positions);
+        if weights.orders != [0; 3] {
+            self.slopes = array::from_fn(|axis| positions.axes[axis].slopes);
+        }
+    }
+
+    fn level(&self) -> &'a Level<'a> {
+        &self.image.levels[self.level]
+    }
+
+    fn weights(&self) -> &'a Weights<R> {
+        &self.all_weights[self.filter]
+    }
+
+    /// Aims at each level that the lanes of a probe need, and calls `work` with those lanes.
+    fn for_levels(&mut self, footprints: &Footprints, probe: u32, work: &mut dyn FnMut(&mut Self, Mask)) {
+        let mut positions = Positions::new();
+        for (level, filter, lanes) in footprints.users(probe) {
+            footprints.positions(self.image, (level, self.all_weights[filter].filter), probe, &mut positions);
+            positions.border = !lanes;
+            self.aim(level, filter, &mut positions);
+            work(self, lanes);
+        }
+    }
+
+    /// Writes a patch. Without footprints, it is already aimed.
+    fn write(&mut self, footprints: Option<&Footprints>, patch: &Patch, to: &mut ElementsMut<'_>) {
+        match self.image.fetch {
+            Fetch::Gather(channel) => self.write_gathered(footprints, channel as usize, patch, to),
+            _ if self.image.picks() => self.write_picked(footprints, patch, to),
+            _ => self.write_blended(footprints, patch, to),
+        }
     }
 }

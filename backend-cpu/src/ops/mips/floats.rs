@@ -8,7 +8,7 @@ use texelle_core::{MipFilter, Result};
 use super::Reduction;
 use crate::grid::GridMut;
 use crate::ops::separable::{self, Fold, Separable};
-use crate::sampling::Level;
+use crate::rows::Rows;
 
 /// Floats in an alpha-weighted tap: the weighted colour, alpha, and the plain texel.
 const WEIGHTED: usize = 8;
@@ -61,7 +61,7 @@ impl Separable for Reduction<'_> {
 
     fn load(&self, x: Range<i64>, y: i64, z: i64, taps: &mut [f32]) {
         let count = taps.len() / self.lanes();
-        Level::clamped(self.from).load(
+        Rows::clamped(self.from).load(
             &self.codec,
             [0.0; 4],
             x,

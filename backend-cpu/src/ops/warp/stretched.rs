@@ -5,11 +5,14 @@ use std::array;
 
 use arrayvec::ArrayVec;
 use bytemuck::{Zeroable, cast};
-use texelle_core::{Address, Filter, Result};
+use texelle_core::{Address, Filter, Outside, Result};
 
 use super::Aligned;
+use crate::addressing::Addressing;
 use crate::codec::Codec;
+use crate::elements::ElementsMut;
 use crate::grid::GridMut;
+use crate::rows::Rows;
 use crate::simd::has_avx2;
 use crate::threads;
 
@@ -37,8 +40,7 @@ struct Columns {
     /// Whether each right tap follows its left one, and two more texels follow that.
     in_runs: bool,
     /// Whether `weights` has both of each column times [`SCALE`], as integers, rather than the right one as a float.
-    /// Sums with those have 23 bits, so they are what floats would give. An `f32` has no finer fraction from the
-    /// 256th texel on.
+    /// Sums with those have 23 bits, so they are what floats would give. Ratios that are powers of two have such weights.
     integers: bool,
     weights: __m256,
 }
@@ -46,65 +48,72 @@ struct Columns {
 impl<'a> Stretch<'a> {
     /// `None` unless the warp is of this kind, and any border that it has is a texel of the format.
     pub fn new(aligned: &'a Aligned<'a>) -> Option<Self> {
-        let (image, target, mut border) = (aligned.warp.image, aligned.target, [0; 4]);
+        let (image, target, mut border) = (aligned.warp.image, &aligned.target, [0; 4]);
         let suits = has_avx2()
-            && (image.shape.dimensions(), aligned.detail.filter) == (2, Filter::Linear)
-            && (image.codec.format, target.channels) == (target.format, 4)
+            && (image.shape.dimensions(), aligned.weights.filter) == (2, Filter::Linear)
+            && image.sampler.outside[..2].iter().all(|&rule| rule == Outside::Extend)
+            && (aligned.source.format, target.channels) == (target.format, 4)
             && target.is_unsigned_bytes();
-        suits.then(|| target.store_value(image.border(), &mut border))?;
+        suits.then(|| target.store_values(&mut image.sampler.border_f32(), &mut border))?;
         let bordered = image.sampler.address[..2].contains(&Address::ClampToBorder);
-        (!bordered || target.tap(&border) == image.border_tap).then_some(Self { aligned, border })
+        (!bordered || target.tap(&border) == aligned.border_tap()).then_some(Self { aligned, border })
     }
 
-    /// Fills the part of the target that starts at `origin`.
-    pub fn fill(&self, origin: [usize; 3], mut to: GridMut<'_>) -> Result<()> {
+    /// Fills a part of the target.
+    pub fn fill(&self, mut to: ElementsMut<'_>) -> Result<()> {
         // Tall tiles find their columns less often, but each thread should get a few.
-        let [width, height, depth] = to.size();
-        let rows = (width.div_ceil(8 * GROUPS) * height * depth)
-            .div_ceil(2 * threads::thread_count())
-            .clamp(32, 512);
-        to.for_tiles([8 * GROUPS, rows, to.strip(8192)[2]], 32, &|corner, tile| {
-            // SAFETY: `new` found that the CPU has these features.
-            unsafe { self.fill_tile(array::from_fn(|axis| origin[axis] + corner[axis]), tile) };
+        let [width, height, depth, batch] = to.size();
+        let rows =
+            (width.div_ceil(8 * GROUPS) * height * depth * batch).div_ceil(2 * threads::thread_count());
+        let mut shape = to.tile_shape([8 * GROUPS, rows.clamp(32, 512), 1, 1], 8192);
+        shape[0] = shape[0].min(8 * GROUPS);
+        to.for_tiles(shape, 32, &|mut tile| {
+            let [x, y, z, first] = tile.start();
+            for entry in first..first + tile.size()[3] {
+                let (source, to) =
+                    self.aligned.rows(entry).zip(tile.grid(entry)).expect("both ends are grids");
+                // SAFETY: `new` found that the CPU has these features.
+                unsafe { self.fill_tile(&source, [x, y, z], to) };
+            }
             Ok(())
         })
     }
 
     #[target_feature(enable = "avx2,fma")]
-    fn fill_tile(&self, [left, top, front]: [usize; 3], mut tile: GridMut<'_>) {
-        let (Aligned { level, target, .. }, [width, ..]) = (self.aligned, tile.size());
-        let columns =
-            ArrayVec::<_, GROUPS>::from_iter((left..left + width).step_by(8).map(|x| self.columns(x)));
+    fn fill_tile(&self, source: &Rows<'_>, [left, top, front]: [usize; 3], mut tile: GridMut<'_>) {
+        let (target, [width, ..]) = (&self.aligned.target, tile.size());
+        let columns = ArrayVec::<_, GROUPS>::from_iter(
+            (left..left + width).step_by(8).map(|x| self.columns(&source.axes[0], x)),
+        );
         let (mut lines, mut held) = ([[Zeroable::zeroed(); GROUPS]; 2], [None; 2]);
         for (y, z) in tile.rows() {
-            let (down, layer) = (self.aligned.taps(1, top + y), self.aligned.taps(2, front + z).first);
+            let ((first, weights), layer) =
+                (self.aligned.taps(1, top + y), self.aligned.taps(2, front + z).0);
             let row = |tap| {
-                Some(level.grid.row(level.rulers[1].find(tap)?, level.rulers[2].find(layer)?).as_chunks().0)
+                Some(source.grid.row(source.axes[1].find(tap)?, source.axes[2].find(layer)?).as_chunks().0)
             };
-            let [upper, lower] = [down.first, down.first + 1].map(|tap| tap as usize % 2);
-            for (line, tap) in [(upper, down.first), (lower, down.first + 1)] {
+            let [upper, lower] = [first, first + 1].map(|tap| tap as usize % 2);
+            for (line, tap) in [(upper, first), (lower, first + 1)] {
                 if held[line].replace((tap, layer)) != Some((tap, layer)) {
                     self.sum_row(&columns, row(tap).unwrap_or_default(), &mut lines[line]);
                 }
             }
-            let weights = [down.weights[0] / SCALE, down.weights[1] / SCALE];
+            let weights = [weights[0] / SCALE, weights[1] / SCALE];
             blend([&lines[upper], &lines[lower]], weights, target, tile.row(y, z));
         }
     }
 
     #[inline]
     #[target_feature(enable = "avx2,fma")]
-    fn columns(&self, x: usize) -> Columns {
-        let ruler = &self.aligned.level.rulers[0];
+    fn columns(&self, axis: &Addressing, x: usize) -> Columns {
         let (mut taps, mut fractions) = ([[0; 8]; 2], [0.0; 8]);
         for i in 0..8 {
-            let column = self.aligned.taps(0, x + i);
-            let find = |tap| ruler.find(tap).map_or(u32::MAX, |found| found as u32);
-            (taps[0][i], taps[1][i], fractions[i]) =
-                (find(column.first), find(column.first + 1), column.weights[1]);
+            let (first, weights) = self.aligned.taps(0, x + i);
+            let find = |tap| axis.find(tap).map_or(u32::MAX, |found| found as u32);
+            (taps[0][i], taps[1][i], fractions[i]) = (find(first), find(first + 1), weights[1]);
         }
         let in_runs =
-            (0..8).all(|i| i64::from(taps[0][i]) + 4 <= ruler.stored && taps[1][i] == taps[0][i] + 1);
+            (0..8).all(|i| i64::from(taps[0][i]) + 4 <= axis.stored && taps[1][i] == taps[0][i] + 1);
         let integers = fractions.iter().all(|t| (t * SCALE).fract() == 0.0);
         let both = |i: usize| [((1.0 - fractions[i]) * SCALE) as i16, (fractions[i] * SCALE) as i16];
         let weights = if integers { cast(array::from_fn::<_, 8, _>(both)) } else { cast(fractions) };

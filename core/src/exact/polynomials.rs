@@ -64,8 +64,14 @@ impl Polynomials {
     }
 
     /// The coefficients of a derivative of this order, rounded as a device without doubles can round them.
+    ///
+    /// The first tap's are those of the last, mirrored: they are for 1 minus the fraction. Its weight fades to
+    /// nothing as the fraction nears 1, and a sum of the other powers would lose its size there, and even its sign.
     pub fn derivative<R: Real>(&self, order: u8) -> [[R; MAX_TAPS]; MAX_TAPS] {
-        self.coefficients.map(|tap| {
+        let mut coefficients = self.coefficients;
+        coefficients[0] =
+            coefficients[self.taps - 1].map(|c| if order.is_multiple_of(2) { c } else { 0.0 - c });
+        coefficients.map(|tap| {
             std::array::from_fn(|power| {
                 let original = power + usize::from(order);
                 let factor = |_| (power + 1..=original).product::<usize>() as f64;
@@ -75,11 +81,12 @@ impl Polynomials {
     }
 }
 
-/// The weights of `K` taps at a fraction, by Horner's rule.
+/// The weights of `K` taps at a fraction, by Horner's rule, from the coefficients of [`Polynomials::derivative`].
 #[inline(always)]
 pub fn weights<R: Real, const K: usize>(coefficients: &[[R; MAX_TAPS]; MAX_TAPS], fraction: R) -> [R; K] {
     let mut weights = [R::of(0.0); K];
-    for (weight, tap) in weights.iter_mut().zip(coefficients) {
+    for (index, (weight, tap)) in weights.iter_mut().zip(coefficients).enumerate() {
+        let fraction = if index == 0 { R::of(1.0) - fraction } else { fraction };
         *weight = tap[K - 1];
         for power in (0..K - 1).rev() {
             *weight = weight.mul_add(fraction, tap[power]);
@@ -146,6 +153,18 @@ mod tests {
         near(at(Filter::CatmullRom, 0, 0.5), [-1.0, 9.0, 9.0, -1.0, 0.0, 0.0], 16.0);
         near(at(Filter::keys(-0.75), 0, 0.5), [-3.0, 19.0, 19.0, -3.0, 0.0, 0.0], 32.0);
         near(at(Filter::Quintic, 255, 0.3), [0.0; 6], 1.0);
+    }
+
+    #[test]
+    fn no_weight_of_a_b_spline_is_negative() {
+        for order in 1..=5 {
+            let coefficients = Polynomials::of(Filter::b_spline(order).unwrap()).unwrap().derivative(0);
+            for fraction in (0..2000).map(|step| 1.0 - step as f32 / 65536.0) {
+                let weights = weights::<f32, MAX_TAPS>(&coefficients, fraction);
+                assert!(weights.iter().all(|&weight| weight >= 0.0), "order {order} at {fraction}");
+                assert_eq!(weights[0] == 0.0, fraction == 1.0, "order {order} at {fraction}");
+            }
+        }
     }
 
     #[test]

@@ -47,7 +47,7 @@ impl<R: Real> Position<R> {
     pub fn split(distance: R) -> Self {
         let limit = R::of(COORDINATE_LIMIT.into());
         let distance = distance.max(-limit).min(limit);
-        Self { texel: distance.floor().to_i32(), fraction: distance - distance.floor() }
+        Self { texel: distance.floor().to_texel(), fraction: distance - distance.floor() }
     }
 
     /// A point's coordinate on an axis of `length` texels.
@@ -84,8 +84,9 @@ impl<R: Real> Position<R> {
     pub fn moved(self, texels: R) -> Self {
         let step = Self::split(texels);
         let sum = self.fraction + step.fraction;
-        let texel = i64::from(self.texel) + i64::from(step.texel) + i64::from(sum.floor().to_i32());
-        Self { texel: limited(texel), fraction: sum - sum.floor() }
+        let (texel, limit) =
+            (self.texel.saturating_add(step.texel + sum.floor().to_texel()), COORDINATE_LIMIT as i32);
+        Self { texel: texel.clamp(-limit, limit), fraction: sum - sum.floor() }
     }
 
     /// The same position with its fraction in the type that blends.

@@ -3,6 +3,7 @@
 use std::fmt::Debug;
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
+use super::COORDINATE_LIMIT;
 use crate::Number;
 
 /// `f32` or `f64`. Each method is the standard library's of its name.
@@ -27,6 +28,9 @@ pub trait Real:
     fn to_f64(self) -> f64;
     /// It as an `i32`, towards zero and saturated.
     fn to_i32(self) -> i32;
+    /// It as an `i32`, towards zero and within [`COORDINATE_LIMIT`]. NaN is the lower limit. Unlike
+    /// [`to_i32`](Self::to_i32), this vectorises.
+    fn to_texel(self) -> i32;
     fn mul_add(self, factor: Self, addend: Self) -> Self;
     fn floor(self) -> Self;
     fn round_ties_even(self) -> Self;
@@ -62,6 +66,13 @@ macro_rules! real {
             #[inline(always)]
             fn to_i32(self) -> i32 {
                 self as i32
+            }
+
+            #[inline(always)]
+            fn to_texel(self) -> i32 {
+                let limit = Self::from(COORDINATE_LIMIT);
+                // SAFETY: it is no NaN, and the limit is an `i32`.
+                unsafe { self.max(-limit).min(limit).to_int_unchecked() }
             }
 
             $(

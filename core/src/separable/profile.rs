@@ -8,7 +8,7 @@ use crate::exact::{MAX_TAPS, Polynomials, prefilter_taps, weights};
 /// The weight that a filter gives to a texel at some distance from a position.
 pub(super) struct Profile {
     /// `None` is Lanczos's filter.
-    polynomials: Option<Polynomials>,
+    polynomials: Option<(usize, [[f64; MAX_TAPS]; MAX_TAPS])>,
     /// Half of the prefilter that goes before it, centre first.
     prefilter: Vec<f64>,
     /// The last fraction that was asked for and its weights, which all taps of a filter that is not widened share.
@@ -35,25 +35,30 @@ impl Profile {
     pub fn new(filter: Filter, prefiltered: bool, double: bool) -> Self {
         let order = filter.spline_order().filter(|_| prefiltered).unwrap_or(0);
         let last = (f64::NAN, [0.0; MAX_TAPS]);
-        Self { polynomials: Polynomials::of(filter), prefilter: prefilter(order, double), last }
+        Self {
+            polynomials: Polynomials::of(filter).map(|of| (of.taps, of.derivative(0))),
+            prefilter: prefilter(order, double),
+            last,
+        }
     }
 
     /// The weight of a texel whose centre is `whole + fraction` before the position.
     pub fn at(&mut self, whole: i64, fraction: f64) -> f64 {
-        let Some(polynomials) = &self.polynomials else { return lanczos(whole, fraction) };
+        let Some(&(taps, ref coefficients)) = self.polynomials.as_ref() else {
+            return lanczos(whole, fraction);
+        };
         if fraction == 0.0 && self.prefilter.len() > 1 {
             // Exactly, so that a NaN beside a centre stays out.
             return f64::from(whole == 0);
         }
         // The pieces of an odd count of taps join at the texels' edges.
-        let taps = polynomials.taps;
         let (whole, fraction) = match taps % 2 {
             0 => (whole, fraction),
             _ if fraction < 0.5 => (whole, fraction + 0.5),
             _ => (whole + 1, fraction - 0.5),
         };
         if fraction != self.last.0 {
-            self.last = (fraction, weights(&polynomials.coefficients, fraction));
+            self.last = (fraction, weights(coefficients, fraction));
         }
         let tap = (taps as i64 - 1) / 2 - whole;
         let terms = (0..).zip(&self.last.1[..taps]).filter_map(|(k, weight): (i64, _)| {

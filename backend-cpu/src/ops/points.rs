@@ -53,7 +53,7 @@ impl Points<'_> {
         #[inline(always)]
         fn round<P: Float>(given: &Lanes<P>, last: u32, layers: &mut Lanes<u32>) {
             for (layer, given) in layers.iter_mut().zip(given) {
-                *layer = (given.round_ties_even().to_i32().max(0) as u32).min(last);
+                *layer = (given.round_ties_even().to_texel().max(0) as u32).min(last);
             }
         }
 

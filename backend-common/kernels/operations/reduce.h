@@ -19,10 +19,23 @@ TX_FN sums sums_of(TX_SRGB_TABLE, uint4 code) {
     return one;
 }
 
+// Rounded weights can add up to a little over 1, which must not take a mean of finite floats to infinity.
+TX_FN float saturating_fma(float weight, float tap, float sum) {
+    const float next = fma(weight, tap, sum), most = 0x1.fffffep127f;
+    const bool can_overflow = TX_ENCODING(FORMAT) == TX_FLOAT && TX_BITS(FORMAT) == 32 && !EVEN;
+    if (!can_overflow || !(fabs(next) > most && fabs(tap) <= most && fabs(sum) <= most)) return next;
+    return next < 0.0f ? -most : most;
+}
+
+TX_FN float4 add_channels(float weight, float4 tap, float4 sum) {
+    return make_float4(saturating_fma(weight, tap.x, sum.x), saturating_fma(weight, tap.y, sum.y),
+                       saturating_fma(weight, tap.z, sum.z), saturating_fma(weight, tap.w, sum.w));
+}
+
 // A step of an ordered sum, for a weight that is not zero or a tap that is finite.
 TX_FN sums add(float weight, sums part, sums total) {
-    total.plain = fma(tx_all(weight), part.plain, total.plain);
-    total.weighted = fma(tx_all(weight), part.weighted, total.weighted);
+    total.plain = add_channels(weight, part.plain, total.plain);
+    total.weighted = add_channels(weight, part.weighted, total.weighted);
     return total;
 }
 

@@ -20,6 +20,8 @@ static STRIPS: Builtin =
     builtin!("strips", helpers: ["source.h", "reduce.h", "box.h", "strips.h"], body: "strips.c");
 static GAUSSIAN: Builtin =
     builtin!("gaussian", helpers: ["source.h", "reduce.h", "gaussian.h"], body: "gaussian.c");
+static LABELS: Builtin =
+    builtin!("label_mips", helpers: ["source.h", "reduce.h", "box.h"], body: "label_mips.c");
 
 /// The chain whose levels are made.
 struct Chain<'a> {
@@ -115,6 +117,7 @@ impl<D: Driver> Operations<'_, D> {
                 return (1..chain.window.levels)
                     .try_for_each(|level| self.gaussian_level(&chain, level, sigma));
             }
+            MipFilter::Label => return (1..chain.window.levels).try_for_each(|level| self.label_level(&chain, level)),
             _ => return Err(Error::unsupported("generate mips", "this backend is older than the filter")),
         };
         let mut first = 0;
@@ -143,9 +146,16 @@ impl<D: Driver> Operations<'_, D> {
         self.read_level(&mut launch, chain, level - 1)?;
         launch
             .output("to", to)
+            .define("EVEN", false)
             .scalar("reach", 3.0 * sigma)
             .scalar("exponent", exact::gaussian_exponent(sigma))
             .run(to.size)
+    }
+
+    fn label_level(&self, chain: &Chain<'_>, level: u32) -> Result<()> {
+        let (mut launch, to) = (self.launch(&LABELS), self.gpu.locate(chain.levels.level(level)?)?);
+        self.read_level(&mut launch, chain, level - 1)?;
+        launch.output("to", to).define_as("FILTER", "BOX").define("EVEN", false).run(to.size)
     }
 
     /// Makes the level after `first`, and returns 1 as the count of levels made.

@@ -4,7 +4,7 @@ use itertools::{Itertools, iproduct};
 use texelle_core::*;
 
 use crate::cover::Traits;
-use crate::failure::Check;
+use crate::failure::{Check, ensure};
 use crate::fixtures::*;
 use crate::trial::Trial;
 use crate::{Case, Coverage, oracle};
@@ -40,6 +40,13 @@ const HUGE: [(Shape, Format, [u32; 3], usize); 6] = [
     (Shape::D2Array, Format::Rgba16Float, [67, 8001, 4], 0),
 ];
 
+const LABELS: [(Shape, Format); 4] = [
+    (Shape::D1, Format::R8Sint),
+    (Shape::D2, Format::R32Uint),
+    (Shape::D2Array, Format::Rg16Uint),
+    (Shape::D3, Format::R32Sint),
+];
+
 #[derive(Clone, Copy)]
 struct Spec {
     shape: Shape,
@@ -71,7 +78,28 @@ pub fn cases(coverage: Coverage) -> Vec<Case> {
         let name = format!("mips/large/{}/{format}/{}/{name}", shape.name(), size.iter().join("x"));
         Case::new(name, move |trial| Spec { shape, format, filter, by_alpha }.generate(trial, size, false))
     });
-    small.chain(large).chain(huge).collect()
+    let labels = LABELS.map(|(shape, format)| {
+        let spec = Spec { shape, format, filter: MipFilter::Label, by_alpha: false };
+        Case::new(format!("label/mips/{}/{format}", shape.name()), move |trial| spec.run(trial))
+    });
+    small.chain(large).chain(huge).chain(labels).chain([Case::new("mips/plateau", plateau)]).collect()
+}
+
+/// The least float marks missing data in many files, and a mean of it must not overflow.
+fn plateau(trial: &mut Trial) -> Check {
+    let sizes = [Extent::d2(21, 55), Extent::d3(7, 11, 19), Extent::d2(2051, 1027)];
+    for (extent, filter) in sizes.map(|extent| (extent, MipFilter::Box)).into_iter().chain([(sizes[0], MipFilter::GAUSSIAN)]) {
+        let chain = trial.device.mip_chain(&TextureDesc::new(extent, Format::R32Float), Levels::Count(3))?;
+        chain.level(0)?.fill(f32::MIN)?;
+        chain.generate(filter)?;
+        for level in 1..chain.levels() {
+            let ulps = |value: f32| f32::MIN.to_bits().abs_diff(value.to_bits());
+            let worst = chain.level(level)?.to_vec()?.into_iter().max_by_key(|&value| ulps(value)).unwrap_or(0.0);
+            let finite = chain.level(level)?.to_vec()?.into_iter().all(f32::is_finite);
+            ensure!(finite && ulps(worst) <= 8 * level, "level {level} of {extent} by {filter:?} holds {worst}, or is not finite");
+        }
+    }
+    Ok(())
 }
 
 impl Spec {
@@ -104,6 +132,13 @@ impl Spec {
             let mut texels = random_texels(&mut trial.rng, format, chain.info().grid(level), content);
             if by_alpha {
                 cut_holes(&mut texels);
+            }
+            if filter == MipFilter::Label {
+                // Three of the random texels, so that labels meet and tie.
+                let labels = texels.bytes.chunks(format.bytes()).take(3).map(<[u8]>::to_vec).collect_vec();
+                for texel in texels.bytes.chunks_mut(format.bytes()) {
+                    texel.copy_from_slice(&labels[trial.rng.below(labels.len() as u32) as usize]);
+                }
             }
             chain.level(level)?.write(&texels.bytes)?;
             given.push(texels);

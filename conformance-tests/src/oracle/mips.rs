@@ -28,6 +28,7 @@ pub fn next_level(source: &Grid, size: [u32; 3], filter: MipFilter, alpha_weight
     match filter {
         MipFilter::Min => each(&|taps, c| taps.iter().fold(f64::NAN, |least, tap| least.min(tap.1[c]))),
         MipFilter::Max => each(&|taps, c| taps.iter().fold(f64::NAN, |most, tap| most.max(tap.1[c]))),
+        MipFilter::Label => each(&commonest),
         MipFilter::Box if format.is_integer() && !alpha_weighted => each(&integer_mean),
         _ => {
             let taps =
@@ -59,6 +60,12 @@ fn integer_mean(taps: &[Tap], channel: usize) -> f64 {
     let sum: i128 = taps.iter().map(|tap| i128::from(tap.0) * tap.1[channel] as i128).sum();
     let (whole, rest) = (sum.div_euclid(area), sum.rem_euclid(area));
     (whole + i128::from(2 * rest + whole.rem_euclid(2) > area)) as f64
+}
+
+fn commonest(taps: &[Tap], channel: usize) -> f64 {
+    let area = |label: f64| taps.iter().filter(|tap| tap.1[channel] == label).map(|tap| tap.0).sum::<u64>();
+    let labels = taps.iter().map(|tap| tap.1[channel]).max_set_by_key(|&label| area(label));
+    labels.into_iter().fold(f64::INFINITY, f64::min)
 }
 
 fn tap(format: Format, channel: usize, code: f64) -> Interval {

@@ -135,6 +135,8 @@ impl<'a> Operation<'a> {
                 "is outside the limits of 0.25 to 8"
             );
         }
+        let suits = filter != MipFilter::Label || format.is_integer();
+        require!(suits, OPERATION, "format", format, "is not an integer, which the label filter needs");
         if alpha_weighted {
             require!(format.channels() == 4, OPERATION, "format", format, "has no alpha to weight by");
             let blends = matches!(filter, MipFilter::Box | MipFilter::Gaussian { .. });

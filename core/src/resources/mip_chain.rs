@@ -101,6 +101,8 @@ pub enum MipFilter {
     Min,
     /// The greatest value of the covered texels, per channel. NaN is ignored.
     Max,
+    /// The integer that covers most of the box, per channel, and the lowest of those that tie. It is for labels.
+    Label,
 }
 
 impl MipFilter {

@@ -13,6 +13,19 @@ use crate::rows::Rows;
 /// Floats in an alpha-weighted tap: the weighted colour, alpha, and the plain texel.
 const WEIGHTED: usize = 8;
 
+/// A weighted sum that stays finite if its taps are. Rounded weights can add up to a little over 1.
+pub struct SaturatingSum;
+
+impl Fold for SaturatingSum {
+    const START: f32 = -0.0;
+
+    #[inline(always)]
+    fn fold(sum: f32, weight: f32, tap: f32) -> f32 {
+        let next = weight.mul_add(tap, sum);
+        if next.is_infinite() & tap.is_finite() & sum.is_finite() { f32::MAX.copysign(next) } else { next }
+    }
+}
+
 impl Reduction<'_> {
     pub(super) fn filter_axes<F: Fold>(&self, origin: [usize; 3], tile: GridMut<'_>) -> Result<()> {
         separable::filter::<F>(self, origin, tile)

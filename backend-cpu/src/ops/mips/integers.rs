@@ -1,5 +1,6 @@
 //! Box filters on the codes themselves.
 
+use arrayvec::ArrayVec;
 use texelle_core::{MipFilter, Result};
 
 use super::{Area, Reduction, WIDEST_TILE};
@@ -26,8 +27,8 @@ impl Reduction<'_> {
     /// The exact mean by area, rounded to nearest even.
     pub(super) fn integer_means(&self, origin: [usize; 3], tile: GridMut<'_>) -> Result<()> {
         let total: i128 = (0..3).map(|axis| self.area(axis, 0).total as i128).product();
-        let add = |sum: i128, code: i64, share: i64| sum + i128::from(code) * i128::from(share);
-        self.fold_areas(origin, tile, 0, add, |sum| {
+        let add = |sum: &mut i128, code: i64, share: i64| *sum += i128::from(code) * i128::from(share);
+        self.fold_areas(origin, tile, 0, add, |&sum| {
             let floor = sum.div_euclid(total);
             floor as i64 + i64::from(2 * (sum - floor * total) + (floor & 1) > total)
         })
@@ -36,25 +37,36 @@ impl Reduction<'_> {
     /// For codes that an `f32` would round.
     pub(super) fn integer_extremes(&self, origin: [usize; 3], tile: GridMut<'_>) -> Result<()> {
         let sign = if self.filter == MipFilter::Min { 1 } else { -1 };
-        self.fold_areas(origin, tile, i64::MAX, |least, code, _| least.min(sign * code), |least| sign * least)
+        let keep_least = |least: &mut i64, code: i64, _| *least = (sign * code).min(*least);
+        self.fold_areas(origin, tile, i64::MAX, keep_least, |least| sign * least)
+    }
+
+    /// The code with the greatest share of each output texel, and the lowest of those that tie.
+    pub(super) fn commonest_labels(&self, origin: [usize; 3], tile: GridMut<'_>) -> Result<()> {
+        type Votes = ArrayVec<(i64, i64), 27>;
+        let vote = |votes: &mut Votes, code: i64, share: i64| match votes.iter_mut().find(|vote| vote.0 == code) {
+            Some(vote) => vote.1 += share,
+            None => votes.push((code, share)),
+        };
+        let winner = |votes: &Votes| votes.iter().max_by_key(|&&(code, share)| (share, -code)).map_or(0, |vote| vote.0);
+        self.fold_areas(origin, tile, Votes::new(), vote, winner)
     }
 
     /// Folds each channel's codes and shares under each output texel.
-    fn fold_areas<T: Copy>(
+    fn fold_areas<T: Clone>(
         &self,
         origin: [usize; 3],
         mut tile: GridMut<'_>,
         start: T,
-        fold: impl Fn(T, i64, i64) -> T,
-        finish: impl Fn(T) -> i64,
+        fold: impl Fn(&mut T, i64, i64),
+        finish: impl Fn(&T) -> i64,
     ) -> Result<()> {
         let (codec, width) = (&self.codec, tile.size()[0]);
         let across = |x: usize| self.area(0, origin[0] + x);
         let texels = across(0).texels.start..across(width - 1).texels.end;
-        let (mut folded, mut codes) = ([start; 4 * WIDEST_TILE], [0; 4 * (2 * WIDEST_TILE + 1)]);
+        let (mut folded, mut codes) = (vec![start.clone(); width * codec.channels], [0; 4 * (2 * WIDEST_TILE + 1)]);
         for (y, z) in tile.rows() {
-            let folded = &mut folded[..width * codec.channels];
-            folded.fill(start);
+            folded.fill(start.clone());
             for (z, z_share) in self.area(2, origin[2] + z).taps() {
                 for (y, y_share) in self.area(1, origin[1] + y).taps() {
                     codec.load_integers(self.from.run(texels.clone(), y, z), &mut codes);
@@ -62,13 +74,13 @@ impl Reduction<'_> {
                         for (x, x_share) in across(x).taps() {
                             let codes = &codes[(x - texels.start) * codec.channels..];
                             for (folded, &code) in folded.iter_mut().zip(codes) {
-                                *folded = fold(*folded, code, x_share * y_share * z_share);
+                                fold(folded, code, x_share * y_share * z_share);
                             }
                         }
                     }
                 }
             }
-            codes.iter_mut().zip(folded).for_each(|(code, folded)| *code = finish(*folded));
+            codes.iter_mut().zip(&folded).for_each(|(code, folded)| *code = finish(folded));
             codec.store_integers(&codes, tile.row(y, z));
         }
         Ok(())

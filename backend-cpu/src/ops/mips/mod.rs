@@ -40,11 +40,13 @@ impl Reduction<'_> {
 
         // Eighths of 16-bit codes add up exactly in an `f32`, so there floats and integers agree.
         let reduce = match self.filter {
+            MipFilter::Label => Self::commonest_labels,
             _ if plain_box && halves && totals[0] == 2 && unsigned && !wide => Self::halve_unsigned,
             _ if plain_box && format.is_integer() && (wide || !halves) => Self::integer_means,
             MipFilter::Min | MipFilter::Max if wide => Self::integer_extremes,
             MipFilter::Min => Self::filter_axes::<Least>,
             MipFilter::Max => Self::filter_axes::<Greatest>,
+            _ if format.bits() == 32 && !format.is_integer() => Self::filter_axes::<floats::SaturatingSum>,
             _ => Self::filter_axes::<Sum>,
         };
         // Neighbouring tiles both read the texels that a Gaussian spreads over.

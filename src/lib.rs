@@ -52,6 +52,12 @@ pub use backends::{Backend, check_kernel, check_kernel_on, devices};
 pub use select::{open, open_for_kernels};
 pub use tiled::{HostMap, TiledWarp};
 
+/// The geometry of tiles, for schedulers that cut a job up themselves, as the Python package does for Dask.
+#[doc(hidden)]
+pub mod tiles {
+    pub use crate::tiled::{Block, Bounds, Footprint, Positions};
+}
+
 /// The traits, and the types that most programs name.
 pub mod prelude {
     pub use texelle_core::{

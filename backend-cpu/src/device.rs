@@ -1,9 +1,12 @@
 //! The device and its resources.
 
+use std::ptr::NonNull;
 use std::sync::Arc;
 
 use texelle_core::backend::{Allocation, Backend, Contents, Op, resources};
-use texelle_core::{Device, DeviceInfo, DeviceKind, Format, Info, Result, Shape, Support, Usage};
+use texelle_core::{
+    Device, DeviceInfo, DeviceKind, Format, Info, Levels, Result, Shape, Support, TextureDesc, Usage,
+};
 
 use crate::memory::{MAX_LEVELS, Memory};
 use crate::{ops, simd, threads};
@@ -46,6 +49,27 @@ impl CpuDevice {
         info.limits.mip_chain = 1 << (MAX_LEVELS - 1);
         info.host_arrays = true;
         Self(Cpu { info: Arc::new(info) })
+    }
+
+    /// Host memory as a mip chain, from the start and the row and slice pitch of each level. It copies nothing.
+    ///
+    /// # Safety
+    ///
+    /// The format is not compressed, the levels are no more than a full chain's, and each holds its texels in rows and
+    /// slices that lie apart. While the chain, a clone or a level of it lives, the memory is lent to it: exclusively, if
+    /// it is `writable`.
+    #[doc(hidden)]
+    pub unsafe fn adopt(
+        &self,
+        desc: &TextureDesc,
+        levels: &[(NonNull<u8>, [usize; 2])],
+        writable: bool,
+    ) -> Result<CpuMipChain> {
+        let mut info = Info::texture(Device::info(self), desc, Levels::Count(levels.len() as u32))?;
+        info.writable = writable;
+        let memory = Memory::adopted(&info, levels);
+        // SAFETY: the caller vouches for the memory.
+        Ok(unsafe { CpuMipChain::from_parts(self.clone(), info, memory) })
     }
 }
 

@@ -29,13 +29,13 @@ pub struct Memory {
     lock: RwLock<()>,
 }
 
-/// Bytes, and the offset and layout of each level in them.
+/// The bytes that it owns, and where each level starts, in them or in adopted memory, with its layout.
 struct Levels {
     bytes: NonNull<[u8]>,
-    levels: Vec<(usize, Layout)>,
+    levels: Vec<(NonNull<u8>, Layout)>,
 }
 
-// SAFETY: it owns its bytes, as the `Box` that they came from did.
+// SAFETY: it owns its bytes, as the `Box` that they came from did, or was lent them for its whole life.
 unsafe impl Send for Levels {}
 // SAFETY: through a shared reference, only `Access` reaches the bytes, and it holds their lock.
 unsafe impl Sync for Levels {}
@@ -60,7 +60,10 @@ impl Levels {
         }
         let mut bytes = zeroed::<u8>(end as u64)?.into_boxed_slice();
         ask_for_huge_pages(&mut bytes);
-        Ok(Self { levels, bytes: NonNull::from(Box::leak(bytes)) })
+        let bytes = NonNull::from(Box::leak(bytes));
+        // SAFETY: each level starts within the bytes.
+        let place = |(offset, layout)| (unsafe { bytes.cast::<u8>().add(offset) }, layout);
+        Ok(Self { levels: levels.into_iter().map(place).collect(), bytes })
     }
 }
 
@@ -107,6 +110,17 @@ impl Memory {
         Ok(Self { decoded: decoded.transpose()?, stored: Levels::zeroed(info)?, lock: RwLock::new(()) })
     }
 
+    /// Another's memory, as the start and the row and slice pitch of each level. The format is not compressed.
+    pub fn adopted(info: &Info, levels: &[(NonNull<u8>, [usize; 2])]) -> Self {
+        let place = |(level, &(start, [row_pitch, slice_pitch])): (u32, &(_, [usize; 2]))| {
+            let size = units(info.element, info.grid(level));
+            (start, Layout { size, strides: [info.element.bytes(), row_pitch, slice_pitch] })
+        };
+        let (bytes, levels) =
+            (NonNull::from(Box::leak(Box::default())), (0..).zip(levels).map(place).collect());
+        Self { stored: Levels { bytes, levels }, decoded: None, lock: RwLock::new(()) }
+    }
+
     /// The decoded texels of all levels; none unless the format is compressed.
     pub fn decoded_mut(&mut self) -> &mut [u8] {
         // SAFETY: `self` owns the bytes, and is borrowed mutably.
@@ -127,7 +141,7 @@ impl Memory {
         let (start, whole) = levels.levels[(window.first_level + level) as usize];
         let (offset, layout) = whole.part(origin, size);
         // SAFETY: the part lies within its level, and that within the bytes.
-        (unsafe { levels.bytes.cast::<u8>().add(start + offset) }, layout)
+        (unsafe { start.add(offset) }, layout)
     }
 }
 

@@ -1,10 +1,12 @@
 //! Whole images in host memory, and the copies between them and a tile's tight buffer.
 
 use std::ops::Range;
+use std::ptr::NonNull;
 
 use rayon::prelude::*;
 use texelle_core::backend::Host;
 use texelle_core::{Element, Extent, HostData, HostDataMut, Result, TextureDesc};
+use texelle_cpu::{CpuDevice, CpuMipChain};
 
 /// Host memory that covers its descriptor.
 pub struct Image<B> {
@@ -24,9 +26,25 @@ pub fn rows(origin: [u32; 3], size: [u32; 3]) -> impl Iterator<Item = (u32, u32)
     range(2).flat_map(move |z| range(1).map(move |y| (y, z)))
 }
 
+/// Levels in host memory as a chain of the CPU backend, to read in place.
+///
+/// # Safety
+///
+/// The levels stay borrowed while the chain lives.
+pub unsafe fn borrow(cpu: &CpuDevice, levels: &[&Image<&[u8]>]) -> Result<CpuMipChain> {
+    let places: Vec<_> =
+        levels.iter().map(|level| (NonNull::from(level.texels.bytes).cast(), level.pitches())).collect();
+    // SAFETY: each image covers its level's descriptor, and nothing writes through the chain.
+    unsafe { cpu.adopt(&levels[0].desc, &places, false) }
+}
+
 impl<B> Image<B> {
     pub fn new(desc: TextureDesc, texels: Host<B>) -> Self {
         Self { desc, texels }
+    }
+
+    fn pitches(&self) -> [usize; 2] {
+        [self.texels.row_pitch, self.texels.slice_pitch]
     }
 
     /// Where the texels of a row lie, or the blocks that hold them.
@@ -75,11 +93,22 @@ impl Image<&mut [u8]> {
         HostDataMut::strided(self.texels.bytes, self.texels.row_pitch, self.texels.slice_pitch)
     }
 
+    /// It as a chain of the CPU backend, to write in place.
+    ///
+    /// # Safety
+    ///
+    /// It stays borrowed, and is not used otherwise, while the chain lives.
+    pub unsafe fn borrow_mut(&mut self, cpu: &CpuDevice) -> Result<CpuMipChain> {
+        let place = (NonNull::from(&mut *self.texels.bytes).cast(), self.pitches());
+        // SAFETY: it covers its descriptor.
+        unsafe { cpu.adopt(&self.desc, &[place], true) }
+    }
+
     /// Copies `tile` into the box at `origin`.
     pub fn scatter(&mut self, [x, y, z]: [u32; 3], size: [u32; 3], tile: &[u8]) -> Result<()> {
         let first = self.locate(x..x + size[0], y, z);
         let span @ [row, rows, _] = [first.len(), size[1] as usize, size[2] as usize];
-        let pitches = [self.texels.row_pitch, self.texels.slice_pitch];
+        let pitches = self.pitches();
         fill_rows(&mut self.texels.bytes[first.start..], span, pitches, |y, z, to| {
             to.copy_from_slice(&tile[(y + z * rows) * row..][..row]);
             Ok(())

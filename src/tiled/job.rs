@@ -1,13 +1,16 @@
-//! What a warp samples and makes, and the way to run it in one piece.
+//! What a warp samples and makes, and the ways to run it from a source that is whole.
 
-use texelle_core::backend::Frame;
+use texelle_core::backend::exact::Matrix;
+use texelle_core::backend::{Frame, chunks};
 use texelle_core::{
-    Address, Device, Extent, Filter, Format, Info, Levels, Map, MipChain, PitchedVolume, Result, SamplerDesc,
-    Source, Target, Texture, TextureDesc,
+    Device, Element, Extent, Filter, Format, Info, Levels, Map, MipChain, PitchedVolume, Resize, Result,
+    SamplerDesc, Source, Target, Texture, TextureDesc, Transform,
 };
+use texelle_cpu::CpuDevice;
 
+use super::bounds::Block;
 use super::host::{self, Image};
-use super::{Mapping, slot};
+use super::slot::{extent_of, tight_volume};
 
 /// A warp whose host data has been checked.
 pub struct Job<'a> {
@@ -15,11 +18,17 @@ pub struct Job<'a> {
     /// The source's levels after the first.
     pub mips: Vec<Image<&'a [u8]>>,
     pub sampler: SamplerDesc,
-    pub map: Mapping<Image<&'a [u8]>>,
+    /// If there is one, it takes the place of the transform and the field.
+    pub resize: Option<Resize>,
+    pub transform: Transform,
+    pub field: Option<Image<&'a [u8]>>,
+    /// The filter, the map to the field and the field's extent, if it is coarse.
+    pub coarse: Option<(Filter, Transform, Extent)>,
+    /// Whether the source's spline is sampled in its place.
     pub prefiltered: bool,
+    /// Whether the source is resized first.
+    pub antialiased: bool,
     pub output: TextureDesc,
-    /// The output's size, where z counts depth or layers.
-    pub size: [u32; 3],
 }
 
 impl Job<'_> {
@@ -31,30 +40,18 @@ impl Job<'_> {
         level.checked_sub(1).map_or(&self.source, |mip| &self.mips[mip as usize])
     }
 
-    fn levels(&self) -> u32 {
-        1 + self.mips.len() as u32
+    fn levels(&self) -> impl ExactSizeIterator<Item = &Image<&[u8]>> {
+        (0..1 + self.mips.len() as u32).map(|level| self.level(level))
     }
 
-    pub fn is_cubic(&self) -> bool {
-        let filters = [self.sampler.mag_filter, self.sampler.min_filter];
-        !filters.iter().all(|filter| matches!(filter, Filter::Nearest | Filter::Linear))
-    }
-
-    /// Whether a position that is NaN on an axis takes one texel of the source there. So far out, every
-    /// position is a texel's centre, where only a B-spline weighs the neighbours.
-    pub fn nan_finds_one_texel(&self, axis: usize) -> bool {
-        let blurs = [self.sampler.mag_filter, self.sampler.min_filter].contains(&Filter::BSpline);
-        let one_tap = !blurs || self.sampler.address[axis] == Address::ClampToEdge;
-        one_tap && !self.prefiltered && !self.has_mips()
+    /// All of the output, where z counts depth or layers.
+    pub fn whole(&self) -> Block {
+        Block { origin: [0; 3], size: host::grid(&self.output) }
     }
 
     /// A box of the output as a target, which from mips has a gradient for each of its axes.
     pub fn extent_of(&self, size: [u32; 3]) -> Extent {
-        if self.has_mips() {
-            Extent::new(size, self.output.extent.dimensions())
-        } else {
-            slot::extent_of(size)
-        }
+        if self.has_mips() { Extent::new(size, self.output.extent.dimensions()) } else { extent_of(size) }
     }
 
     /// All of what is sampled: the source, or its padded spline.
@@ -63,20 +60,44 @@ impl Job<'_> {
         if self.prefiltered { Frame::spline(extent, &self.sampler) } else { Frame::new(extent) }
     }
 
-    /// The format of the source's values, and of its spline.
+    pub fn matrix(&self) -> Matrix {
+        Matrix::in_texels(&self.transform, self.source.desc.extent)
+    }
+
+    /// The resize of one block, if the job is a resize. Layers are no part of it.
+    pub fn resize_of(&self, block: Block) -> Option<Resize> {
+        let ([x, y, z], whole) = (block.origin, self.output.extent);
+        self.resize.map(|resize| resize.tile([x, y, if whole.dimensions() == 3 { z } else { 0 }], whole))
+    }
+
+    /// The format of the source's spline.
     pub fn float_format(&self) -> Format {
         Frame::spline_format(self.source.desc.format)
     }
 
     /// Device bytes for each coefficient of a spline: its own, and as many for the prefilter to work in.
     pub fn spline_bytes(&self) -> u64 {
-        if self.prefiltered { 2 * texture_bytes(self.float_format()) } else { 0 }
+        if self.prefiltered || self.antialiased { 2 * texture_bytes(self.float_format()) } else { 0 }
     }
 
-    /// Device bytes for each output texel, with its displacement.
-    pub fn output_bytes(&self) -> u64 {
-        let field = if let Mapping::Field(field) = &self.map { field.desc.format.bytes() } else { 0 };
-        (self.output.format.bytes() + field) as u64
+    /// Queues the work for one block of the output. A field that is not coarse covers that block alone.
+    pub fn compute(
+        &self,
+        device: &impl Device,
+        source: Source<'_>,
+        field: Option<Source<'_>>,
+        block: Block,
+        to: Target<'_>,
+    ) -> Result<()> {
+        if let Some(resize) = self.resize_of(block) {
+            return device.resize_with(source, &self.sampler, &resize, to);
+        } else if self.antialiased {
+            return device.warp_antialiased(source, &self.sampler, &self.transform, to);
+        }
+        let map = Map::from(&self.transform).at(block.origin);
+        let map = field.map_or(map, |field| map.with_field(field));
+        let map = self.coarse.map_or(map, |(filter, to_field, _)| map.coarse(filter, &to_field));
+        device.warp(source, &self.sampler, map, to)
     }
 
     pub fn fits_whole(&self, device: &impl Device, memory: u64) -> bool {
@@ -85,49 +106,87 @@ impl Job<'_> {
         spline.extent = Extent::new(self.frame().padded(), source.extent.dimensions());
         spline.format = if self.prefiltered { self.float_format() } else { source.format };
 
-        let bytes = |size, each: u64| Extent::new(size, 3).count().saturating_mul(each);
-        let levels = (0..self.levels()).map(|level| host::grid(&self.level(level).desc));
+        let bytes =
+            |desc: &TextureDesc, each: u64| Extent::new(host::grid(desc), 3).count().saturating_mul(each);
+        let levels = self.levels().map(|level| bytes(&level.desc, texture_bytes(source.format)));
         let format = self.output.format;
-        let widening = if self.has_mips() { texture_bytes(format) - format.bytes() as u64 } else { 0 };
         let parts = [
-            levels.map(|size| bytes(size, texture_bytes(source.format))).fold(0, u64::saturating_add),
-            bytes(host::grid(&spline), self.spline_bytes()),
-            bytes(self.size, self.output_bytes() + widening),
+            levels.fold(0, u64::saturating_add),
+            bytes(&spline, self.spline_bytes()),
+            self.field.as_ref().map_or(0, |field| bytes(&field.desc, field.desc.format.bytes() as u64)),
+            bytes(&self.output, if self.has_mips() { texture_bytes(format) } else { format.bytes() as u64 }),
         ];
         let allowed = |desc, levels| Info::texture(device, desc, Levels::Count(levels)).is_ok();
         parts.into_iter().fold(0, u64::saturating_add) <= memory
             && parts.into_iter().all(|bytes| bytes <= device.limits.bytes)
-            && allowed(source, self.levels())
+            && allowed(source, self.levels().len() as u32)
             && allowed(if self.has_mips() { &self.output } else { &spline }, 1)
     }
 
-    pub fn run_whole<D: Device>(
-        &self,
-        device: &D,
-        sampler: &D::Sampler,
-        output: &mut Image<&mut [u8]>,
-    ) -> Result<()> {
-        let warp = |source: Source<'_>, result: Target<'_>| match &self.map {
-            Mapping::Matrix(transform) => device.warp(source, sampler, transform, result),
-            Mapping::Field(field) => {
-                let mut displacements = slot::tight_volume(device, self.size, field.desc.format)?;
-                displacements.write(field.data())?;
-                device.warp(source, sampler, Map::field(&displacements), result)
-            }
+    /// Uploads everything, and runs it in one piece.
+    pub fn run_whole<D: Device>(&self, device: &D, output: &mut Image<&mut [u8]>) -> Result<()> {
+        let chain = self.upload(device)?;
+        let spline = self.prefiltered.then(|| device.prefilter(&chain, &self.sampler)).transpose()?;
+        let source = spline.as_ref().map_or(Source::from(&chain), Source::from);
+        let upload = |field: &Image<&[u8]>| {
+            let extent = if self.coarse.is_some() { field.desc.extent } else { extent_of(self.whole().size) };
+            device.volume_from(extent, field.desc.format, field.data())
         };
+        let field = self.field.as_ref().map(upload).transpose()?;
+        let field = field.as_ref().map(Source::from);
+        // A volume would take layers for an axis, with a gradient of its own.
         if self.has_mips() {
-            let chain = device.mip_chain(&self.source.desc, Levels::Count(self.levels()))?;
-            (0..self.levels()).try_for_each(|level| chain.level(level)?.write(self.level(level).data()))?;
-            // A volume would take layers for an axis, with a gradient of its own.
             let result = device.texture(&self.output)?;
-            warp((&chain).into(), (&result).into())?;
+            self.compute(device, source, field, self.whole(), (&result).into())?;
             return result.read(output.data_mut());
         }
-        let texture = device.texture_from(&self.source.desc, self.source.data())?;
-        let spline = self.prefiltered.then(|| device.prefilter(&texture, sampler)).transpose()?;
-        let mut result = slot::tight_volume(device, self.size, self.output.format)?;
-        warp(spline.as_ref().map_or(Source::from(&texture), Source::from), (&mut result).into())?;
+        let mut result = tight_volume(device, self.whole().size, self.output.format)?;
+        self.compute(device, source, field, self.whole(), (&mut result).into())?;
         result.read(output.data_mut())
+    }
+
+    fn upload<D: Device>(&self, device: &D) -> Result<D::MipChain> {
+        let chain = device.mip_chain(&self.source.desc, Levels::Count(self.levels().len() as u32))?;
+        (0..).zip(self.levels()).try_for_each(|(level, texels)| chain.level(level)?.write(texels.data()))?;
+        Ok(chain)
+    }
+
+    /// Runs it on the CPU backend, which has the same bits, where the data lies. `advance` is told of each part that
+    /// is done.
+    pub fn run_in_place(
+        &self,
+        output: &mut Image<&mut [u8]>,
+        mut advance: impl FnMut(u64) -> Result<()>,
+    ) -> Result<()> {
+        /// Bytes of the output between two reports of progress.
+        const PART: usize = 32 << 20;
+        let cpu = CpuDevice::new();
+        // SAFETY: the images stay borrowed until this function returns, and no handle to them outlives it.
+        let borrow = |levels: &[&Image<&[u8]>]| unsafe { host::borrow(&cpu, levels) };
+        // SAFETY: as above.
+        let result = unsafe { output.borrow_mut(&cpu)? };
+        let compressed = self.source.desc.format.is_compressed();
+        let chain = if compressed { self.upload(&cpu)? } else { borrow(&self.levels().collect::<Vec<_>>())? };
+        let spline = self.prefiltered.then(|| cpu.prefilter(&chain, &self.sampler)).transpose()?;
+        let source = spline.as_ref().map_or(Source::from(&chain), Source::from);
+        let field = self.field.as_ref().map(|field| borrow(&[field])).transpose()?;
+        let field = field.as_ref().map(Source::from);
+
+        // These look across the parts of the output, or must have all its layers at once.
+        let layers = self.resize.is_some() && self.output.layers > 1;
+        if self.antialiased || layers || self.has_mips() && field.is_some() {
+            return self
+                .compute(&cpu, source, field, self.whole(), (&result).into())
+                .and_then(|()| advance(self.whole().count()));
+        }
+        for (origin, size) in chunks(self.whole().size, Element::Texel(self.output.format), PART) {
+            let (block, mut whole) = (Block { origin, size }, Target::from(&result));
+            let field =
+                field.map(|field| if self.coarse.is_some() { Ok(field) } else { field.part(origin, size) });
+            self.compute(&cpu, source, field.transpose()?, block, whole.part(origin, size)?)?;
+            advance(block.count())?;
+        }
+        Ok(())
     }
 }
 

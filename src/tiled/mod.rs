@@ -1,32 +1,38 @@
-//! Warps between host slices, of any size.
+//! Warps and resizes between host slices, of any size.
 
-mod cover;
+mod bounds;
+mod footprint;
 mod host;
 mod job;
+mod map;
 mod plan;
-mod reach;
+mod sampled;
 mod slot;
 
 use std::fmt::{self, Debug};
 use std::ops::ControlFlow;
 
-use texelle_core::{
-    Device, Error, Extent, Format, HostData, HostDataMut, Result, SamplerDesc, TextureDesc, Transform,
-};
+use texelle_core::{Device, Error, Format, HostData, HostDataMut, Result, SamplerDesc, TextureDesc};
 
+pub use self::bounds::{Block, Bounds, Positions};
+pub use self::footprint::Footprint;
 use self::host::Image;
 use self::job::Job;
+pub use self::map::HostMap;
 use self::plan::Plan;
 use self::slot::Slot;
 
 const OPERATION: &str = "warp";
 
-/// A warp from host memory to host memory, which may be a memory-mapped file.
+/// A warp or a resize from host memory to host memory, which may be a memory-mapped file.
 ///
-/// If all of it fits the device's limits and the memory budget, it is one [`Device::warp`] from a texture.
-/// If not, it runs in tiles, each with the part of the source that it needs. The device transfers and warps
-/// one tile while the host copies its neighbours. With [`Precision::Exact`](crate::Precision::Exact) both ways
-/// give the same bits.
+/// If all of it fits the device's limits and the memory budget, it is one call on the device. If not, it runs in
+/// tiles, each with the part of the source that it needs. The device transfers and warps one tile while the host
+/// copies its neighbours.
+///
+/// Where tiles would be tiny, or would upload the source many times over, the CPU backend does the job instead, and
+/// reads and writes the data where it lies. It does so too when it is the device. With
+/// [`Precision::Exact`](crate::Precision::Exact) all these ways give the same bits.
 ///
 /// ```
 /// use texelle::prelude::*;
@@ -49,31 +55,9 @@ pub struct TiledWarp<'a> {
     sampler: SamplerDesc,
     map: HostMap<'a>,
     prefiltered: bool,
+    antialiased: bool,
     memory: Option<u64>,
     progress: Box<dyn FnMut(u64, u64) -> ControlFlow<()> + 'a>,
-}
-
-/// What a [`TiledWarp`] follows: a `&`[`Transform`], or a [field](HostMap::field) of displacements.
-#[derive(Clone, Copy, Debug)]
-pub struct HostMap<'a>(Mapping<(Format, HostData<'a>)>);
-
-#[derive(Clone, Copy, Debug)]
-enum Mapping<F> {
-    Matrix(Transform),
-    Field(F),
-}
-
-impl<'a> HostMap<'a> {
-    /// As [`Map::field`](crate::Map::field), with a texel of `format` for each texel of the output.
-    pub fn field(format: Format, displacements: impl Into<HostData<'a>>) -> Self {
-        Self(Mapping::Field((format, displacements.into())))
-    }
-}
-
-impl From<&Transform> for HostMap<'_> {
-    fn from(transform: &Transform) -> Self {
-        Self(Mapping::Matrix(*transform))
-    }
 }
 
 impl<'a> TiledWarp<'a> {
@@ -91,15 +75,22 @@ impl<'a> TiledWarp<'a> {
             sampler: *sampler,
             map: map.into(),
             prefiltered: false,
+            antialiased: false,
             memory: None,
             progress: Box::new(|_, _| ControlFlow::Continue(())),
         }
     }
 
     /// Samples the source's [`Spline`](crate::Spline), so that [`Filter::BSpline`](crate::Filter::BSpline)
-    /// interpolates.
+    /// interpolates. A resize and an antialiased warp do that by themselves.
     pub fn prefiltered(self) -> Self {
         Self { prefiltered: true, ..self }
+    }
+
+    /// Resizes the axes that an affine transform shrinks first, as [`Device::warp_antialiased`] does. It has no
+    /// tiles: the CPU backend takes a job that does not fit the device.
+    pub fn antialiased(self) -> Self {
+        Self { antialiased: true, ..self }
     }
 
     /// Samples a mip chain, as [`Device::warp`] does into a texture of the output's shape. These are its
@@ -129,8 +120,8 @@ impl<'a> TiledWarp<'a> {
     /// if the device does not tell. Tiles take 256 MiB at most, and about as much pinned host memory as
     /// device memory.
     ///
-    /// A budget that cannot hold what one output texel samples is an error. From mips that depends on the
-    /// texel, so the error can come when the output is partly written.
+    /// No budget is too small. But a job that goes to the CPU backend holds a whole spline, resized source or
+    /// decompressed source in the host's memory, if it has one.
     pub fn memory(self, bytes: u64) -> Self {
         Self { memory: Some(bytes), ..self }
     }
@@ -142,7 +133,8 @@ impl<'a> TiledWarp<'a> {
         Self { progress: Box::new(report), ..self }
     }
 
-    /// Runs it, and returns when `output` holds the texels that `desc` describes.
+    /// Runs it, and returns when `output` holds the texels that `desc` describes. Bad arguments are refused before
+    /// anything is written.
     pub fn run<'o, D: Device>(
         mut self,
         device: &D,
@@ -151,34 +143,41 @@ impl<'a> TiledWarp<'a> {
     ) -> Result<()> {
         let mut output = Image::new(desc.clone(), output.into().covering(desc)?);
         let job = self.check(desc)?;
-        let sampler = device.sampler(&job.sampler)?;
+        device.sampler(&job.sampler)?;
         let memory = match self.memory {
             Some(bytes) => bytes,
             None => device.free_memory()?.map_or(1 << 30, |free| free / 2),
         };
 
-        let (mut done, total) = (0, Extent::new(job.size, 3).count());
-        let mut advance = |size| {
-            done += Extent::new(size, 3).count();
+        let (mut done, total) = (0, job.whole().count());
+        let mut advance = |texels| {
+            done += texels;
             let cancelled = (self.progress)(done, total).is_break() && done < total;
             if cancelled { Err(Error::Cancelled) } else { Ok(()) }
         };
-        if job.fits_whole(device, memory) {
-            advance([0; 3])?;
-            job.run_whole(device, &sampler, &mut output)?;
-            return advance(job.size);
-        }
+        advance(0)?;
 
-        let plan = Plan::new(&job, &device.info().limits, memory)?;
-        advance([0; 3])?;
+        // In place, the CPU backend needs memory only for what it derives from the source.
+        let (fits, is_cpu) = (job.fits_whole(device, memory), device.info().host_arrays);
+        if is_cpu && (fits || !job.prefiltered && !job.source.desc.format.is_compressed()) {
+            return job.run_in_place(&mut output, advance);
+        } else if fits {
+            job.run_whole(device, &mut output)?;
+            return advance(total);
+        }
+        let plan = Plan { job: &job, limits: device.info().limits, memory };
+        let Some(tiles) = plan.tiles()? else {
+            log::debug!("{}: tiles would not pay, so the CPU backend warps in place", device.info().id);
+            return job.run_in_place(&mut output, advance);
+        };
         // A slot's queue runs its tile while the host empties and refills the other slot.
         let mut slots = [Slot::new(device, &plan)?, Slot::new(device, &plan)?];
-        for tile in plan.tiles().map(Some).chain([const { None }; plan::SLOTS]) {
+        for tile in tiles.into_iter().map(Some).chain([const { None }; plan::SLOTS]) {
             slots.rotate_left(1);
-            if let Some(size) = slots[0].collect(&mut output)? {
-                advance(size)?;
+            if let Some(texels) = slots[0].collect(&mut output)? {
+                advance(texels)?;
             }
-            tile.map_or(Ok(()), |tile| slots[0].start(tile?))?;
+            tile.map_or(Ok(()), |tile| slots[0].start(tile))?;
         }
         Ok(())
     }
@@ -196,18 +195,25 @@ impl<'a> TiledWarp<'a> {
             }
             false => Ok(format),
         };
-        let map = match self.map.0 {
-            Mapping::Matrix(transform) => Mapping::Matrix(transform),
-            Mapping::Field((format, displacements)) => {
-                let mut desc = output.clone();
-                desc.format = plain("field format", format)?;
-                let texels = displacements.covering(&desc)?;
-                Mapping::Field(Image::new(desc, texels))
-            }
+        let HostMap { resize, transform, field, coarse } = self.map;
+        let check_field = |(format, displacements): (Format, HostData<'a>)| {
+            let mut desc = coarse.map_or(output.clone(), |(.., extent)| TextureDesc::new(extent, format));
+            desc.format = plain("field format", format)?;
+            displacements.covering(&desc).map(|texels| Image::new(desc, texels))
         };
+        let (field, mips) = (field.map(check_field).transpose()?, self.check_mips()?);
         plain("target format", output.format)?;
-        let (mips, size, output) = (self.check_mips()?, host::grid(output), output.clone());
-        Ok(Job { source, mips, sampler: self.sampler, map, prefiltered: self.prefiltered, output, size })
+        let (antialiased, separable) =
+            (self.antialiased && resize.is_none(), self.antialiased || resize.is_some());
+        if separable && (field.is_some() || !mips.is_empty()) {
+            let limit = "takes neither a field nor mips";
+            return Err(Error::invalid(OPERATION, "a resize or", "an antialiased warp", limit));
+        } else if resize.is_some() && source.desc.layers != output.layers {
+            let limit = format_args!("is not the target's {}", output.layers);
+            return Err(Error::invalid("resize", "source's layer count", source.desc.layers, limit));
+        }
+        let (sampler, prefiltered, output) = (self.sampler, self.prefiltered && !separable, output.clone());
+        Ok(Job { source, mips, sampler, resize, transform, field, coarse, prefiltered, antialiased, output })
     }
 
     fn check_mips(&self) -> Result<Vec<Image<&'a [u8]>>> {

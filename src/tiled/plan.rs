@@ -1,15 +1,13 @@
-//! Cuts an output into tiles that fit a budget.
+//! Cuts an output into tiles that fit a budget, or finds that tiles would not pay.
 
 use std::array;
-use std::ops::Range;
 
-use texelle_core::backend::exact::PREFILTER_REACH;
-use texelle_core::{Address, Error, Extent, Limits, Result};
+use texelle_core::{Extent, Limits, Result, Transform};
 
-use super::cover::{self, Cover, STRAY_TAP};
+use super::bounds::Block;
+use super::footprint::Footprint;
+use super::host;
 use super::job::{Job, texture_bytes};
-use super::reach::Reach;
-use super::{Mapping, OPERATION};
 
 /// Tiles that are on the device at once.
 pub const SLOTS: usize = 2;
@@ -17,191 +15,146 @@ pub const SLOTS: usize = 2;
 /// Larger tiles gain nothing, and their pinned memory is slow to get.
 const LARGEST_TILE: u64 = 128 << 20;
 
-/// A box of the output, and the part of the source that it samples.
+/// The texels that could be uploaded in the time that a tile's calls take.
+const COST_OF_A_TILE: u64 = 1 << 16;
+
+/// A block of the output, and what it needs on the device.
 #[derive(Clone, Copy)]
 pub struct Tile {
-    pub origin: [u32; 3],
-    pub size: [u32; 3],
-    /// Where the box that is computed starts. A field's gradients need a texel more than is kept.
-    pub computed: [u32; 3],
-    pub sampled: Cover,
-    pub room: Room,
+    /// What is kept.
+    pub block: Block,
+    /// What is computed. A field's gradients need a texel more than is kept.
+    pub computed: Block,
+    /// The part of the source that is uploaded.
+    pub source: Footprint,
+    /// The part of its spline that is computed from that, if it is prefiltered.
+    pub spline: Option<Footprint>,
+    /// The part of a coarse field that is uploaded.
+    pub coarse: Option<Footprint>,
 }
 
-/// The storage that a tile takes on the device.
-#[derive(Clone, Copy, PartialEq)]
-pub struct Room {
-    /// The size of the box that is computed.
+/// The sizes of the storage that a tile takes on the device. What it does not have is of size 0.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Sizes {
     pub output: [u32; 3],
-    /// The size of what is uploaded: more than is sampled by the prefilter's reach, if it runs.
     pub source: [u32; 3],
     pub levels: u32,
+    pub spline: [u32; 3],
+    pub field: [u32; 3],
 }
 
-impl Room {
-    /// With room for the boxes of `other` too.
+impl Sizes {
+    /// Large enough for the boxes of `other` too.
     pub fn or(self, other: Self) -> Self {
-        let larger = |a: [u32; 3], b: [u32; 3]| array::from_fn(|axis| a[axis].max(b[axis]));
-        Self { output: larger(self.output, other.output), source: larger(self.source, other.source), ..self }
+        let larger = |of: fn(Self) -> [u32; 3]| array::from_fn(|axis| of(self)[axis].max(of(other)[axis]));
+        let [output, source] = [larger(|sizes| sizes.output), larger(|sizes| sizes.source)];
+        Self {
+            output,
+            source,
+            spline: larger(|sizes| sizes.spline),
+            field: larger(|sizes| sizes.field),
+            ..self
+        }
     }
 }
 
 pub struct Plan<'a> {
     pub job: &'a Job<'a>,
+    pub limits: Limits,
     /// Bytes for all slots.
-    memory: u64,
-    /// Bytes for one resource.
-    most_bytes: u64,
-    /// The largest upload.
-    largest: [u32; 3],
-    /// Texels that the prefilter reads on each side.
-    pub halo: [u32; 3],
+    pub memory: u64,
 }
 
-impl<'a> Plan<'a> {
-    /// Fails unless a tile of one output texel fits. With mips, one with a wide footprint may still not.
-    pub fn new(job: &'a Job<'a>, limits: &Limits, memory: u64) -> Result<Self> {
-        let axes = job.source.desc.extent.dimensions();
-        let texture = match axes {
-            1 => [limits.d1, 1, 1],
-            2 => [limits.d2[0], limits.d2[1], 1],
-            _ => limits.d3,
-        };
-        let plan = Self {
-            job,
-            memory,
-            most_bytes: limits.bytes,
-            // Tiles are volumes, but a spline is a texture, and levels are a chain.
-            largest: match (job.has_mips(), job.prefiltered) {
-                (true, _) => texture.map(|n| n.min(limits.mip_chain)),
-                (_, true) => texture,
-                _ => [Extent::MAX_AXIS; 3],
-            },
-            halo: array::from_fn(
-                |axis| if job.prefiltered && axis < axes { PREFILTER_REACH as u32 } else { 0 },
-            ),
-        };
-        let levels = 1 + u32::from(job.has_mips());
-        let taps = 2 * cover::radius(job) as u32 * levels;
-        let source = array::from_fn(|axis| job.frame().padded()[axis].min(taps) + 2 * plan.halo[axis]);
-        plan.check_smallest(Room { output: [1; 3], source, levels })?;
-        Ok(plan)
+impl Plan<'_> {
+    pub fn sizes(&self, tile: &Tile) -> Sizes {
+        let (output, size) = (tile.computed.size, |footprint: Footprint| footprint.size);
+        let field = self.job.field.as_ref().map_or([0; 3], |_| tile.coarse.map_or(output, size));
+        let Footprint { size: source, levels, .. } = tile.source;
+        Sizes { output, source, levels, spline: tile.spline.map_or([0; 3], size), field }
     }
 
-    /// An error unless the budget and the device allow a tile that cannot be cut further.
-    fn check_smallest(&self, room: Room) -> Result<()> {
-        let needed = self.bytes(room).saturating_mul(SLOTS as u64);
-        if self.memory < needed {
-            let limit = format_args!("is under the {needed} bytes that the smallest tiles take");
-            return Err(Error::invalid(OPERATION, "memory budget", self.memory, limit));
-        }
-        if !self.is_within_limits(room) {
-            let extent = Extent::new(room.source, self.job.source.desc.extent.dimensions());
-            let reason = format_args!("the smallest tile, {extent}, is over this device's limits");
-            return Err(Error::unsupported(OPERATION, reason));
-        }
-        Ok(())
-    }
-
-    /// Whether a spline tile's upload is turned into floats, to hold the border.
-    pub fn needs_floats(&self) -> bool {
-        let axes = self.job.source.desc.extent.dimensions();
-        self.job.prefiltered && self.job.sampler.address[..axes].contains(&Address::ClampToBorder)
-    }
-
-    fn bytes(&self, room: Room) -> u64 {
-        let (job, format) = (self.job, self.job.source.desc.format.decompressed());
+    /// Whether one slot can have storage of these sizes.
+    pub fn holds(&self, sizes: Sizes) -> bool {
+        let (job, limits, format) = (self.job, &self.limits, self.job.source.desc.format.decompressed());
+        let levels = (0..sizes.levels).map(|level| Extent::new(sizes.source, 3).level(level).count());
         let texel = if job.has_mips() { texture_bytes(format) } else { format.bytes() as u64 };
-        let floats = if self.needs_floats() { job.float_format().bytes() as u64 } else { 0 };
-        let levels = (0..room.levels).map(|level| Extent::new(room.source, 3).level(level).count());
-        let source = levels.fold(0, u64::saturating_add).saturating_mul(texel + floats + job.spline_bytes());
-        Extent::new(room.output, 3).count().saturating_mul(job.output_bytes()).saturating_add(source)
-    }
-
-    fn is_within_limits(&self, room: Room) -> bool {
-        self.bytes(room) <= self.most_bytes && (0..3).all(|axis| room.source[axis] <= self.largest[axis])
-    }
-
-    /// Whether one slot can have so much room.
-    pub fn holds(&self, room: Room) -> bool {
-        self.bytes(room) <= (self.memory / SLOTS as u64).min(LARGEST_TILE) && self.is_within_limits(room)
+        let bytes = |size, each: u64| Extent::new(size, 3).count().saturating_mul(each);
+        let parts = [
+            levels.fold(0, u64::saturating_add).saturating_mul(texel),
+            bytes(sizes.spline, job.spline_bytes()),
+            bytes(sizes.field, job.field.as_ref().map_or(0, |field| field.desc.format.bytes() as u64)),
+            bytes(sizes.output, job.output.format.bytes() as u64),
+        ];
+        let most = (self.memory / SLOTS as u64).min(LARGEST_TILE).min(limits.bytes);
+        // Tiles are volumes, but levels are a chain.
+        let largest = [[limits.d1, 1, 1], [limits.d2[0], limits.d2[1], 1], limits.d3];
+        let largest = largest[job.source.desc.extent.dimensions() - 1].map(|n| n.min(limits.mip_chain));
+        parts.into_iter().fold(0, u64::saturating_add) <= most
+            && (!job.has_mips() || (0..3).all(|axis| sizes.source[axis] <= largest[axis]))
     }
 
     /// Halves the output until each part fits, and gives the parts in the order of their memory.
-    pub fn tiles(&self) -> impl Iterator<Item = Result<Tile>> {
+    ///
+    /// It gives `None` as soon as the tiles would be too many, or would upload the source too many times over. That
+    /// is so for a tiny budget, tiny layers, and a map that scatters neighbours far apart.
+    pub fn tiles(&self) -> Result<Option<Vec<Tile>>> {
         let job = self.job;
+        // Only a matrix alone and a plain field alone have bounds on their LODs.
+        let plain_field = job.transform == Transform::IDENTITY && job.coarse.is_none();
+        if job.antialiased || job.has_mips() && job.field.is_some() && !plain_field {
+            return Ok(None);
+        }
         // A tile's source is one layer. So is its output if it has gradients, which do not cross layers.
-        let by_layer = job.source.desc.layers > 1 || (job.has_mips() && job.output.extent.dimensions() < 3);
-        let mut waiting = vec![([0; 3], job.size)];
-        std::iter::from_fn(move || {
-            loop {
-                let (origin, size): ([u32; 3], [u32; 3]) = waiting.pop()?;
-                if size == [1; 3] {
-                    let tile = self.tile(origin, size);
-                    return Some(self.check_smallest(tile.room).map(|()| tile));
-                }
-                let layers = by_layer && size[2] > 1;
-                if !layers && self.holds(Room { output: size, source: [1; 3], levels: 1 }) {
-                    let tile = self.tile(origin, size);
-                    if self.holds(tile.room) && !is_sparse(&tile) {
-                        return Some(Ok(tile));
+        let flat = job.output.extent.dimensions() < 3;
+        let by_layer = job.source.desc.layers > 1 || flat && (job.has_mips() || job.resize.is_some());
+        let (mut waiting, mut tiles, mut cost) = (vec![job.whole()], Vec::new(), 0u64);
+        while let Some(block) = waiting.pop() {
+            let layers = by_layer && block.size[2] > 1;
+            if !layers && self.holds(Sizes { output: block.size, ..Sizes::default() }) {
+                let tile = self.tile(block)?;
+                if self.holds(self.sizes(&tile)) {
+                    cost += COST_OF_A_TILE + tile.source.extent().count();
+                    if cost > self.most_cost() {
+                        return Ok(None);
                     }
+                    tiles.push(tile);
+                    continue;
                 }
-                let axis = if layers { 2 } else { (0..3).max_by_key(|&axis| size[axis])? };
-                let (mut low, mut high) = ((origin, size), (origin, size));
-                low.1[axis] /= 2;
-                high.0[axis] += low.1[axis];
-                high.1[axis] -= low.1[axis];
-                waiting.extend([high, low]);
             }
-        })
+            if block.count() == 1 {
+                return Ok(None);
+            }
+            waiting.extend(block.halves(if layers { 2 } else { block.longest_axis() }).into_iter().rev());
+        }
+        Ok(Some(tiles))
     }
 
-    fn tile(&self, origin: [u32; 3], size: [u32; 3]) -> Tile {
-        let job = self.job;
-        let sampled = Cover::new(job, &Reach::new(job, origin, size));
-        let (mut computed, mut output) = (origin, size);
-        if job.has_mips() && matches!(job.map, Mapping::Field(_)) {
+    /// What all tiles together may cost, in uploaded texels: a few times the job's own, and a few hundred tiles.
+    fn most_cost(&self) -> u64 {
+        let (source, output) =
+            (Extent::new(host::grid(&self.job.source.desc), 3).count(), self.job.whole().count());
+        // A warp that shrinks much takes only a few of the source's texels.
+        let taken = if self.job.resize.is_some() { source } else { source.min(output.saturating_mul(128)) };
+        // Without tiles a whole spline is held at once, so tiles of one are worth more overlap.
+        let times = if self.job.prefiltered { 64 } else { 8 };
+        taken.saturating_add(output).saturating_mul(times).saturating_add(256 * COST_OF_A_TILE)
+    }
+
+    fn tile(&self, block: Block) -> Result<Tile> {
+        let (job, mut computed) = (self.job, block);
+        if job.has_mips() && job.field.is_some() {
             // A gradient looks at the next texel, or from the last at the one before.
-            for axis in 0..job.output.extent.dimensions() {
-                computed[axis] = origin[axis].min(job.size[axis].saturating_sub(2));
-                output[axis] = (origin[axis] + size[axis] + 1).min(job.size[axis]) - computed[axis];
+            for (axis, length) in
+                job.whole().size.into_iter().enumerate().take(job.output.extent.dimensions())
+            {
+                computed.origin[axis] = block.origin[axis].min(length.saturating_sub(2));
+                computed.size[axis] =
+                    (block.origin[axis] + block.size[axis] + 1).min(length) - computed.origin[axis];
             }
         }
-        let source = array::from_fn(|axis| sampled.size[axis] + 2 * self.halo[axis]);
-        Tile { origin, size, computed, sampled, room: Room { output, source, levels: sampled.levels } }
+        let sampled = job.footprint(block)?;
+        let source = if job.prefiltered { sampled.before_prefilter(&job.sampler)? } else { sampled };
+        let spline = job.prefiltered.then_some(sampled);
+        Ok(Tile { block, computed, source, spline, coarse: job.coarse_footprint(block) })
     }
-
-    /// Where an axis of a level of a tile's upload lies in the source's level, before any address mode.
-    pub fn upload_range(&self, tile: &Tile, level: u32, axis: usize) -> Range<i64> {
-        let frame = tile.sampled.frame.level(level);
-        let first = i64::from(frame.origin[axis]) - i64::from(frame.padding[axis] + self.halo[axis]);
-        first..first + i64::from(Extent::new(tile.room.source, 3).level(level).to_array()[axis])
-    }
-
-    /// The runs of source texels in an [`upload_range`](Self::upload_range). Any texel stands in for the border.
-    pub fn upload_runs(&self, tile: &Tile, level: u32, axis: usize) -> Vec<Range<u32>> {
-        let (desc, range) = (&self.job.source.desc, self.upload_range(tile, level, axis));
-        let length = tile.sampled.frame.level(level).extent.to_array()[axis];
-        let last = if tile.sampled.strays[axis] { STRAY_TAP } else { range.end - 1 };
-        let mut runs: Vec<Range<u32>> = Vec::new();
-        for index in (range.start..range.end - 1).chain([last]) {
-            let texel = match axis {
-                2 if desc.shape.is_array() => tile.origin[2].min(desc.layers - 1),
-                _ => self.job.sampler.address[axis].resolve(index, length).unwrap_or(0),
-            };
-            match runs.last_mut() {
-                Some(run) if run.end == texel => run.end += 1,
-                _ => runs.push(texel..texel + 1),
-            }
-        }
-        runs
-    }
-}
-
-/// Whether a few outputs reach far across the source. Uploading all that lies between them, tile after
-/// tile, would take time in proportion to the source's size times the output's.
-fn is_sparse(tile: &Tile) -> bool {
-    const ALWAYS_CHEAP: u64 = 1 << 16;
-    Extent::new(tile.sampled.size, 3).count() > ALWAYS_CHEAP + 1024 * Extent::new(tile.size, 3).count()
 }

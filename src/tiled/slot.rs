@@ -3,23 +3,19 @@
 use std::{array, slice};
 
 use texelle_core::{
-    Address, Device, Extent, Format, Levels, Map, MipChain, Operation, Pinned, PitchedVolume, Result, Source,
-    Spline, Target, TextureDesc, Transfer, View, ViewMut, VolumeDesc,
+    Device, Extent, Format, Levels, MipChain, Operation, Pinned, PitchedVolume, Prefilter, Result, Source,
+    Target, TextureDesc, Transfer, View, VolumeDesc,
 };
 
-use super::Mapping;
+use super::footprint::Footprint;
 use super::host::Image;
-use super::plan::{Plan, Room, Tile};
+use super::plan::{Plan, Sizes, Tile};
 use crate::across::reuse;
 
 pub struct Slot<'a, D: Device> {
     plan: &'a Plan<'a>,
     queue: D,
-    sampler: D::Sampler,
-    /// Prefilters with no padding. What wraps around spoils only the halo.
-    repeating: D::Sampler,
     storage: Option<Storage<D>>,
-    spline: Option<Spline<D::Texture>>,
     uploads: Uploads,
     download: Option<(Tile, Transfer<u8>)>,
     collected: Option<Pinned<u8>>,
@@ -27,15 +23,15 @@ pub struct Slot<'a, D: Device> {
 
 /// Each tile uses a corner of these.
 struct Storage<D: Device> {
-    room: Room,
+    sizes: Sizes,
     source: Texels<D>,
-    /// Made at its first use, with the output's size.
+    spline: Option<D::Volume>,
     field: Option<D::Volume>,
     output: D::Volume,
 }
 
 enum Texels<D: Device> {
-    Plain { texels: D::Volume, floats: Option<D::Volume> },
+    Plain(D::Volume),
     Levels(D::MipChain),
 }
 
@@ -58,150 +54,130 @@ pub fn extent_of(size: [u32; 3]) -> Extent {
 
 impl<'a, D: Device> Slot<'a, D> {
     pub fn new(device: &D, plan: &'a Plan<'a>) -> Result<Self> {
-        Ok(Self {
-            plan,
-            queue: device.fork()?,
-            sampler: device.sampler(&plan.job.sampler)?,
-            repeating: device.sampler(&plan.job.sampler.address(Address::Repeat))?,
-            storage: None,
-            spline: None,
-            uploads: Uploads::default(),
-            download: None,
-            collected: None,
-        })
+        let (queue, uploads) = (device.fork()?, Uploads::default());
+        Ok(Self { plan, queue, storage: None, uploads, download: None, collected: None })
     }
 
-    /// Waits for its tile, if it has one, copies that to the output, and gives its size.
-    pub fn collect(&mut self, output: &mut Image<&mut [u8]>) -> Result<Option<[u32; 3]>> {
-        let Some((tile, download)) = self.download.take() else { return Ok(None) };
-        output.scatter(tile.origin, tile.size, self.collected.insert(download.wait()?))?;
-        Ok(Some(tile.size))
+    /// Waits for its tile, if it has one, copies that to the output, and gives the count of its texels.
+    pub fn collect(&mut self, output: &mut Image<&mut [u8]>) -> Result<Option<u64>> {
+        let Some((Tile { block, .. }, download)) = self.download.take() else { return Ok(None) };
+        output.scatter(block.origin, block.size, self.collected.insert(download.wait()?))?;
+        Ok(Some(block.count()))
     }
 
     /// Queues all the work of a tile. The one before it has been collected.
     pub fn start(&mut self, tile: Tile) -> Result<()> {
-        let (plan, job) = (self.plan, self.plan.job);
-        let mut storage = self.storage_for(tile.room)?;
-        let queue = &self.queue;
+        let mut storage = self.storage_for(self.plan.sizes(&tile))?;
+        let (job, queue, Tile { block, computed, .. }) = (self.plan.job, &self.queue, tile);
+        let layer = job.source.desc.shape.is_array().then(|| block.origin[2].min(job.source.desc.layers - 1));
+        let mut upload_level = |level: u32, to: Target<'_>| {
+            let image = job.level(tile.source.frame.first_level + level);
+            upload(queue, &mut self.uploads.levels[level as usize], to, |buffer| {
+                gather(image, &tile.source, level, layer, buffer)
+            })
+        };
 
-        let mut source = match &mut storage.source {
+        let uploaded: Source<'_> = match &mut storage.source {
             Texels::Levels(chain) => {
-                for level in 0..tile.room.levels {
-                    let size = Extent::new(tile.room.source, 3).level(level).to_array();
-                    let texture = chain.level(level)?;
-                    self.uploads.source(
-                        queue,
-                        plan,
-                        &tile,
-                        level,
-                        Target::from(&texture).part([0; 3], size)?,
-                    )?;
+                for level in 0..tile.source.levels {
+                    let size = tile.source.extent().level(level).to_array();
+                    upload_level(level, Target::from(&chain.level(level)?).part([0; 3], size)?)?;
                 }
-                Source::from(&*chain)
+                (&*chain).into()
             }
-            Texels::Plain { texels, floats } => {
-                let uploaded = Extent::new(tile.room.source, job.source.desc.extent.dimensions());
-                let mut texels = texels.view_mut().sub([0; 3], uploaded)?;
-                self.uploads.source(queue, plan, &tile, 0, (&mut texels).into())?;
-                if let Some(floats) = floats {
-                    let mut floats = floats.view_mut().sub([0; 3], uploaded)?;
-                    queue.convert(&texels, &mut floats)?;
-                    paint_border(plan, &tile, &mut floats)?;
-                    texels = floats;
-                }
+            Texels::Plain(volume) => {
+                let mut texels = volume.view_mut().sub([0; 3], tile.source.extent())?;
+                upload_level(0, (&mut texels).into())?;
                 View::from(texels).into()
             }
         };
-        if job.prefiltered {
-            let spline = match self.spline.take().filter(|spline| spline.extent() == source.window().extent())
-            {
-                Some(spline) => {
-                    queue.run(Operation::prefilter(source, &self.repeating, &spline)?).map(|()| spline)
-                }
-                None => queue.prefilter(source, &self.repeating),
-            };
-            source = Source::from(self.spline.insert(spline?).coefficients())
-                .part(plan.halo, tile.sampled.size)?;
+        let mut source = uploaded.in_frame(&tile.source.frame);
+        if let Some((spline, volume)) = tile.spline.as_ref().zip(storage.spline.as_mut()) {
+            for (part, offset) in spline.parts() {
+                let to =
+                    volume.view_mut().sub(offset, Extent::new(part.size, spline.extent().dimensions()))?;
+                queue.run(Operation::prefilter_into(
+                    source,
+                    &job.sampler,
+                    &Prefilter::new().tile(part.origin),
+                    to,
+                )?)?;
+            }
+            source = Source::from(volume.view().sub([0; 3], spline.extent())?).in_frame(&spline.frame);
         }
 
-        let computed = job.extent_of(tile.room.output);
-        let map = match &job.map {
-            Mapping::Matrix(transform) => transform.into(),
-            Mapping::Field(field) => {
-                let make = || tight_volume(queue, storage.room.output, field.desc.format);
-                let volume = storage.field.take().map_or_else(make, Ok)?;
-                let mut view = storage.field.insert(volume).view_mut().sub([0; 3], computed)?;
-                let runs: [_; 3] =
-                    array::from_fn(|axis| tile.computed[axis]..tile.computed[axis] + tile.room.output[axis]);
-                upload(queue, &mut self.uploads.field, (&mut view).into(), |buffer| {
-                    field.gather(runs.each_ref().map(slice::from_ref), buffer)
-                })?;
-                Map::field(View::from(view))
-            }
-        };
+        let mut field = None;
+        if let Some((image, volume)) = job.field.as_ref().zip(storage.field.as_mut()) {
+            let extent = tile.coarse.map_or(job.extent_of(computed.size), |coarse| coarse.extent());
+            let mut view = volume.view_mut().sub([0; 3], extent)?;
+            let runs: [_; 3] =
+                array::from_fn(|axis| computed.origin[axis]..computed.origin[axis] + computed.size[axis]);
+            upload(queue, &mut self.uploads.field, (&mut view).into(), |buffer| match &tile.coarse {
+                Some(coarse) => gather(image, coarse, 0, None, buffer),
+                None => image.gather(runs.each_ref().map(slice::from_ref), buffer),
+            })?;
+            let shifts = Source::from(View::from(view));
+            field = Some(tile.coarse.as_ref().map_or(shifts, |coarse| shifts.in_frame(&coarse.frame)));
+        }
 
-        let mut output = storage.output.view_mut().sub([0; 3], computed)?;
-        queue.warp(
-            source.in_frame(&tile.sampled.frame),
-            &self.sampler,
-            map.at(tile.computed),
-            &mut output,
-        )?;
-        let offset = array::from_fn(|axis| tile.origin[axis] - tile.computed[axis]);
-        let kept = output.view().sub(offset, job.extent_of(tile.size))?.into();
+        let mut output = storage.output.view_mut().sub([0; 3], job.extent_of(computed.size))?;
+        job.compute(queue, source, field, computed, (&mut output).into())?;
+        let offset = array::from_fn(|axis| block.origin[axis] - computed.origin[axis]);
+        let kept = output.view().sub(offset, job.extent_of(block.size))?.into();
         let buffer = buffer_for(queue, self.collected.take(), &kept)?;
         self.download = Some((tile, queue.download(kept, buffer)?));
         self.storage = Some(storage);
         Ok(())
     }
 
-    /// Storage with at least so much room. Allocating stalls a GPU, so it only grows while the budget allows.
-    fn storage_for(&mut self, mut room: Room) -> Result<Storage<D>> {
+    /// Storage of at least these sizes. Allocating is slow, so it only grows while the budget allows.
+    fn storage_for(&mut self, mut sizes: Sizes) -> Result<Storage<D>> {
         if let Some(old) = self.storage.take() {
-            let both = room.or(old.room);
-            if both == old.room {
+            let both = sizes.or(old.sizes);
+            if both == old.sizes {
                 return Ok(old);
-            }
-            self.spline = None;
-            if self.plan.holds(both) {
-                room = both;
+            } else if self.plan.holds(both) {
+                sizes = both;
             }
         }
         let (job, queue) = (self.plan.job, &self.queue);
         let (extent, format) = (job.source.desc.extent, job.source.desc.format.decompressed());
         let source = if job.has_mips() {
-            let desc = TextureDesc::new(Extent::new(room.source, extent.dimensions()), format);
-            Texels::Levels(queue.mip_chain(&desc, Levels::Count(room.levels))?)
+            let desc = TextureDesc::new(Extent::new(sizes.source, extent.dimensions()), format);
+            Texels::Levels(queue.mip_chain(&desc, Levels::Count(sizes.levels))?)
         } else {
-            let volume = |format| tight_volume(queue, room.source, format);
-            let floats = self.plan.needs_floats().then(|| volume(job.float_format()));
-            Texels::Plain { texels: volume(format)?, floats: floats.transpose()? }
+            Texels::Plain(tight_volume(queue, sizes.source, format)?)
         };
+        let spline =
+            job.prefiltered.then(|| tight_volume(queue, sizes.spline, job.float_format())).transpose()?;
+        let field = job
+            .field
+            .as_ref()
+            .map(|field| tight_volume(queue, sizes.field, field.desc.format))
+            .transpose()?;
         Ok(Storage {
-            room,
+            sizes,
             source,
-            field: None,
-            output: tight_volume(queue, room.output, job.output.format)?,
+            spline,
+            field,
+            output: tight_volume(queue, sizes.output, job.output.format)?,
         })
     }
 }
 
-impl Uploads {
-    /// Starts to upload a level of a tile's source.
-    fn source(
-        &mut self,
-        queue: &impl Device,
-        plan: &Plan<'_>,
-        tile: &Tile,
-        level: u32,
-        to: Target<'_>,
-    ) -> Result<()> {
-        let runs: [_; 3] = array::from_fn(|axis| plan.upload_runs(tile, level, axis));
-        let image = plan.job.level(tile.sampled.frame.first_level + level);
-        upload(queue, &mut self.levels[level as usize], to, |buffer| {
-            image.gather(runs.each_ref().map(Vec::as_slice), buffer)
-        })
+/// Copies one level of a footprint into a buffer, from one layer if the image has layers.
+fn gather(
+    image: &Image<&[u8]>,
+    footprint: &Footprint,
+    level: u32,
+    layer: Option<u32>,
+    buffer: &mut [u8],
+) -> Result<()> {
+    let mut runs: [_; 3] = array::from_fn(|axis| footprint.runs(level, axis));
+    if let Some(layer) = layer {
+        runs[2] = [layer..layer + 1, 0..0];
     }
+    image.gather(runs.each_ref().map(|runs| &runs[..1 + usize::from(!runs[1].is_empty())]), buffer)
 }
 
 /// A pinned buffer for the texels of a box, with room for the next tile to be a little larger.
@@ -220,22 +196,5 @@ fn upload(
     let mut buffer = buffer_for(queue, last.take().map(Transfer::wait).transpose()?, &to)?;
     fill(&mut buffer)?;
     *last = Some(queue.upload(buffer, to)?);
-    Ok(())
-}
-
-/// Sets the part of an upload that lies beyond the source's border axes.
-fn paint_border(plan: &Plan<'_>, tile: &Tile, floats: &mut ViewMut<'_>) -> Result<()> {
-    let (sampler, extent) = (&plan.job.sampler, tile.sampled.frame.extent);
-    for axis in (0..extent.dimensions()).filter(|&axis| sampler.address[axis] == Address::ClampToBorder) {
-        let range = plan.upload_range(tile, 0, axis);
-        let place = |index: i64| (index.clamp(range.start, range.end) - range.start) as u32;
-        for outside in [0..place(0), place(extent.to_array()[axis].into())..tile.room.source[axis]] {
-            let (mut origin, mut size) = ([0; 3], tile.room.source);
-            (origin[axis], size[axis]) = (outside.start, outside.len() as u32);
-            if !outside.is_empty() {
-                floats.view_mut().sub(origin, extent_of(size))?.fill_color(sampler.border_f32())?;
-            }
-        }
-    }
     Ok(())
 }

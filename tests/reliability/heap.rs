@@ -62,9 +62,13 @@ fn streaming_is_bounded() -> Result<()> {
     let (source, mut output) = (vec![1f32; 1500 * 1500], vec![0f32; 1500 * 1500]);
     let (linear, turn) = (SamplerDesc::linear(), Transform::rotation(desc.extent, 0.7));
     let warp = TiledWarp::new(&desc, &source, &linear, &turn).memory(BUDGET as u64);
-    // The device's part, and pinned buffers that are up to an eighth larger.
     let held = peak(|| warp.run(&a, &desc, &mut output))?;
-    assert!((BUDGET / 2..BUDGET * 9 / 4).contains(&held), "a tiled warp held {held} bytes");
+    assert!(held < BUDGET / 4, "a warp in place held {held} bytes");
+    // The device's part, pinned buffers that are up to an eighth larger, and the prefilter's weights.
+    let cubic = SamplerDesc::new(Filter::BSpline);
+    let warp = TiledWarp::new(&desc, &source, &cubic, &turn).prefiltered().memory(4 * BUDGET as u64);
+    let held = peak(|| warp.run(&a, &desc, &mut output))?;
+    assert!((BUDGET..9 * BUDGET).contains(&held), "a tiled warp held {held} bytes");
 
     let large = TextureDesc::d2(4000, 4000, Format::R32Float);
     let (from, to) = (a.texture(&large)?, b.texture(&large)?);

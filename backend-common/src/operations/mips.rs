@@ -117,7 +117,9 @@ impl<D: Driver> Operations<'_, D> {
                 return (1..chain.window.levels)
                     .try_for_each(|level| self.gaussian_level(&chain, level, sigma));
             }
-            MipFilter::Label => return (1..chain.window.levels).try_for_each(|level| self.label_level(&chain, level)),
+            MipFilter::Label => {
+                return (1..chain.window.levels).try_for_each(|level| self.label_level(&chain, level));
+            }
             _ => return Err(Error::unsupported("generate mips", "this backend is older than the filter")),
         };
         let mut first = 0;

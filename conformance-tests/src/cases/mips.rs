@@ -88,15 +88,21 @@ pub fn cases(coverage: Coverage) -> Vec<Case> {
 /// The least float marks missing data in many files, and a mean of it must not overflow.
 fn plateau(trial: &mut Trial) -> Check {
     let sizes = [Extent::d2(21, 55), Extent::d3(7, 11, 19), Extent::d2(2051, 1027)];
-    for (extent, filter) in sizes.map(|extent| (extent, MipFilter::Box)).into_iter().chain([(sizes[0], MipFilter::GAUSSIAN)]) {
+    for (extent, filter) in
+        sizes.map(|extent| (extent, MipFilter::Box)).into_iter().chain([(sizes[0], MipFilter::GAUSSIAN)])
+    {
         let chain = trial.device.mip_chain(&TextureDesc::new(extent, Format::R32Float), Levels::Count(3))?;
         chain.level(0)?.fill(f32::MIN)?;
         chain.generate(filter)?;
         for level in 1..chain.levels() {
             let ulps = |value: f32| f32::MIN.to_bits().abs_diff(value.to_bits());
-            let worst = chain.level(level)?.to_vec()?.into_iter().max_by_key(|&value| ulps(value)).unwrap_or(0.0);
+            let worst =
+                chain.level(level)?.to_vec()?.into_iter().max_by_key(|&value| ulps(value)).unwrap_or(0.0);
             let finite = chain.level(level)?.to_vec()?.into_iter().all(f32::is_finite);
-            ensure!(finite && ulps(worst) <= 8 * level, "level {level} of {extent} by {filter:?} holds {worst}, or is not finite");
+            ensure!(
+                finite && ulps(worst) <= 8 * level,
+                "level {level} of {extent} by {filter:?} holds {worst}, or is not finite"
+            );
         }
     }
     Ok(())

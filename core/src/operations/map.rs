@@ -145,7 +145,14 @@ impl<'a> Mapping<'a> {
     /// The filter of a coarse field, and the matrix that leads to its texels.
     pub fn coarse_matrix(&self) -> Option<(Filter, Matrix)> {
         let ((filter, to_field), field) = self.coarse.zip(self.field)?;
-        Some((filter, Map::from(&to_field).0.matrix(&to_field, field.extent(), [1; 3])))
+        Some((filter, Matrix::in_texels(&to_field, field.extent())))
+    }
+}
+
+impl Matrix {
+    /// The matrix of a transform between texel coordinates, into a source of this extent.
+    pub fn in_texels(transform: &Transform, source: Extent) -> Self {
+        Map::from(transform).0.matrix(transform, source, [1; 3])
     }
 }
 

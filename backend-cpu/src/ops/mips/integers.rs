@@ -44,11 +44,14 @@ impl Reduction<'_> {
     /// The code with the greatest share of each output texel, and the lowest of those that tie.
     pub(super) fn commonest_labels(&self, origin: [usize; 3], tile: GridMut<'_>) -> Result<()> {
         type Votes = ArrayVec<(i64, i64), 27>;
-        let vote = |votes: &mut Votes, code: i64, share: i64| match votes.iter_mut().find(|vote| vote.0 == code) {
-            Some(vote) => vote.1 += share,
-            None => votes.push((code, share)),
+        let vote =
+            |votes: &mut Votes, code: i64, share: i64| match votes.iter_mut().find(|vote| vote.0 == code) {
+                Some(vote) => vote.1 += share,
+                None => votes.push((code, share)),
+            };
+        let winner = |votes: &Votes| {
+            votes.iter().max_by_key(|&&(code, share)| (share, -code)).map_or(0, |vote| vote.0)
         };
-        let winner = |votes: &Votes| votes.iter().max_by_key(|&&(code, share)| (share, -code)).map_or(0, |vote| vote.0);
         self.fold_areas(origin, tile, Votes::new(), vote, winner)
     }
 
@@ -64,7 +67,8 @@ impl Reduction<'_> {
         let (codec, width) = (&self.codec, tile.size()[0]);
         let across = |x: usize| self.area(0, origin[0] + x);
         let texels = across(0).texels.start..across(width - 1).texels.end;
-        let (mut folded, mut codes) = (vec![start.clone(); width * codec.channels], [0; 4 * (2 * WIDEST_TILE + 1)]);
+        let (mut folded, mut codes) =
+            (vec![start.clone(); width * codec.channels], [0; 4 * (2 * WIDEST_TILE + 1)]);
         for (y, z) in tile.rows() {
             folded.fill(start.clone());
             for (z, z_share) in self.area(2, origin[2] + z).taps() {

@@ -10,7 +10,7 @@ use crate::operations::Operations;
 use crate::queue::Mark;
 use crate::{Driver, Gpu, Mode};
 
-// SAFETY: `Gpu::submit` orders all work on an allocation, and dropping the allocation waits for that work.
+// SAFETY: `Gpu::submit` orders all work on an allocation, and the allocation outlasts that work.
 unsafe impl<D: Driver> Backend for Gpu<D> {
     fn info(&self) -> &Arc<DeviceInfo> {
         &self.context().info
@@ -62,7 +62,7 @@ unsafe impl<D: Driver> Backend for Gpu<D> {
     }
 
     fn finish(&self) -> Result<()> {
-        self.timeline().finish()
+        Gpu::finish(self)
     }
 
     fn pinned(&self, bytes: usize) -> Result<Box<dyn HostMemory>> {
@@ -70,6 +70,7 @@ unsafe impl<D: Driver> Backend for Gpu<D> {
     }
 
     fn free_memory(&self) -> Result<Option<u64>> {
+        self.context().dropped.free_unused();
         self.call(D::free_memory)
     }
 }

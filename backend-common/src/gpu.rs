@@ -9,6 +9,7 @@ use texelle_core::{DeviceInfo, Element, Result};
 
 use crate::compile::Programs;
 use crate::queue::{Connection, Timeline, Use};
+use crate::storage::dropped::Dropped;
 use crate::storage::scratch::ScratchPool;
 use crate::transfer::Rings;
 use crate::tuning::Tuning;
@@ -20,6 +21,7 @@ pub(crate) struct Context<D: Driver> {
     pub tuning: Tuning,
     pub programs: Programs<D>,
     pub rings: Rings<D>,
+    pub dropped: Arc<Dropped<D>>,
     /// The tables of `TX_SRGB_TABLE`.
     pub srgb: D::Buffer,
     /// What new images are copied from.
@@ -81,6 +83,7 @@ impl<D: Driver> Gpu<D> {
 
         let (programs, rings, zeros, texture_writes) = Default::default();
         let context = Arc::new(Context {
+            dropped: Arc::new(Dropped::new(info.memory)),
             info: Arc::new(info),
             tuning: Tuning::new(connection.driver.capabilities()),
             programs,
@@ -144,7 +147,7 @@ impl<D: Driver> Gpu<D> {
 
     /// Blocks until all work on this queue is done, and returns the error of any that failed.
     pub fn finish(&self) -> Result<()> {
-        self.timeline().finish()
+        self.timeline().finish().inspect(|()| self.context().dropped.free_unused())
     }
 
     /// Queues driver calls in order with all other work on the storage that they read and write, which

@@ -21,6 +21,8 @@ struct {
     long live;          // Handles that have not been released.
     long programs;      // Programs that have been loaded.
     long in_place;      // OpenCL images that have been made on buffers.
+    long allocations;   // Calls that ask for a buffer or an image.
+    long waits;         // Calls that block until queued work is done.
 } ledger;
 
 // A number from the environment, by which a test makes the driver pass for another machine's.
@@ -72,9 +74,14 @@ static void require(int holds, const char* complaint) {
 
 static int is_lost(void) { return ledger.failed && ledger.for_good; }
 
+static int is_calling(const char* part) { return strstr(calling, part) != NULL; }
+
 // The status that this call must fail with, or 0.
 static int fault(void) {
     if (ledger.is_engine) return 0;
+    ledger.allocations += is_calling("cuMemAlloc") || is_calling("Array3DCreate") || is_calling("ArrayCreate") ||
+                          is_calling("clCreateBuffer") || is_calling("clCreateImage");
+    ledger.waits += is_calling("Synchronize") || is_calling("clFinish") || is_calling("clWaitForEvents");
     if (is_lost()) return ledger.code;
     if (ledger.countdown == 0 || --ledger.countdown > 0) return 0;
     ledger.failed = calling;

@@ -67,6 +67,8 @@ pub struct Ledger {
     pub live: i64,
     pub programs: i64,
     pub in_place: i64,
+    pub allocations: i64,
+    pub waits: i64,
 }
 
 /// This process's test driver. It is used only while no other thread calls the driver.

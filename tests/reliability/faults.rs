@@ -35,6 +35,18 @@ const QUIET: [&str; 13] = [
 /// What else a drop calls on a runtime whose `clFinish` needs a marker first.
 const MARKER: [&str; 2] = ["clEnqueueMarkerWithWaitList", "clFlush"];
 
+/// What new storage is made and zeroed by. That is tried again if freeing dropped storage may have made room.
+const MAKES_STORAGE: [&str; 8] = [
+    "cuMemAlloc",
+    "Array",
+    "cuMemset",
+    "cuMemcpy3D",
+    "clCreateBuffer",
+    "clCreateImage",
+    "clEnqueueFillBuffer",
+    "BufferToImage",
+];
+
 /// cudarc makes several calls for each of these, and does not say which failed.
 const COMPOUND: [&str; 3] = ["cuDevicePrimaryCtxRetain", "cuStreamCreate", "cudarc"];
 
@@ -117,6 +129,8 @@ impl Sweep {
             (Ok(_), _) => {
                 QUIET.iter().any(|quiet| failed.contains(quiet))
                     || self.waits_by_marker && MARKER.contains(&&*failed)
+                    || self.fault == Fault::OutOfMemory
+                        && MAKES_STORAGE.iter().any(|call| failed.contains(call))
             }
             (Err(Error::Unavailable { .. }), _) => ["cuInit", "clGetDeviceIDs"].contains(&&*failed),
             (Err(Error::Driver { call, code, .. }), Fault::Error) => {

@@ -15,7 +15,9 @@ mod misuse;
 mod oclgrind;
 mod offline;
 mod out_of_memory;
+mod routes;
 mod size;
+mod stalls;
 mod steps;
 mod threads;
 
@@ -121,8 +123,15 @@ static ENVIRONMENT: LazyLock<Vec<(OsString, OsString)>> = LazyLock::new(|| std::
 fn main() -> ExitCode {
     LazyLock::force(&ENVIRONMENT);
     const BACKENDS: [Backend; 3] = [Backend::Cuda, Backend::OpenCl, Backend::Cpu];
-    let on_devices =
-        [out_of_memory::tests, threads::tests, leaks::tests, heap::tests, size::tests, misuse::tests];
+    let on_devices = [
+        out_of_memory::tests,
+        threads::tests,
+        leaks::tests,
+        heap::tests,
+        routes::tests,
+        size::tests,
+        misuse::tests,
+    ];
     let on_drivers = [
         faults::tests,
         #[cfg(unix)]
@@ -132,6 +141,7 @@ fn main() -> ExitCode {
         out_of_memory::driver_tests,
         threads::driver_tests,
         leaks::driver_tests,
+        stalls::tests,
     ];
     let mut tests = (BACKENDS.into_iter().flat_map(|backend| on_devices.map(|tests| tests(backend))))
         .chain(

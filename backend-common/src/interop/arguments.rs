@@ -1,6 +1,7 @@
 //! Texelle's resources in kernels that Texelle did not generate.
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::atomic::Ordering::SeqCst;
 
 use texelle_core::backend::Window;
 use texelle_core::{
@@ -18,6 +19,7 @@ impl<D: Driver> Handle<D> {
     pub fn raw_image<'a>(source: &Source<'a>) -> Result<(&'a D::Image, Format)> {
         let (handle, info, window) = (Self::of(source)?, source.info(), source.window());
         handle.check_mapped()?;
+        handle.storage.exposed.store(true, SeqCst);
         let refuse = |reason| Err(Error::unsupported(format_args!("{OPERATION} of a {info}"), reason));
         let whole = spans_whole_layers(source)
             && window.shape == info.shape
@@ -41,6 +43,7 @@ impl<D: Driver> Handle<D> {
     pub fn raw_buffer<'a>(source: &Source<'a>) -> Result<(&'a D::Buffer, u64)> {
         let handle = Self::of(source)?;
         handle.check_mapped()?;
+        handle.storage.exposed.store(true, SeqCst);
         match handle.part(source).place {
             Place::Buffer { buffer, offset, .. } if source.info().storage != Storage::Opaque => {
                 Ok((buffer, offset))

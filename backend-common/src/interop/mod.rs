@@ -156,6 +156,7 @@ impl<D: Driver> Handle<D> {
         let storage = Arc::get_mut(allocation)
             .and_then(|handle| Arc::get_mut(&mut handle.downcast_mut::<Self>()?.storage))
             .ok_or_else(|| refuse("a clone, a level, a table or an object still shares the storage"))?;
+        *storage.exposed.get_mut() = true;
         if storage.import.is_some() {
             Err(refuse("the storage is imported"))
         } else {

@@ -70,9 +70,22 @@ impl<D: Driver> Uses<D> {
         Self(Mutex::default())
     }
 
-    /// Leaves it to the owner of borrowed storage to keep it for the work that is queued.
+    /// For storage whose work is done, or whose owner keeps it for the work that is queued.
     pub fn forget(&mut self) {
         self.0.get_mut().clear();
+    }
+
+    /// Says that tables read the storage no longer, so that the work that is queued now is its last.
+    pub fn end_open_reads(&mut self) {
+        for (timeline, [used, _]) in self.0.get_mut().iter_mut().filter(|(_, [used, _])| *used == u64::MAX) {
+            *used = timeline.issued.load(SeqCst);
+        }
+    }
+
+    /// Whether all work on the storage is known to be done, apart from that of one queue. It asks no driver.
+    pub fn are_done(&self, apart_from: Option<&Timeline<D>>) -> bool {
+        let is_exempt = |timeline: &Timeline<D>| apart_from.is_some_and(|exempt| exempt.id == timeline.id);
+        self.0.lock().iter().all(|(timeline, [used, _])| is_exempt(timeline) || timeline.has_completed(*used))
     }
 
     /// Blocks until no queued work uses the storage.
@@ -205,7 +218,11 @@ impl<D: Driver> RawEvent for Mark<D> {
     }
 
     fn is_done(&self) -> Result<bool> {
-        self.timeline.connection.call(|driver| driver.is_done(&self.event))
+        let done = self.timeline.connection.call(|driver| driver.is_done(&self.event))?;
+        if done {
+            self.timeline.completed.fetch_max(self.point, SeqCst);
+        }
+        Ok(done)
     }
 
     fn since(&self, earlier: &dyn Any) -> Result<Option<Duration>> {

@@ -1,44 +1,67 @@
 //! Making storage.
 
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 use texelle_core::backend::{Contents, chunks, zeroed};
 use texelle_core::{Element, Error, Extent, Info, Result, VolumeDesc};
 
+use super::Storage;
+use super::dropped::Wanted;
 use super::plan::Plan;
 use crate::{Driver, Gpu, Handle, ImageDesc, Memory};
 
 impl<D: Driver> Gpu<D> {
     /// Allocates a texture, mip chain or volume, and queues its zeroing if that is asked for. It is
-    /// [`Error::OutOfMemory`] if the driver has no memory for it.
+    /// [`Error::OutOfMemory`] if the driver has no memory for it, even once all dropped storage is freed.
     pub(crate) fn allocate(&self, info: &Info, contents: Contents) -> Result<Handle<D>> {
-        let named =
-            |error| if let Error::OutOfMemory { .. } = error { Error::out_of_memory(info) } else { error };
-        let handle = self.allocate_uninitialised(info).map_err(named)?;
-        if contents == Contents::Zeros {
-            self.clear(&handle, info).map_err(named)?;
-        }
-        Ok(handle)
-    }
-
-    fn allocate_uninitialised(&self, info: &Info) -> Result<Handle<D>> {
         let plan = self.capabilities().plan_for(info);
         let mut held = info.clone();
         held.element = plan.map_or(info.element, |plan| plan.held.into());
         let bytes = self.capabilities().allocated_bytes(&held);
-        let memory = self.call(|driver| match plan {
+        let wanted = match plan {
             Some(plan @ Plan { image: Some((shape, format)), mosaic, .. }) => {
                 let whole = (info.extent, info.layers * info.shape.faces());
                 let (extent, slices) = mosaic.map_or(whole, |mosaic| (mosaic.extent(), 1));
                 let gathered = self.capabilities().gathers(plan);
-                let desc = ImageDesc { shape, extent, slices, levels: info.levels, format, gathered };
-                Ok(Memory::Image(driver.image(&desc)?, desc))
+                Wanted::Image(ImageDesc { shape, extent, slices, levels: info.levels, format, gathered })
             }
-            _ => driver.buffer(bytes).map(Memory::Buffer),
-        })?;
-        let level_blocks = |level| zeroed(info.element.span(info.grid(level)).iter().product());
-        let blocks = (held.element != info.element)
-            .then(|| (0..info.levels).map(level_blocks).collect())
-            .transpose()?;
-        Ok(Handle::with_blocks(bytes, held, memory, 0, blocks))
+            _ => Wanted::Buffer(bytes),
+        };
+        let fresh = || {
+            let memory = self.call(|driver| match wanted {
+                Wanted::Image(desc) => Ok(Memory::Image(driver.image(&desc)?, desc)),
+                Wanted::Buffer(bytes) => driver.buffer(bytes).map(Memory::Buffer),
+            })?;
+            self.initialise(Storage::new(held.clone(), bytes, memory), info, contents)
+        };
+        let allocated = self.take_dropped(wanted).and_then(|dropped| match dropped {
+            Some(mut storage) => {
+                storage.info = held.clone();
+                self.initialise(storage, info, contents)
+            }
+            None => match fresh() {
+                Err(Error::OutOfMemory { .. }) if self.context().dropped.free_all() => fresh(),
+                other => other,
+            },
+        });
+        allocated.map_err(|error| {
+            if let Error::OutOfMemory { .. } = error { Error::out_of_memory(info) } else { error }
+        })
+    }
+
+    /// Makes storage ready to hold the resource that `info` describes.
+    fn initialise(&self, mut storage: Storage<D>, info: &Info, contents: Contents) -> Result<Handle<D>> {
+        if storage.info.element != info.element {
+            let level_blocks = |level| zeroed(info.element.span(info.grid(level)).iter().product());
+            storage.blocks = Some(Mutex::new((0..info.levels).map(level_blocks).collect::<Result<_>>()?));
+        }
+        storage.dropped = Arc::downgrade(&self.context().dropped);
+        let handle = Handle::from_storage(storage, 0);
+        if contents == Contents::Zeros {
+            self.clear(&handle, info)?;
+        }
+        Ok(handle)
     }
 
     /// Zeroes new storage by driver calls, so that it needs no compiler.

@@ -1,19 +1,22 @@
 //! The memory behind a resource, and parts of it.
 
 mod allocate;
+pub(crate) mod dropped;
 pub(crate) mod layout;
 pub(crate) mod mosaic;
 pub(crate) mod plan;
 pub(crate) mod scratch;
 
 use std::any::Any;
-use std::sync::Arc;
+use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use texelle_core::{Element, Error, Format, Info, Result, Source};
 
 use crate::queue::Uses;
+use crate::storage::dropped::Dropped;
 use crate::storage::mosaic::Mosaic;
 use crate::storage::plan::Plan;
 use crate::{Driver, ImageDesc, Place};
@@ -44,7 +47,31 @@ pub(crate) struct Storage<D: Driver> {
     pub uses: Uses<D>,
     /// Counts writes, for the tables that hold a copy.
     pub writes: AtomicU64,
+    /// Whether it was lent for a scope that has ended.
     pub revoked: AtomicBool,
+    /// Where it goes after its last handle. Memory that Texelle did not allocate has no such place.
+    pub dropped: Weak<Dropped<D>>,
+    /// Whether others have had the driver's own handle. They may rely on a drop to end all work on the memory.
+    pub exposed: AtomicBool,
+}
+
+impl<D: Driver> Storage<D> {
+    fn new(info: Info, bytes: u64, memory: Memory<D>) -> Self {
+        let (buffer_images, import, blocks, writes, revoked, dropped, exposed) = Default::default();
+        Self {
+            info,
+            bytes,
+            buffer_images,
+            memory,
+            import,
+            blocks,
+            uses: Uses::new(),
+            writes,
+            revoked,
+            dropped,
+            exposed,
+        }
+    }
 }
 
 impl<D: Driver> Drop for Storage<D> {
@@ -53,10 +80,10 @@ impl<D: Driver> Drop for Storage<D> {
     }
 }
 
-/// A share in a driver's allocation: what a GPU backend's resources give as `Resource::raw`. Dropping
-/// the last waits for the work that uses it.
+/// A share in a driver's allocation: what a GPU backend's resources give as `Resource::raw`. The memory
+/// outlasts the work that uses it. Dropping the last share waits for that work only if others know the memory.
 pub struct Handle<D: Driver> {
-    pub(crate) storage: Arc<Storage<D>>,
+    pub(crate) storage: ManuallyDrop<Arc<Storage<D>>>,
     /// Where the resource starts in a buffer.
     pub(crate) offset: u64,
 }
@@ -67,40 +94,36 @@ impl<D: Driver> Clone for Handle<D> {
     }
 }
 
+impl<D: Driver> Drop for Handle<D> {
+    fn drop(&mut self) {
+        // SAFETY: the field is not used again.
+        let share = unsafe { ManuallyDrop::take(&mut self.storage) };
+        if let Some(storage) = Arc::into_inner(share)
+            && !storage.exposed.load(SeqCst)
+            && let Some(dropped) = storage.dropped.upgrade()
+        {
+            dropped.add(storage);
+        }
+    }
+}
+
 impl<D: Driver> Handle<D> {
     /// Wraps memory that holds what `info` describes, from `offset` on if it is a buffer.
     pub fn new(info: Info, memory: Memory<D>, offset: u64) -> Self {
-        Self::with_blocks(info.bytes(), info, memory, offset, None)
+        let bytes = info.bytes();
+        Self::from_storage(Storage::new(info, bytes, memory), offset)
     }
 
-    pub(crate) fn with_blocks(
-        bytes: u64,
-        info: Info,
-        memory: Memory<D>,
-        offset: u64,
-        blocks: Option<Vec<Vec<u8>>>,
-    ) -> Self {
-        let (buffer_images, writes, revoked) = Default::default();
-        let storage = Storage {
-            info,
-            bytes,
-            buffer_images,
-            memory,
-            import: None,
-            blocks: blocks.map(Mutex::new),
-            uses: Uses::new(),
-            writes,
-            revoked,
-        };
-        Self { storage: Arc::new(storage), offset }
+    fn from_storage(storage: Storage<D>, offset: u64) -> Self {
+        Self { storage: ManuallyDrop::new(Arc::new(storage)), offset }
     }
 
-    /// The handle of a source, which is an error if another backend made it.
+    /// Returns the handle of a source. It fails if another backend made it.
     pub fn of<'a>(source: &Source<'a>) -> Result<&'a Self> {
         texelle_core::backend::allocation(source)
     }
 
-    /// The allocation.
+    /// Returns the driver's allocation.
     pub fn memory(&self) -> &Memory<D> {
         &self.storage.memory
     }
@@ -135,7 +158,7 @@ impl<D: Driver> Handle<D> {
 
     /// The part that a source means. Its element is the one that the device holds.
     pub(crate) fn part(&self, source: &Source<'_>) -> Part<'_, D> {
-        let (storage, window) = (&*self.storage, source.window());
+        let (storage, window) = (&**self.storage, source.window());
         let element = if storage.blocks.is_some() { storage.info.element } else { window.element };
         let place = match &storage.memory {
             Memory::Buffer(buffer) if source.info().storage != texelle_core::Storage::Opaque => {
@@ -148,7 +171,7 @@ impl<D: Driver> Handle<D> {
 
     /// A whole level of a texture.
     pub(crate) fn level(&self, level: u32) -> Part<'_, D> {
-        let Storage { info, memory, .. } = &*self.storage;
+        let Storage { info, memory, .. } = &**self.storage;
         let place = match memory {
             Memory::Image(image, desc) => Place::Image { image, shape: desc.shape, level, origin: [0; 3] },
             Memory::Buffer(buffer) => {
@@ -169,7 +192,7 @@ impl<D: Driver> Handle<D> {
     }
 
     pub(crate) fn mosaic(&self) -> Option<Mosaic> {
-        let Storage { info, memory: Memory::Image(_, desc), .. } = &*self.storage else { return None };
+        let Storage { info, memory: Memory::Image(_, desc), .. } = &**self.storage else { return None };
         info.tight.then(|| Mosaic::of(info.grid(0), desc.extent))
     }
 }

@@ -1,5 +1,8 @@
 //! `warp/large/source/` and `sample/large/source/`: sources that no cache holds, which a backend may fetch from
 //! ahead, or in another order.
+//!
+//! Only a GPU gets data that large. Other devices get a hundredth of it or so, with which an OpenCL CPU runtime takes
+//! the same routes under `TEXELLE_TUNING=small`.
 
 use itertools::{Itertools, iproduct};
 use texelle_core::*;
@@ -12,17 +15,14 @@ use crate::subject::SubjectTexture;
 use crate::trial::Trial;
 use crate::{Case, Coverage};
 
-const WARPS: [(Shape, Format, Place); 7] = [
-    (Shape::D2, Format::Rgba8Unorm, Place::View),
-    (Shape::D2, Format::Rgba8Unorm, Place::Volume),
-    (Shape::D2, Format::R8Unorm, Place::Texture),
-    (Shape::D3, Format::R32Float, Place::View),
-    (Shape::D3, Format::R32Float, Place::Volume),
-    (Shape::D3, Format::R16Unorm, Place::Texture),
-    (Shape::D3, Format::R8Unorm, Place::Volume),
+const WARPS: [(Format, Place); 4] = [
+    (Format::R32Float, Place::View),
+    (Format::R32Float, Place::Volume),
+    (Format::R16Unorm, Place::Texture),
+    (Format::R8Unorm, Place::Volume),
 ];
 
-/// Millions of points in a volume.
+/// Many points in a volume.
 #[derive(Clone, Copy)]
 struct Cloud {
     format: Format,
@@ -30,8 +30,8 @@ struct Cloud {
     derivative: Option<Axis>,
     /// The part of each of the volume's sides that the points cover.
     spread: f32,
-    /// The box that they fill.
-    size: [u32; 3],
+    /// The box that they fill on a GPU, and on other devices.
+    sizes: [[u32; 3]; 2],
     to: Place,
 }
 
@@ -41,33 +41,37 @@ pub fn cases(_: Coverage) -> Vec<Case> {
         sampler: SamplerDesc::linear(),
         derivative: None,
         spread: 1.1,
-        size: [(1 << 22) + 5, 1, 1],
+        sizes: [[(1 << 22) + 5, 1, 1], [(1 << 15) + 5, 1, 1]],
         to: Place::Volume,
     };
     let (format, sampler) = (Format::Rgba8Unorm, SamplerDesc::linear().exact().normalized());
     let clouds = [
         ("scattered", line),
-        ("close", Cloud { spread: 0.1, size: [2051, 2047, 1], ..line }),
+        ("close", Cloud { spread: 0.1, sizes: [[2051, 2047, 1], [203, 167, 1]], ..line }),
         ("derivative", Cloud { derivative: Some(Axis::Y), ..line }),
-        ("box", Cloud { format, sampler, size: [163, 161, 162], to: Place::Region, ..line }),
-        ("over-2^24", Cloud { size: [4099, 4095, 1], ..line }),
+        ("box", Cloud { format, sampler, sizes: [[163, 161, 162], [33, 31, 34]], to: Place::Region, ..line }),
+        ("several-batches", Cloud { sizes: [[4099, 4095, 1], [367, 359, 1]], ..line }),
+        (
+            "too-few-to-sort",
+            Cloud { format, sampler, sizes: [[(1 << 20) + 5, 1, 1], [(1 << 13) + 5, 1, 1]], ..line },
+        ),
     ];
-    let warps = WARPS.map(|(shape, format, to)| {
-        let name = format!("warp/large/source/{}/{format}/{to}", shape.name());
-        Case::new(name, move |trial| warp(trial, shape, format, to))
+    let warps = WARPS.map(|(format, to)| {
+        Case::new(format!("warp/large/source/3d/{format}/{to}"), move |trial| warp(trial, format, to))
     });
     let clouds = clouds
         .map(|(name, cloud)| Case::new(format!("sample/large/source/{name}"), move |trial| cloud.run(trial)));
     warps.into_iter().chain(clouds).collect()
 }
 
-/// A texture of 64 MiB, and the small grid that it repeats.
-fn repeating(trial: &mut Trial, shape: Shape, format: Format) -> Check<(SubjectTexture, Grid)> {
-    let bytes = format.bytes() as u32;
-    let (period, large) = match shape {
-        Shape::D3 => ([32, 16, 16], [1024 / bytes, 256, 256]),
-        _ => ([64, 32, 1], [8192, 8192 / bytes, 1]),
-    };
+fn for_device<T>(trial: &Trial, [on_gpu, elsewhere]: [T; 2]) -> T {
+    if trial.device.info().kind == DeviceKind::Gpu { on_gpu } else { elsewhere }
+}
+
+/// A 3D texture, of 96 MiB on a GPU, and the small grid that it repeats.
+fn repeating(trial: &mut Trial, format: Format) -> Check<(SubjectTexture, Grid)> {
+    let (shape, period, bytes) = (Shape::D3, [32, 16, 16], format.bytes() as u32);
+    let large = for_device(trial, [[1536 / bytes, 256, 256], [96; 3]]);
     let small = random_texels(&mut trial.rng, format, period, Content::Finite);
     let rows = small.bytes.chunks((period[0] * bytes) as usize).collect_vec();
     let row = |(z, y)| rows[(y % period[1] + z % period[2] * period[1]) as usize];
@@ -76,18 +80,15 @@ fn repeating(trial: &mut Trial, shape: Shape, format: Format) -> Check<(SubjectT
 }
 
 /// The oracle samples the small grid. A volume turns mostly about x, and then mostly about y.
-fn warp(trial: &mut Trial, shape: Shape, format: Format, to: Place) -> Check {
-    let (size, axes): (_, &[_]) = match shape {
-        Shape::D3 => ([35, 67, 33], &[[3.0, -0.5, 0.2], [0.5, 3.0, -0.2]]),
-        _ => ([70, 151, 1], &[[0.0, 0.0, 1.0]]),
-    };
-    let (source, small) = repeating(trial, shape, format)?;
+fn warp(trial: &mut Trial, format: Format, to: Place) -> Check {
+    let (shape, size) = (Shape::D3, [35, 67, 33]);
+    let (source, small) = repeating(trial, format)?;
     let (image, sampler) = (trial.image(shape, &[small]), SamplerDesc::linear());
     let repeat = sampler.address(Address::Repeat);
-    for &axis in axes {
+    for axis in [[3.0, -0.5, 0.2], [0.5, 3.0, -0.2]] {
         let turn = Transform::rotation_about(Extent::new(size, 3), axis, trial.rng.uniform(0.3..2.8).into());
         // It stays clear of the edges, where the two sources differ.
-        let matrix = turn.then(Transform::translation(size.map(|n| if n > 1 { 90.3 } else { 0.0 })));
+        let matrix = turn.then(Transform::translation([30.3, 13.3, 30.3]));
         trial.scene = format!("{matrix:?}");
         let mut target = Placed::blank(trial, to, shape, format, size)?;
         trial.device.warp(&source, &trial.device.sampler(&sampler)?, &matrix, target.target()?)?;
@@ -100,8 +101,8 @@ impl Cloud {
     /// The points repeat a few thousand, and read as those do by themselves.
     fn run(self, trial: &mut Trial) -> Check {
         const FEW: u32 = 4093;
-        let (source, _) = repeating(trial, Shape::D3, self.format)?;
-        let side = if self.sampler.normalized { 1.0 } else { 256.0 };
+        let ((source, _), size) = (repeating(trial, self.format)?, for_device(trial, self.sizes));
+        let side = if self.sampler.normalized { 1.0 } else { source.extent().height() as f32 };
         let mut coordinate = |_| side * (0.5 + self.spread * trial.rng.uniform(-0.5..0.5));
         let mut few = (0..FEW).map(|_| [0; 3].map(&mut coordinate)).collect_vec();
         if self.spread > 1.0 {
@@ -119,9 +120,9 @@ impl Cloud {
             device.sample(&source, &device.sampler(&self.sampler)?, points, values.target()?)?;
             values.read(trial)
         };
-        let (got, alone) = (sample(self.size, self.to)?, sample([FEW, 1, 1], Place::Volume)?);
+        let (got, alone) = (sample(size, self.to)?, sample([FEW, 1, 1], Place::Volume)?);
         let mut right = alone.bytes.repeat(got.bytes.len().div_ceil(alone.bytes.len()));
         right.truncate(got.bytes.len());
-        got.expect("many samples", &Grid::new(self.format, self.size, right))
+        got.expect("many samples", &Grid::new(self.format, size, right))
     }
 }

@@ -25,12 +25,13 @@ const GROUPS: [(Group, usize); 9] = [
 
 /// The one case in which compressed textures share a table with tight ones, and work that is large enough for a
 /// GPU to take another route.
-const ALWAYS: [&str; 5] = [
+const ALWAYS: [&str; 6] = [
     "table/sample/2d/mixed",
     "copy/large/3d/r32float",
     "warp/large/3d/r32float/exact",
     "warp/large/3d/r32float/hardware",
     "warp/large/source/3d/r32float/view",
+    "warp/large/source/3d/r16unorm/texture",
 ];
 
 /// The full run takes all of those groups' default cases.

@@ -14,6 +14,7 @@ pub fn cases() -> Vec<Case> {
         Case::new("kernel/error/binding", binding),
         Case::new("kernel/error/no-compiler", no_compiler),
         case("kernel/error/compile", compile),
+        case("kernel/comments", comments),
     ]
 }
 
@@ -38,6 +39,7 @@ fn declaration() -> Check {
         (new().constant::<[f32; 2]>("PAIR"), "is not an i32, u32 or f32"),
         (new().scalar::<[f32; 129]>("long_list"), "bytes of scalars 516"),
         (new().small_array::<f32>("list", 513), "bytes of small arrays 2052"),
+        (new().helpers("#include \"shapes.h\""), "directive #include reads a file"),
         (crowded, "binding count 25"),
     ]
     .into_iter()
@@ -113,5 +115,20 @@ fn compile(trial: &mut Trial) -> Check {
     }
     try_out("", "tx_store(out, tx_id, 1.0f); // It ends in a comment.")?;
     ensure_eq!(out.to_vec::<f32>()?, [1.0]);
+    Ok(())
+}
+
+/// A comment changes no other character of the generated source, whatever it mentions.
+fn comments(trial: &mut Trial) -> Check {
+    const COMMENT: &str =
+        "/* tx_group_sum, TX_READS_DENSELY\n#include <a.h> */ // tx_barrier(), tx_store_run";
+    let mut out = trial.device.volume(Extent::d1(4), Format::R32Float)?;
+    let mut source_with = |text: &str| {
+        let body = format!("tx_store(out, tx_id, 1.0f);{text}");
+        let kernel = Kernel::builder("commented").output("out").helpers(text).body(&body).build()?;
+        trial.device.launch(&kernel).output("out", &mut out).source(Extent::d1(4))
+    };
+    let plain = source_with("")?;
+    ensure!(source_with(COMMENT)?.replace(COMMENT, "") == plain, "a comment has changed the code around it");
     Ok(())
 }

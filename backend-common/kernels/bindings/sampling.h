@@ -1,9 +1,10 @@
 // Sampling of source `$`: from coordinates and a LOD to levels and positions, and from there to the
 // hardware or to loads. A point is (x, y, z, layer), where a cube's (x, y, z) is a direction.
 
-TX_FN int tx_layer_$(const tx_state* s, float4 p) {
+TX_FN int tx_layer_$(const tx_state* s, COORDINATE layer) {
     if (!ARRAY) return 0;
-    return min((int)rint(fmin(fmax(p.w, 0.0f), TX_COORDINATE_LIMIT)), s->place.size[2] / FACES - 1);
+    layer = fmin(fmax(layer, (COORDINATE)0), (COORDINATE)TX_COORDINATE_LIMIT);
+    return min((int)rint(layer), s->place.size[2] / FACES - 1);
 }
 
 TX_FN float3 tx_scale_$(const tx_state* s, tx_level level) {
@@ -20,20 +21,39 @@ TX_FN float3 tx_locate_$(const tx_state* s, tx_level level, float4 p, int* slice
     const int face = tx_face_of(tx_xyz(p));
     const float3 v = tx_on_face(face, tx_xyz(p));
     const float side = (float)level.size.x;
-    *slice = 6 * tx_layer_$(s, p) + face;
+    *slice = 6 * tx_layer_$(s, p.w) + face;
     const float3 x =
         make_float3(fma(tx_divide(v.x, v.z), 0.5f, 0.5f), fma(tx_divide(v.y, v.z), 0.5f, 0.5f), 0.0f);
     return fmin(fmax(x * side, 0.0f), side);
 #else
-    *slice = tx_layer_$(s, p);
+    *slice = tx_layer_$(s, p.w);
     const float3 x = tx_xyz(p) * tx_scale_$(s, level);
     return make_float3(tx_limit(x.x), tx_limit(x.y), tx_limit(x.z));
 #endif
 }
 
+// The taps of a point in a level; `slice` becomes its layer or face.
+TX_FN void tx_taps_of_point_$(const tx_state* s, tx_level level, float4 p, tx_filter filter, int3 orders,
+                              int* slice, tx_taps_$* taps) {
+    float3 x = tx_locate_$(s, level, p, slice);
+    if (CUBE && filter.kind == TX_NEAREST) x = fmin(x, (float)level.size.x - 0.5f);
+    const float3 scale = tx_scale_$(s, level);
+    POSITIONS at;
+    TX_UNROLL
+    for (int axis = 0; axis < DIMENSIONS; ++axis) {
+        const COORDINATE length = s->normalized ? (COORDINATE)s->extent[axis] : 1;
+        const COORDINATE texels =
+            sizeof(COORDINATE) == 8 ? tx_component(p, axis) * length : tx_component(x, axis);
+        at.on[axis] = tx_position_of(texels, tx_on_edges(filter));
+    }
+    tx_find_taps_$(s, level, &at, filter, orders, taps);
+    TX_UNROLL
+    for (int axis = 0; axis < DIMENSIONS; ++axis) taps->on[axis].slope *= tx_component(scale, axis);
+}
+
 #if HARDWARE && !CUBE
 // One linear fetch at `x`, in the texels of the level with its padding.
-TX_FN float4 tx_linear_$(SOURCE, tx_level level, float3 x, int layer) {
+TX_FN float4 tx_linear_$(SOURCE, tx_level level, float3 x, int layer, float gain) {
     const float3 n = convert_float3(level.size);
     float inside = 1.0f;
     if (FILTERING == TX_ADJUSTED) {
@@ -49,21 +69,33 @@ TX_FN float4 tx_linear_$(SOURCE, tx_level level, float3 x, int layer) {
         x = make_float3(tx_fast_divide(x.x, whole.x), tx_fast_divide(x.y, whole.y),
                         tx_fast_divide(x.z, whole.z));
     }
-    const float4 value = tx_filtered_$(source, x, layer, (float)level.index, false);
+    const float4 value = tx_filtered_$(source, x, layer, (float)level.index, false) * gain;
     if (!BORDERS || inside == 1.0f) return value;
-    return tx_blend(inside, value, (1.0f - inside) * TX_FLOAT4(s->border));
+    return tx_blend(inside, value, (1.0f - inside) * gain * TX_FLOAT4(s->border));
 }
 
-TX_FN float4 tx_bspline_$(SOURCE, tx_level level, float3 x, int layer) {
+#if TAPS > 3
+// A B-spline's four taps as two linear fetches, at x and y with weights z and w (Sigg and Hadwiger,
+// "Fast third-order texture filtering", GPU Gems 2).
+TX_FN float4 tx_bspline_fetches_$(float x) {
+    const float whole = floor(x - 0.5f), t = (x - 0.5f) - whole;
+    const tx_filter cubic = tx_make_filter(TX_BSPLINE, 0.0f);
+    const float first = tx_weight(cubic, 4, 0, 0, t), second = tx_weight(cubic, 4, 0, 1, t);
+    const float last = tx_weight(cubic, 4, 0, 3, t), low = first + second, high = 1.0f - low;
+    return make_float4(whole - 0.5f + tx_fast_divide(second, low), whole + 1.5f + tx_fast_divide(last, high),
+                       low, high);
+}
+
+TX_FN float4 tx_bspline_$(SOURCE, tx_level level, float3 x, int layer, float gain) {
     if (WRAPS) {
         const float3 n = convert_float3(level.size);
         x = make_float3(tx_first_period(x.x, n.x, s->address[0]), tx_first_period(x.y, n.y, s->address[1]),
                         tx_first_period(x.z, n.z, s->address[2]));
     }
     const float4 one = make_float4(0.5f, 0.5f, 1.0f, 0.0f);
-    const float4 across = tx_bspline_fetches(x.x);
-    const float4 down = DIMENSIONS > 1 ? tx_bspline_fetches(x.y) : one;
-    const float4 deep = DIMENSIONS > 2 ? tx_bspline_fetches(x.z) : one;
+    const float4 across = tx_bspline_fetches_$(x.x);
+    const float4 down = DIMENSIONS > 1 ? tx_bspline_fetches_$(x.y) : one;
+    const float4 deep = DIMENSIONS > 2 ? tx_bspline_fetches_$(x.z) : one;
     float4 sum = tx_all(0.0f);
     UNROLL_TAPS
     for (int i = 0; i < 1 << DIMENSIONS; ++i) {
@@ -71,30 +103,38 @@ TX_FN float4 tx_bspline_$(SOURCE, tx_level level, float3 x, int layer) {
             make_float3(i & 1 ? across.y : across.x, i & 2 ? down.y : down.x, i & 4 ? deep.y : deep.x);
         const float weight =
             (i & 1 ? across.w : across.z) * ((i & 2 ? down.w : down.z) * (i & 4 ? deep.w : deep.z));
-        sum = fma(tx_all(weight), tx_linear_$(source, level, at, layer), sum);
+        sum = fma(tx_all(weight), tx_linear_$(source, level, at, layer, gain), sum);
     }
     return sum;
 }
 #endif
-
-TX_FN float4 tx_in_level_$(SOURCE, int index, float4 p, int filter, int derivative) {
-#if HARDWARE
-    const bool by_hardware = FILTERING != TX_BY_LOADS && derivative == TX_NO_AXIS;
-    if (by_hardware && filter == TX_LINEAR && FILTERING == TX_DIRECT && !FRAMED)
-        return tx_filtered_$(source, tx_xyz(p) * TX_FLOAT3(s->to_hardware), tx_layer_$(s, p), (float)index,
-                             false);
 #endif
+
+TX_FN REAL4 tx_in_level_$(SOURCE, int index, float4 p, tx_filter filter, const tx_query* query,
+                          tx_pass pass) {
     const tx_level level = tx_level_$(s, index);
     int slice;
-    float3 x = tx_locate_$(s, level, p, &slice);
-#if HARDWARE && !CUBE
+#if HARDWARE
+    const bool by_hardware = FILTERING != TX_BY_LOADS && !tx_is_derivative(query->orders);
+    if (by_hardware && filter.kind == TX_LINEAR && FILTERING == TX_DIRECT && !FRAMED) {
+        const float3 at = tx_xyz(p) * TX_FLOAT3(s->to_hardware);
+        return tx_filtered_$(source, at, tx_layer_$(s, p.w), (float)index, false) * pass.gain;
+    }
+#if !CUBE
+    const float3 x = tx_locate_$(s, level, p, &slice);
     const float3 padded = FRAMED ? x + convert_float3(TX_INT3(s->padding)) : x;
-    if (by_hardware && filter == TX_LINEAR) return tx_linear_$(source, level, padded, slice);
-    if (TAPS == 4 && by_hardware && filter == TX_BSPLINE) return tx_bspline_$(source, level, padded, slice);
+    if (by_hardware && filter.kind == TX_LINEAR) return tx_linear_$(source, level, padded, slice, pass.gain);
+#if TAPS > 3
+    if (by_hardware && filter.kind == TX_BSPLINE)
+        return tx_bspline_$(source, level, padded, slice, pass.gain);
 #endif
-    if (CUBE && filter == TX_NEAREST) x = fmin(x, (float)(level.size.x - 1));
-    const float4 value = tx_by_loads_$(source, level, x, slice, filter, derivative);
-    return derivative == TX_NO_AXIS ? value : value * tx_component(tx_scale_$(s, level), derivative);
+#endif
+#endif
+    tx_taps_$ taps;
+    tx_taps_of_point_$(s, level, p, filter, query->orders, &slice, &taps);
+    TX_UNROLL
+    for (int axis = 0; axis < DIMENSIONS; ++axis) taps.on[axis].slope *= tx_component(query->scales, axis);
+    return tx_blend_taps_$(source, level, tx_make_part(slice, 0), &taps, pass);
 }
 
 TX_FN float tx_clamp_lod_$(const tx_state* s, float lod) {
@@ -107,28 +147,137 @@ TX_FN float tx_lod_in_chain_$(const tx_state* s, float lod) {
     return MIP_LINEAR ? lod : floor(lod + 0.5f);
 }
 
-// The sample, or its derivative along an axis, with the missing channels still to be set.
-TX_FN float4 tx_at_lod_$(SOURCE, float4 p, float lod, int derivative) {
-    lod = tx_clamp_lod_$(s, lod);
-    const int filter = lod <= 0.0f ? MAG_FILTER : MIN_FILTER;
+// One probe of a query, at `p`.
+TX_FN REAL4 tx_probe_$(SOURCE, float4 p, const tx_query* query, tx_pass pass) {
+    float lod = tx_clamp_lod_$(s, query->lod);
+    const tx_filter filter = tx_filter_$(s, lod);
 #if MIPS
     lod = tx_lod_in_chain_$(s, lod);
 #if HARDWARE
-    if (FILTERING == TX_DIRECT && filter == TX_LINEAR && derivative == TX_NO_AXIS)
-        return tx_filtered_$(source, tx_xyz(p) * TX_FLOAT3(s->to_hardware), tx_layer_$(s, p), lod,
-                             MIP_LINEAR);
+    if (FILTERING == TX_DIRECT && filter.kind == TX_LINEAR && !tx_is_derivative(query->orders)) {
+        const float3 at = tx_xyz(p) * TX_FLOAT3(s->to_hardware);
+        return tx_filtered_$(source, at, tx_layer_$(s, p.w), lod, MIP_LINEAR) * pass.gain;
+    }
 #endif
-    const float first = floor(lod), fraction = lod - first;
-    float4 sum = tx_all(-0.0f);
+    const REAL fraction = lod - floor(lod);
+    REAL4 sum = IN_REAL(tx_all)(-0.0f);
     TX_ROLLED
-    for (int k = 0; k < (fraction != 0.0f ? 2 : 1); ++k) {
-        const float4 value = tx_in_level_$(source, (int)first + k, p, filter, derivative);
-        sum = tx_blend(k == 0 ? 1.0f - fraction : fraction, value, sum);
+    for (int k = 0; k < (fraction != 0 ? 2 : 1); ++k) {
+        const REAL4 value = tx_in_level_$(source, (int)floor(lod) + k, p, filter, query, pass);
+        sum = tx_blend(k == 0 ? 1 - fraction : fraction, value, sum);
     }
     return sum;
 #else
-    return tx_in_level_$(source, 0, p, filter, derivative);
+    return tx_in_level_$(source, 0, p, filter, query, pass);
 #endif
+}
+
+// Where probe `k` lies.
+TX_FN float4 tx_probe_point_$(const tx_query* query, int k) {
+    const float step = (float)(2 * k + 1 - query->probes) * tx_divide(0.5f, (float)query->probes);
+    return query->probes == 1 ? query->point : fma(tx_all(step), tx_xyzw(query->along, 0.0f), query->point);
+}
+
+// One pass of a query: the mean of its probes.
+TX_FN REAL4 tx_mean_of_probes_$(SOURCE, const tx_query* query, tx_pass pass) {
+    if (!ANISOTROPIC) return tx_probe_$(source, query->point, query, pass);
+    REAL4 sum = IN_REAL(tx_all)(-0.0f);
+    TX_ROLLED
+    for (int k = 0; k < query->probes; ++k)
+        sum += tx_probe_$(source, tx_probe_point_$(query, k), query, pass);
+    return sum * tx_divide((REAL)1, (REAL)query->probes);
+}
+
+// The hardware's linear filter stays between its taps.
+TX_FN bool tx_may_overflow_$(const tx_state* s, const tx_query* query) {
+    const bool one_fetch = FILTERING == TX_DIRECT && MAG_FILTER == TX_LINEAR && MIN_FILTER == TX_LINEAR;
+    return !one_fetch || (ANISOTROPIC && query->probes > 1) || tx_is_derivative(query->orders);
+}
+
+TX_FN REAL4 tx_completed_$(const tx_state* s, const tx_query* query, REAL4 value) {
+    return IN_REAL(tx_complete)(CHANNELS, value, tx_is_derivative(query->orders) ? 0 : 1);
+}
+
+// Whether a query is for the border of a single level, which alpha must leave as it is.
+TX_FN bool tx_is_bare_border_$(const tx_state* s, const tx_query* query) {
+    if (!STRAIGHT_ALPHA || s->levels > 1 || query->probes > 1) return false;
+    const tx_filter filter = tx_filter_$(s, tx_clamp_lod_$(s, query->lod));
+    int slice;
+    tx_taps_$ taps;
+    tx_taps_of_point_$(s, tx_level_$(s, 0), query->point, filter, query->orders, &slice, &taps);
+    return taps.is_border && !tx_is_derivative(query->orders);
+}
+
+// The answer to a query: by the quick pass alone, which may not settle it; by as many passes as it takes; and
+// by one and then the other.
+TX_FN bool tx_try_query_$(SOURCE, const tx_query* query, REAL4* value) {
+    if (!QUICK || tx_is_bare_border_$(s, query)) return false;
+    *value = tx_mean_of_probes_$(source, query, tx_quick_pass_$(s));
+    const bool settled = tx_settle_$(s, value, tx_may_overflow_$(s, query));
+    *value = tx_completed_$(s, query, *value);
+    return settled;
+}
+
+TX_FN REAL4 tx_answer_slowly_$(SOURCE, const tx_query* query) {
+    if (tx_is_bare_border_$(s, query)) return tx_completed_$(s, query, tx_border_from_$(s, 0));
+    tx_passes_$ passes = tx_first_pass_$(s);
+    TX_ROLLED
+    while (!tx_end_pass_$(s, &passes, tx_mean_of_probes_$(source, query, passes.next),
+                          tx_may_overflow_$(s, query))) {
+    }
+    return tx_completed_$(s, query, passes.value);
+}
+
+TX_FN REAL4 tx_answer_$(SOURCE, const tx_query* query) {
+    REAL4 value;
+    return tx_try_query_$(source, query, &value) ? value : tx_answer_slowly_$(source, query);
+}
+
+// The bits that a filter picks in the nearest level. It says whether the sample is the border instead.
+TX_FN bool tx_pick_at_$(SOURCE, float4 p, float lod, tx_filter filter, tx_bits4* bits) {
+    const tx_level level =
+        tx_level_$(s, MIPS ? (int)floor(tx_lod_in_chain_$(s, tx_clamp_lod_$(s, lod)) + 0.5f) : 0);
+    int slice;
+    tx_taps_$ taps;
+    tx_taps_of_point_$(s, level, p, filter, make_int3(0), &slice, &taps);
+    *bits = tx_pick_$(source, level, tx_make_part(slice, 0), &taps);
+    return taps.is_border;
+}
+
+TX_FN REAL4 tx_bits_to_value_$(SOURCE, tx_bits4 bits) {
+    const REAL4 tap = IN_REAL(tx_code_to_tap)(tx_srgb, FORMAT, tx_bits_to_code(FORMAT, bits));
+    return IN_REAL(tx_complete)(CHANNELS, tx_tap_to_value_$(s, tap), 1);
+}
+
+// The value at any integer position, by the address modes. `z` is the slice, layer or face.
+TX_FN REAL4 tx_fetch_value_$(SOURCE, int3 p) {
+    const tx_level level = tx_level_$(s, 0);
+    const REAL4 value = tx_value_$(source, tx_make_part(p.z, 0), tx_texel_$(s, level, p));
+    return IN_REAL(tx_complete)(CHANNELS, tx_is_border_$(s, level, p) ? tx_border_from_$(s, 0) : value, 1);
+}
+
+// One channel of the four texels of a linear sample in level 0.
+TX_FN REAL4 tx_gather_values_$(SOURCE, float4 p, int channel) {
+    const tx_level level = tx_level_$(s, 0);
+    int slice, first[2];
+    const float3 x = tx_locate_$(s, level, p, &slice);
+    bool is_border = false;
+    TX_UNROLL
+    for (int axis = 0; axis < 2; ++axis) {
+        tx_position_float at = tx_position_of(tx_component(x, axis), false);
+        const int n = tx_component(level.extent, axis);
+        is_border |=
+            tx_confine(&at, tx_outside_$(s, axis), tx_address_mode_$(s, axis), n, false) == TX_IS_BORDER;
+        first[axis] = at.texel;
+    }
+    REAL taps[4];
+    UNROLL_TAPS
+    for (int k = 0; k < 4; ++k) {
+        const int3 tap = make_int3(first[0] + (k == 1 || k == 2), first[1] + (k < 2), slice);
+        taps[k] = tx_component(tx_fetch_value_$(source, tap), channel);
+    }
+    const REAL border = tx_component(IN_REAL(tx_complete)(CHANNELS, tx_border_from_$(s, 0), 1), channel);
+    return is_border ? IN_REAL(tx_all)(border) : TX_JOIN(make_, REAL4)(taps[0], taps[1], taps[2], taps[3]);
 }
 
 // A gradient's squared length in level-0 texels.
@@ -153,109 +302,14 @@ TX_FN tx_footprint tx_footprint_$(const tx_state* s, float4 p, float3 a, float3 
     return tx_widen_footprint(f, c, tx_gradient_length2_$(s, p, c));
 }
 
-// From here on, each function is a `tx_` function of the dialect, and an empty slot reads as zero.
-#define UNLESS_EMPTY(zero) \
-    STATE;                 \
-    if (TABLE && s->levels == 0) return zero
-
-TX_FN float4 tx_sample_$(ENTRY, float4 p, float lod, int derivative) {
-    UNLESS_EMPTY(tx_all(0.0f));
-    if (derivative != TX_NO_AXIS && (CUBE || (uint)derivative >= DIMENSIONS)) return tx_all(0.0f);
-    return tx_complete(FORMAT, tx_at_lod_$(source, p, lod, derivative),
-                       derivative == TX_NO_AXIS ? 1.0f : 0.0f);
-}
-
-TX_FN float4 tx_sample_grad_$(ENTRY, float4 p, float3 a, float3 b, float3 c) {
-    UNLESS_EMPTY(tx_all(0.0f));
+// The query that three gradients make.
+TX_FN tx_query tx_query_along_$(const tx_state* s, float4 p, float3 a, float3 b, float3 c) {
     const tx_footprint f = tx_footprint_$(s, p, a, b, c);
     int count = 1;
     while (ANISOTROPIC && count < s->anisotropy && !((float)(count * count) * f.short2 >= f.long2)) ++count;
-    const float lod = 0.5f * (tx_log2(f.long2) - tx_log2((float)(count * count)));
-    const float spacing = tx_divide(0.5f, (float)count);
-    float4 sum = tx_all(-0.0f);
-    TX_ROLLED
-    for (int k = 0; k < count; ++k) {
-        const float4 moved = fma(tx_all((float)(2 * k + 1 - count) * spacing), tx_xyzw(f.along, 0.0f), p);
-        sum += tx_at_lod_$(source, count == 1 ? p : moved, lod, TX_NO_AXIS);
-    }
-    return tx_complete(FORMAT, sum * tx_divide(1.0f, (float)count), 1.0f);
+    tx_query query =
+        tx_query_at(p, 0.5f * (tx_log2(f.long2) - tx_log2((float)(count * count))), make_int3(0));
+    query.probes = count;
+    query.along = f.along;
+    return query;
 }
-
-TX_FN float tx_lod_$(ENTRY, float4 p, float3 a, float3 b, float3 c) {
-    UNLESS_EMPTY(0.0f);
-    return 0.5f * tx_log2(tx_footprint_$(s, p, a, b, c).long2);
-}
-
-TX_FN uint4 tx_nearest_bytes_$(ENTRY, float4 p, float lod) {
-    UNLESS_EMPTY(make_uint4(0, 0, 0, 0));
-    const int index = MIPS ? (int)floor(tx_lod_in_chain_$(s, tx_clamp_lod_$(s, lod)) + 0.5f) : 0;
-    const tx_level level = tx_level_$(s, index);
-    int slice;
-    int3 i = convert_int3(floor(tx_locate_$(s, level, p, &slice)));
-    if (CUBE) i = min(i, level.size.x - 1);
-    if (DIMENSIONS < 3) i.z = slice;
-    if (tx_is_border_$(s, level, i)) return tx_pack(FORMAT, tx_encode(tx_srgb, FORMAT, TX_FLOAT4(s->border)));
-    return tx_pack(FORMAT, tx_code_$(source, level, tx_texel_$(s, level, i)));
-}
-
-TX_FN float4 tx_gather_$(ENTRY, float4 p, int channel) {
-    UNLESS_EMPTY(tx_all(0.0f));
-    const tx_level level = tx_level_$(s, 0);
-    int slice;
-    const int3 first = convert_int3(floor(tx_locate_$(s, level, p, &slice) - 0.5f));
-    float taps[4];
-    UNROLL_TAPS
-    for (int k = 0; k < 4; ++k) {
-        const int3 tap = make_int3(first.x + (k == 1 || k == 2), first.y + (k < 2), slice);
-        taps[k] = tx_component(tx_value_$(source, level, tap), channel);
-    }
-    return TX_FLOAT4(taps);
-}
-
-TX_FN float4 tx_fetch_$(ENTRY, int3 p) {
-    UNLESS_EMPTY(tx_all(0.0f));
-    const tx_level level = tx_level_$(s, 0);
-    p = clamp(p, -2100000000, 2100000000);
-    if (DIMENSIONS < 3) p.z = clamp(p.z, 0, level.size.z - 1);
-    if (CUBE) p = make_int3(clamp(p.x, -2, level.size.x + 1), clamp(p.y, -2, level.size.x + 1), p.z);
-    return tx_value_$(source, level, p);
-}
-
-TX_FN float4 tx_load_$(ENTRY, int3 p, int level) {
-    UNLESS_EMPTY(tx_all(0.0f));
-    return tx_decode(tx_srgb, FORMAT, tx_load_code_$(source, p, level));
-}
-
-TX_FN uint4 tx_load_uint_$(ENTRY, int3 p, int level) {
-    UNLESS_EMPTY(make_uint4(0, 0, 0, 0));
-    const uint4 c = tx_load_code_$(source, p, level);
-    const int channels = TX_CHANNELS(FORMAT);
-    return make_uint4(c.x, channels > 1 ? c.y : 0, channels > 2 ? c.z : 0, channels > 3 ? c.w : 1);
-}
-
-TX_FN uint4 tx_load_bytes_$(ENTRY, int3 p, int level) {
-    UNLESS_EMPTY(make_uint4(0, 0, 0, 0));
-    return tx_pack(FORMAT, tx_load_code_$(source, p, level));
-}
-
-TX_FN uint4 tx_run_$(ENTRY, int3 run) {
-    UNLESS_EMPTY(make_uint4(0, 0, 0, 0));
-    return tx_load_run_$(source, run);
-}
-
-TX_FN int3 tx_size_$(ENTRY, int level) {
-    UNLESS_EMPTY(make_int3(0, 0, 0));
-    return (uint)level < (uint)s->levels ? tx_level_$(s, level).extent : make_int3(0, 0, 0);
-}
-
-TX_FN int tx_levels_$(ENTRY, int unused) {
-    UNLESS_EMPTY(0);
-    return s->levels;
-}
-
-TX_FN float4 tx_border_$(ENTRY, int unused) {
-    UNLESS_EMPTY(tx_all(0.0f));
-    return tx_complete(FORMAT, TX_FLOAT4(s->border), 1.0f);
-}
-
-#undef UNLESS_EMPTY

@@ -18,10 +18,10 @@ TX_FN void tx_do_splat(bool inside, tx_splat_target t, float4 p, float4 value) {
         TX_UNROLL
         for (int axis = 0; axis < 3; ++axis) {
             if (axis >= t.dimensions) break;
-            const tx_taps taps = tx_taps_at(tx_limit(tx_component(x, axis)), TX_LINEAR, false);
-            const int side = corner >> axis & 1, i = taps.first + side, n = s->place.size[axis];
+            const tx_position_float at = tx_position_of(tx_component(x, axis), false);
+            const int side = corner >> axis & 1, i = at.texel + side, n = s->place.size[axis];
             const bool is_border = s->address[axis] == TX_BORDER && (uint)i >= (uint)n;
-            weight *= is_border ? 0.0f : tx_component(taps.weights, side);
+            weight *= is_border ? 0.0f : side ? at.fraction : 1.0f - at.fraction;
             texel[axis] = tx_address(i, n, s->address[axis], true);
         }
         if (weight == 0.0f) continue;

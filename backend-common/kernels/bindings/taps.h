@@ -1,4 +1,12 @@
-// Filtering of source `$` by loads: exact, and there for every format, shape and address mode.
+// From a position in source `$` to its taps and their weights, for textures and arrays alike.
+
+TX_FN int tx_address_mode_$(const tx_state* s, int axis) { return ADDRESS; }
+TX_FN int tx_outside_$(const tx_state* s, int axis) { return OUTSIDE; }
+
+// The filter at a LOD that has been biased and clamped.
+TX_FN tx_filter tx_filter_$(const tx_state* s, float lod) {
+    return lod <= 0.0f ? tx_make_filter(MAG_FILTER, MAG_KEYS) : tx_make_filter(MIN_FILTER, MIN_KEYS);
+}
 
 // One axis of a level, with the frame's padding.
 TX_FN int tx_length_$(const tx_state* s, tx_level level, int axis) {
@@ -8,42 +16,18 @@ TX_FN int tx_length_$(const tx_state* s, tx_level level, int axis) {
 TX_FN bool tx_beyond_$(const tx_state* s, tx_level level, int axis, int i) {
     if (!BORDERS || CUBE || axis >= DIMENSIONS) return false;
     if (FRAMED) i += s->padding[axis];
-    return s->address[axis] == TX_BORDER && (uint)i >= (uint)tx_length_$(s, level, axis);
+    return tx_address_mode_$(s, axis) == TX_BORDER && (uint)i >= (uint)tx_length_$(s, level, axis);
 }
 
 // The stored texel that tap `i` stands for.
 TX_FN int tx_find_$(const tx_state* s, tx_level level, int axis, int i) {
     if (CUBE) return i;
-    const int n = tx_length_$(s, level, axis);
-    if (!FRAMED) return tx_address(i, n, s->address[axis], WRAPS);
-    const int in_tile =
-        tx_address(i + s->padding[axis], n, s->address[axis], WRAPS) - tx_tile_start_$(s, level, axis);
+    const int n = tx_length_$(s, level, axis), mode = tx_address_mode_$(s, axis);
+    if (!FRAMED) return tx_address(i, n, mode, WRAPS);
+    const int start =
+        MIPS ? min(s->tile[axis] >> level.index, tx_component(level.extent, axis) - 1) : s->tile[axis];
+    const int in_tile = tx_address(i + s->padding[axis], n, mode, WRAPS) - start;
     return min(in_tile < 0 ? in_tile + n : in_tile, tx_component(level.size, axis) - 1);
-}
-
-// As `tx_find_$`, but the index is only for `tx_code_$` to load from. It is left unclamped where the image's
-// sampler clamps at no cost.
-TX_FN int tx_load_index_$(const tx_state* s, tx_level level, int axis, int i) {
-    const bool clamps = TX_OPENCL && TX_CLAMPS_POSITIONS && IN_IMAGE && !MOSAIC && !PARTIAL && !FRAMED && !WRAPS;
-    return clamps ? i : tx_find_$(s, level, axis, i);
-}
-
-TX_FN float4 tx_tap_$(SOURCE, tx_level level, int3 p) {
-#if CUBE
-    const int side = level.size.x, face = p.z % 6;
-    const bool corner = (uint)p.x >= (uint)side && (uint)p.y >= (uint)side;
-    float4 sum = tx_all(-0.0f);
-    TX_ROLLED
-    for (int k = 0; k < (corner ? 3 : 1); ++k) {
-        const int x = !corner ? p.x : k == 1 ? clamp(p.x, -1, side) : clamp(p.x, 0, side - 1);
-        const int y = !corner ? p.y : k == 2 ? clamp(p.y, -1, side) : clamp(p.y, 0, side - 1);
-        const int3 texel = tx_across_edge(face, x, y, side) + make_int3(0, 0, p.z - face);
-        sum += tx_code_to_tap(tx_srgb, FORMAT, tx_code_$(source, level, texel));
-    }
-    return corner ? sum * (1.0f / 3) : sum;
-#else
-    return tx_code_to_tap(tx_srgb, FORMAT, tx_code_$(source, level, p));
-#endif
 }
 
 // The texel at any integer position, by the address modes. `z` is the slice, layer or face.
@@ -56,82 +40,91 @@ TX_FN bool tx_is_border_$(const tx_state* s, tx_level level, int3 p) {
     return tx_beyond_$(s, level, 0, p.x) || tx_beyond_$(s, level, 1, p.y) || tx_beyond_$(s, level, 2, p.z);
 }
 
-TX_FN float4 tx_value_$(SOURCE, tx_level level, int3 p) {
-    const float4 value = tx_tap_to_value(FORMAT, tx_tap_$(source, level, tx_texel_$(s, level, p)));
-    return tx_complete(FORMAT, tx_is_border_$(s, level, p) ? TX_FLOAT4(s->border) : value, 1.0f);
-}
+// The taps along one axis.
+typedef struct {
+    int first;        // Before the address mode.
+    int texels[TAPS]; // Where they are stored. One beyond a border has some texel that can be loaded.
+    bool beyond[TAPS];
+    REAL weights[TAPS];
+    REAL slope;     // How fast the position moves with its coordinate.
+    bool is_border; // Whether the sample is the border itself, by the rule for positions or with all taps
+                    // beyond.
+} tx_axis_taps_$;
 
-// Whether all taps along an axis lie beyond the same end of a border.
-TX_FN bool tx_all_beyond_$(const tx_state* s, tx_level level, int axis, tx_taps taps) {
-    const int last = taps.first + taps.count - 1;
-    return tx_beyond_$(s, level, axis, taps.first) && tx_beyond_$(s, level, axis, last) &&
-           (last < 0 || taps.first >= 0);
-}
+#if ALONE
+TX_TABLE REAL tx_prefilter_$[] = PREFILTER;
 
-// The sample at `x`, in the level's texels, or its derivative per texel. `slice` is the layer or face.
-TX_FN float4 tx_by_loads_$(SOURCE, tx_level level, float3 x, int slice, int filter, int derivative) {
-    const tx_taps across = tx_taps_at(x.x, filter, derivative == 0);
-    const tx_taps down = DIMENSIONS > 1 ? tx_taps_at(x.y, filter, derivative == 1) : across;
-    const tx_taps deep = DIMENSIONS > 2 ? tx_taps_at(x.z, filter, derivative == 2) : across;
-    const bool outside = tx_all_beyond_$(s, level, 0, across) || tx_all_beyond_$(s, level, 1, down) ||
-                         tx_all_beyond_$(s, level, 2, deep);
-    if (derivative != TX_NO_AXIS && (outside || filter == TX_NEAREST)) return tx_all(0.0f);
-    if (outside) return TX_FLOAT4(s->border);
-
-    int columns[TAPS], rows[TAPS], border_columns = 0, border_rows = 0;
-    UNROLL_TAPS
+// A spline stores an axis of one texel as it is. If that has a border, the prefilter acts on the weights
+// instead.
+TX_FN void tx_prefilter_weights_$(tx_axis_taps_$* taps, int count, int order) {
+    REAL texel = 0;
+    TX_UNROLL_ON_GPU
     for (int i = 0; i < TAPS; ++i) {
-        columns[i] = tx_load_index_$(s, level, 0, across.first + i);
-        rows[i] = DIMENSIONS > 1 ? tx_load_index_$(s, level, 1, down.first + i) : 0;
-        border_columns |= (int)tx_beyond_$(s, level, 0, across.first + i) << i;
-        border_rows |= (int)tx_beyond_$(s, level, 1, down.first + i) << i;
+        const int distance = abs(taps->first + i);
+        const bool reached = i < count && distance < (int)(sizeof(tx_prefilter_$) / sizeof(REAL));
+        texel = fma(taps->weights[i], reached ? tx_prefilter_$[distance] : 0, texel);
+        taps->weights[i] = 0;
     }
-    const float4 border = TX_FLOAT4(s->border) * tx_units(FORMAT);
-    const bool denormal = tx_has_denormal_taps(FORMAT) && !BORDERS && !CUBE && DIMENSIONS > 1;
-    const float4 along_x = across.weights * tx_denormal_scale(denormal, 0), along_y = down.weights * tx_denormal_scale(denormal, 1);
-    // Denormal taps are finite and never -0, so a weight of zero needs no skipping.
-#define BLEND(weight, tap, sum) \
-    (denormal && TAPS < 4 ? fma(tx_all(weight), tap, sum) : tx_blend(weight, tap, sum))
-    float4 box = tx_all(-0.0f);
-    UNROLL_TAPS
-    for (int k = 0; k < (DIMENSIONS > 2 ? TAPS : 1); ++k) {
-        if (k >= deep.count) break;
-        const int z = DIMENSIONS > 2 ? tx_load_index_$(s, level, 2, deep.first + k) : slice;
-        const bool border_slice = tx_beyond_$(s, level, 2, deep.first + k);
-#if GATHERS
-        uint4 squares[TAPS / 2][TAPS / 2];
-        TX_UNROLL
-        for (int n = 0; n < TAPS * TAPS / 4; ++n) {
-            const int i = n % (TAPS / 2) * 2, j = n / (TAPS / 2) * 2;
-            if (max(i, j) >= across.count) break;
-            squares[j / 2][i / 2] = tx_square_$(source, make_int3(columns[i], rows[j], z),
-                                                columns[i + 1] - columns[i], rows[j + 1] - rows[j]);
-        }
+    taps->first = 0;
+    taps->weights[0] = texel;
+    taps->weights[1] = (REAL)(order == 0) - texel;
+}
 #endif
-        float4 plane = tx_all(-0.0f);
-        UNROLL_TAPS
-        for (int j = 0; j < (DIMENSIONS > 1 ? TAPS : 1); ++j) {
-            if (j >= down.count) break;
-            float4 line = tx_all(-0.0f);
-            UNROLL_TAPS
-            for (int i = 0; i < TAPS; ++i) {
-                if (i >= across.count) break;
-#if GATHERS
-                const uint loaded = tx_component(squares[j / 2][i / 2], j % 2 * 2 + i % 2);
-                const uint4 code = tx_loaded_code_$(source, make_uint4(loaded, 0, 0, 0));
-                const float4 tap = denormal ? tx_as_floats(code) : tx_code_to_tap(tx_srgb, FORMAT, code);
-#else
-                const int3 p = make_int3(columns[i], rows[j], z);
-                const float4 tap =
-                    denormal ? tx_as_floats(tx_code_$(source, level, p)) : tx_tap_$(source, level, p);
+
+// The taps of a position, with the weights of a derivative of some order.
+TX_FN void tx_find_axis_taps_$(const tx_state* s, tx_level level, int axis, POSITION at, tx_filter filter,
+                               int order, tx_axis_taps_$* taps) {
+    const int count = tx_tap_count(filter), n = tx_component(level.extent, axis);
+    const int slope =
+        tx_confine(&at, tx_outside_$(s, axis), tx_address_mode_$(s, axis), n, tx_on_edges(filter));
+    const REAL fraction = (REAL)at.fraction;
+    taps->first = at.texel - (count - 1) / 2;
+    if (count == 1 && TIES_TO_EVEN && fraction == 0) taps->first -= at.texel & 1;
+    TX_UNROLL_ON_GPU
+    for (int i = 0; i < TAPS; ++i) taps->weights[i] = tx_weight(filter, TAPS, order, i, fraction);
+#if ALONE
+    if (ALONE >> axis & 1) tx_prefilter_weights_$(taps, count, order);
 #endif
-                const bool is_border = ((border_columns >> i | border_rows >> j) & 1) != 0 || border_slice;
-                line = BLEND(tx_component(along_x, i), is_border ? border : tap, line);
-            }
-            plane = DIMENSIONS > 1 ? BLEND(tx_component(along_y, j), line, plane) : line;
-        }
-        box = DIMENSIONS > 2 ? BLEND(tx_component(deep.weights, k), plane, box) : plane;
+    TX_UNROLL_ON_GPU
+    for (int i = 0; i < TAPS; ++i) {
+        taps->texels[i] = LOADS_CLAMP ? taps->first + i : tx_find_$(s, level, axis, taps->first + i);
+        taps->beyond[i] = tx_beyond_$(s, level, axis, taps->first + i);
     }
-#undef BLEND
-    return tx_tap_to_value(FORMAT, box);
+    // With both ends beyond a border, a short axis can still lie between them.
+    const int last = taps->first + count - 1;
+    const bool all_beyond = taps->beyond[0] & taps->beyond[count - 1] & ((last < 0) | (taps->first >= 0));
+    taps->is_border = (slope == TX_IS_BORDER) | all_beyond;
+    taps->slope = (REAL)slope;
+}
+
+// The taps of a sample.
+typedef struct {
+    tx_axis_taps_$ on[DIMENSIONS];
+    tx_filter filter;
+    int3 orders;
+    bool is_border;
+} tx_taps_$;
+
+TX_FN void tx_find_taps_$(const tx_state* s, tx_level level, const POSITIONS* at, tx_filter filter,
+                          int3 orders, tx_taps_$* taps) {
+    taps->filter = filter;
+    taps->orders = orders;
+    taps->is_border = false;
+    TX_UNROLL_ON_GPU
+    for (int axis = 0; axis < DIMENSIONS; ++axis) {
+        tx_find_axis_taps_$(s, level, axis, at->on[axis], filter, tx_component(orders, axis),
+                            &taps->on[axis]);
+        taps->is_border |= taps->on[axis].is_border;
+    }
+}
+
+// Tap (i, j, k): where it is stored, and whether it is beyond a border.
+TX_FN int3 tx_texel_of_$(const tx_taps_$* taps, int i, int j, int k) {
+    return make_int3(taps->on[0].texels[i], DIMENSIONS > 1 ? taps->on[1 % DIMENSIONS].texels[j] : 0,
+                     DIMENSIONS > 2 ? taps->on[2 % DIMENSIONS].texels[k] : 0);
+}
+
+TX_FN bool tx_is_beyond_$(const tx_taps_$* taps, int i, int j, int k) {
+    return taps->on[0].beyond[i] | (DIMENSIONS > 1 && taps->on[1 % DIMENSIONS].beyond[j]) |
+           (DIMENSIONS > 2 && taps->on[2 % DIMENSIONS].beyond[k]);
 }

@@ -29,11 +29,6 @@ TX_FN tx_level tx_level_$(const tx_state* s, int index) {
     return level;
 }
 
-// Where a tile's level starts in the image's, along an axis.
-TX_FN int tx_tile_start_$(const tx_state* s, tx_level level, int axis) {
-    return MIPS ? min(s->tile[axis] >> level.index, tx_component(level.extent, axis) - 1) : s->tile[axis];
-}
-
 #if IN_IMAGE
 TX_FN int3 tx_at_$(const tx_state* s, int3 p) {
     return tx_in_image(&s->place, MOSAIC, PARTIAL ? p + TX_INT3(s->place.origin) : p);
@@ -50,7 +45,7 @@ TX_FN TX_GLOBAL const uchar* tx_at_$(SOURCE, tx_level level, int3 p) {
 }
 #endif
 
-// The code at a position that is known to be inside, or is from `tx_load_index_$`.
+// The code at a position that is known to be inside, or is a tap's.
 TX_FN uint4 tx_code_$(SOURCE, tx_level level, int3 p) {
 #if !IN_IMAGE
     return tx_unpack(FORMAT, tx_read_bytes(tx_at_$(source, level, p), TX_BYTES(FORMAT), ALIGNMENT));
@@ -74,6 +69,44 @@ TX_FN uint4 tx_code_$(SOURCE, tx_level level, int3 p) {
     return tx_loaded_code_$(source, c);
 #endif
 }
+
+// From here to `tx_units_$` is what `blend.h` needs of a source. The position `p` is stored, or else lies on
+// a cube's face or a little beyond it.
+
+// The slice that serves an entry of the target.
+TX_FN int tx_slice_$(const tx_state* s, int entry) { return ARRAY ? min(entry, s->place.size[2] - 1) : 0; }
+
+TX_FN int3 tx_in_part_$(tx_part part, int3 p) {
+    return make_int3(p.x, p.y, DIMENSIONS < 3 ? part.slice : p.z);
+}
+
+TX_FN tx_bits4 tx_bits_$(SOURCE, tx_level level, tx_part part, int3 p) {
+    p = tx_in_part_$(part, p);
+    if (CUBE) p = make_int3(clamp(p.x, 0, level.size.x - 1), clamp(p.y, 0, level.size.x - 1), p.z);
+    return tx_code_to_bits(FORMAT, tx_code_$(source, level, p));
+}
+
+TX_FN REAL4 tx_tap_$(SOURCE, tx_level level, tx_part part, int3 p, REAL gain) {
+    p = tx_in_part_$(part, p);
+#if CUBE
+    const int side = level.size.x, face = p.z % 6;
+    const bool corner = (uint)p.x >= (uint)side && (uint)p.y >= (uint)side;
+    REAL4 sum = IN_REAL(tx_all)(-0.0f);
+    TX_ROLLED
+    for (int k = 0; k < (corner ? 3 : 1); ++k) {
+        const int x = !corner ? p.x : k == 1 ? clamp(p.x, -1, side) : clamp(p.x, 0, side - 1);
+        const int y = !corner ? p.y : k == 2 ? clamp(p.y, -1, side) : clamp(p.y, 0, side - 1);
+        const int3 texel = tx_across_edge(face, x, y, side) + make_int3(0, 0, p.z - face);
+        sum += IN_REAL(tx_code_to_tap)(tx_srgb, FORMAT, tx_code_$(source, level, texel)) * gain;
+    }
+    return corner ? sum * ((REAL)1 / 3) : sum;
+#else
+    return IN_REAL(tx_code_to_tap)(tx_srgb, FORMAT, tx_code_$(source, level, p)) * gain;
+#endif
+}
+
+// The taps of a value of 1.
+TX_FN float4 tx_units_$(const tx_state* s) { return tx_units(FORMAT); }
 
 #if GATHERS
 // The loads of a single channel at the corners of a square from `p`, in reading order. Each step is 0 or 1.
@@ -106,7 +139,7 @@ TX_FN float4 tx_filtered_in_image_$(SOURCE, float3 p, int layer, float lod, bool
     ON_LEVEL((int)lod, READ);
 #undef READ
 #undef FILTERED
-    if (blends) v = tx_blend(lod - floor(lod), coarser - v, v);
+    if (blends) v = tx_blend(lod - floor(lod), coarser, (1.0f - (lod - floor(lod))) * v);
 #endif
     return TX_IS_BGRA(FORMAT) ? make_float4(v.z, v.y, v.x, v.w) : v;
 }
@@ -140,6 +173,10 @@ TX_FN uint4 tx_load_code_$(SOURCE, int3 p, int index) {
     const bool has_level = (uint)index < (uint)(MIPS || TABLE ? s->levels : 1);
     const tx_level level = tx_level_$(s, has_level ? index : 0);
     return has_level && tx_within(p, level.size) ? tx_code_$(source, level, p) : make_uint4(0, 0, 0, 0);
+}
+
+TX_FN tx_bits4 tx_load_bits_$(SOURCE, int3 p, int index) {
+    return tx_code_to_bits(FORMAT, tx_load_code_$(source, p, index));
 }
 
 // The codes at an even `p.x` and at the next, which are both inside.

@@ -2,58 +2,60 @@
 
 #define TX_NO_AXIS -1
 
-// One step of an ordered sum.
-TX_FN float4 tx_blend(float weight, float4 tap, float4 sum) {
-    return weight != 0.0f ? fma(tx_all(weight), tap, sum) : sum;
+// What a rule for positions gives in place of a slope, if the sample is the border.
+#define TX_IS_BORDER 2
+
+// The kind of a B-spline is its order, so nearest is 0 and linear 1. TX_KEYS and TX_LABEL follow them.
+typedef struct {
+    int kind;
+    float keys; // The parameter of Keys's cubic.
+} tx_filter;
+
+TX_FN tx_filter tx_make_filter(int kind, float keys) {
+    const tx_filter filter = {kind, keys};
+    return filter;
 }
+
+TX_FN int tx_tap_count(tx_filter f) { return f.kind == TX_KEYS ? 4 : f.kind == TX_LABEL ? 2 : f.kind + 1; }
+TX_FN bool tx_on_edges(tx_filter f) { return tx_tap_count(f) % 2 == 1; }
+TX_FN int tx_factorial(int n) { return n < 2 ? 1 : n == 2 ? 2 : n == 3 ? 6 : n == 4 ? 24 : 120; }
+
+// One try at a sample. Most need only the first; see `bindings/blend.h`.
+typedef struct {
+    bool quick;    // Whether to take the tuned sum, which has no gain.
+    bool by_alpha; // Whether colour is multiplied by alpha.
+    float gain;    // What every tap is multiplied by.
+} tx_pass;
 
 TX_FN float tx_limit(float x) { return fmin(fmax(x, -TX_COORDINATE_LIMIT), TX_COORDINATE_LIMIT); }
 
-// The taps of a filter along one axis.
-typedef struct {
-    int first;
-    int count;
-    float4 weights;
-} tx_taps;
-
-// The weights of a cubic's first two taps; those of the last two are their mirror image.
-TX_FN float2 tx_half_cubic(int filter, bool derivative, float t, float u) {
-    if (filter == TX_BSPLINE && derivative) return make_float2(-0.5f * (u * u), t * fma(1.5f, t, -2.0f));
-    if (filter == TX_BSPLINE)
-        return make_float2(u * u * u * (1.0f / 6), fma(t * t, fma(0.5f, t, -1.0f), 2.0f / 3));
-    if (derivative) return make_float2(u * fma(1.5f, t, -0.5f), t * fma(4.5f, t, -5.0f));
-    return make_float2(-0.5f * t * (u * u), fma(t * t, fma(1.5f, t, -2.5f), 1.0f));
+// The sum of two texels, which are within a few of the limit of coordinates, held within that limit.
+TX_FN int tx_limited_sum(int a, int b) {
+    const int limit = (int)TX_COORDINATE_LIMIT;
+    return b >= 0 ? max(min(a, limit - b) + b, -limit) : min(max(a, -limit - b) + b, limit);
 }
 
-TX_FN tx_taps tx_taps_at(float x, int filter, bool derivative) {
-    const float s = filter == TX_NEAREST ? x : x - 0.5f;
-    const float whole = floor(s), t = s - whole, u = 1.0f - t;
-    tx_taps taps;
-    taps.first = (int)whole;
-    if (filter == TX_NEAREST) {
-        taps.count = 1;
-        taps.weights = make_float4(1.0f, 0.0f, 0.0f, 0.0f);
-    } else if (!TX_ANY_CUBIC || filter == TX_LINEAR) {
-        taps.count = 2;
-        taps.weights = make_float4(derivative ? -1.0f : u, derivative ? 1.0f : t, 0.0f, 0.0f);
-    } else {
-        const float2 near = tx_half_cubic(filter, derivative, t, u);
-        const float2 far = tx_half_cubic(filter, derivative, u, t) * (derivative ? -1.0f : 1.0f);
-        taps.first -= 1;
-        taps.count = 4;
-        taps.weights = make_float4(near.x, near.y, far.y, far.x);
-    }
-    return taps;
+// A GPU's converter does this in one step.
+#if TX_CUDA
+TX_FN int tx_floor_to_int(float x) { return __float2int_rd(x); }
+TX_FN int tx_floor_to_int(double x) { return __double2int_rd(x); }
+#else
+#define tx_floor_to_int(x) ((int)floor(x))
+#endif
+
+// The remainder of `i` by `period`, from 0 up.
+TX_FN uint tx_phase(int i, uint period) {
+    const uint rest = (uint)(i < 0 ? ~i : i) % period;
+    return i < 0 ? period - 1 - rest : rest;
 }
 
 // The texel of `n` that index `i` stands for. Beyond a border it is the nearest one.
 TX_FN int tx_address(int i, int n, int mode, bool may_wrap) {
     if (may_wrap && mode >= TX_REPEAT && (uint)i >= (uint)n) {
-        // Both modes are symmetric about -0.5, which keeps the division unsigned.
-        const uint distance = i < 0 ? ~i : i;
-        const uint laps = distance / (uint)n, rest = distance - laps * (uint)n;
-        const bool backward = mode == TX_REPEAT ? i < 0 : laps % 2 == 1;
-        return backward ? n - 1 - (int)rest : (int)rest;
+        const uint doubled = mode == TX_MIRROR;
+        const uint period = mode == TX_REPEAT ? (uint)n : max(2 * ((uint)n - 1 + doubled), 1u);
+        const uint phase = tx_phase(i, period);
+        return (int)(phase < (uint)n ? phase : period - doubled - phase);
     }
     return max(min(i, n - 1), 0);
 }
@@ -73,15 +75,6 @@ TX_FN float2 tx_for_hardware(float x, float n, int mode) {
     if (mode == TX_MIRROR) x = fabs(n - fabs(n - x));
     const float inside = mode == TX_BORDER ? clamp(fmin(x, n - x) + 0.5f, 0.0f, 1.0f) : 1.0f;
     return make_float2(mode == TX_REPEAT ? x : clamp(x, 0.5f, n - 0.5f), inside);
-}
-
-// A B-spline's four taps as two linear fetches, at x and y with weights z and w (Sigg and Hadwiger,
-// "Fast third-order texture filtering", GPU Gems 2).
-TX_FN float4 tx_bspline_fetches(float x) {
-    const float4 w = tx_taps_at(x, TX_BSPLINE, false).weights;
-    const float whole = floor(x - 0.5f), low = w.x + w.y, high = w.z + w.w;
-    return make_float4(whole - 0.5f + tx_fast_divide(w.y, low), whole + 1.5f + tx_fast_divide(w.w, high), low,
-                       high);
 }
 
 TX_FN float tx_log2(float x) {
@@ -116,3 +109,20 @@ TX_FN tx_footprint tx_widen_footprint(tx_footprint f, float3 gradient, float len
     }
     return f;
 }
+
+// A sample by coordinates: so many probes along a gradient, which are centred on the point.
+typedef struct {
+    float4 point;
+    float lod;
+    int3 orders; // Of the derivative on each axis.
+    int probes;
+    float3 along;
+    float3 scales; // How fast the point moves with the coordinates that a derivative is by.
+} tx_query;
+
+TX_FN tx_query tx_query_at(float4 point, float lod, int3 orders) {
+    const tx_query query = {point, lod, orders, 1, make_float3(0.0f), make_float3(1.0f)};
+    return query;
+}
+
+TX_FN bool tx_is_derivative(int3 orders) { return (orders.x | orders.y | orders.z) != 0; }

@@ -159,11 +159,11 @@ TX_FN uint4 tx_tap_to_code(TX_SRGB_TABLE, int format, float4 tap) {
 }
 
 // Read as a float, a unorm code is the denormal code * 2^-149, which some GPUs multiply at full speed.
-// Such taps need no converting, if the weights are scaled up instead: by 2^127 along x, and by 2^22 along y.
+// Such taps need no converting, if the weights are scaled up instead: by 2^120 along x, and by 2^29 along y.
 // Powers of two change no rounding.
 TX_FN bool tx_has_denormal_taps(int format) { return TX_QUICK_DENORMALS && TX_ENCODING(format) == TX_UNORM; }
 TX_FN float tx_denormal_scale(bool denormal, int axis) {
-    return !denormal || axis == 2 ? 1.0f : axis == 0 ? 0x1p127f : 0x1p22f;
+    return !denormal || axis == 2 ? 1.0f : axis == 0 ? 0x1p120f : 0x1p29f;
 }
 
 TX_FN float4 tx_as_floats(uint4 bits) {

@@ -3,6 +3,12 @@
 
 #define TX_TYPE_OF(binding) tx_type_of_##binding
 
+// For built-in kernels: by a source's name, its state, a function or type of its templates, and the first
+// arguments of most such functions.
+#define TX_STATE_OF(binding) TX_JOIN(tx_state_, tx_slot_of_##binding)
+#define TX_OF(binding, name) TX_JOIN(name##_, tx_slot_of_##binding)
+#define TX_SOURCE(binding) tx_env, TX_STATE_OF(binding)
+
 #define tx_sample(t, p) tx_do_sample(tx_env, t, p, 0.0f, TX_NO_AXIS)
 #define tx_sample_lod(t, p, lod) tx_do_sample(tx_env, t, p, lod, TX_NO_AXIS)
 #define tx_sample_grad(t, p, dx, dy) tx_do_sample_grad(tx_env, t, p, dx, dy, tx_step(t, tx_xyz(tx_all(0.0f))))

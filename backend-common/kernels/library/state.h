@@ -1,4 +1,5 @@
-// What a kernel learns about its bindings at run time. `src/compile/state.rs` has the Rust twin of each struct.
+// What a kernel learns about its bindings at run time. `src/compile/state.rs` has the Rust twin of each
+// struct.
 
 typedef struct {
     int extent[3];
@@ -32,20 +33,24 @@ TX_FN int3 tx_in_image(const tx_place* place, bool in_mosaic, int3 p) {
 typedef struct {
     tx_place place;
     tx_u64 loads, filter;    // CUDA texture objects.
+    tx_u64 exact_border[4];  // The bits of doubles if it blends in those, and else of its integers if it has
+                             // those.
     int extent[3];           // What coordinates count: the frame's extent, or else the window's size.
     int padding[3], tile[3]; // The frame's padding and origin.
-    int address[3];
-    float scale[3];       // From coordinates to level-0 texels.
-    float to_hardware[3]; // From coordinates to those of the hardware's sampler.
+    float scale[3];          // From coordinates to level-0 texels.
+    float to_hardware[3];    // From coordinates to those of the hardware's sampler.
     float border[4];
     float lod_bias, min_lod, max_lod;
-    float gain; // From what the hardware's filter returns to values.
-    int levels; // 0 in an empty slot of a table.
-    int anisotropy, normalized, hardware_normalized;
-    // These are constants of the kernel's variant, except where the entries of a table differ.
-    int format, stored, reads_values, filtering, mag_filter, min_filter, mip_linear;
+    float gain;            // From what the hardware's filter returns to values.
+    int levels;            // 0 in an empty slot of a table.
     int side, first_level; // A cube's side, and where the window starts among its object's levels.
     int tile_level;        // The frame's first level.
+    int anisotropy;
+    uchar address[3], outside[3], normalized, hardware_normalized;
+    // These are constants of the kernel's variant, except where the entries of a table differ.
+    int format, stored;
+    float mag_keys, min_keys;
+    uchar reads_values, filtering, mag_filter, min_filter, mip_linear, ties_to_even, straight_alpha, unused;
 } tx_state;
 
 // One level of a source.
@@ -55,6 +60,26 @@ typedef struct {
     int3 extent;
     tx_u64 offset, row_pitch, slice_pitch;
 } tx_level;
+
+// The part of a source that is sampled: a layer or face of a texture, or an array's entry from a channel on.
+typedef struct {
+    int slice, channel;
+} tx_part;
+
+TX_FN tx_part tx_make_part(int slice, int channel) {
+    const tx_part part = {slice, channel};
+    return part;
+}
+
+// Pastes two names after it has expanded them.
+#define TX_JOIN(a, b) TX_PASTE(a, b)
+#define TX_PASTE(a, b) a##b
+
+#if TX_CUDA
+#define TX_TABLE static __device__ const
+#else
+#define TX_TABLE __constant
+#endif
 
 #define TX_INT3(array) make_int3((array)[0], (array)[1], (array)[2])
 #define TX_FLOAT3(array) make_float3((array)[0], (array)[1], (array)[2])

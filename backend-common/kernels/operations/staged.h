@@ -1,5 +1,5 @@
-// An exact cubic warp of a volume takes 64 taps for each texel, and neighbours share most of them. So a group
-// first copies the box of taps under its tile to local memory.
+// An exact cubic warp of a volume takes 64 taps for each texel, a quintic one 216, and neighbours share most
+// of them. So a group first copies the box of taps under its tile to local memory.
 
 // The texels in a run, which is 16 bytes of a row.
 #define RUN TX_RUN(FORMAT)
@@ -13,27 +13,22 @@ typedef struct {
     int3 size; // In runs, rows and slices.
 } tap_box;
 
-// The first and the last tap along one axis of the source, for centres from `low` to `high`. Rounding keeps
-// order, so they belong to two corners.
-TX_FN int2 taps_between(float4 row, float3 low, float3 high) {
-    const float3 least = make_float3(row.x < 0.0f ? high.x : low.x, row.y < 0.0f ? high.y : low.y,
-                                     row.z < 0.0f ? high.z : low.z);
-    const float3 most = make_float3(row.x < 0.0f ? low.x : high.x, row.y < 0.0f ? low.y : high.y,
-                                    row.z < 0.0f ? low.z : high.z);
-    return make_int2(tx_taps_at(tx_limit(apply(row, least)), FILTER, false).first,
-                     tx_taps_at(tx_limit(apply(row, most)), FILTER, false).first + 3);
-}
-
 // How far a tap is from its stored texel along x, where no address mode moves it.
 #define SHIFT (tx_state_0->padding[0] - tx_state_0->tile[0])
 
-TX_FN tap_box tap_box_for(TX_ENV, TX_IN_LOCAL uint4* staged_runs, float4x4 m, float3 low, float3 high) {
-    const int2 x = taps_between(m.row[0], low, high), y = taps_between(m.row[1], low, high),
-               z = taps_between(m.row[2], low, high);
+// The box under a tile, from the cursor at its corner. `reach` has the way from there to the least index on
+// each axis, and then to the greatest.
+TX_FN tap_box tap_box_for(TX_ENV, TX_IN_LOCAL uint4* staged_runs, const cursor* corner, const tx_u64* reach) {
+    int ends[6];
+    TX_UNROLL
+    for (int i = 0; i < 6; ++i) {
+        const fixed index = plus(corner->on[i % 3], make_fixed(reach[2 * i], reach[2 * i + 1]));
+        ends[i] = position_of_fixed(index, TAME).texel + (i < 3 ? -((TAPS - 1) / 2) : TAPS / 2);
+    }
     tap_box s;
     s.runs = staged_runs;
-    s.first = make_int3(x.x - ((x.x + SHIFT) & (RUN - 1)), y.x, z.x);
-    s.last = make_int3(x.y, y.y, z.y);
+    s.first = make_int3(ends[0] - ((ends[0] + SHIFT) & (RUN - 1)), ends[1], ends[2]);
+    s.last = TX_INT3(ends + 3);
     const uint3 apart = (convert_uint3(s.last) - convert_uint3(s.first)) / make_uint3(RUN, 1, 1);
     s.size = convert_int3(min(apart, 1000u)) + 1;
     return s;
@@ -58,30 +53,39 @@ TX_FN uint4 staged_bytes(tap_box s, int i) {
     return make_uint4(word, 0, 0, 0);
 }
 
-// The sample at `p`, whose taps are all in the box.
-TX_FN float4 staged_sample(TX_SRGB_TABLE, tap_box s, float3 p) {
-    const tx_taps across = tx_taps_at(tx_limit(p.x), FILTER, false),
-                  down = tx_taps_at(tx_limit(p.y), FILTER, false),
-                  deep = tx_taps_at(tx_limit(p.z), FILTER, false);
-    const int3 first = make_int3(across.first, down.first, deep.first) - s.first;
+// Whether the box holds these taps, which a rule for positions may have moved elsewhere.
+TX_FN bool holds(TX_ENV, tap_box s, const source_taps* taps) {
+    bool inside = true;
+    TX_UNROLL
+    for (int axis = 0; axis < 3; ++axis) {
+        const int first = taps->on[axis].first;
+        if (TX_OF(from, tx_outside)(TX_STATE_OF(from), axis) != TX_EXTEND)
+            inside &= first >= tx_component(s.first, axis) && first + TAPS - 1 <= tx_component(s.last, axis);
+    }
+    return inside && !taps->is_border;
+}
+
+// The sample of taps that are all in the box.
+TX_FN float4 staged_sample(TX_SRGB_TABLE, tap_box s, const source_taps* taps) {
+    const int3 first = make_int3(taps->on[0].first, taps->on[1].first, taps->on[2].first) - s.first;
     const int row = s.size.x * RUN, slice = row * s.size.y;
     float4 box = tx_all(-0.0f);
     TX_UNROLL
-    for (int k = 0; k < 4; ++k) {
+    for (int k = 0; k < TAPS; ++k) {
         float4 plane = tx_all(-0.0f);
         TX_UNROLL
-        for (int j = 0; j < 4; ++j) {
+        for (int j = 0; j < TAPS; ++j) {
             float4 line = tx_all(-0.0f);
             TX_UNROLL
-            for (int i = 0; i < 4; ++i) {
+            for (int i = 0; i < TAPS; ++i) {
                 const uint4 bytes =
                     staged_bytes(s, first.x + i + (first.y + j) * row + (first.z + k) * slice);
                 const float4 tap = tx_code_to_tap(tx_srgb, FORMAT, tx_unpack(FORMAT, bytes));
-                line = tx_blend(tx_component(across.weights, i), tap, line);
+                line = tx_blend(taps->on[0].weights[i], tap, line);
             }
-            plane = tx_blend(tx_component(down.weights, j), line, plane);
+            plane = tx_blend(taps->on[1].weights[j], line, plane);
         }
-        box = tx_blend(tx_component(deep.weights, k), plane, box);
+        box = tx_blend(taps->on[2].weights[k], plane, box);
     }
-    return tx_complete(FORMAT, tx_tap_to_value(FORMAT, box), 1.0f);
+    return tx_tap_to_value(FORMAT, box);
 }

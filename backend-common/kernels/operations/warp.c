@@ -1,51 +1,36 @@
-TX_READS_DENSELY;
+// `warp` from a source with levels, or one that the hardware filters.
 
-// Each thread takes SPAN_Y by SPAN_Z texels, and has all their fetches in flight before it stores the first.
+share own = share_of(work, tx_id);
+own.id *= make_int3(1, SPAN_Y, SPAN_Z);
+const int entry = entry_of(own, origin);
+MAP_FOR(m, entry, own.batch);
+
 #define SPAN (SPAN_Y * SPAN_Z)
-#define NTH(i) make_int3(0, (i) / SPAN_Z, (i) % SPAN_Z)
-const int3 first = on_rows(tx_id, QUAD_ROWS) * make_int3(1, SPAN_Y, SPAN_Z);
-// BITS is the format if texels are copied as they are, and 0 if they are filtered or converted.
-#if BITS
-uint4 results[SPAN];
-#else
-float4 results[SPAN];
-#endif
-// Whether a projective map puts the texel behind the camera.
-bool behind[SPAN];
+#define NTH(i) (own.id + make_int3(0, (i) / SPAN_Z, (i) % SPAN_Z))
+#define IS_BEHIND(id) !(w_of(&m, id) > 0)
 
+#if SPAN == 1
+const tx_query query = query_of(tx_env, &m, own.id, work.size, entry);
+answer(tx_env, to, own.id, own.batch, &query, IS_BEHIND(own.id), fill);
+#else
+// A thread has the fetches of all its texels in flight before it stores the first.
+const REAL4 border = completed(TX_OF(from, tx_border_from)(TX_STATE_OF(from), 0), false);
+REAL4 results[SPAN];
+uint unsettled = 0;
 TX_UNROLL
 for (int i = 0; i < SPAN; ++i) {
-    const int3 id = first + NTH(i);
-    const float3 centre = convert_float3(id + origin) + 0.5f;
-    const float layer = (float)(id.z + origin.z);
-#if MAP == FIELD
-    const float3 p = centre + tx_xyz(tx_load(field, id));
-    behind[i] = false;
-#else
-    const float w = MAP == PROJECTIVE ? apply(matrix.row[3], centre) : 1.0f;
-    float3 p = moved(matrix, centre);
-    if (MAP == PROJECTIVE) p = divided(p, w);
-    behind[i] = !(w > 0.0f);
-#endif
-
-#if BITS && GRADIENTS
-    results[i] = tx_nearest_bytes(from, tx_point(from, p, layer),
-                                  tx_lod3(from, tx_point(from, p, layer), STEP(0), STEP(1), STEP(2)));
-#elif BITS
-    results[i] = tx_nearest_bytes(from, tx_point(from, p, layer), 0.0f);
-#elif GRADIENTS
-    results[i] = tx_sample_grad3(from, tx_point(from, p, layer), STEP(0), STEP(1), STEP(2));
-#else
-    results[i] = tx_sample(from, tx_point(from, p, layer));
-#endif
+    const tx_query query = query_of(tx_env, &m, NTH(i), work.size, entry);
+    unsettled |= (uint)(!TX_OF(from, tx_try_query)(TX_SOURCE(from), &query, &results[i]) & !IS_BEHIND(NTH(i)))
+                 << i;
 }
-
 TX_UNROLL
-for (int i = 0; i < SPAN; ++i) {
-    const int3 id = first + NTH(i);
-#if BITS
-    tx_store_bytes(to, id, behind[i] ? tx_pack(BITS, tx_encode(tx_srgb, BITS, tx_border(from))) : results[i]);
-#else
-    tx_store(to, id, behind[i] ? tx_border(from) : results[i]);
-#endif
+for (int i = 0; i < SPAN; ++i)
+    store(tx_env, to, NTH(i), own.batch, 0, IS_BEHIND(NTH(i)) ? border : results[i]);
+
+TX_ROLLED
+for (int i = 0; unsettled != 0; ++i, unsettled >>= 1) {
+    if (unsettled % 2 == 0) continue;
+    const tx_query query = query_of(tx_env, &m, NTH(i), work.size, entry);
+    store(tx_env, to, NTH(i), own.batch, 0, TX_OF(from, tx_answer_slowly)(TX_SOURCE(from), &query));
 }
+#endif

@@ -1,42 +1,62 @@
-#define AFFINE 0
-#define PROJECTIVE 1
-#define FIELD 2
+// A warp's point and gradients as floats, for a source with levels or one that the hardware filters.
 
-// Four threads that follow one another are a quad, and share a pass through a texture unit. This gives a
-// thread its position if each quad lies on so many rows.
-TX_FN int3 on_rows(int3 thread, uint rows) {
-    return make_int3(thread.x / rows, thread.y * rows + thread.x % rows, thread.z);
-}
-
-TX_FN float apply(float4 row, float3 c) { return fma(row.x, c.x, fma(row.y, c.y, fma(row.z, c.z, row.w))); }
-
-// The source position of `c`, before any division by w.
-TX_FN float3 moved(float4x4 m, float3 c) {
-    return make_float3(apply(m.row[0], c), apply(m.row[1], c), apply(m.row[2], c));
-}
-
-TX_FN float3 divided(float3 v, float w) {
-    return make_float3(tx_divide(v.x, w), tx_divide(v.y, w), tx_divide(v.z, w));
-}
-
-// How the source position `p` moves with a step along an axis of the output.
-TX_FN float3 matrix_gradient(float4x4 m, float3 p, float w, int axis) {
-    const float3 column =
-        make_float3(tx_component(m.row[0], axis), tx_component(m.row[1], axis), tx_component(m.row[2], axis));
-    return MAP == AFFINE ? column : divided(fma(-p, tx_xyz(tx_all(tx_component(m.row[3], axis))), column), w);
-}
-
-#if MAP == FIELD
-TX_FN float3 field_gradient(TX_ENV, TX_TYPE_OF(field) field, int3 id, int axis) {
-    const int3 unit = make_int3(axis == 0, axis == 1, axis == 2), last = tx_size(field) - 1;
-    if (tx_component(last, axis) == 0) return convert_float3(unit);
-    const int3 next = min(id + unit, last);
-    return tx_xyz(tx_load(field, next) - tx_load(field, next - unit)) + convert_float3(unit);
-}
-#define gradient(axis) field_gradient(tx_env, field, id, axis)
+// The texel coordinates of a texel that is inside the target.
+TX_FN float3 coordinates_of(TX_ENV, const map* m, int3 id) {
+    float x[3] = {0.0f, 0.0f, 0.0f};
+#if BY_HARDWARE
+    // Texture units keep only 8 bits of a fraction, so floats will do.
+#if FIELD
+    const COORDINATE4 d = displacement_of(tx_env, m, id);
 #else
-#define gradient(axis) matrix_gradient(matrix, p, w, axis)
+    const COORDINATE4 d = IN_COORDINATE(tx_all)(-0.0f);
 #endif
+    TX_UNROLL
+    for (int axis = 0; axis < AXES; ++axis) {
+        const COORDINATE same = (COORDINATE)tx_component(id + m->origin, axis) + 0.5f;
+        const COORDINATE mapped = to_texels(m, axis, tx_divide(product(m, axis, id, false), w_of(m, id)));
+        x[axis] = (float)((MAP == BY_IDENTITY ? same : mapped) + tx_component(d, axis));
+    }
+#else
+    const site here = site_of(tx_env, m, id);
+    TX_UNROLL
+    for (int axis = 0; axis < AXES; ++axis) {
+        x[axis] = (float)here.at.on[axis].texel + (float)here.at.on[axis].fraction + 0.5f;
+        if (!FIELD && !m->is_exact) x[axis] = (float)rounded_coordinate(m, id, axis);
+    }
+#endif
+    return TX_FLOAT3(x);
+}
 
-// GRADIENTS counts the output's axes if the source has levels, and is 0 if not.
-#define STEP(axis) tx_step(from, axis < GRADIENTS ? gradient(axis) : make_float3(0.0f, 0.0f, 0.0f))
+// How far they move with a step along an axis of the target. GRADIENTS counts those axes.
+TX_FN float3 gradient_of(TX_ENV, const map* m, int3 id, int3 size, int along) {
+    float g[3] = {0.0f, 0.0f, 0.0f};
+    if (along >= GRADIENTS) return TX_FLOAT3(g);
+    TX_UNROLL
+    for (int axis = 0; axis < AXES; ++axis) {
+        g[axis] = (float)m->rows[4 * axis + along];
+        if (!m->is_exact) {
+            const float w = (float)w_of(m, id), ratio = tx_divide((float)product(m, axis, id, false), w);
+            g[axis] = tx_divide(fma(-ratio, (float)m->rows[12 + along], g[axis]), w);
+        }
+        if (!IN_TEXELS)
+            g[axis] = g[axis] * (float)UNIT(m, TO_INDEX_SCALE, axis) * (float)UNIT(m, OF_INDEX_SCALE, along);
+    }
+#if FIELD
+    if (tx_component(size, along) == 1) return TX_FLOAT3(g);
+    const int3 unit = make_int3(along == 0, along == 1, along == 2), next = min(id + unit, size - 1);
+    const float4 ahead = convert_float4(displacement_of(tx_env, m, next));
+    return tx_xyz(ahead - convert_float4(displacement_of(tx_env, m, next - unit))) + TX_FLOAT3(g);
+#else
+    return TX_FLOAT3(g);
+#endif
+}
+
+// What a texel asks of the source.
+TX_FN tx_query query_of(TX_ENV, const map* m, int3 id, int3 size, int entry) {
+    if (FIELD) id = min(id, size - 1);
+    const float4 p = tx_xyzw(coordinates_of(tx_env, m, id), (float)entry);
+    if (!GRADIENTS) return tx_query_at(p, 0.0f, make_int3(0));
+    return TX_OF(from, tx_query_along)(TX_STATE_OF(from), p, gradient_of(tx_env, m, id, size, 0),
+                                       gradient_of(tx_env, m, id, size, 1),
+                                       gradient_of(tx_env, m, id, size, 2));
+}

@@ -3,7 +3,7 @@
 use texelle_core::Shape;
 use texelle_core::backend::Type;
 
-use super::macros::{flag, sampling_macros, shape_macros, suffix, texel_macros};
+use super::macros::{array_macros, flag, shape_macros, source_macros, strided, suffix, texel_macros};
 use super::source::{CHAIN_IMAGES, Text, float, kernel_file};
 use super::types;
 use super::variant::{Declaration, Texels, Variant};
@@ -17,6 +17,7 @@ type Parameter = (String, String);
 /// inlined call is most of what a compiler would spend its time on.
 const STATE: &str = "const tx_state*";
 const PLACE: &str = "const tx_place*";
+const AXES: &str = "const tx_axes*";
 
 pub(super) struct Glue<'a> {
     capabilities: &'a Capabilities,
@@ -87,6 +88,10 @@ impl<'a> Glue<'a> {
             Variant::Output(texels) => {
                 [place].into_iter().chain(passes_images.then(|| image("write", texels, "image"))).collect()
             }
+            Variant::Strided(elements, sampling) => {
+                let own = [named(AXES, "axes"), if elements.written { written } else { read }];
+                sampling.map(|_| state).into_iter().chain(own).collect()
+            }
             Variant::Splat { .. } => vec![state, written],
             Variant::Array { written, .. } => vec![place, if written { read_and_written } else { read }],
             Variant::Pointer { written, .. } => {
@@ -106,7 +111,7 @@ impl<'a> Glue<'a> {
         ["const tx_grid tx_launch".into(), "TX_SRGB_TABLE".into()]
             .into_iter()
             .chain(own.map(|(kind, name)| match &*kind {
-                STATE | PLACE => format!("{} {name}_itself", kind.trim_end_matches('*')),
+                STATE | PLACE | AXES => format!("{} {name}_itself", kind.trim_end_matches('*')),
                 _ => format!("{kind} {name}"),
             }))
             .collect()
@@ -114,6 +119,9 @@ impl<'a> Glue<'a> {
 
     /// Everything between the library and the user's helpers.
     pub fn declare(&self, text: &mut Text) {
+        if self.bindings.iter().any(|(.., variant)| matches!(variant, Variant::Strided(..))) {
+            text.include(kernel_file!("library/strided.h"));
+        }
         self.declare_environment(text);
         for &(slot, _, variant) in &self.bindings {
             match variant {
@@ -121,7 +129,9 @@ impl<'a> Glue<'a> {
                     let templates = [
                         kernel_file!("bindings/texels.h"),
                         kernel_file!("bindings/taps.h"),
+                        kernel_file!("bindings/blend.h"),
                         kernel_file!("bindings/sampling.h"),
+                        kernel_file!("bindings/source.h"),
                     ];
                     let table = matches!(variant, Variant::Table(..));
                     text.instantiate(
@@ -129,10 +139,18 @@ impl<'a> Glue<'a> {
                         slot,
                         &[
                             texel_macros(self.capabilities, texels),
-                            sampling_macros(self.capabilities, texels, sampling, table),
+                            source_macros(self.capabilities, texels, sampling, table),
                         ]
                         .concat(),
                     );
+                }
+                Variant::Strided(elements, Some(sampling)) => {
+                    let templates = [
+                        kernel_file!("bindings/elements.h"),
+                        kernel_file!("bindings/taps.h"),
+                        kernel_file!("bindings/blend.h"),
+                    ];
+                    text.instantiate(&templates, slot, &array_macros(self.capabilities, elements, sampling));
                 }
                 Variant::Output(texels) => text.instantiate(
                     &[kernel_file!("bindings/output.h")],
@@ -161,7 +179,8 @@ impl<'a> Glue<'a> {
         }
         self.declare_types(text);
         self.macros.iter().for_each(|(name, value)| text.define(name, value));
-        for &(_, name, variant) in &self.bindings {
+        for &(slot, name, variant) in &self.bindings {
+            text.define(&format!("tx_slot_of_{name}"), slot);
             text.line(format_args!("typedef {} tx_type_of_{name};", variable_type(variant)));
         }
     }
@@ -174,7 +193,10 @@ impl<'a> Glue<'a> {
         ];
         environment.extend(self.sums.then(|| ("TX_IN_LOCAL uint*".into(), "tx_sum_words".into())));
         for &(slot, _, variant) in &self.bindings {
-            if matches!(variant, Variant::Source(..) | Variant::Table(..) | Variant::Output(_)) {
+            if matches!(
+                variant,
+                Variant::Source(..) | Variant::Table(..) | Variant::Output(_) | Variant::Strided(_, Some(_))
+            ) {
                 environment.extend(self.parameters_of(slot, variant));
             }
         }
@@ -213,8 +235,10 @@ impl<'a> Glue<'a> {
     /// The variables by which the body knows its bindings.
     pub fn variables(&self, text: &mut Text) {
         for &(slot, name, variant) in &self.bindings {
-            for (kind, name) in
-                self.parameters_of(slot, variant).iter().filter(|(kind, _)| [STATE, PLACE].contains(&&**kind))
+            for (kind, name) in self
+                .parameters_of(slot, variant)
+                .iter()
+                .filter(|(kind, _)| [STATE, PLACE, AXES].contains(&&**kind))
             {
                 text.line(format_args!("    {kind} {name} = &{name}_itself;"));
             }
@@ -222,6 +246,7 @@ impl<'a> Glue<'a> {
                 Variant::Source(..) => "{$, 0}".into(),
                 Variant::Table(..) => "{$, tx_slots_$}".into(),
                 Variant::Output(_) => "{$}".into(),
+                Variant::Strided(elements, _) => strided(elements),
                 Variant::Splat { dimensions, channels } => {
                     format!("{{tx_memory_$, tx_state_$, {dimensions}, {channels}}}")
                 }
@@ -267,6 +292,7 @@ fn variable_type(variant: Variant) -> String {
         Variant::Source(texels, _) => format!("tx_sampled{}", suffix(texels.shape)),
         Variant::Table(texels, _) => format!("tx_table{}", suffix(texels.shape)),
         Variant::Output(_) => "tx_output".into(),
+        Variant::Strided(..) => "tx_strided".into(),
         Variant::Splat { .. } => "tx_splat_target".into(),
         Variant::Array { item, written } => format!("tx_array_{}{item}", if written { "mut_" } else { "" }),
         Variant::Pointer { item, written } => {

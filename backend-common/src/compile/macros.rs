@@ -1,12 +1,13 @@
 //! The macros by which the templates in `kernels/bindings/` learn a binding's variant.
 
-use texelle_core::Shape;
+use texelle_core::backend::exact::{self, Polynomials};
+use texelle_core::{Encoding, Filter, Rounding, Shape, Ties};
 
-use super::source::CHAIN_IMAGES;
-use super::state::{filter_code, format_code};
-use super::variant::{Sampling, Texels};
-use crate::Capabilities;
+use super::source::{CHAIN_IMAGES, float};
+use super::state::{filter_code, format_code, keys_of};
+use super::variant::{Elements, Sampling, Texels};
 use crate::storage::plan::Filtering;
+use crate::{Capabilities, Syntax};
 
 /// The name, with any parameters, and the text of each.
 type Macros = Vec<(&'static str, String)>;
@@ -36,8 +37,16 @@ pub(super) fn texel_macros(capabilities: &Capabilities, texels: Texels) -> Macro
     ]
 }
 
-/// The macros of `taps.h` and `sampling.h`.
-pub(super) fn sampling_macros(
+/// Whether a source has a quick sum, whose taps are unrolled. Where one tap is much code, a copy for each would take
+/// seconds to compile.
+pub(crate) fn has_quick_sum(capabilities: &Capabilities, texels: Texels, sampling: Sampling) -> bool {
+    let many_images = !capabilities.image_objects && texels.in_image && sampling.mips;
+    let by_loads = sampling.filtering != Some(Filtering::Direct) || sampling.taps > 2;
+    capabilities.gpu && !(by_loads && (many_images || texels.shape.is_cube() || texels.formats.is_none()))
+}
+
+/// The macros of a texture's templates, beside its [`texel_macros`].
+pub(super) fn source_macros(
     capabilities: &Capabilities,
     texels: Texels,
     sampling: Sampling,
@@ -50,9 +59,13 @@ pub(super) fn sampling_macros(
             (level + 1).min(CHAIN_IMAGES - 1)
         )
     });
-    vec![
-        ("SOURCE", "TX_ENV, const tx_state* s".into()),
-        ("source", "tx_env, s".into()),
+    let quick = has_quick_sum(capabilities, texels, sampling);
+    let plain = !sampling.borders && sampling.straight_alpha == Some(false) && !sampling.doubles;
+    let unorm = texels.formats.is_some_and(|formats| formats.format.encoding() == Encoding::Unorm);
+    let flat = texels.shape.dimensions() > 1 && !texels.shape.is_cube();
+    // There, the sampler of a load clamps at no cost.
+    let clamps = capabilities.syntax == Syntax::OpenCl && capabilities.clamps_positions && texels.in_image;
+    let own = vec![
         ("ENTRY", "TX_ENV, int entry".into()),
         (
             "STATE",
@@ -74,22 +87,108 @@ pub(super) fn sampling_macros(
         ),
         ("HARDWARE", flag(sampling.filtering != Some(Filtering::ByLoads))),
         ("FILTERING", known_or(sampling.filtering.map(|filtering| filtering as i32), "filtering")),
-        ("MAG_FILTER", known_or(sampling.filters.map(|filters| filter_code(filters.0)), "mag_filter")),
-        ("MIN_FILTER", known_or(sampling.filters.map(|filters| filter_code(filters.1)), "min_filter")),
         ("MIP_LINEAR", known_or(sampling.filters.map(|filters| filters.2.into()), "mip_linear")),
+        ("ANISOTROPIC", flag(sampling.anisotropic)),
+        ("CHANNELS", "TX_CHANNELS(FORMAT)".into()),
+        ("SCALAR", "TX_SCALAR_OF(FORMAT)".into()),
+        ("DENORMAL_TAPS", flag(capabilities.quick_denormals && unorm && plain && flat)),
+        (
+            "LOADS_CLAMP",
+            flag(clamps && !(texels.mosaic || texels.partial || sampling.framed || sampling.wraps)),
+        ),
+    ];
+    [own, tap_macros(sampling, quick, 1)].concat()
+}
+
+/// The macros of the templates of an array that is sampled.
+pub(super) fn array_macros(capabilities: &Capabilities, elements: Elements, sampling: Sampling) -> Macros {
+    let own = vec![
+        ("STRIDED", strided(elements)),
+        ("DIMENSIONS", elements.dimensions.to_string()),
+        ("CHANNELS", elements.lanes.to_string()),
+        ("SCALAR", (elements.scalar as i32).to_string()),
+        ("CUBE", flag(false)),
+        ("DENORMAL_TAPS", flag(false)),
+        ("LOADS_CLAMP", flag(false)),
+    ];
+    [own, tap_macros(sampling, capabilities.gpu, elements.lanes / elements.vector)].concat()
+}
+
+/// The initialiser of the `tx_strided` in slot `$`.
+pub(super) fn strided(elements: Elements) -> String {
+    let Elements { scalar, lanes, ragged, vector, long_offsets, rounding, .. } = elements;
+    let (scalar, ties_away) = (scalar as i32, rounding == Rounding::TiesAway);
+    let memory = "(TX_GLOBAL uchar*)tx_memory_$ + tx_axes_$->offset";
+    format!("{{{memory}, tx_axes_$, 0, {scalar}, {lanes}, {ragged}, {vector}, {long_offsets}, {ties_away}}}")
+}
+
+/// The macros of `taps.h` and `blend.h`, for a source that takes so many loads for a tap.
+fn tap_macros(sampling: Sampling, quick: bool, loads: u8) -> Macros {
+    let [real, coordinate] = [sampling.doubles, sampling.double_positions].map(real_name);
+    let keys = |filter: Option<Filter>, field| filter.map_or(format!("(s->{field})"), |f| float(keys_of(f)));
+    let [mag, min] = [sampling.filters.map(|filters| filters.0), sampling.filters.map(|filters| filters.1)];
+    let (alone, order) = sampling.alone.unwrap_or_default();
+    let prefilter = match sampling.doubles {
+        true => table(exact::prefilter_taps::<f64>(order), true),
+        false => table(exact::prefilter_taps::<f32>(order), false),
+    };
+    vec![
+        ("SOURCE", "TX_ENV, const tx_state* s".into()),
+        ("source", "tx_env, s".into()),
+        ("DOUBLES", flag(sampling.doubles)),
+        ("REAL", real.into()),
+        ("REAL4", format!("{real}4")),
+        ("IN_REAL(name)", format!("name##_{real}")),
+        ("COORDINATE", coordinate.into()),
+        ("POSITION", format!("tx_position_{coordinate}")),
+        ("POSITIONS", format!("tx_positions_{coordinate}")),
+        ("MAG_FILTER", known_or(mag.map(filter_code), "mag_filter")),
+        ("MIN_FILTER", known_or(min.map(filter_code), "min_filter")),
+        ("MAG_KEYS", keys(mag, "mag_keys")),
+        ("MIN_KEYS", keys(min, "min_keys")),
         ("TAPS", sampling.taps.to_string()),
         ("GATHERS", flag(sampling.gathers)),
+        ("LABELS", flag(sampling.labels)),
         ("MIPS", flag(sampling.mips)),
         ("FRAMED", flag(sampling.framed)),
+        ("ALONE", alone.to_string()),
+        ("PREFILTER", prefilter),
+        ("ADDRESS", known_or(sampling.address.map(|mode| mode as i32), "address[axis]")),
         ("WRAPS", flag(sampling.wraps)),
         ("BORDERS", flag(sampling.borders)),
-        ("ANISOTROPIC", flag(sampling.anisotropic)),
-        // Where one tap is much code, a copy for each would take seconds to compile.
-        (
-            "UNROLL_TAPS",
-            unroll(capabilities.gpu && !many_images && !texels.shape.is_cube() && texels.formats.is_some()),
-        ),
+        ("OUTSIDE", known_or(sampling.outside.map(|rule| rule as i32), "outside[axis]")),
+        ("TIES_TO_EVEN", known_or(sampling.ties.map(|ties| (ties == Ties::Even).into()), "ties_to_even")),
+        ("STRAIGHT_ALPHA", known_or(sampling.straight_alpha.map(i32::from), "straight_alpha")),
+        ("PREMULTIPLIED", flag(sampling.premultiplied)),
+        ("OVERFLOWS", flag(sampling.overflows)),
+        ("QUICK", flag(quick)),
+        ("UNROLL_TAPS", unroll(quick)),
+        // More loads than this take long to compile, and there are registers for only a part of them anyway.
+        ("UNROLL_SLICES", unroll(u32::from(sampling.taps).pow(3) * u32::from(loads) <= 256)),
     ]
+}
+
+/// The C type of `f64` or else `f32`.
+pub(crate) fn real_name(double: bool) -> &'static str {
+    if double { "double" } else { "float" }
+}
+
+/// The macros of `real.h`.
+pub(super) fn real_macros(double: bool) -> Macros {
+    let coefficients = |filter| Polynomials::of(filter).map_or_else(Default::default, |of| of.coefficients);
+    let splines = (0..=5).flat_map(Filter::b_spline).map(coefficients);
+    // Keys's cubic is the first of these, plus its parameter times the second.
+    let (at_0, at_1) = (coefficients(Filter::keys(0.0)), coefficients(Filter::keys(1.0)));
+    let slopes = std::array::from_fn(|tap| std::array::from_fn(|power| at_1[tap][power] - at_0[tap][power]));
+    let all = splines.chain([at_0, slopes]).flatten().flatten();
+    let greatest = if double { format!("{:e}", f64::MAX) } else { float(f32::MAX) };
+    vec![("POLYNOMIALS", table(all, double)), ("GREATEST", greatest)]
+}
+
+/// The initialiser of an array of doubles or else floats.
+fn table(values: impl Iterator<Item = f64>, double: bool) -> String {
+    let literal = |value: f64| if double { format!("{value:e}") } else { float(value as f32) };
+    format!("{{{}}}", values.map(literal).collect::<Vec<_>>().join(", "))
 }
 
 pub(super) fn flag(on: bool) -> String {

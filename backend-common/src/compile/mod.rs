@@ -2,7 +2,8 @@
 
 mod bindings;
 mod disk_cache;
-mod macros;
+pub(crate) mod macros;
+pub(crate) mod sampling;
 pub(crate) mod source;
 pub(crate) mod state;
 mod types;

@@ -6,6 +6,7 @@ use std::fmt::Display;
 use texelle_core::Table;
 use texelle_core::backend::{Arg, Binding, Call, KernelDesc, exact};
 
+use super::macros::real_macros;
 use super::{Signature, bindings};
 use crate::compile::state::ENUMS;
 use crate::compile::variant::{
@@ -108,11 +109,10 @@ fn planned_table(capabilities: &Capabilities, table: &Table) -> Variant {
 pub(crate) fn generate(capabilities: &Capabilities, signature: &Signature<'_>) -> String {
     let Signature { kernel, declarations, large_group } = *signature;
     let mut text = Text::default();
-    // Where `fma` is software, even one in a dead branch takes a tenth of a second to compile.
-    let cubic = |variant: &Variant| matches!(variant, Variant::Source(_, sampling) | Variant::Table(_, sampling) if sampling.taps == 4);
-    text.define("TX_ANY_CUBIC", i32::from(declarations.iter().any(|declared| cubic(&declared.variant))));
+    let doubles = declarations.iter().any(|declared| declared.variant.has_doubles());
+    text.define("TX_DOUBLES", i32::from(doubles));
     text.define("TX_DENSE", i32::from(kernel.mentions("TX_READS_DENSELY")));
-    library(&mut text, capabilities);
+    library(&mut text, capabilities, doubles);
     let sums = kernel.mentions("tx_group_sum");
     let glue = bindings::Glue::new(capabilities, declarations, sums);
     glue.declare(&mut text);
@@ -142,7 +142,7 @@ pub(crate) fn generate(capabilities: &Capabilities, signature: &Signature<'_>) -
     text.0
 }
 
-fn library(text: &mut Text, capabilities: &Capabilities) {
+fn library(text: &mut Text, capabilities: &Capabilities, doubles: bool) {
     let cuda = capabilities.syntax == Syntax::Cuda;
     let switches = [
         ("TX_CUDA", cuda),
@@ -162,6 +162,9 @@ fn library(text: &mut Text, capabilities: &Capabilities) {
         polynomial[1..].iter().fold(float(polynomial[0]), |sum, &c| format!("fma({sum}, x, {})", float(c)))
     };
     text.define("TX_COORDINATE_LIMIT", float(exact::COORDINATE_LIMIT));
+    text.define("TX_HEADROOM", float(exact::HEADROOM as f32));
+    text.define("TX_MOST_TAPS", exact::MAX_TAPS);
+    text.define("TX_UNROLL_ON_GPU", if capabilities.gpu { "TX_UNROLL" } else { "TX_ROLLED" });
     text.define("TX_LOG2_POLYNOMIAL(x)", horner(&exact::LOG2_POLYNOMIAL));
     text.define("TX_EXP2_POLYNOMIAL(x)", horner(&exact::EXP2_POLYNOMIAL));
     text.define("TX_PREFILTER_REACH", exact::PREFILTER_REACH);
@@ -175,12 +178,19 @@ fn library(text: &mut Text, capabilities: &Capabilities) {
         kernel_file!("dialect/shared.h"),
         kernel_file!("library/state.h"),
         kernel_file!("library/format.h"),
+        kernel_file!("library/scalar.h"),
         kernel_file!("library/memory.h"),
         kernel_file!("library/filter.h"),
         kernel_file!("library/cube.h"),
         kernel_file!("library/functions.h"),
     ];
     files.into_iter().for_each(|file| text.include(file));
+    let reals = [kernel_file!("library/real.h"), kernel_file!("library/position.h")];
+    if doubles {
+        text.include(kernel_file!("library/doubles.h"));
+        text.instantiate(&reals, "double", &real_macros(true));
+    }
+    text.instantiate(&reals, "float", &real_macros(false));
     if cuda {
         text.include(kernel_file!("library/images_cuda.h"));
     } else if capabilities.has_images() {

@@ -2,7 +2,10 @@
 //! the numbers by which both sides name enums.
 
 use bytemuck::{Pod, Zeroable};
-use texelle_core::{Address, Encoding, Filter, Format, SamplerDesc, Shape};
+use texelle_core::backend::Frame;
+use texelle_core::{
+    Address, Encoding, Filter, Format, Outside, Precision, Rounding, SamplerDesc, Scalar, Shape, Ties,
+};
 
 use crate::HardwareSampler;
 use crate::compile::variant::{Sampling, Texels};
@@ -28,9 +31,24 @@ pub(crate) const ENUMS: &[(&str, i32)] = &[
     ("TX_NEAREST", filter_code(Filter::Nearest)),
     ("TX_LINEAR", filter_code(Filter::Linear)),
     ("TX_BSPLINE", filter_code(Filter::BSpline)),
+    ("TX_KEYS", filter_code(Filter::CatmullRom)),
+    ("TX_LABEL", filter_code(Filter::Label)),
     ("TX_BORDER", Address::ClampToBorder as i32),
     ("TX_REPEAT", Address::Repeat as i32),
     ("TX_MIRROR", Address::MirrorRepeat as i32),
+    ("TX_MIRROR_AT_CENTRE", Address::MirrorAtCentre as i32),
+    ("TX_EXTEND", Outside::Extend as i32),
+    ("TX_FILL", Outside::Fill as i32),
+    ("TX_FILL_BEYOND_CENTRES", Outside::FillBeyondCentres as i32),
+    ("TX_CLAMP", Outside::Clamp as i32),
+    ("TX_REFLECT", Outside::Reflect as i32),
+    // The integers come first, from narrow to wide, each unsigned and then signed.
+    ("TX_U32", Scalar::U32 as i32),
+    ("TX_I64", Scalar::I64 as i32),
+    ("TX_F16", Scalar::F16 as i32),
+    ("TX_BF16", Scalar::Bf16 as i32),
+    ("TX_F32", Scalar::F32 as i32),
+    ("TX_F64", Scalar::F64 as i32),
     ("TX_BY_LOADS", Filtering::ByLoads as i32),
     ("TX_DIRECT", Filtering::Direct as i32),
     ("TX_ADJUSTED", Filtering::Adjusted as i32),
@@ -68,10 +86,10 @@ pub(crate) struct State {
     pub place: PlaceState,
     pub loads: u64,
     pub filter: u64,
+    exact_border: [u64; 4],
     extent: [u32; 3],
     padding: [u32; 3],
     tile: [u32; 3],
-    address: [i32; 3],
     scale: [f32; 3],
     to_hardware: [f32; 3],
     border: [f32; 4],
@@ -80,19 +98,36 @@ pub(crate) struct State {
     max_lod: f32,
     gain: f32,
     levels: u32,
-    anisotropy: u32,
-    normalized: i32,
-    hardware_normalized: i32,
-    format: i32,
-    stored: i32,
-    reads_values: i32,
-    filtering: i32,
-    mag_filter: i32,
-    min_filter: i32,
-    mip_linear: i32,
     side: u32,
     pub first_level: u32,
     tile_level: u32,
+    anisotropy: u32,
+    address: [u8; 3],
+    outside: [u8; 3],
+    normalized: u8,
+    hardware_normalized: u8,
+    format: i32,
+    stored: i32,
+    mag_keys: f32,
+    min_keys: f32,
+    reads_values: u8,
+    filtering: u8,
+    mag_filter: u8,
+    min_filter: u8,
+    mip_linear: u8,
+    ties_to_even: u8,
+    straight_alpha: u8,
+    unused: u8,
+}
+
+/// The twin of `tx_axes` in `kernels/library/strided.h`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct AxesState {
+    pub offset: u64,
+    pub strides: [i64; 5],
+    pub lengths: [u32; 5],
+    pub unused: u32,
 }
 
 impl State {
@@ -104,25 +139,42 @@ impl State {
             PlaceState { offset, pitches, surface: 0, size: window.size, origin: window.origin, mosaic };
         let mut state = Self { place, ..Self::zeroed() };
         if let Some(sampler) = sampler {
-            state.set_sampler(window, sampler);
+            (state.levels, state.side) = (window.levels, window.level_width);
+            state.set_sampler(window.frame, window.element.format().and_then(Scalar::of_format), sampler);
         }
         state
     }
 
-    fn set_sampler(&mut self, window: &Layout<'_>, sampler: &SamplerDesc) {
-        self.extent = window.size;
-        if let Some(frame) = window.frame {
+    /// The state of an array that is sampled.
+    pub fn of_array(size: [u32; 3], frame: Option<&Frame>, scalar: Scalar, sampler: &SamplerDesc) -> Self {
+        let mut state = Self { levels: 1, ..Self::zeroed() };
+        state.place.size = size;
+        state.set_sampler(frame, Some(scalar), sampler);
+        state
+    }
+
+    fn set_sampler(&mut self, frame: Option<&Frame>, scalar: Option<Scalar>, sampler: &SamplerDesc) {
+        self.extent = self.place.size;
+        if let Some(frame) = frame {
             let axes = frame.extent.dimensions();
             self.extent[..axes].copy_from_slice(&frame.extent.to_array()[..axes]);
             (self.padding, self.tile, self.tile_level) = (frame.padding, frame.origin, frame.first_level);
         }
-        self.address = sampler.address.map(|mode| mode as i32);
+        (self.address, self.outside) =
+            (sampler.address.map(|mode| mode as u8), sampler.outside.map(|rule| rule as u8));
         self.scale = self.extent.map(|n| if sampler.normalized { n as f32 } else { 1.0 });
-        (self.border, self.lod_bias, self.min_lod, self.max_lod) =
-            (sampler.border_f32(), sampler.lod_bias, sampler.min_lod, sampler.max_lod);
-        (self.levels, self.anisotropy, self.normalized) =
-            (window.levels, sampler.anisotropy, sampler.normalized.into());
-        self.side = window.level_width;
+        (self.lod_bias, self.min_lod, self.max_lod) = (sampler.lod_bias, sampler.min_lod, sampler.max_lod);
+        (self.anisotropy, self.normalized) = (sampler.anisotropy, sampler.normalized.into());
+        self.ties_to_even = (sampler.ties == Ties::Even).into();
+
+        let border = border_of(sampler, scalar);
+        self.border = border.map(|value| value as f32);
+        self.exact_border = match scalar.filter(|scalar| scalar.is_integer()) {
+            Some(scalar) if sampler.precision != Precision::Double => {
+                border.map(|value| bits_of(scalar, value, Rounding::TiesToEven))
+            }
+            _ => border.map(f64::to_bits),
+        };
     }
 
     /// Adds what a source's variant fixes, which a kernel reads here if the entries of a table differ in it.
@@ -142,20 +194,43 @@ impl State {
                 >> (32 - formats.format.bits() + u32::from(formats.format.encoding() == Encoding::Sint)))
                 as f32;
         }
-        self.filtering = sampling.filtering.map_or(0, |filtering| filtering as i32);
+        self.filtering = sampling.filtering.map_or(0, |filtering| filtering as u8);
+        self.straight_alpha = (sampling.straight_alpha == Some(true)).into();
         if let Some((mag, min, mip_linear)) = sampling.filters {
-            (self.mag_filter, self.min_filter, self.mip_linear) =
-                (filter_code(mag), filter_code(min), mip_linear.into());
+            (self.mag_filter, self.min_filter) = (filter_code(mag) as u8, filter_code(min) as u8);
+            (self.mag_keys, self.min_keys, self.mip_linear) = (keys_of(mag), keys_of(min), mip_linear.into());
         }
     }
 }
 
-/// A filter's number in device source.
+/// The bits that a store of `value` leaves, as a kernel holds them: sign-extended, for a signed integer.
+pub(crate) fn bits_of(scalar: Scalar, value: f64, rounding: Rounding) -> u64 {
+    let (bits, spare) = (scalar.encode(value, rounding), 64 - 8 * scalar.bytes());
+    if scalar.is_integer() && scalar.is_signed() { ((bits << spare) as i64 >> spare) as u64 } else { bits }
+}
+
+/// A sampler's border, for a source of this type. That of the label filter is one of the source's labels.
+pub(crate) fn border_of(sampler: &SamplerDesc, scalar: Option<Scalar>) -> [f64; 4] {
+    let labels = [sampler.mag_filter, sampler.min_filter].contains(&Filter::Label);
+    let Some(scalar) = scalar.filter(|_| labels) else { return sampler.border };
+    let bits = sampler.border.map(|value| bits_of(scalar, value, Rounding::TiesToEven));
+    bits.map(|bits| if scalar.is_signed() { bits as i64 as f64 } else { bits as f64 })
+}
+
+/// A filter's kind in device source: a B-spline's order, and then Keys's cubic and the label.
 pub(crate) const fn filter_code(filter: Filter) -> i32 {
+    match (filter.spline_order(), filter) {
+        (Some(order), _) => order as i32,
+        (_, Filter::Label) => 7,
+        _ => 6,
+    }
+}
+
+/// The parameter of Keys's cubic; 0 for other filters.
+pub(crate) fn keys_of(filter: Filter) -> f32 {
     match filter {
-        Filter::Nearest => 0,
-        Filter::Linear => 1,
-        Filter::BSpline => 2,
-        _ => 3,
+        Filter::CatmullRom => -0.5,
+        Filter::Keys(a) => a.get(),
+        _ => 0.0,
     }
 }

@@ -3,8 +3,10 @@
 use std::borrow::Cow;
 
 use texelle_core::backend::{Arg, Binding, Type};
-use texelle_core::{Address, Element, Encoding, Filter, Format, LevelFilter, SamplerDesc, Shape};
+use texelle_core::{Element, Encoding, Format, Rounding, SamplerDesc, Scalar, Shape};
 
+use super::sampling::Sampled;
+pub(crate) use super::sampling::Sampling;
 use crate::storage::format_of;
 use crate::storage::layout::Layout;
 use crate::storage::plan::{Filtering, Plan};
@@ -44,6 +46,8 @@ pub(crate) enum Variant {
     Source(Texels, Sampling),
     Table(Texels, Sampling),
     Output(Texels),
+    /// A strided array, with its sampler if it is a source.
+    Strided(Elements, Option<Sampling>),
     Splat {
         dimensions: u8,
         channels: u8,
@@ -80,27 +84,30 @@ pub(crate) struct Formats {
     pub reads_values: bool,
 }
 
-/// How a source is sampled. An `Option` is `None` where the entries of a table differ.
+/// How the elements of a strided array are reached; `kernels/library/strided.h` explains the fields.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Sampling {
-    pub filtering: Option<Filtering>,
-    /// Magnification, minification, and whether levels are blended.
-    pub filters: Option<(Filter, Filter, bool)>,
-    /// The most taps along an axis.
-    pub taps: u8,
-    /// Whether they are loaded in squares of four.
-    pub gathers: bool,
-    pub mips: bool,
-    /// Whether it is a tile of a larger image, or padded.
-    pub framed: bool,
-    /// Whether an axis may repeat or mirror.
-    pub wraps: bool,
-    /// Whether an axis may have a border.
-    pub borders: bool,
-    pub anisotropic: bool,
+pub(crate) struct Elements {
+    pub scalar: Scalar,
+    pub dimensions: u8,
+    pub lanes: u8,
+    pub ragged: bool,
+    pub vector: u8,
+    pub long_offsets: bool,
+    pub rounding: Rounding,
+    pub written: bool,
 }
 
 impl Variant {
+    /// Whether it takes any arithmetic in doubles.
+    pub fn has_doubles(&self) -> bool {
+        match self {
+            Self::Source(_, sampling) | Self::Table(_, sampling) | Self::Strided(_, Some(sampling)) => {
+                sampling.doubles || sampling.double_positions
+            }
+            _ => *self == Self::Macro("double"),
+        }
+    }
+
     /// The variant of a source, and its hardware sampler if it has one.
     pub fn source(
         capabilities: &Capabilities,
@@ -162,33 +169,16 @@ pub(crate) fn describe_source(
         .filter(|_| unframed)
         .and_then(|plan| capabilities.filtering(plan, from.shape, mips || from.through_chain, sampler).ok());
 
-    let modes = if from.shape.is_cube() { &[] } else { &sampler.address[..from.shape.dimensions()] };
-    // On a CPU a compile costs more than these branches ever will.
-    let any_of = |wanted: &[Address]| !capabilities.gpu || modes.iter().any(|mode| wanted.contains(mode));
-    let taps = |filter| match filter {
-        Filter::Nearest => 1,
-        Filter::Linear => 2,
-        _ => 4,
+    let sampled = Sampled {
+        shape: from.shape,
+        levels: from.levels,
+        frame: from.frame,
+        scalar: Scalar::of_format(from.format().decompressed()),
     };
-    let (framed, wraps) = (from.frame.is_some(), any_of(&[Address::Repeat, Address::MirrorRepeat]));
-    // A square holds two taps along an axis only if the second is the first, or the texel after it.
-    let in_squares = !framed && !wraps && from.shape.dimensions() > 1;
-    let blends = ![sampler.mag_filter, sampler.min_filter].contains(&Filter::Nearest);
-    let sampling = Sampling {
-        filtering: Some(hardware.map_or(Filtering::ByLoads, |(filtering, _)| filtering)),
-        filters: Some((
-            sampler.mag_filter,
-            sampler.min_filter,
-            mips && sampler.level_filter == LevelFilter::Linear,
-        )),
-        taps: u8::max(taps(sampler.mag_filter), taps(sampler.min_filter)),
-        gathers: in_squares && blends && from.plan.is_some_and(|plan| capabilities.gathers(plan)),
-        mips,
-        framed,
-        wraps,
-        borders: any_of(&[Address::ClampToBorder]),
-        anisotropic: sampler.anisotropy > 1,
-    };
+    let mut sampling = Sampling::new(capabilities, &sampled, sampler);
+    sampling.filtering = Some(hardware.map_or(Filtering::ByLoads, |(filtering, _)| filtering));
+    sampling.gathers =
+        sampling.suits_squares(from.shape) && from.plan.is_some_and(|plan| capabilities.gathers(plan));
     let texels = Texels::of(capabilities, from, from.plan.or(plan.filter(|_| hardware.is_some())));
     (texels, sampling, hardware.map(|(_, sampler)| sampler))
 }
@@ -267,40 +257,12 @@ pub(crate) fn merge_entries(
     in_image: bool,
     entries: impl IntoIterator<Item = (Texels, Sampling)>,
 ) -> Variant {
-    fn common<T: PartialEq>(a: Option<T>, b: Option<T>) -> Option<T> {
-        if a == b { a } else { None }
-    }
     let mut partial = false;
     let entries = entries.into_iter().inspect(|(texels, _)| partial |= texels.partial);
-    let merged = entries.into_iter().map(|(texels, sampling)| (texels.formats, sampling)).reduce(
-        |(formats, a), (other, b)| {
-            let sampling = Sampling {
-                filtering: common(a.filtering, b.filtering),
-                filters: common(a.filters, b.filters),
-                taps: a.taps.max(b.taps),
-                gathers: false,
-                mips: a.mips || b.mips,
-                framed: false,
-                wraps: a.wraps || b.wraps,
-                borders: a.borders || b.borders,
-                anisotropic: a.anisotropic || b.anisotropic,
-            };
-            (common(formats, other), sampling)
-        },
-    );
-    let (filtering, filters) = (Some(Filtering::ByLoads), Some((Filter::Nearest, Filter::Nearest, false)));
-    let empty = Sampling {
-        filtering,
-        filters,
-        taps: 1,
-        gathers: false,
-        mips: false,
-        framed: false,
-        wraps: false,
-        borders: false,
-        anisotropic: false,
-    };
-    let (formats, sampling) = merged.unwrap_or((None, empty));
+    let merged = entries
+        .map(|(texels, sampling)| (texels.formats, sampling))
+        .reduce(|(formats, a), (other, b)| (formats.filter(|_| formats == other), a.merged(b)));
+    let (formats, sampling) = merged.unwrap_or((None, Sampling::NEAREST));
     let texels = Texels {
         shape,
         image_shape: shape,

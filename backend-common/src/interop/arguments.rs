@@ -5,7 +5,8 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use texelle_core::backend::Window;
 use texelle_core::{
-    Address, Device, Error, Filter, Format, Info, Precision, Result, SamplerDesc, Source, Storage,
+    Address, Device, Error, Filter, Format, Info, Outside, Precision, Result, SamplerDesc, Source, Storage,
+    Ties,
 };
 
 use crate::storage::spans_whole_layers;
@@ -63,7 +64,15 @@ pub fn check_raw_sampler(device: &impl Device, sampler: &SamplerDesc, axes: usiz
     let emulated = if sampler.precision != Precision::Hardware {
         "exact precision"
     } else if !matches!(sampler.mag_filter, Filter::Nearest | Filter::Linear) {
-        "cubic filtering"
+        "any filter but nearest and linear, such as cubic filtering,"
+    } else if sampler.address[..axes].contains(&Address::MirrorAtCentre) {
+        "mirroring at the outer centres"
+    } else if sampler.outside[..axes].iter().any(|&rule| rule != Outside::Extend) {
+        "a rule for positions outside"
+    } else if sampler.mag_filter == Filter::Nearest && sampler.ties != Ties::Up {
+        "breaking ties to even"
+    } else if sampler.mag_filter == Filter::Linear && sampler.straight_alpha {
+        "straight alpha"
     } else if sampler.min_filter != sampler.mag_filter {
         "a minification filter other than the magnification filter"
     } else if sampler.anisotropy > 1 {

@@ -5,14 +5,15 @@ use std::sync::Arc;
 
 use arrayvec::ArrayVec;
 use bytemuck::bytes_of;
-use texelle_core::{Extent, Result, SamplerDesc};
+use texelle_core::{Error, Extent, Result, SamplerDesc};
 
 use super::PARAMS;
 use super::table::DeviceTable;
 use crate::compile::source::CHAIN_IMAGES;
-use crate::compile::state::State;
+use crate::compile::state::{AxesState, State};
 use crate::compile::variant::{Variant, buffer_image_pitch};
 use crate::storage::Pointer;
+use crate::storage::array::ArrayMemory;
 use crate::storage::layout::Located;
 use crate::{Access, Capabilities, Driver, Gpu, Handle, HardwareSampler, ImageDesc, Memory, Param};
 
@@ -27,6 +28,13 @@ pub(super) enum Argument<'a, D: Driver> {
         written: bool,
     },
     Table(Arc<DeviceTable<D>>),
+    /// A strided array, with a state if it is sampled.
+    Strided {
+        memory: ArrayMemory<'a, D>,
+        axes: AxesState,
+        state: Option<State>,
+        written: bool,
+    },
     /// A source, output, splat target or array.
     Window {
         handle: &'a Handle<D>,
@@ -66,6 +74,7 @@ impl<'a, D: Driver> Argument<'a, D> {
     pub fn reads(&self) -> impl Iterator<Item = &Handle<D>> {
         let handles = match self {
             Self::Pointer { at: Pointer { handle, .. }, written: false }
+            | Self::Strided { memory: ArrayMemory::Storage(handle), written: false, .. }
             | Self::Window { handle, written: false, .. } => [Some(*handle), None],
             Self::Table(table) => table.buffers(),
             _ => [None; 2],
@@ -76,6 +85,7 @@ impl<'a, D: Driver> Argument<'a, D> {
     pub fn writes(&self) -> Option<&Handle<D>> {
         match self {
             Self::Pointer { at: Pointer { handle, .. }, written: true }
+            | Self::Strided { memory: ArrayMemory::Storage(handle), written: true, .. }
             | Self::Window { handle, written: true, .. } => Some(handle),
             _ => None,
         }
@@ -93,6 +103,14 @@ impl<'a, D: Driver> Argument<'a, D> {
             Self::SmallArray(range) => params.push(Param::Constants(&values[range.clone()])),
             Self::Pointer { at, .. } => {
                 params.extend([Param::Bytes(bytes_of(&at.offset)), Param::Buffer(at.handle.buffer())]);
+            }
+            Self::Strided { memory, axes, state, .. } => {
+                params.extend(state.as_ref().map(|state| Param::Bytes(bytes_of(state))));
+                params.push(Param::Bytes(bytes_of(axes)));
+                params.push(match memory {
+                    ArrayMemory::Storage(handle) => Param::Buffer(handle.buffer()),
+                    ArrayMemory::Address(address) => Param::Bytes(bytes_of(address)),
+                });
             }
             Self::Table(table) => {
                 params.push(Param::Bytes(bytes_of(&table.slots)));
@@ -134,6 +152,11 @@ impl<D: Driver> Gpu<D> {
         hardware: Option<HardwareSampler>,
     ) -> Result<Option<Arc<D::Image>>> {
         window.handle.check_mapped()?;
+        if variant.has_doubles() && !self.info().doubles {
+            let reason =
+                format_args!("{} has no doubles (f64), which `Precision::Double` needs", self.info().id);
+            return Err(Error::unsupported("sample in a kernel", reason));
+        }
         let mut levels = window.first_level..window.first_level + window.levels;
         let object = |image, levels, access| self.call(|driver| driver.object(image, levels, access));
         let needs_surface = match variant {

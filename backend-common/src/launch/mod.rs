@@ -4,6 +4,7 @@
 //! the kernel must be compiled for and what it must be passed. Once that variant is compiled, nothing here allocates.
 
 mod arguments;
+mod arrays;
 mod call;
 pub(crate) mod group;
 pub(crate) mod table;
@@ -30,7 +31,7 @@ use group::{Group, threads_in};
 const BINDINGS: usize = Kernel::MAX_BINDINGS;
 const PARAMS: usize = 2 + BINDINGS * (2 + CHAIN_IMAGES as usize);
 /// A built-in kernel may have so many macros beside its bindings.
-const MACROS: usize = 24;
+const MACROS: usize = 40;
 
 /// A kernel and its arguments so far. Each method declares a variable or macro of the given name, and gives it its
 /// value: no name is looked up, and nothing is validated that core has validated for the operation.
@@ -84,7 +85,6 @@ impl<'a, D: Driver> Launch<'a, D> {
     }
 
     /// Up to 2 KiB of values in constant memory, for `tx_get`. Each length compiles a variant.
-    #[allow(dead_code)]
     pub fn small_array<T: KernelType>(&mut self, name: &'a str, values: &[T]) -> &mut Self {
         self.small_array_bytes(name, T::TYPE, values.len(), bytemuck::cast_slice(values))
     }

@@ -7,7 +7,7 @@ use std::sync::{Arc, PoisonError};
 
 use bytemuck::Zeroable;
 use texelle_core::backend::{Contents, table_state};
-use texelle_core::{Element, Result, Source, Table};
+use texelle_core::{Element, Error, Precision, Result, Source, Table};
 
 use crate::compile::state::State;
 use crate::compile::variant::{Variant, describe_source, merge_entries, packed_entry, table_holds_images};
@@ -81,6 +81,12 @@ impl<D: Driver> Gpu<D> {
 
     fn lay_out(&self, table: &Table, version: u64, stale: Option<Cached<D>>) -> Result<Cached<D>> {
         let (capabilities, slots) = (self.capabilities(), table.slots());
+        let doubles = table.entries().filter(|(.., sampler)| sampler.precision == Precision::Double).count();
+        if doubles > 0 && (doubles < table.entries().count() || !self.info().doubles) {
+            let reason =
+                "`Precision::Double` needs a device with doubles (f64), and all entries of a table or none";
+            return Err(Error::unsupported("sample a table", reason));
+        }
         let layouts = table.entries().map(|(_, source, _)| Ok(self.locate(source)?.layout));
         let in_image = table_holds_images(capabilities, &layouts.collect::<Result<Vec<_>>>()?);
         let (mut ranges, mut packed, states) = match stale {

@@ -25,12 +25,12 @@ fn as_bits<'a, D: Driver>(part: &Part<'a, D>) -> Located<'a, D> {
 }
 
 /// The scratch memory that a box passes through, in chunks if it is large.
-fn scratch_bytes(size: [u32; 3], element: Element) -> u64 {
+pub(super) fn scratch_bytes(size: [u32; 3], element: Element) -> u64 {
     element.span(size).iter().product::<u64>().clamp(64 << 10, 16 << 20).next_power_of_two()
 }
 
 /// The macro `INTEGERS` of `transfer.h`: the source's encoding if both formats are integers.
-pub(super) fn integers(from: Format, to: Format) -> i32 {
+fn integers(from: Format, to: Format) -> i32 {
     if from.is_integer() && to.is_integer() { from.encoding() as i32 } else { -1 }
 }
 
@@ -146,10 +146,17 @@ impl<D: Driver> Operations<'_, D> {
             && let Some(decoded) = to.cast(format_of(&from).decompressed())
         {
             self.convert(self.gpu.locate(from)?, decoded)
-        } else if part.is_widened() {
-            self.copy_through_scratch(&part, to)
         } else {
-            self.copy_by_driver(&part, to)
+            self.copy_part(&part, to)
+        }
+    }
+
+    /// Between parts of one size and element, of which one is tight in a buffer.
+    pub(super) fn copy_part(&self, a: &Part<'_, D>, b: &Part<'_, D>) -> Result<()> {
+        if a.is_widened() || b.is_widened() {
+            self.copy_through_scratch(a, b)
+        } else {
+            self.copy_by_driver(a, b)
         }
     }
 

@@ -15,18 +15,21 @@
 //! Core has validated the operation, so nothing here checks it again.
 
 mod copy;
+mod map;
 mod mips;
 mod prefetched;
 mod prefilter;
+mod rearrange;
+mod resample;
 mod sample;
 mod sorted;
 mod staged;
+mod target;
 mod warp;
 
 use std::sync::LazyLock;
 
 use texelle_core::backend::Op;
-use texelle_core::backend::Operand::Texels;
 use texelle_core::{Error, Kernel, Result, SamplerDesc};
 
 use crate::compile::variant::{Sampling, describe_source};
@@ -35,6 +38,7 @@ use crate::launch::group::usual_threads;
 use crate::storage::layout::Layout;
 use crate::tuning::Tuning;
 use crate::{Driver, Gpu, Mode};
+use sample::Request;
 
 /// The source of a built-in kernel. Its variables and macros are declared by each [`Launch`].
 type Builtin = LazyLock<Kernel>;
@@ -70,17 +74,13 @@ impl<'a, D: Driver> Operations<'a, D> {
             Op::Copy { from, to } => self.copy(from, *to),
             Op::Fill { to, element } => self.fill(*to, element),
             Op::Convert { from, to } => self.convert(self.gpu.locate(from)?, self.gpu.locate(*to)?),
-            Op::Sample {
-                from: Texels(from),
-                sampler,
-                points: Texels(points),
-                lod,
-                fetch,
-                to: Texels(to),
-                ..
-            } => self.sample(from, sampler, points, lod, fetch, to),
-            Op::Warp { from: Texels(from), sampler, mapping, to: Texels(to) } => {
-                self.warp(from, sampler, mapping, to)
+            Op::Rearrange { from, to, keeps_bits } => self.rearrange(from, to, keeps_bits),
+            Op::Sample { from, sampler, points, coordinates, lod, fetch, to } => {
+                let double_positions = op.has_double_positions();
+                self.sample(from, sampler, Request { points, coordinates, double_positions, lod, fetch }, to)
+            }
+            Op::Warp { from, sampler, mapping, to } => {
+                self.warp(from, sampler, mapping, to, op.has_double_positions())
             }
             Op::Generate { chain, filter, alpha_weighted } => self.generate(*chain, filter, alpha_weighted),
             Op::Prefilter { from, sampler, to } => self.prefilter(from, sampler, *to),

@@ -14,7 +14,7 @@ use crate::Driver;
 use crate::compile::state::format_code;
 use crate::compile::variant::has_aligned_runs;
 
-static PREFETCHED: Builtin = builtin!("prefetched_warp", helpers: ["warp.h"], body: "prefetched.c");
+static PREFETCHED: Builtin = builtin!("prefetched_warp", helpers: ["prefetched.h"], body: "prefetched.c");
 
 /// The macros for a tiling's `group`, `span` and `rounds`.
 const TILING_MACROS: [&str; 9] =
@@ -105,7 +105,7 @@ impl Cells {
 impl<D: Driver> Operations<'_, D> {
     /// Warps if a prefetch pays, and says whether it did.
     pub(super) fn try_prefetched_warp(&self, warp: &AffineWarp<'_, D>) -> Result<bool> {
-        let AffineWarp { from, sampler, rows: rows @ [x, y, z], origin, to } = *warp;
+        let AffineWarp { from, sampler, map, rows: rows @ [x, y, z], to, .. } = *warp;
         let pays = (from.shape, from.levels) == (Shape::D3, 1)
             && from.bytes() >= self.tuning().prefetch_from_bytes
             && from.in_image()
@@ -140,7 +140,7 @@ impl<D: Driver> Operations<'_, D> {
         launch
             .sampled("from", from, sampler)
             .output("to", to)
-            .scalar("origin", origin)
+            .scalar("origin", map.origin())
             .scalar("matrix", [x, y, z, [0.0; 4]])
             .scalar("to_tile", cells.to_tile)
             .scalar("shared_depth", cells.shared_depth)
@@ -149,7 +149,6 @@ impl<D: Driver> Operations<'_, D> {
             .scalar("per_cell", cell.map(f32::recip))
             .scalar("cells", counts)
             .scalar("per_cells", counts.map(f32::recip))
-            .define_as("MAP", "AFFINE")
             .define("TARGET", format_code(to.format()))
             .define("QUAD_ROWS", quad_rows)
             .define("STEPS", steps)

@@ -1,82 +1,137 @@
 //! `sample`: a thread for each point, or for a few.
 
-use texelle_core::backend::{Fetch, Lod};
-use texelle_core::{Error, Extent, Format, Precision, Result, SamplerDesc, Shape, Source};
+use texelle_core::backend::exact::Knots;
+use texelle_core::backend::{Fetch, Lod, Operand};
+use texelle_core::{Coordinates, Error, Precision, Result, SamplerDesc, Scalar, Shape};
 
-use super::copy::integers;
+use super::map::DeviceMap;
+use super::resample::{AT_POINTS, at_lod};
 use super::sorted::Query;
+use super::target::{Ends, Passage, Tiling};
 use super::{Builtin, Operations, builtin};
 use crate::Driver;
-use crate::storage::{Part, format_of};
+use crate::compile::state::border_of;
+use crate::storage::Part;
+use crate::storage::array::LocatedOperand::Texels;
+use crate::storage::plan::Filtering;
 
-static SAMPLE: Builtin = builtin!("sample", helpers: ["transfer.h", "sample.h"], body: "sample.c");
+static SAMPLE: Builtin = builtin!(
+    "sample",
+    helpers: ["reals.h", "fixed.h", "map.h", "target.h", "query.h", "sample.h"],
+    body: "sample.c"
+);
+
+/// The points of a `sample`, and what it fetches at them.
+#[derive(Clone, Copy)]
+pub(super) struct Request<'a> {
+    pub points: Operand<'a>,
+    pub coordinates: Coordinates,
+    pub double_positions: bool,
+    pub lod: Lod,
+    pub fetch: Fetch,
+}
 
 impl<D: Driver> Operations<'_, D> {
     pub(super) fn sample(
         &self,
-        from: Source<'_>,
-        sampler: SamplerDesc,
-        points: Source<'_>,
-        lod: Lod,
-        fetch: Fetch,
-        to: Source<'_>,
+        from: Operand<'_>,
+        mut sampler: SamplerDesc,
+        request: Request<'_>,
+        to: Operand<'_>,
+    ) -> Result<()> {
+        let Request { points, coordinates, double_positions, lod, fetch } = request;
+        let passage = match fetch {
+            Fetch::Value if sampler.picks(from.levels()) => {
+                Passage::Picked(border_of(&sampler, from.scalar()))
+            }
+            Fetch::Texel if from.scalar().is_some() => Passage::Picked([0.0; 4]),
+            _ => Passage::Blended(fetch.orders()),
+        };
+        let ends = Ends { from: self.gpu.locate_operand(&from)?, to: self.gpu.locate_operand(&to)?, passage };
+        let map = self.map_of_points(&from, &points, coordinates, double_positions)?;
+        // Only values are filtered by the hardware, so the other fetches share the exact variant.
+        if fetch != Fetch::Value && sampler.precision == Precision::Hardware {
+            sampler = sampler.exact();
+        }
+        let one_filter = match lod {
+            _ if fetch == Fetch::Texel => Some(SamplerDesc::nearest().precision(sampler.precision)),
+            _ if from.levels() > 1 => None,
+            Lod::Fixed(lod) => Some(at_lod(sampler, lod)),
+            _ => Some(sampler).filter(|s| s.mag_filter == s.min_filter && s.anisotropy == 1),
+        };
+        sampler = one_filter.unwrap_or(sampler);
+        let by_positions =
+            || self.resample(&AT_POINTS, &ends, &sampler, &map, self.array_tiling(&ends, &sampler, true));
+        let Texels(texels) = ends.from else { return by_positions() };
+
+        // Texel and normalized coordinates in floats give the same bits by either kernel.
+        let plain = matches!(coordinates, Coordinates::Texels | Coordinates::Normalized) && !double_positions;
+        let filters = matches!(fetch, Fetch::Value | Fetch::Derivative(_));
+        let by_loads = || self.sampling(&texels, &sampler).filtering == Some(Filtering::ByLoads);
+        if !plain && filters && one_filter.is_some() && !texels.shape.is_cube() && by_loads() {
+            return by_positions();
+        }
+        // Sorted results pass through floats, which do not keep all other bits.
+        let in_floats =
+            matches!(passage, Passage::Blended(_)) || from.scalar() == Some(Scalar::F32) && ends.moves();
+        let axis = fetch.slope_axis().map(|axis| axis as i32);
+        if let (Lod::Fixed(lod), Operand::Texels(points), Operand::Texels(to)) = (lod, points, to)
+            && plain
+            && in_floats
+            && (fetch == Fetch::Value || axis.is_some())
+            && self.try_sorted_sample(
+                &Query { from: texels, sampler: &sampler, lod, axis },
+                &Part::of(&points)?,
+                to,
+            )?
+        {
+            return Ok(());
+        }
+        self.sample_by_coordinates(&ends, &sampler, &map, texels.shape, request)
+    }
+
+    fn sample_by_coordinates(
+        &self,
+        ends: &Ends<'_, D>,
+        sampler: &SamplerDesc,
+        map: &DeviceMap<'_, D>,
+        shape: Shape,
+        Request { lod, fetch, .. }: Request<'_>,
     ) -> Result<()> {
         let unknown = || Error::unsupported("sample", "this backend is older than the query");
-        let (from, points) = (self.gpu.locate(from)?, Part::<D>::of(&points)?);
-        let (shape, [width, height, depth]) = (from.shape, to.window().size);
-        let record = lod.record_length(shape) as u32;
         let (lod_kind, fixed_lod) = match lod {
-            Lod::Fixed(lod) => (0, lod),
-            Lod::PerPoint => (1, 0.0),
-            Lod::Gradients => (2, 0.0),
+            Lod::Fixed(lod) => ("FIXED_LOD", lod),
+            Lod::PerPoint => ("OWN_LOD", 0.0),
+            Lod::Gradients => ("GRADIENTS", 0.0),
             _ => return Err(unknown()),
         };
-        // Only values are filtered by the hardware, so the other fetches share the exact variant.
-        let (fetch_kind, which, sampler) = match fetch {
-            Fetch::Value => (0, 0, sampler),
-            _ if let Some(axis) = fetch.slope_axis() => (1, axis as i32, sampler.exact()),
-            Fetch::Gather(channel) => (2, channel as i32, sampler.exact()),
-            Fetch::Texel => (3, 0, SamplerDesc::nearest().exact()),
+        let (fetch_kind, channel) = match fetch {
+            Fetch::Value | Fetch::Derivative(_) => ("VALUE", 0),
+            Fetch::Gather(channel) => ("GATHER", channel as i32),
+            Fetch::Texel => ("TEXEL", 0),
             _ => return Err(unknown()),
         };
-        if let (Lod::Fixed(lod), Fetch::Value | Fetch::Derivative(_)) = (lod, fetch) {
-            let query =
-                Query { from, sampler: &sampler, lod, axis: (fetch != Fetch::Value).then_some(which) };
-            if self.try_sorted_sample(&query, &points, to)? {
-                return Ok(());
+        let exact_volume = shape == Shape::D3 && sampler.precision != Precision::Hardware;
+        let tiling = match self.gpu.capabilities().warp_threads {
+            // A processor holds only so many groups, so small ones keep few points in flight. Four points to a
+            // thread keep the count of groups down.
+            Some(warp)
+                if exact_volume && u64::from(ends.to.size()[0]) >= self.tuning().throttle_from_points =>
+            {
+                Tiling { span: [4, 1, 1], group: Some([warp, 1, 1]), ..Tiling::PLAIN }
             }
-        }
-
-        let exact_volume = shape == Shape::D3 && sampler.precision == Precision::Exact;
-        // The kernel sees the records as floats, and a row of those must be countable.
-        let most = Extent::MAX_AXIS / record;
-        for x in (0..width).step_by(most as usize) {
-            let (origin, size) = ([x, 0, 0], [most.min(width - x), height, depth]);
-            let mut launch = self.launch(&SAMPLE);
+            _ => Tiling::PLAIN,
+        };
+        self.run_over(&SAMPLE, ends, tiling, |launch| {
             launch
-                .sampled("from", from, &sampler)
-                .array::<f32>("points", points.sub(origin, size).cast(Format::R32Float).ok_or_else(unknown)?)
-                .output("to", self.gpu.locate(to.part(origin, size)?)?)
+                .source("from", &ends.from, sampler, false)
+                .reals(sampler.precision == Precision::Double, map.doubles)
                 .scalar("lod", fixed_lod)
-                .scalar("which", which)
+                .scalar("which", channel)
                 .define("COORDINATES", shape.coordinates())
-                .define("LAYERED", shape.is_array())
-                .define("RECORD", record)
-                .define("LOD", lod_kind)
-                .define("FETCH", fetch_kind)
-                .define(
-                    "INTEGERS",
-                    if fetch == Fetch::Texel { integers(from.format(), format_of(&to)) } else { -1 },
-                );
-            match self.gpu.capabilities().warp_threads {
-                // A processor holds only so many groups, so small ones keep few points in flight. Four points to
-                // a thread keep the count of groups down.
-                Some(warp) if exact_volume && u64::from(size[0]) >= self.tuning().throttle_from_points => {
-                    launch.prefer_group([warp, 1, 1]).run([size[0].div_ceil(4), height, depth])?
-                }
-                _ => launch.run(size)?,
-            }
-        }
-        Ok(())
+                .define_as("LOD", lod_kind)
+                .define_as("FETCH", fetch_kind);
+            map.declare(launch, Knots::Centres);
+        })
     }
 }

@@ -1,35 +1,38 @@
-//! Cubic warps of volumes by loads, whose taps are staged in local memory.
+//! Cubic and wider warps of volumes by loads, whose taps are staged in local memory.
 
 use std::array::from_fn;
 
-use texelle_core::{Extent, Filter, Result, Shape};
+use texelle_core::backend::exact::{Fixed, Knots};
+use texelle_core::{Extent, Result, Shape};
 
+use super::map::words_of;
 use super::warp::AffineWarp;
 use super::{Builtin, Operations, builtin};
 use crate::Driver;
-use crate::compile::state::{filter_code, format_code};
+use crate::compile::state::format_code;
 use crate::storage::plan::Filtering;
 
 const GROUP: [u32; 3] = [8, 8, 4];
 /// The texels that a group makes.
 const TILE: [u32; 3] = [16, 8, 8];
 
-static STAGED: Builtin =
-    builtin!("staged_warp", helpers: ["source.h", "warp.h", "staged.h"], body: "staged.c");
+static STAGED: Builtin = builtin!("staged_warp", helpers: ["source.h", "reals.h", "fixed.h", "map.h", "resample.h", "staged.h"], body: "staged.c");
 
 impl<D: Driver> Operations<'_, D> {
     /// Warps if the work suits the kernel, and a usual tile's taps fit local memory. It says whether it did.
     pub(super) fn try_staged_warp(&self, warp: &AffineWarp<'_, D>) -> Result<bool> {
-        let AffineWarp { from, sampler, rows: rows @ [x, y, z], origin, to } = *warp;
-        let format = from.format().decompressed();
+        let AffineWarp { from, sampler, map, affine, rows, to } = *warp;
+        let (format, taps) = (from.format().decompressed(), sampler.mag_filter.taps());
         // Local memory is counted in runs: 16 bytes of a row.
         let most_runs = self.tuning().local_bytes / 16;
-        let [across, down, deep] =
-            rows.map(|row| (0..3).map(|axis| row[axis].abs() * (TILE[axis] - 1) as f32).sum::<f32>() + 4.0);
+        let [across, down, deep] = rows.map(|row| {
+            (0..3).map(|axis| row[axis].abs() * (TILE[axis] - 1) as f32).sum::<f32>() + taps as f32
+        });
         let runs = (across * format.bytes() as f32 / 16.0 + 1.0) * down * deep;
         let pays = (from.shape, from.levels) == (Shape::D3, 1)
-            && matches!(sampler.mag_filter, Filter::BSpline | Filter::CatmullRom)
-            && sampler.min_filter == sampler.mag_filter
+            && taps > 2
+            && !sampler.straight_alpha
+            && from.frame.is_none_or(|frame| !(0..3).any(|axis| frame.is_alone_in_border(axis)))
             // The hardware's eight fetches are as quick, but not a mosaic's sixteen.
             && (from.mosaic().is_some() || self.sampling(&from, sampler).filtering == Some(Filtering::ByLoads))
             // Wider texels gain nothing: their bytes, not the count of loads, take the time.
@@ -40,16 +43,21 @@ impl<D: Driver> Operations<'_, D> {
         if !pays {
             return Ok(false);
         }
-        self.launch(&STAGED)
+        // From a tile's corner to the least index on each axis of the source, and then to the greatest.
+        let reach: [Fixed; 6] = from_fn(|i| {
+            let steps = (0..3).map(|axis| affine.rows[i % 3][axis] * Fixed::from(TILE[axis] - 1));
+            steps.filter(|&step| (step < 0) == (i < 3)).sum()
+        });
+        let mut launch = self.launch(&STAGED);
+        launch
             .sampled("from", from, &sampler.exact())
             .output("to", to)
-            .scalar("origin", origin)
-            .scalar("matrix", [x, y, z, [0.0; 4]])
-            .define_as("MAP", "AFFINE")
+            .reals(false, false)
+            .scalar("reach", words_of::<12>(&reach))
             .define("FORMAT", format_code(format))
-            .define("FILTER", filter_code(sampler.mag_filter))
-            .define("MOST_RUNS", most_runs)
-            .group(GROUP)
-            .try_run(from_fn(|axis| to.size[axis].div_ceil(TILE[axis]) * GROUP[axis]))
+            .define("TAPS", taps)
+            .define("MOST_RUNS", most_runs);
+        map.declare(&mut launch, Knots::of(sampler.mag_filter));
+        launch.group(GROUP).try_run(from_fn(|axis| to.size[axis].div_ceil(TILE[axis]) * GROUP[axis]))
     }
 }

@@ -1,50 +1,41 @@
 //! `warp`: its route, the shape of its groups, and how many texels each thread takes.
 
-use std::array::from_fn;
+use texelle_core::backend::exact::{Affine, Knots};
+use texelle_core::backend::{Mapping, Operand};
+use texelle_core::{Precision, Result, SamplerDesc};
 
-use texelle_core::backend::{self, Matrices, Operand};
-use texelle_core::{Error, Filter, LevelFilter, Precision, Result, SamplerDesc, Source};
-
+use super::map::DeviceMap;
+use super::resample::{BY_MAP, at_lod};
+use super::target::{Ends, Passage, Tiling};
 use super::{Builtin, Operations, builtin};
 use crate::Driver;
-use crate::compile::state::format_code;
+use crate::compile::state::border_of;
+use crate::storage::array::LocatedOperand::Texels;
 use crate::storage::layout::{Layout, Located};
 use crate::storage::plan::Filtering;
 
-static WARP: Builtin = builtin!("warp", helpers: ["warp.h"], body: "warp.c");
-
-#[derive(Clone, Copy)]
-enum Mapping<'a> {
-    Affine([[f32; 4]; 3]),
-    Projective([[f32; 4]; 4]),
-    Field(Source<'a>),
-}
+static WARP: Builtin = builtin!(
+    "warp",
+    helpers: ["dense.h", "reals.h", "fixed.h", "map.h", "target.h", "query.h", "warp.h"],
+    body: "warp.c"
+);
 
 /// What the tuned routes are given.
 pub(super) struct AffineWarp<'a, D: Driver> {
     pub from: Located<'a, D>,
     pub sampler: &'a SamplerDesc,
+    pub map: &'a DeviceMap<'a, D>,
+    pub affine: &'a Affine,
+    /// The same between texel coordinates, in floats.
     pub rows: [[f32; 4]; 3],
-    /// Where the target lies in the whole output.
-    pub origin: [i32; 3],
     pub to: Located<'a, D>,
 }
 
-/// How a warp's texels are shared out.
-struct Tiling {
-    /// The texels of each thread.
-    span: [u32; 3],
-    /// The best shape of a group, if the usual one is not.
-    group: Option<[u32; 3]>,
-    /// The rows that a quad lies on: four neighbouring threads, which share a pass through a texture unit.
-    quad_rows: u32,
-}
-
-impl Tiling {
-    fn threads(&self, size: [u32; 3]) -> [u32; 3] {
-        let [x, y, z] = from_fn(|axis| size[axis].div_ceil(self.span[axis]));
-        [x * self.quad_rows, y.div_ceil(self.quad_rows), z]
-    }
+fn rows_in_texels(affine: &Affine) -> [[f32; 4]; 3] {
+    affine.rows.map(|row| {
+        let [x, y, z, start] = row.map(|fixed| fixed as f64 / (1u128 << 64) as f64);
+        [x, y, z, start + 0.5 - 0.5 * (x + y + z)].map(|m| m as f32)
+    })
 }
 
 /// How many more of the source's slices a step along x crosses than a step along y. A quad of threads takes a pass
@@ -56,64 +47,51 @@ pub(super) fn x_steeper_by([_, _, [along_x, along_y, ..]]: [[f32; 4]; 3]) -> f32
 impl<D: Driver> Operations<'_, D> {
     pub(super) fn warp(
         &self,
-        from: Source<'_>,
+        from: Operand<'_>,
         mut sampler: SamplerDesc,
-        map: backend::Mapping<'_>,
-        to: Source<'_>,
+        mapping: Mapping<'_>,
+        to: Operand<'_>,
+        double_positions: bool,
     ) -> Result<()> {
-        let unknown = || Error::unsupported("warp", "this backend is older than the map");
-        let Matrices::One(transform) = map.matrices else { return Err(unknown()) };
-        let rows = map.matrix(&transform, Operand::Texels(from).extent(), to.window().size).rows;
-        let (rows @ [x, y, z, w], origin) = (rows.map(|row| row.map(|m| m as f32)), map.origin);
-        let mapping = match map.field {
-            None if w == [0.0, 0.0, 0.0, 1.0] => Mapping::Affine([x, y, z]),
-            None => Mapping::Projective(rows),
-            Some(Operand::Texels(field)) => Mapping::Field(field),
-            _ => return Err(unknown()),
+        let (mips, axes) = (from.levels() > 1, to.shape().dimensions());
+        let passage = match sampler.picks(from.levels()) {
+            true => Passage::Picked(border_of(&sampler, from.scalar())),
+            false => Passage::Blended([0; 3]),
         };
-        let (from, to, origin) = (self.gpu.locate(from)?, self.gpu.locate(to)?, origin.map(|n| n as i32));
-        let (mips, axes) = (from.levels > 1, to.shape.dimensions());
-        let nearest = [sampler.mag_filter, sampler.min_filter] == [Filter::Nearest; 2];
-        let one_texel =
-            nearest && (!mips || sampler.level_filter == LevelFilter::Nearest && sampler.anisotropy == 1);
-        let copies_bits = one_texel && from.format() == to.format();
-        if !mips || axes == 1 {
+        let ends = Ends { from: self.gpu.locate_operand(&from)?, to: self.gpu.locate_operand(&to)?, passage };
+        let map = self.map_of_warp(&from, &mapping, to.size(), double_positions)?;
+        if !mips {
+            sampler = at_lod(sampler, 0.0);
+        } else if axes == 1 {
             sampler.anisotropy = 1;
         }
+        let Texels(from) = ends.from else {
+            return self.resample(&BY_MAP, &ends, &sampler, &map, self.array_tiling(&ends, &sampler, false));
+        };
 
-        let mut steeper = 0.0;
-        if let Mapping::Affine(rows) = mapping {
-            let warp = AffineWarp { from, sampler: &sampler, rows, origin, to };
+        let rows = map.affine().map(rows_in_texels);
+        if let (Some(affine), Some(rows), Texels(to), false) = (map.affine(), rows, ends.to, double_positions)
+        {
+            let warp = AffineWarp { from, sampler: &sampler, map: &map, affine, rows, to };
             if self.try_staged_warp(&warp)? || self.try_prefetched_warp(&warp)? {
                 return Ok(());
             }
-            steeper = x_steeper_by(rows);
         }
-
-        let tiling = self.tiling(&from, &sampler, to.size, steeper);
-        let mut launch = self.launch(&WARP);
-        launch
-            .sampled("from", from, &sampler)
-            .output("to", to)
-            .scalar("origin", origin)
-            .define("GRADIENTS", if mips { axes } else { 0 })
-            .define("BITS", if copies_bits { format_code(to.format()) } else { 0 })
-            .define("QUAD_ROWS", tiling.quad_rows)
-            .define("SPAN_Y", tiling.span[1])
-            .define("SPAN_Z", tiling.span[2]);
-        match mapping {
-            Mapping::Affine([x, y, z]) => {
-                launch.define_as("MAP", "AFFINE").scalar("matrix", [x, y, z, [0.0; 4]])
-            }
-            Mapping::Projective(rows) => launch.define_as("MAP", "PROJECTIVE").scalar("matrix", rows),
-            Mapping::Field(field) => {
-                launch.define_as("MAP", "FIELD").loaded("field", self.gpu.locate(field)?)
-            }
-        };
-        if let Some(group) = tiling.group {
-            launch.prefer_group(group);
+        let by_hardware = self.sampling(&from, &sampler).filtering != Some(Filtering::ByLoads);
+        let tiling = self.tiling(&from, &sampler, to.size(), rows.map_or(0.0, x_steeper_by), by_hardware);
+        if !mips && !by_hardware {
+            return self.resample(&BY_MAP, &ends, &sampler, &map, tiling);
         }
-        launch.run(tiling.threads(to.size))
+        self.run_over(&WARP, &ends, tiling, |launch| {
+            launch
+                .source("from", &ends.from, &sampler, false)
+                .reals(sampler.precision == Precision::Double, map.doubles)
+                .define("BY_HARDWARE", by_hardware)
+                .define("GRADIENTS", if mips { axes } else { 0 })
+                .define("SPAN_Y", tiling.span[1])
+                .define("SPAN_Z", tiling.span[2]);
+            map.declare(launch, Knots::Centres);
+        })
     }
 
     /// Whether a linear sample is one fetch, or one for each slice of a mosaic, and little more.
@@ -123,13 +101,17 @@ impl<D: Driver> Operations<'_, D> {
 
     /// A group's texels make a compact tile, so that its taps share cache lines at any angle. The shapes were
     /// the quickest on Hopper.
-    fn tiling(&self, from: &Layout<'_>, sampler: &SamplerDesc, size: [u32; 3], x_steeper_by: f32) -> Tiling {
+    fn tiling(
+        &self,
+        from: &Layout<'_>,
+        sampler: &SamplerDesc,
+        size: [u32; 3],
+        x_steeper_by: f32,
+        hardware: bool,
+    ) -> Tiling {
         let device = self.gpu.capabilities();
-        let cubic = [sampler.mag_filter, sampler.min_filter]
-            .iter()
-            .any(|filter| !matches!(filter, Filter::Nearest | Filter::Linear));
-        let (mips, in_image, hardware) =
-            (from.levels > 1, from.in_image(), sampler.precision == Precision::Hardware);
+        let cubic = sampler.mag_filter.taps().max(sampler.min_filter.taps()) > 2;
+        let (mips, in_image) = (from.levels > 1, from.in_image());
         // Several wide texels to a thread would take too many registers, and several samples of mips too much code.
         let narrow = from.format().decompressed().bytes() <= 4;
         let large_3d = device.gpu && from.shape.dimensions() == 3 && size.iter().all(|&n| n >= 16);
@@ -141,12 +123,12 @@ impl<D: Driver> Operations<'_, D> {
         if minds_quads && !cubic && from.mosaic().is_some() {
             let gathers = self.sampling(from, sampler).gathers && !is_one_fetch();
             let (deep, group) = if gathers { (8, [16, 4, 2]) } else { (4, [64, 2, 2]) };
-            return Tiling { span: [1, 1, deep], group: Some(group), quad_rows: 2 };
+            return Tiling { span: [1, 1, deep], group: Some(group), quad_rows: 2, ..Tiling::PLAIN };
         }
         // Quads along y make rows shorter and stores slower. One fetch a texel earns that back only at a steep angle.
         let quads_along_y = if cubic { x_steeper_by > 0.0 } else { x_steeper_by > 0.4 && is_one_fetch() };
         if minds_quads && quads_along_y && in_image && hardware && !mips {
-            return Tiling { span: [1, 1, 4], group: Some([64, 2, 2]), quad_rows: 4 };
+            return Tiling { span: [1, 1, 4], group: Some([64, 2, 2]), quad_rows: 4, ..Tiling::PLAIN };
         }
         let many = if narrow { 4 } else { 2 };
         let (span, group) = match (cubic, in_image) {
@@ -163,6 +145,6 @@ impl<D: Driver> Operations<'_, D> {
             (false, _) => ([1, 1, 2 * many], [8, 16, 1]),
         };
         let span = if !device.gpu || mips || size[1] < 16 { [1; 3] } else { span };
-        Tiling { span, group: (large_3d || exact_2d).then_some(group), quad_rows: 1 }
+        Tiling { span, group: (large_3d || exact_2d).then_some(group), ..Tiling::PLAIN }
     }
 }

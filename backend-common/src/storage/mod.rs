@@ -1,6 +1,7 @@
 //! The memory behind a resource, and parts of it.
 
 mod allocate;
+pub(crate) mod array;
 pub(crate) mod dropped;
 pub(crate) mod layout;
 pub(crate) mod mosaic;
@@ -253,7 +254,6 @@ impl<'a, D: Driver> Part<'a, D> {
     }
 
     /// Where its first element is. It must lie in a buffer.
-    #[allow(dead_code)]
     pub fn pointer(&self) -> Pointer<'a, D> {
         let Place::Buffer { offset, .. } = self.place else { unreachable!("an image has no address") };
         Pointer { handle: self.handle, offset }

@@ -1,7 +1,8 @@
 //! The pure planners that decide from a device's capabilities where a texture lives, and who filters it.
 
 use texelle_core::{
-    Address, Encoding, Extent, Filter, Format, Info, Precision, SamplerDesc, Shape, Storage, Support, Usage,
+    Address, Encoding, Extent, Filter, Format, Info, Outside, Precision, SamplerDesc, Shape, Storage,
+    Support, Usage,
 };
 
 use super::mosaic::Mosaic;
@@ -109,7 +110,7 @@ impl Capabilities {
     ) -> Result<(Filtering, HardwareSampler), &'static str> {
         let by_hardware = |filter| filter == Filter::Linear || filter == Filter::BSpline && !shape.is_cube();
         let Some((image_shape, stored)) = plan.image else { return Err(NO_IMAGES) };
-        if sampler.precision == Precision::Exact
+        if sampler.precision != Precision::Hardware
             || !by_hardware(sampler.mag_filter) && !by_hardware(sampler.min_filter)
         {
             return Err("the hardware has no such filter");
@@ -121,6 +122,14 @@ impl Capabilities {
             return Err("the hardware does not filter cubes");
         }
         let modes = if shape.is_cube() { &[] } else { &sampler.address[..shape.dimensions()] };
+        if modes.contains(&Address::MirrorAtCentre)
+            || sampler.outside[..modes.len()].iter().any(|&rule| rule != Outside::Extend)
+        {
+            return Err("the hardware has no such rule for edges");
+        }
+        if sampler.straight_alpha {
+            return Err("the hardware does not weight colour by alpha");
+        }
         let all = |mode| modes.iter().all(|&m| m == mode);
         let in_mosaic = plan.mosaic.is_some();
         if in_mosaic && modes.contains(&Address::Repeat) {
@@ -203,7 +212,11 @@ impl Capabilities {
                 Ok(_) if sampler.anisotropy > 1 => {
                     Some("the kernel takes the anisotropic samples one by one")
                 }
-                Ok(_) if [sampler.mag_filter, sampler.min_filter].contains(&Filter::CatmullRom) => {
+                Ok(_)
+                    if [sampler.mag_filter, sampler.min_filter]
+                        .iter()
+                        .any(|filter| !matches!(filter.spline_order(), Some(0 | 1 | 3))) =>
+                {
                     Some("the hardware has no such filter")
                 }
                 Ok(_) if [sampler.mag_filter, sampler.min_filter].contains(&Filter::BSpline) => {

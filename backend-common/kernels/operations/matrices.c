@@ -1,0 +1,37 @@
+// Turns each matrix of an array into the words that `map.h` reads: its exact steps, its rows, and whether it
+// is exact.
+
+const tx_strided matrix = tx_part_of(given, tx_id.x, 0);
+const int3 size = tx_lengths(given);
+TX_GLOBAL tx_u64* words = matrices + (tx_i64)tx_id.x * MATRIX_WORDS;
+TX_GLOBAL COORDINATE* rows = (TX_GLOBAL COORDINATE*)(words + 24);
+
+TX_ROLLED
+for (int i = 0; i < 16; ++i) {
+    const int3 p = make_int3(place_of(i % 4, size.x - 1, reversed), place_of(i / 4, axes, reversed), 0);
+    rows[i] = tx_within(p, size) ? IN_COORDINATE(tx_read)(matrix, p, 0) : i == 15;
+}
+
+bool is_exact = size.y == axes;
+TX_ROLLED
+for (int row = 0; row < 3; ++row) {
+    // Twice the scale and twice the offset from a coordinate to an index are whole numbers.
+    const uint scale = (uint)to_index.at[2 * row];
+    fixed start = times(fixed_of(rows[4 * row + 3], scale == 2 ? 56 : 24, &is_exact), scale);
+    start.high += to_index.at[2 * row + 1];
+    TX_ROLLED
+    for (int column = 0; column < 3; ++column) {
+        const tx_i64 first = of_index.at[3 * column + 1];
+        const fixed unit = divided(times(fixed_of(rows[4 * row + column], 24, &is_exact), scale),
+                                   (uint)of_index.at[3 * column + 2]);
+        const fixed step = divided(times(unit, (uint)of_index.at[3 * column]), 2);
+        is_exact &= with_sign(step, step.high < 0).high < 1 << 24;
+        start = plus(start, with_sign(times(unit, (uint)(first < 0 ? -first : first)), first < 0));
+        words[8 * row + 2 * column] = step.low;
+        words[8 * row + 2 * column + 1] = step.high;
+    }
+    start = divided(start, 2);
+    words[8 * row + 6] = start.low;
+    words[8 * row + 7] = start.high;
+}
+words[40] = is_exact;

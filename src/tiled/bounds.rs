@@ -5,7 +5,7 @@
 use std::array;
 
 use texelle_core::backend::Frame;
-use texelle_core::backend::exact::Matrix;
+use texelle_core::backend::exact::{COORDINATE_LIMIT, Matrix};
 use texelle_core::{Address, Outside, SamplerDesc};
 
 /// More than the error of a row of a matrix in `f32`, as a share of the sum of its terms' magnitudes.
@@ -97,6 +97,16 @@ impl Bounds {
         }
     }
 
+    /// Held within the limit of positions, as a device holds them, and rounded.
+    fn limited(self) -> Self {
+        let limit = f64::from(COORDINATE_LIMIT);
+        if self.is_empty() {
+            self
+        } else {
+            Self(self.0.clamp(-limit, limit), self.1.clamp(-limit, limit)).rounded()
+        }
+    }
+
     pub(super) fn over(self, w: Self) -> Self {
         Self::of([self.0 / w.0, self.0 / w.1, self.1 / w.0, self.1 / w.1]).rounded()
     }
@@ -134,7 +144,7 @@ impl Positions {
     /// Each of them displaced by each of `shifts`.
     #[must_use]
     pub fn displaced(self, shifts: [Bounds; 3]) -> Self {
-        Self(array::from_fn(|axis| self.0[axis].plus(shifts[axis].rounded())))
+        Self(array::from_fn(|axis| self.0[axis].limited().plus(shifts[axis].limited())))
     }
 
     /// Whether a sample of one level of `image` at any of them is the border, and so needs no texel. Leaving such

@@ -57,6 +57,7 @@ def memory(name: str, key: str, measure: str) -> Target:
 
 
 def targets() -> Iterator[Target]:
+    yield from (speed(f"rotate/{scan}-exact", "drjit", 1.3) for scan in ("template", "mri", "ct"))
     yield time("rotate3d/linear", "copy", 2.1)
     yield speed("rotate3d/linear", "cupy", 3.3)
     yield speed("rotate3d/linear", "drjit", 1)

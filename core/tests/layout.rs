@@ -98,11 +98,11 @@ proptest! {
     }
 
     #[test]
-    fn staggered_rows_take_the_least_padding(size in size(), element in length()) {
-        let desc = VolumeDesc::new(Extent::new(size, 3), Element::Plain(element)).staggered();
-        let row = u128::from(size[0]) * u128::from(element);
-        let pitch = (row..).find(|pitch| pitch % 128 == 32);
-        prop_assert_eq!(desc.pitches.map(|[row_pitch, _]| row_pitch.into()), pitch);
+    fn a_gpu_staggers_the_rows_of_a_scan_with_the_least_padding(width in 64..100_000u32) {
+        let gpu = Arc::new(DeviceInfo::new("none", "", "", DeviceKind::Gpu));
+        let info = Info::volume(&gpu, &VolumeDesc::new(Extent::d3(width, 2, 2), Format::R32Float)).unwrap();
+        let pitch = (4 * u64::from(width)..).find(|pitch| pitch % 64 == 32);
+        prop_assert_eq!(Some(Described(info).view().row_pitch()), pitch);
     }
 
     #[test]

@@ -8,7 +8,7 @@ use texelle::{AnyDevice, AnyMipChain, Operation, Source};
 
 use super::pattern::{Color, Pattern, SPOTS, blend, check, compare, index, read, spots, step};
 use super::row::Row;
-use super::sampling::better_storage;
+use super::sampling::from_texture;
 use super::timing::{Bench, Clock};
 
 /// A full chain of box mips.
@@ -69,7 +69,7 @@ pub fn prefilter(bench: &Bench, extent: Extent) -> Result<Row> {
     let device = &bench.device;
     let pattern = Pattern::new(bench.scaled(extent), Format::R32Float);
     let sampler = device.sampler(&SamplerDesc::new(Filter::BSpline))?;
-    let row = better_storage(bench, pattern, &|source| {
+    let row = from_texture(bench, pattern, sampler.desc(), &|source| {
         bench.measure(
             Clock::Device,
             &mut None,

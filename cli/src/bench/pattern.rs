@@ -7,7 +7,7 @@ use std::array::from_fn;
 
 use anyhow::{Result, ensure};
 use texelle::prelude::*;
-use texelle::{AnyDevice, AnyTexture, AnyVolume, Operation, Precision, Source, Target, VolumeDesc};
+use texelle::{AnyDevice, AnyTexture, AnyVolume, Operation, Precision, Source, Target};
 
 /// Channels from 0 to 1. sRGB is left encoded.
 pub type Color = [f64; 4];
@@ -15,7 +15,10 @@ pub type Color = [f64; 4];
 /// How many texels of a result are checked.
 pub const SPOTS: u32 = 256;
 
-/// White noise in a format of four bytes. It repeats with a prime period, so the device can tile it.
+/// The greatest code of a scan in `R16Sint`.
+const CT_RANGE: u32 = 4095;
+
+/// White noise in `R32Float`, `R16Sint` or four bytes. It repeats with a prime period, so the device can tile it.
 #[derive(Clone, Copy)]
 pub struct Pattern {
     pub extent: Extent,
@@ -40,7 +43,11 @@ impl Pattern {
         let index = x % period + period * (y % period + period * (z % period));
         // The width sets the levels of a chain apart.
         let seed = index ^ self.extent.width().rotate_right(14);
-        if self.format == Format::R32Float { random(seed).to_bits() } else { hash(seed) }
+        match self.format {
+            Format::R32Float => random(seed).to_bits(),
+            Format::R16Sint => hash(seed) % (CT_RANGE + 1),
+            _ => hash(seed),
+        }
     }
 
     pub fn texel(&self, at: [u32; 3]) -> Color {
@@ -57,6 +64,8 @@ impl Pattern {
     pub fn write(&self, device: &AnyDevice, mut to: Target<'_>) -> Result<()> {
         let (whole, last) = (self.extent.to_array(), self.extent.dimensions() - 1);
         let (tile, mut size) = self.tile();
+        let tile: Vec<u8> =
+            tile.iter().flat_map(|bits| bits.to_le_bytes().into_iter().take(self.format.bytes())).collect();
         let mut done = device.volume_from(Extent::new(size, last + 1), self.format, &tile)?;
         for axis in 0..last {
             size[axis] = whole[axis];
@@ -78,11 +87,7 @@ impl Pattern {
     }
 
     pub fn volume(&self, device: &AnyDevice) -> Result<AnyVolume> {
-        self.volume_with(device, &VolumeDesc::new(self.extent, self.format))
-    }
-
-    pub fn volume_with(&self, device: &AnyDevice, desc: &VolumeDesc) -> Result<AnyVolume> {
-        let mut volume = device.volume_with(desc)?;
+        let mut volume = device.volume(self.extent, self.format)?;
         self.write(device, (&mut volume).into())?;
         Ok(volume)
     }
@@ -143,12 +148,18 @@ pub fn random(seed: u32) -> f32 {
 
 /// The gap between a format's values; for floats, eight of them near 1.
 pub fn step(format: Format) -> f64 {
-    if format == Format::R32Float { 4.0 * f64::from(f32::EPSILON) } else { 1.0 / 255.0 }
+    match format {
+        Format::R32Float => 4.0 * f64::from(f32::EPSILON),
+        Format::R16Sint => 1.0 / f64::from(CT_RANGE),
+        _ => 1.0 / 255.0,
+    }
 }
 
 pub fn decode(format: Format, bits: u32) -> Color {
     if format == Format::R32Float {
         return [f32::from_bits(bits).into(), 0.0, 0.0, 0.0];
+    } else if format == Format::R16Sint {
+        return [f64::from(bits) / f64::from(CT_RANGE), 0.0, 0.0, 0.0];
     }
     let [r, g, b, a] = bits.to_ne_bytes();
     [r as f64 / 255.0, g as f64 / 255.0, b as f64 / 255.0, a as f64 / 255.0]
@@ -192,9 +203,10 @@ pub fn spots(size: [u32; 3], count: u32) -> impl Iterator<Item = [u32; 3]> {
 /// A box of texels, read from the device.
 pub fn read(device: &AnyDevice, from: Source<'_>, origin: [u32; 3], size: [u32; 3]) -> Result<Vec<Color>> {
     let format = from.window().element.format().unwrap_or(Format::R32Float);
-    let mut bits = vec![0u32; Extent::new(size, 3).count() as usize];
-    device.run(Operation::read(from.part(origin, size)?, &mut bits)?)?;
-    Ok(bits.into_iter().map(|bits| decode(format, bits)).collect())
+    let mut bytes = vec![0u8; format.size_of(Extent::new(size, 3)) as usize];
+    device.run(Operation::read(from.part(origin, size)?, &mut bytes)?)?;
+    let bits = |texel: &[u8]| texel.iter().rev().fold(0, |bits, &byte| bits << 8 | u32::from(byte));
+    Ok(bytes.chunks(format.bytes()).map(|texel| decode(format, bits(texel))).collect())
 }
 
 pub fn compare(at: [u32; 3], found: Color, wanted: Color, tolerance: f64) -> Result<()> {

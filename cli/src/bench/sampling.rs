@@ -1,12 +1,12 @@
 //! Warps, and sampling at scattered points.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use rayon::prelude::*;
+use texelle::Source;
 use texelle::prelude::*;
-use texelle::{Source, VolumeDesc};
 
 use super::pattern::{Pattern, check, random};
-use super::row::{Row, duration};
+use super::row::Row;
 use super::timing::{Bench, Clock};
 
 #[derive(Clone, Copy)]
@@ -32,7 +32,7 @@ pub fn warp(bench: &Bench, extent: Extent, format: Format, motion: Motion, desc:
     };
     let (pattern, sampler) = (Pattern::new(from, format), device.sampler(&desc)?);
     let wanted = |at: [u32; 3]| pattern.sample(desc.mag_filter, map.apply(at.map(|i| f64::from(i) + 0.5)));
-    let row = better_storage(bench, pattern, &|source| {
+    let row = from_texture(bench, pattern, &desc, &|source| {
         bench.measure(
             Clock::Device,
             &mut device.volume(to, format)?,
@@ -54,7 +54,7 @@ pub fn points(bench: &Bench, extent: Extent, count: u32, desc: SamplerDesc) -> R
     let points: Vec<_> = (0..line.width()).into_par_iter().map(point).collect();
     let points = device.volume_from(line, Format::Rgb32Float, &points)?;
     let wanted = |[i, ..]: [u32; 3]| pattern.sample(desc.mag_filter, point(i).map(f64::from));
-    let row = better_storage(bench, pattern, &|source| {
+    let row = from_texture(bench, pattern, &desc, &|source| {
         bench.measure(
             Clock::Device,
             &mut device.volume(line, Format::R32Float)?,
@@ -66,37 +66,16 @@ pub fn points(bench: &Bench, extent: Extent, count: u32, desc: SamplerDesc) -> R
     bench.with_ceiling(row.work(work).detail("points", line.count()), pattern.bytes() + 16 * line.count())
 }
 
-/// Measures with the pattern in each kind of storage, and gives the fastest with a note of the others.
-pub fn better_storage(
+/// Measures with the pattern in a texture that is made as the guide makes one.
+pub fn from_texture(
     bench: &Bench,
     pattern: Pattern,
+    sampler: &SamplerDesc,
     measure: &dyn Fn(Source<'_>) -> Result<Row>,
 ) -> Result<Row> {
-    let (device, Pattern { extent, format }) = (&bench.device, pattern);
-    let in_volume = |desc| pattern.volume_with(device, &desc).and_then(|volume| measure((&volume).into()));
-    let in_texture =
-        |desc| pattern.texture_with(device, &desc).and_then(|texture| measure((&texture).into()));
-    let mut kinds = vec![
-        ("texture", in_texture(TextureDesc::new(extent, format))),
-        ("volume", in_volume(VolumeDesc::new(extent, format))),
-    ];
-    if bench.is_gpu() {
-        kinds.push(("tight texture", in_texture(TextureDesc::new(extent, format).tight())));
-    }
-    if bench.is_gpu() && extent.dimensions() == 3 {
-        kinds.push(("staggered volume", in_volume(VolumeDesc::new(extent, format).staggered())));
-    }
-    let seconds = |row: &Result<Row>| row.as_ref().ok().and_then(|row| row.seconds).unwrap_or(f64::INFINITY);
-    kinds.sort_by(|a, b| seconds(&a.1).total_cmp(&seconds(&b.1)));
-
-    let (kind, best) = kinds.remove(0);
-    let row = best.with_context(|| format!("from a {kind}"))?.work(format_args!("{extent} {format} {kind}"));
-    let row =
-        row.detail("size", extent.to_array()).detail("format", format.to_string()).detail("storage", kind);
-    Ok(kinds.into_iter().fold(row, |row, (kind, other)| match (seconds(&other), other) {
-        (seconds, Ok(_)) => row
-            .detail(&format!("{}_seconds", kind.replace(' ', "_")), seconds)
-            .note(format_args!("{kind} {}", duration(seconds))),
-        (_, Err(error)) => Row { error: Some(format!("from a {kind}: {error:#}")), ..row },
-    }))
+    let Pattern { extent, format } = pattern;
+    let texture =
+        pattern.texture_with(&bench.device, &TextureDesc::new(extent, format).sampled_by(sampler))?;
+    let row = measure((&texture).into())?.work(format_args!("{extent} {format}"));
+    Ok(row.detail("size", extent.to_array()).detail("format", format.to_string()))
 }

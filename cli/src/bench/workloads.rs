@@ -1,7 +1,7 @@
 //! Every workload's name, and its size on a GPU.
 
 use anyhow::Result;
-use texelle::Format::{R32Float, Rgba8Unorm, Rgba8UnormSrgb};
+use texelle::Format::{R16Sint, R32Float, Rgba8Unorm, Rgba8UnormSrgb};
 use texelle::{Extent, Filter, Levels, SamplerDesc};
 
 use super::kernels::{launch, ray_march, varying_lod};
@@ -32,7 +32,22 @@ const VOLUME: Extent = cube(512);
 /// As many texels as [`VOLUME`].
 const SHEET: Extent = Extent::d2(16384, 8192);
 
+// Sizes that people have: a brain template, a brain MRI, a CT scan, a video frame and a phone's photo.
+const TEMPLATE: Extent = Extent::d3(181, 217, 181);
+const MRI: Extent = Extent::d3(240, 240, 155);
+const CT: Extent = Extent::d3(512, 512, 301);
+const FRAME: Extent = Extent::d2(1920, 1080);
+const PHOTO: Extent = Extent::d2(4032, 3024);
+
 pub const WORKLOADS: &[Workload] = &[
+    ("rotate/template-exact", |b| warp(b, TEMPLATE, R32Float, Turn(30.0), LINEAR.exact())),
+    ("rotate/template-i16-exact", |b| warp(b, TEMPLATE, R16Sint, Turn(30.0), LINEAR.exact())),
+    ("rotate/mri-exact", |b| warp(b, MRI, R32Float, Turn(30.0), LINEAR.exact())),
+    ("rotate/mri-i16-exact", |b| warp(b, MRI, R16Sint, Turn(30.0), LINEAR.exact())),
+    ("rotate/ct-exact", |b| warp(b, CT, R32Float, Turn(30.0), LINEAR.exact())),
+    ("rotate/ct-i16-exact", |b| warp(b, CT, R16Sint, Turn(30.0), LINEAR.exact())),
+    ("rotate/frame-exact", |b| warp(b, FRAME, Rgba8Unorm, Turn(30.0), LINEAR.exact())),
+    ("rotate/photo-exact", |b| warp(b, PHOTO, Rgba8Unorm, Turn(30.0), LINEAR.exact())),
     ("rotate3d/linear", |b| warp(b, VOLUME, R32Float, Turn(30.0), LINEAR)),
     ("rotate3d/linear-exact", |b| warp(b, VOLUME, R32Float, Turn(30.0), LINEAR.exact())),
     ("rotate3d/cubic", |b| warp(b, VOLUME, R32Float, Turn(30.0), CUBIC)),

@@ -108,7 +108,7 @@ impl Info {
     /// Describes a new volume, checked against the device's limits.
     #[doc(hidden)]
     pub fn volume(device: &Arc<DeviceInfo>, desc: &VolumeDesc) -> Result<Self> {
-        let storage = desc.storage(&device.limits)?;
+        let storage = desc.storage(device)?;
         Self::new(device, &desc.label, storage, desc.element, desc.extent).within_memory_limit()
     }
 

@@ -5,7 +5,9 @@ use bytemuck::Pod;
 use crate::error::require;
 use crate::memory::check_pitches;
 use crate::resources::Named;
-use crate::{Element, Extent, HostData, HostDataMut, Limits, Resource, Result, Storage, View, ViewMut};
+use crate::{
+    DeviceInfo, DeviceKind, Element, Extent, HostData, HostDataMut, Resource, Result, Storage, View, ViewMut,
+};
 
 /// Linear device memory with a row and a slice pitch, 1D to 3D, of texels or of any [`Pod`] element.
 ///
@@ -116,22 +118,13 @@ impl VolumeDesc {
         self.pitches(row, row.saturating_mul(rows))
     }
 
-    /// Starts each row 32 bytes further into a 128-byte line than the row before. Neighbouring rows then lie
-    /// in different banks of a GPU's cache, which speeds up warps that turn the volume.
-    #[must_use]
-    pub fn staggered(self) -> Self {
-        let [row, rows, _] = self.element.span(self.extent.to_array());
-        let pitch = row.saturating_add(32u64.wrapping_sub(row) % 128);
-        self.pitches(pitch, pitch.saturating_mul(rows))
-    }
-
     /// Sets the name that it has in errors and logs.
     #[must_use]
     pub fn label(self, label: impl Into<String>) -> Self {
         Self { label: label.into(), ..self }
     }
 
-    pub(crate) fn storage(&self, limits: &Limits) -> Result<Storage> {
+    pub(crate) fn storage(&self, device: &DeviceInfo) -> Result<Storage> {
         let operation = format_args!("create {}", Named("volume", &self.label));
         self.extent.check(operation)?;
         require!(
@@ -143,19 +136,25 @@ impl VolumeDesc {
         );
         require!(self.element.bytes() > 0, operation, "element size", 0, "is under the least size of 1");
         let span @ [row, rows, _] = self.element.span(self.extent.to_array());
-        let padded = self.padded_row(row, limits);
+        let padded = self.padded_row(row, device);
         let pitches = self.pitches.unwrap_or([padded, padded.saturating_mul(rows)]);
         let [row_pitch, slice_pitch] = check_pitches(operation, span, pitches)?;
         Ok(Storage::Pitched { row_pitch, slice_pitch })
     }
 
     /// The default pitch for rows of so many bytes.
-    fn padded_row(&self, row: u64, limits: &Limits) -> u64 {
+    fn padded_row(&self, row: u64, DeviceInfo { limits, kind, .. }: &DeviceInfo) -> u64 {
         // Padding short rows would multiply the memory of a thin volume.
         if row < 256 {
             return row;
         }
         let (alignment, texel) = (u64::from(limits.pitch_alignment.max(1)), self.element.bytes() as u64);
+        // A turned volume is read across its rows, which should start in different banks of a GPU's cache: at odd
+        // multiples of 32 bytes. Wider texels spread over the banks by themselves.
+        let can_be_turned = self.extent.depth() > 1 && self.element.format().is_some() && texel <= 4;
+        if *kind == DeviceKind::Gpu && can_be_turned && 32u64.is_multiple_of(alignment) {
+            return row.next_multiple_of(32) | 32;
+        }
         let in_place =
             row.next_multiple_of(texel * u64::from(limits.pitch_texels.max(1))).next_multiple_of(alignment);
         // The hardware has no texels of three channels.

@@ -5,7 +5,8 @@ use bytemuck::Pod;
 use crate::error::require;
 use crate::resources::Named;
 use crate::{
-    Element, Extent, Format, HostData, HostDataMut, Limits, Region, Resource, Result, Shape, TextureRegion,
+    Address, Element, Extent, Format, HostData, HostDataMut, Limits, Precision, Region, Resource, Result,
+    Sampler, Shape, TextureRegion,
 };
 
 /// Texels on a device, in a layout that the device chooses to make sampling quick.
@@ -169,6 +170,19 @@ impl TextureDesc {
     #[must_use]
     pub fn tight(self) -> Self {
         Self { tight: true, ..self }
+    }
+
+    /// Says which sampler it will mostly be read with, so that it gets the layout that is quickest for that. It still
+    /// works with any other. Like a [tight](Self::tight) texture, it may then have no image to share with other code.
+    #[must_use]
+    pub fn sampled_by(self, sampler: &impl Sampler) -> Self {
+        // Slices side by side let a GPU gather four of a sample's eight taps at once, which halves its time.
+        let sampler = sampler.desc();
+        let blends_eight = sampler.mag_filter.taps() == 2 && sampler.precision != Precision::Hardware;
+        let clamps =
+            sampler.address.iter().all(|mode| matches!(mode, Address::ClampToEdge | Address::ClampToBorder));
+        let is_scan = self.shape == Shape::D3 && self.format.channels() == 1 && !self.format.is_compressed();
+        if is_scan && blends_eight && clamps { self.tight() } else { self }
     }
 
     /// Sets the name that it has in errors and logs.

@@ -17,18 +17,18 @@ pub enum Syntax {
 pub struct FormatSet(u128);
 
 impl FormatSet {
-    /// The formats for which `holds` does.
+    /// Makes the set of the formats for which `holds` returns true.
     pub fn of(holds: impl Fn(Format) -> bool) -> Self {
         Self(Format::ALL.iter().filter(|&&format| holds(format)).map(|&format| 1 << format as u32).sum())
     }
 
-    /// Whether the format is in it.
+    /// Returns whether the set has this format.
     pub fn contains(self, format: Format) -> bool {
         self.0 >> format as u32 & 1 == 1
     }
 }
 
-/// What [`Driver::image_on_buffer`](crate::Driver::image_on_buffer) asks.
+/// The rules that a buffer must keep for [`Driver::image_on_buffer`](crate::Driver::image_on_buffer).
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct BufferImages {
@@ -43,7 +43,7 @@ pub struct BufferImages {
 }
 
 impl BufferImages {
-    /// The terms, in the order of the fields.
+    /// Makes the rules from their fields, in order.
     pub const fn new(base: [u64; 2], pitch: [u64; 2], size: [u32; 2], max_pitch: u64) -> Self {
         Self { base, pitch, size, max_pitch }
     }
@@ -76,7 +76,7 @@ pub struct Capabilities {
     pub skips_zero_weights: bool,
     /// The formats whose texels kernels move through images without changing a bit, NaNs included.
     pub lossless: FormatSet,
-    /// Whether it samples a buffer as a 2D image, and on what terms.
+    /// Whether it samples a buffer as a 2D image, and by what rules.
     pub buffer_images: Option<BufferImages>,
     /// Whether the buffer under such an image must hold the padding of its last row too.
     pub pads_last_row: bool,
@@ -94,7 +94,7 @@ pub struct Capabilities {
     /// Whether its `fma` is software that is slow to compile. Only for OpenCL without denormals.
     #[doc(hidden)]
     pub slow_fma: bool,
-    /// Whether a thread's loops end early once they have made 65,535 turns between them.
+    /// Whether a thread's loops end early once they have made 65,535 iterations in all.
     #[doc(hidden)]
     pub short_loops: bool,
     /// Whether waiting for a queue does nothing unless a command has been queued since the last flush.
@@ -167,7 +167,8 @@ impl Capabilities {
         (self.max_gather, self.warp_threads) = ([1 << 15; 2], Some(32));
     }
 
-    /// The formats that it has images of in this shape.
+    /// Returns the formats that the device has images of in this shape. Without any for cubes or 1D arrays, those
+    /// are stored as 2D arrays.
     pub fn formats(&self, shape: Shape) -> FormatSet {
         self.formats[shape as usize]
     }

@@ -8,7 +8,8 @@ use texelle_core::{Element, Extent, Format, Result, Shape};
 
 use crate::Capabilities;
 
-/// The calls of one context of a driver. Each may come from any thread.
+/// The calls of one context of a driver. Each may come from any thread, and returns the driver's error if it fails.
+/// None waits for queued work unless it says that it blocks.
 ///
 /// Handles release themselves when dropped, without panicking, and may outlive the driver. None is
 /// dropped while queued work uses it.
@@ -24,10 +25,10 @@ pub trait Driver: Send + Sync + Sized + 'static {
     /// A compiled kernel.
     type Program: Send + Sync;
 
-    /// What the device can do.
+    /// Returns what the device can do, which never changes.
     fn capabilities(&self) -> &Capabilities;
 
-    /// Bytes of device memory that are free, if the driver tells.
+    /// Returns how many bytes of device memory are free, if the driver tells.
     fn free_memory(&self) -> Result<Option<u64>>;
 
     /// Allocates linear memory.
@@ -36,7 +37,7 @@ pub trait Driver: Send + Sync + Sized + 'static {
     /// Allocates an image that can be read and, unless compressed, written.
     fn image(&self, desc: &ImageDesc) -> Result<Self::Image>;
 
-    /// A 2D image that shares a buffer's memory, as [`Capabilities::buffer_images`] allows.
+    /// Makes a 2D image that shares a buffer's memory, as [`Capabilities::buffer_images`] allows.
     ///
     /// # Safety
     ///
@@ -49,7 +50,7 @@ pub trait Driver: Send + Sync + Sized + 'static {
         desc: &ImageDesc,
     ) -> Result<Self::Image>;
 
-    /// The handle by which a kernel reaches levels of an image, where that is a plain value (CUDA's
+    /// Returns the handle by which a kernel reaches levels of an image, where that is a plain value (CUDA's
     /// texture and surface objects). It lasts as long as the image.
     fn object(&self, _image: &Self::Image, _levels: Range<u32>, _access: Access) -> Result<u64> {
         Ok(0)
@@ -61,10 +62,10 @@ pub trait Driver: Send + Sync + Sized + 'static {
     /// Compiles the entry point `entry` of `source`. `kernel` is its name in errors.
     fn compile(&self, kernel: &str, entry: &str, source: &str) -> Result<Self::Program>;
 
-    /// What [`load`](Self::load) makes the program of again, if that is worth keeping.
+    /// Returns a program as bytes for [`load`](Self::load), or `None` if caching those would save no time.
     fn binary(&self, program: &Self::Program) -> Option<Vec<u8>>;
 
-    /// Loads a program.
+    /// Loads a program that an earlier run compiled.
     ///
     /// # Safety
     ///
@@ -76,7 +77,7 @@ pub trait Driver: Send + Sync + Sized + 'static {
         Ok(u32::MAX)
     }
 
-    /// Makes a queue.
+    /// Makes a queue that runs its work in order.
     fn queue(&self) -> Result<Self::Queue>;
 
     /// Whether a queue's work is being recorded, to be replayed at any later time.
@@ -128,10 +129,10 @@ pub trait Driver: Send + Sync + Sized + 'static {
     /// The buffer has at least `bytes`.
     unsafe fn zero(&self, queue: &Self::Queue, buffer: &Self::Buffer, bytes: u64) -> Result<()>;
 
-    /// Marks this point in a queue, and sees that the queue gets there.
+    /// Returns an event after all work in a queue so far, and flushes that work so that the event will pass.
     fn record(&self, queue: &Self::Queue) -> Result<Self::Event>;
 
-    /// Holds a queue back until an event of this context.
+    /// Makes later work in a queue wait, on the device, for an event of this context.
     fn wait_for(&self, queue: &Self::Queue, event: &Self::Event) -> Result<()>;
 
     /// Blocks until a queue is empty.
@@ -143,7 +144,7 @@ pub trait Driver: Send + Sync + Sized + 'static {
     /// Whether an event has passed.
     fn is_done(&self, event: &Self::Event) -> Result<bool>;
 
-    /// The time between two events that have passed; zero if they are out of order.
+    /// Returns the time between two events that have passed; zero if they are out of order.
     fn elapsed(&self, earlier: &Self::Event, later: &Self::Event) -> Result<Duration>;
 }
 
@@ -151,13 +152,13 @@ pub trait Driver: Send + Sync + Sized + 'static {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ImageDesc {
-    /// Its shape. It is a cube only if [`Capabilities::formats`] has some for cubes.
+    /// The image's shape. It is a cube only if [`Capabilities::formats`] has some for cubes.
     pub shape: Shape,
     /// The extent of one layer or face of level 0.
     pub extent: Extent,
-    /// Its layers times its faces.
+    /// The count of layers, times 6 for cubes.
     pub slices: u32,
-    /// Its levels.
+    /// The count of mip levels.
     pub levels: u32,
     /// One of [`Capabilities::formats`].
     pub format: Format,
@@ -166,7 +167,7 @@ pub struct ImageDesc {
 }
 
 impl ImageDesc {
-    /// Describes an image.
+    /// Describes an image that kernels do not gather from.
     pub fn new(shape: Shape, extent: Extent, slices: u32, levels: u32, format: Format) -> Self {
         Self { shape, extent, slices, levels, format, gathered: false }
     }
@@ -195,7 +196,7 @@ pub struct HardwareSampler {
 }
 
 impl HardwareSampler {
-    /// Describes a sampler.
+    /// Describes a linear sampler with one address mode for all axes.
     pub const fn new(address: HardwareAddress, normalized: bool) -> Self {
         Self { address, normalized }
     }
@@ -204,17 +205,17 @@ impl HardwareSampler {
 /// An address mode that all hardware has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum HardwareAddress {
-    /// The edge texel.
+    /// Positions outside read the nearest edge texel.
     Edge,
-    /// A border of zeros.
+    /// Positions outside read zeros.
     Zero,
-    /// The texture again. It comes with normalized coordinates.
+    /// The texture repeats. This always comes with normalized coordinates.
     Repeat,
 }
 
 /// One parameter of a program.
 pub enum Param<'a, D: Driver> {
-    /// A value.
+    /// The bytes of a number or struct that is passed by value.
     Bytes(&'a [u8]),
     /// An array in constant memory: a value in CUDA, a `__constant` pointer in OpenCL.
     Constants(&'a [u8]),
@@ -246,7 +247,7 @@ impl<D: Driver> Clone for Place<'_, D> {
 impl<D: Driver> Copy for Place<'_, D> {}
 
 impl<D: Driver> Place<'_, D> {
-    /// The row and slice pitch of linear memory.
+    /// Returns the row and slice pitch of linear memory, or `None` for an image.
     pub fn pitches(&self) -> Option<[u64; 2]> {
         match *self {
             Self::Host { pitches, .. } | Self::Buffer { pitches, .. } => Some(pitches),
@@ -261,7 +262,7 @@ impl<D: Driver> Place<'_, D> {
         })
     }
 
-    /// The place `by` elements further on.
+    /// Returns the place that lies `by` elements further along each axis.
     pub fn moved(mut self, by: [u32; 3], element: Element) -> Self {
         let [x, y, z] = element.span(by);
         let bytes = self.pitches().map_or(0, |[row_pitch, slice_pitch]| x + y * row_pitch + z * slice_pitch);
@@ -273,7 +274,8 @@ impl<D: Driver> Place<'_, D> {
         self
     }
 
-    /// The same place with tight pitches on the axes where a box of this span has none to speak of.
+    /// Returns the same place, with tight pitches on each axis along which a box of this span is one row or slice
+    /// long. Drivers check those pitches too, though they never step by them.
     pub fn for_span(mut self, [row, rows, slices]: [u64; 3]) -> Self {
         if let Self::Host { pitches, .. } | Self::Buffer { pitches, .. } = &mut self {
             if rows == 1 {

@@ -1,6 +1,6 @@
 //! Every threshold by which an operation picks a route or a size, worked out from the device's [`Capabilities`].
 //!
-//! A route affects only the time: all give the same bits. The constants were measured on an NVIDIA H200, which has
+//! A route is one of several kernels that can do an operation. It affects only the time: all give the same bits. The constants were measured on an NVIDIA H200, which has
 //! 132 processors, and are scaled from there. A CPU runtime takes the plain routes, which compile quickest.
 
 use std::ops::RangeInclusive;

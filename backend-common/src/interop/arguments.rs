@@ -15,7 +15,7 @@ use crate::{Driver, Gpu, Handle, Memory, Place};
 const OPERATION: &str = "give a raw handle";
 
 impl<D: Driver> Handle<D> {
-    /// The image of a source and its format. It is an error if a kernel would find something else there than
+    /// Returns the image of a source and its format. It is an error if a kernel would find something else there than
     /// the source: emulated storage, or more than a region.
     pub fn raw_image<'a>(source: &Source<'a>) -> Result<(&'a D::Image, Format)> {
         let (handle, info, window) = (Self::of(source)?, source.info(), source.window());
@@ -40,7 +40,7 @@ impl<D: Driver> Handle<D> {
         }
     }
 
-    /// The buffer of a volume's view, and the bytes from its start to the view's first element.
+    /// Returns the buffer of a volume's view, and the offset of the view's first element. It fails for a texture.
     pub fn raw_buffer<'a>(source: &Source<'a>) -> Result<(&'a D::Buffer, u64)> {
         let handle = Self::of(source)?;
         handle.check_mapped()?;
@@ -56,7 +56,7 @@ impl<D: Driver> Handle<D> {
     }
 }
 
-/// An error unless a sampler is valid and texture units have it, for positions with so many addressed axes.
+/// Fails unless a sampler is valid and texture units can do all that it asks, on a source with so many axes.
 pub fn check_raw_sampler(device: &impl Device, sampler: &SamplerDesc, axes: usize) -> Result<()> {
     device.sampler(sampler)?;
     let wraps =
@@ -99,7 +99,7 @@ impl<D: Driver> Clone for Share<D> {
 }
 
 impl<D: Driver> Share<D> {
-    /// A share in a source of this device.
+    /// Takes a share in a source. It fails if the source is from another context.
     pub fn new(gpu: &Gpu<D>, source: &Source<'_>) -> Result<Self> {
         source.check_device(OPERATION, gpu.info())?;
         Ok(Self {
@@ -135,7 +135,7 @@ pub struct Arguments<D: Driver> {
 }
 
 impl<D: Driver> Arguments<D> {
-    /// None so far.
+    /// Starts the lists of a launch on this device's queue, both empty.
     pub fn new(gpu: &Gpu<D>) -> Self {
         Self { gpu: gpu.clone(), reads: Vec::new(), writes: Vec::new() }
     }
@@ -149,13 +149,13 @@ impl<D: Driver> Arguments<D> {
         Ok(())
     }
 
-    /// Notes that the launch reads a source.
+    /// Notes that the launch reads a source. It fails if that is from another context.
     pub fn read(&mut self, source: &Source<'_>) -> Result<()> {
         self.reads.push(Share::new(&self.gpu, source)?);
         Ok(())
     }
 
-    /// Notes that the launch writes a target.
+    /// Notes that the launch writes a target. It fails if that is read-only, or from another context.
     pub fn write(&mut self, target: &Source<'_>) -> Result<()> {
         let info = target.info();
         if !info.writable || info.element.block() > 1 {
@@ -165,7 +165,7 @@ impl<D: Driver> Arguments<D> {
         Ok(())
     }
 
-    /// Runs `launch` as [`Gpu::submit`] does.
+    /// Runs `launch` as [`Gpu::submit`] does. It fails if something is both read and written.
     pub fn submit<R>(&self, launch: impl FnOnce(&D::Queue) -> R) -> Result<R> {
         if let Some(both) =
             self.writes.iter().find(|write| self.reads.iter().any(|read| read.conflicts(write)))

@@ -19,7 +19,8 @@ use texelle_core::{
 use crate::queue::Use;
 use crate::{Driver, Gpu, Handle, ImageDesc};
 
-/// The format of an adopted image: what the driver reports, with the encoding that the caller states.
+/// Returns the format of an adopted image: what the driver reports, with the encoding that the caller states. It
+/// fails if no format has both.
 pub fn restated(reported: Format, encoding: Option<Encoding>) -> Result<Format> {
     let Some(encoding) = encoding.filter(|&encoding| encoding != reported.encoding()) else {
         return Ok(reported);
@@ -28,14 +29,15 @@ pub fn restated(reported: Format, encoding: Option<Encoding>) -> Result<Format> 
     format.filter(|_| !reported.is_compressed()).ok_or_else(|| wrong_encoding(reported, encoding))
 }
 
-/// The error for an encoding that an adopted image cannot have.
+/// Makes the error for an encoding that an adopted image cannot have.
 pub fn wrong_encoding(reported: Format, encoding: Encoding) -> Error {
     let limit = format_args!("does not fit the image, which the driver reports as {reported}");
     Error::invalid("adopt an image", "encoding", format_args!("{encoding:?}"), limit)
 }
 
 impl<D: Driver> Gpu<D> {
-    /// Describes a volume in `length` bytes of somebody's buffer. With no pitches given, it is tight.
+    /// Describes a volume in `length` bytes of somebody's buffer. With no pitches given, it is tight. It fails if
+    /// the descriptor is invalid, or the volume does not fit.
     pub fn describe_buffer(&self, desc: &VolumeDesc, length: u64) -> Result<Info> {
         let desc = if desc.pitches.is_some() { desc } else { &desc.clone().tight() };
         let info = Info::volume(self.info(), desc)?;
@@ -51,7 +53,8 @@ impl<D: Driver> Gpu<D> {
         Ok(info)
     }
 
-    /// Describes somebody's image, which Texelle cannot widen or move into a buffer as it would its own.
+    /// Describes somebody's image. It fails if Texelle would widen such an image or move it into a buffer, which it can
+    /// do only with its own.
     pub fn describe_image(&self, desc: &TextureDesc, levels: Levels) -> Result<(Info, ImageDesc)> {
         let mut info = Info::texture(self.info(), desc, levels)?;
         // The descriptor may be a copy of a tight texture's, but an image is tiled.
@@ -130,7 +133,7 @@ impl<D: Driver> Gpu<D> {
         result
     }
 
-    /// Waits for this queue where something is about to be freed or handed back, whatever happens.
+    /// Blocks until this queue is empty, and ignores errors. It is for when memory is about to be freed or handed back.
     pub fn drain(&self) {
         self.timeline().drain();
     }
@@ -145,7 +148,7 @@ impl<D: Driver> Handle<D> {
         self
     }
 
-    /// What [`within`](Self::within) was given, if it has this type.
+    /// Returns what [`within`](Self::within) was given, if it has this type.
     pub fn import<T: 'static>(&self) -> Option<&T> {
         self.storage.import.as_ref()?.downcast_ref()
     }

@@ -2,6 +2,9 @@
 //!
 //! Each piece of storage remembers how far into each queue it was last used and written. Work from
 //! another queue first waits for an event there; with one queue, that never happens.
+//!
+//! A *point* is a count of the pieces of work that a queue has been given. To *drain* is to wait for a queue before
+//! memory is freed, ignoring errors.
 
 use std::any::Any;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};

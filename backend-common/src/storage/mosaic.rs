@@ -1,4 +1,4 @@
-//! Tight textures on the texture units. A driver pads each slice of an image to whole tiles, so the slices are
+//! Mosaics, by which the texture units can filter tight textures. A driver pads each slice of an image to whole tiles, so the slices are
 //! laid side by side in one 2D image instead, which is padded only once. Padding is reckoned as on NVIDIA.
 
 use texelle_core::{Extent, Format};

@@ -54,10 +54,10 @@ impl<D: Driver> Gpu<D> {
         // SAFETY: core has checked that the memory covers the window. It is pinned, or waited for below.
         let queued =
             unsafe { self.copy_by_driver(part.place, to, part.size, part.element, &[part.handle], &[]) };
-        self.settle(queued, !pinned)
+        self.wait_if_needed(queued, !pinned)
     }
 
-    /// Copies host memory that covers the part.
+    /// Copies from host memory that has a byte for every byte of the part.
     pub(crate) fn upload(
         &self,
         bytes: &[u8],
@@ -76,11 +76,12 @@ impl<D: Driver> Gpu<D> {
             Place::Host { start: bytes.as_ptr().cast_mut(), pitches: pitches.map(|pitch| pitch as u64) };
         // SAFETY: the memory covers the part, and is only read. It is pinned, staged by the driver, or waited for.
         let queued = unsafe { self.copy_by_driver(from, to.place, to.size, to.element, &[], &[to.handle]) };
-        self.settle(queued, !pinned && !returns_done)
+        self.wait_if_needed(queued, !pinned && !returns_done)
     }
 
-    /// Waits, if asked to, before borrowed host memory goes back; and always after a failure.
-    fn settle(&self, queued: Result<()>, wait: bool) -> Result<()> {
+    /// Waits for the queue before borrowed host memory goes back to its owner: if `wait` says so, and always after
+    /// a failure.
+    fn wait_if_needed(&self, queued: Result<()>, wait: bool) -> Result<()> {
         queued
             .and_then(|()| if wait { self.finish() } else { Ok(()) })
             .inspect_err(|_| self.timeline().drain())
@@ -101,7 +102,7 @@ impl<D: Driver> Gpu<D> {
         })
     }
 
-    /// The copy of last resort, which waits.
+    /// Copies by downloading and uploading again, for parts that neither the driver nor a kernel can copy. It blocks.
     pub(crate) fn copy_through_host(&self, from: &Source<'_>, to: &Source<'_>) -> Result<()> {
         let window = from.window();
         for (origin, size) in chunks(window.size, window.element, 16 << 20) {

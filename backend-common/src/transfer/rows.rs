@@ -58,7 +58,7 @@ pub(crate) fn copy(
         }
     }
     let (from_bytes, to_bytes) = (from_element.bytes(), to_element.bytes());
-    let copy_run = |from: &[u8], to: &mut [u8]| {
+    let copy_bytes = |from: &[u8], to: &mut [u8]| {
         if from_bytes == to_bytes {
             return to.copy_from_slice(from);
         }
@@ -72,7 +72,7 @@ pub(crate) fn copy(
     if to_row * rows * slices < 2 * PIECE {
         let each_row = (0..slices).flat_map(|z| (0..rows).map(move |y| (y, z)));
         return each_row.for_each(|(y, z)| {
-            copy_run(from_at(y, z), &mut to.bytes[y * to.pitches[0] + z * to.pitches[1]..][..to_row])
+            copy_bytes(from_at(y, z), &mut to.bytes[y * to.pitches[0] + z * to.pitches[1]..][..to_row])
         });
     }
     let (row_pitch, slice_pitch) = (
@@ -88,11 +88,11 @@ pub(crate) fn copy(
         .for_each(|(z, slice)| {
             slice.par_chunks_mut(row_pitch).take(rows).enumerate().with_min_len(PIECE / to_row).for_each(
                 |(y, row)| match &mut row[..to_row] {
-                    short if to_row <= PIECE => copy_run(from_at(y, z), short),
+                    short if to_row <= PIECE => copy_bytes(from_at(y, z), short),
                     long => from_at(y, z)
                         .par_chunks(in_piece * from_bytes)
                         .zip(long.par_chunks_mut(in_piece * to_bytes))
-                        .for_each(|(from, to)| copy_run(from, to)),
+                        .for_each(|(from, to)| copy_bytes(from, to)),
                 },
             );
         });

@@ -61,7 +61,7 @@ impl<D: Driver> Drop for Slot<D> {
 }
 
 impl<D: Driver> Gpu<D> {
-    /// Lends a ring out. No lock is held meanwhile, because the copies run on rayon's threads.
+    /// Gives `work` a ring of its own. No lock is held meanwhile, because the copies run on rayon's threads.
     fn with_ring(&self, work: impl FnOnce(&mut Ring<D>) -> Result<()>) -> Result<()> {
         let rings = &self.context().rings;
         let idle = rings.idle.lock().pop();
@@ -70,7 +70,7 @@ impl<D: Driver> Gpu<D> {
             next: 0,
             kept: rings.made.fetch_add(1, SeqCst) < PINNED_RINGS,
         });
-        // After a failure, a copy may be in flight that no mark covers.
+        // After a failure, a copy may be in flight that no slot's event comes after.
         let result = work(&mut ring).inspect_err(|_| self.timeline().drain());
         if ring.kept {
             rings.idle.lock().push(ring);

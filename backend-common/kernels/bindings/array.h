@@ -56,8 +56,23 @@ TX_FN void tx_do_set(bool inside, tx_array_mut_$ a, int3 p, $ value) {
 }
 
 #if ATOMIC
-TX_FN $ tx_do_atomic_add(bool inside, tx_array_mut_$ a, int3 p, $ value) {
-    if (!inside || !tx_within(p, TX_INT3(a.place->size))) return 0;
-    return tx_add_at((TX_GLOBAL $*)(a.memory + tx_element(a.place, p, sizeof($))), value);
-}
+#define DEFINE(f)                                                                            \
+    TX_FN $ tx_do_atomic_##f(bool inside, tx_array_mut_$ a, int3 p, $ value) {               \
+        if (!inside || !tx_within(p, TX_INT3(a.place->size))) return 0;                      \
+        return tx_##f##_at((TX_GLOBAL $*)(a.memory + tx_element(a.place, p, sizeof($))), value); \
+    }
+#else
+#define DEFINE(f)                                                                  \
+    TX_REFUSED($ tx_do_atomic_##f(bool inside, tx_array_mut_$ a, int3 p, $ value), \
+               "this array's type has no atomics: only float, int and uint do")
 #endif
+#define ATOMICS(f)                                                             \
+    DEFINE(f)                                                                  \
+    TX_REFUSED($ tx_do_atomic_##f(bool inside, tx_array_$ a, int3 p, $ value), \
+               "this array is read-only: declare it with array_mut")
+
+// clang-format off
+ATOMICS(add) ATOMICS(min) ATOMICS(max)
+// clang-format on
+#undef DEFINE
+#undef ATOMICS

@@ -13,6 +13,8 @@ typedef unsigned long long tx_u64;
 #define TX_CONSTANT
 #define TX_LOCAL __shared__
 #define TX_IN_LOCAL
+#define TX_IN_EACH_SPACE(F) F()
+#define TX_REFUSED(function, why) [[deprecated(why)]] static __device__ function = delete;
 #define TX_UNROLL _Pragma("unroll")
 #define TX_ROLLED _Pragma("unroll 1")
 #if __CUDA_ARCH__ >= 700 && __CUDACC_VER_MAJOR__ >= 12
@@ -39,7 +41,6 @@ TX_FN int as_int(float value) { return __float_as_int(value); }
 TX_FN float clamp(float x, float low, float high) { return fminf(fmaxf(x, low), high); }
 TX_FN int clamp(int x, int low, int high) { return min(max(x, low), high); }
 TX_FN uint clamp(uint x, uint low, uint high) { return min(max(x, low), high); }
-TX_FN float mix(float a, float b, float t) { return a + (b - a) * t; }
 TX_FN float radians(float x) { return x * (M_PI_F / 180.0f); }
 TX_FN float degrees(float x) { return x * (180.0f / M_PI_F); }
 TX_FN uint popcount(uint x) { return __popc(x); }
@@ -106,25 +107,17 @@ TX_FN float smoothstep(float low, float high, float x) {
     TX_UNARY(float, N, tanh) TX_BINARY(float, N, fmin) TX_BINARY(float, N, fmax) \
     TX_PAIRWISE(float, N, pow) TX_PAIRWISE(float, N, fmod) TX_PAIRWISE(float, N, atan2) \
     TX_PAIRWISE(float, N, copysign) TX_PAIRWISE(float, N, step) \
-    TX_TERNARY(float, N, fma) TX_TERNARY(float, N, mix) TX_TERNARY(float, N, smoothstep) \
-    TX_FN float##N mix(float##N a, float##N b, float t) { return a + (b - a) * t; } \
+    TX_TERNARY(float, N, fma) TX_TERNARY(float, N, smoothstep) \
+    TX_FN float dot(float##N a, float##N b); \
     TX_FN float length(float##N a) { return sqrtf(dot(a, a)); } \
     TX_FN float distance(float##N a, float##N b) { return length(a - b); } \
     TX_FN float##N normalize(float##N a) { return dot(a, a) == 0.0f ? a : a * rsqrtf(dot(a, a)); }
-
-TX_FN float dot(float2 a, float2 b) { return fmaf(a.y, b.y, a.x * b.x); }
-TX_FN float dot(float3 a, float3 b) { return fmaf(a.z, b.z, fmaf(a.y, b.y, a.x * b.x)); }
-TX_FN float dot(float4 a, float4 b) { return fmaf(a.w, b.w, fmaf(a.z, b.z, fmaf(a.y, b.y, a.x * b.x))); }
 
 TX_FLOAT_VECTOR(2) TX_FLOAT_VECTOR(3) TX_FLOAT_VECTOR(4)
 TX_INTEGER_VECTOR(int, 2) TX_INTEGER_VECTOR(int, 3) TX_INTEGER_VECTOR(int, 4)
 TX_UNARY(int, 2, abs) TX_UNARY(int, 3, abs) TX_UNARY(int, 4, abs)
 TX_INTEGER_VECTOR(uint, 2) TX_INTEGER_VECTOR(uint, 3) TX_INTEGER_VECTOR(uint, 4)
 // clang-format on
-
-TX_FN float3 cross(float3 a, float3 b) {
-    return make_float3(a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x);
-}
 
 // Rounds correctly, and unlike `__fdiv_rn` folds constants.
 TX_FN float tx_divide(float a, float b) { return a / b; }
@@ -145,7 +138,13 @@ TX_FN uint tx_round_to_half(float value) {
     return bits;
 }
 
+#define TX_ATOMICS(T)                                                 \
+    TX_FN T tx_add_at(T* at, T value) { return atomicAdd(at, value); } \
+    TX_FN T tx_min_at(T* at, T value) { return atomicMin(at, value); } \
+    TX_FN T tx_max_at(T* at, T value) { return atomicMax(at, value); } \
+    TX_FN T tx_or_at(T* at, T value) { return atomicOr(at, value); }
+
+// clang-format off
+TX_ATOMICS(int) TX_ATOMICS(uint)
+// clang-format on
 TX_FN float tx_add_at(float* at, float value) { return atomicAdd(at, value); }
-TX_FN int tx_add_at(int* at, int value) { return atomicAdd(at, value); }
-TX_FN uint tx_add_at(uint* at, uint value) { return atomicAdd(at, value); }
-#define tx_local_add tx_add_at

@@ -22,6 +22,8 @@ typedef ulong tx_u64;
 #define TX_CONSTANT __constant
 #define TX_LOCAL __local
 #define TX_IN_LOCAL __local
+#define TX_IN_EACH_SPACE(F) F(__global) F(__local)
+#define TX_REFUSED(function, why) __attribute__((overloadable, unavailable(why))) function;
 #define TX_UNROLL _Pragma("unroll")
 #define TX_ROLLED _Pragma("unroll 1")
 #define TX_BY_VALUE const
@@ -58,6 +60,14 @@ TX_NORMALIZE(float2) TX_NORMALIZE(float3) TX_NORMALIZE(float4)
 // clang-format on
 #undef normalize
 #define normalize tx_normalize
+
+// Runtimes fuse and order these as they please, so `shared.h` defines them.
+#undef mix
+#undef dot
+#undef cross
+#define mix tx_mix
+#define dot tx_dot
+#define cross tx_cross
 
 TX_FN float tx_divide(float a, float b) {
     const float quotient = a / b;
@@ -97,11 +107,13 @@ TX_FN uint tx_round_to_half(float value) {
     return narrow | (as_uint(value) >> 16 & 0x8000);
 }
 
-#define TX_INTEGER_ADDS(add, SPACE) \
-    TX_FN int add(SPACE int* at, int value) { return atomic_add(at, value); } \
-    TX_FN uint add(SPACE uint* at, uint value) { return atomic_add(at, value); }
-#define TX_FLOAT_ADD(add, SPACE) \
-    TX_FN float add(SPACE float* at, float value) { \
+#define TX_ATOMICS(SPACE, T) \
+    TX_FN T tx_add_at(SPACE T* at, T value) { return atomic_add(at, value); } \
+    TX_FN T tx_min_at(SPACE T* at, T value) { return atomic_min(at, value); } \
+    TX_FN T tx_max_at(SPACE T* at, T value) { return atomic_max(at, value); } \
+    TX_FN T tx_or_at(SPACE T* at, T value) { return atomic_or(at, value); }
+#define TX_FLOAT_ADD(SPACE) \
+    TX_FN float tx_add_at(SPACE float* at, float value) { \
         volatile SPACE uint* bits = (volatile SPACE uint*)at; \
         uint seen = *bits, expected; \
         do { \
@@ -112,9 +124,8 @@ TX_FN uint tx_round_to_half(float value) {
     }
 
 // clang-format off
-TX_INTEGER_ADDS(tx_add_at, __global)
-TX_INTEGER_ADDS(tx_local_add, __local)
-TX_FLOAT_ADD(tx_local_add, __local)
+TX_ATOMICS(__global, int) TX_ATOMICS(__global, uint) TX_ATOMICS(__local, int) TX_ATOMICS(__local, uint)
+TX_FLOAT_ADD(__local)
 // clang-format on
 
 #if TX_TAKES_PTX
@@ -124,5 +135,5 @@ TX_FN float tx_add_at(__global float* at, float value) {
     return before;
 }
 #else
-TX_FLOAT_ADD(tx_add_at, __global)
+TX_FLOAT_ADD(__global)
 #endif

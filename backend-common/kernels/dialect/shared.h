@@ -1,5 +1,21 @@
 // The part of the dialect that is the same on every backend.
 
+#define TX_MIX(T, Share) \
+    TX_FN T mix(T a, T b, Share t) { return a + (b - a) * t; }
+
+// clang-format off
+TX_MIX(float, float) TX_MIX(float2, float) TX_MIX(float3, float) TX_MIX(float4, float)
+TX_MIX(float2, float2) TX_MIX(float3, float3) TX_MIX(float4, float4)
+// clang-format on
+
+TX_FN float dot(float2 a, float2 b) { return fma(a.y, b.y, a.x * b.x); }
+TX_FN float dot(float3 a, float3 b) { return fma(a.z, b.z, fma(a.y, b.y, a.x * b.x)); }
+TX_FN float dot(float4 a, float4 b) { return fma(a.w, b.w, fma(a.z, b.z, fma(a.y, b.y, a.x * b.x))); }
+
+TX_FN float3 cross(float3 a, float3 b) {
+    return make_float3(a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x);
+}
+
 #define TX_MATRICES(C)                                                                              \
     typedef struct {                                                                                \
         float##C row[2];                                                                            \
@@ -62,6 +78,25 @@ TX_FN bool tx_within(int3 p, int3 size) {
     return (uint)p.x < (uint)size.x && (uint)p.y < (uint)size.y && (uint)p.z < (uint)size.z;
 }
 
+// Floats without a sign are ordered as `int`s are, and those with one against the order of `uint`s. NaN changes
+// nothing, as the greatest `int` changes no minimum, and the least no maximum.
+#define TX_FLOAT_EXTREMES(SPACE)                                                                      \
+    TX_FN float tx_min_at(SPACE float* at, float value) {                                             \
+        const int bits = value != value ? 2147483647 : as_int(value);                                 \
+        return bits >= 0 ? as_float(tx_min_at((SPACE int*)at, bits))                                  \
+                         : as_float(tx_max_at((SPACE uint*)at, (uint)bits));                          \
+    }                                                                                                 \
+    TX_FN float tx_max_at(SPACE float* at, float value) {                                             \
+        const int bits = value != value ? -2147483647 - 1 : as_int(value);                            \
+        return bits >= 0 || value != value ? as_float(tx_max_at((SPACE int*)at, bits))                \
+                                           : as_float(tx_min_at((SPACE uint*)at, (uint)bits));        \
+    }
+TX_IN_EACH_SPACE(TX_FLOAT_EXTREMES)
+
+#define tx_local_add tx_add_at
+#define tx_local_min tx_min_at
+#define tx_local_max tx_max_at
+
 #define tx_local_index (tx_local_id.x + tx_group_size.x * (tx_local_id.y + tx_group_size.y * tx_local_id.z))
 #define tx_group_count ((tx_extent + tx_group_size - 1) / tx_group_size)
 #define tx_group_threads (tx_group_size.x * tx_group_size.y * tx_group_size.z)
@@ -82,8 +117,24 @@ TX_FN bool tx_within(int3 p, int3 size) {
         return sums[0];                                                 \
     }
 
+// A vector is summed a component at a time, which takes no more local memory.
+#define TX_GROUP_SUMS(T)                                                     \
+    TX_GROUP_SUM(T)                                                          \
+    TX_FN T##2 tx_sum_in(TX_IN_LOCAL uint* words, bool inside, T##2 v) {     \
+        const T x = tx_sum_in(words, inside, v.x);                           \
+        return make_##T##2(x, tx_sum_in(words, inside, v.y));                \
+    }                                                                        \
+    TX_FN T##3 tx_sum_in(TX_IN_LOCAL uint* words, bool inside, T##3 v) {     \
+        const T##2 xy = tx_sum_in(words, inside, tx_xy(v));                  \
+        return make_##T##3(xy, tx_sum_in(words, inside, v.z));               \
+    }                                                                        \
+    TX_FN T##4 tx_sum_in(TX_IN_LOCAL uint* words, bool inside, T##4 v) {     \
+        const T##3 xyz = tx_sum_in(words, inside, tx_xyz(v));                \
+        return make_##T##4(xyz, tx_sum_in(words, inside, v.w));              \
+    }
+
 // clang-format off
-TX_GROUP_SUM(float) TX_GROUP_SUM(int) TX_GROUP_SUM(uint)
+TX_GROUP_SUMS(float) TX_GROUP_SUMS(int) TX_GROUP_SUMS(uint)
 // clang-format on
 
 #define tx_group_sum(value) tx_sum_in(tx_sum_words, tx_inside, value)

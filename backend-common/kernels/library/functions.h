@@ -9,18 +9,25 @@
 #define TX_OF(binding, name) TX_JOIN(name##_, tx_slot_of_##binding)
 #define TX_SOURCE(binding) tx_env, TX_STATE_OF(binding)
 
-#define tx_sample(t, p) tx_do_sample(tx_env, t, p, 0.0f, TX_NO_AXIS)
-#define tx_sample_lod(t, p, lod) tx_do_sample(tx_env, t, p, lod, TX_NO_AXIS)
-#define tx_sample_grad(t, p, dx, dy) tx_do_sample_grad(tx_env, t, p, dx, dy, tx_step(t, tx_xyz(tx_all(0.0f))))
-#define tx_sample_grad3(t, p, dx, dy, dz) tx_do_sample_grad(tx_env, t, p, dx, dy, dz)
-#define tx_lod(t, p, dx, dy) tx_do_lod(tx_env, t, p, dx, dy, tx_step(t, tx_xyz(tx_all(0.0f))))
-#define tx_lod3(t, p, dx, dy, dz) tx_do_lod(tx_env, t, p, dx, dy, dz)
+// OpenCL would take a scalar for a vector of its copies. A compiler quotes the line of a call that is refused, which
+// shows the binding.
+#define TX_POINT(t, p) ((void)sizeof(tx_as_point(t, p)), (p))
+#define TX_STEP(t, gradient) ((void)sizeof(tx_as_step(t, gradient)), (gradient))
+
+#define tx_sample(t, p) tx_do_sample(tx_env, t, TX_POINT(t, p), 0.0f, TX_NO_AXIS)
+#define tx_sample_lod(t, p, lod) tx_do_sample(tx_env, t, TX_POINT(t, p), lod, TX_NO_AXIS)
+#define tx_sample_grad(t, p, dx, dy) tx_sample_grad3(t, p, dx, dy, tx_step(t, make_float3(0.0f)))
+#define tx_sample_grad3(t, p, dx, dy, dz) \
+    tx_do_sample_grad(tx_env, t, TX_POINT(t, p), TX_STEP(t, dx), TX_STEP(t, dy), TX_STEP(t, dz))
+#define tx_lod(t, p, dx, dy) tx_lod3(t, p, dx, dy, tx_step(t, make_float3(0.0f)))
+#define tx_lod3(t, p, dx, dy, dz) \
+    tx_do_lod(tx_env, t, TX_POINT(t, p), TX_STEP(t, dx), TX_STEP(t, dy), TX_STEP(t, dz))
 #define tx_derivative(t, p, axis) tx_derivative_lod(t, p, axis, 0.0f)
-#define tx_derivative_lod(t, p, axis, lod) tx_do_sample(tx_env, t, p, lod, tx_axis(axis))
-#define tx_gradient(t, p) tx_do_gradient(tx_env, t, p, 0.0f)
-#define tx_gradient_lod(t, p, lod) tx_do_gradient(tx_env, t, p, lod)
-#define tx_gather(t, p, channel) tx_do_gather(tx_env, t, p, channel)
-#define tx_nearest_bytes(t, p, lod) tx_do_nearest_bytes(tx_env, t, p, lod)
+#define tx_derivative_lod(t, p, axis, lod) tx_do_sample(tx_env, t, TX_POINT(t, p), lod, tx_axis(axis))
+#define tx_gradient(t, p) tx_do_gradient(tx_env, t, TX_POINT(t, p), 0.0f)
+#define tx_gradient_lod(t, p, lod) tx_do_gradient(tx_env, t, TX_POINT(t, p), lod)
+#define tx_gather(t, p, channel) tx_do_gather(tx_env, t, TX_POINT(t, p), channel)
+#define tx_nearest_bytes(t, p, lod) tx_do_nearest_bytes(tx_env, t, TX_POINT(t, p), lod)
 
 #define tx_fetch(t, p) tx_do_fetch(tx_env, t, tx_position(p))
 #define tx_load(t, p) tx_load_level(t, p, 0)
@@ -46,6 +53,8 @@
 
 #define tx_set(a, p, value) tx_do_set(tx_inside, a, tx_unflatten((a).place, p), value)
 #define tx_atomic_add(a, p, value) tx_do_atomic_add(tx_inside, a, tx_unflatten((a).place, p), value)
+#define tx_atomic_min(a, p, value) tx_do_atomic_min(tx_inside, a, tx_unflatten((a).place, p), value)
+#define tx_atomic_max(a, p, value) tx_do_atomic_max(tx_inside, a, tx_unflatten((a).place, p), value)
 
 #define TX_UNPACK(value, packed) value = packed
 #define TX_PACK(value, packed) packed = value

@@ -3,7 +3,7 @@
 use texelle_core::Shape;
 use texelle_core::backend::Type;
 
-use super::macros::{array_macros, flag, shape_macros, source_macros, strided, suffix, texel_macros};
+use super::macros::{array_macros, flag, shape_macros, source_macros, strided, suffix, texel_macros, vector};
 use super::source::{CHAIN_IMAGES, Text, float, kernel_file};
 use super::types;
 use super::variant::{Declaration, Texels, Variant};
@@ -169,6 +169,9 @@ impl<'a> Glue<'a> {
                     suffix(shape),
                     &[shape_macros(shape), vec![on_slot]].concat(),
                 );
+                let handle = format!("tx_sampled{}", suffix(shape));
+                check_length(text, "tx_as_point", &handle, shape.coordinates() + usize::from(shape.is_array()));
+                check_length(text, "tx_as_step", &handle, shape.coordinates());
             }
         }
         if let Some(on_slot) = self.on_slot(|variant| matches!(variant, Variant::Output(_))) {
@@ -275,6 +278,13 @@ impl<'a> Glue<'a> {
         let choices: String = slots.map(|slot| format!("t.slot == {slot} ? f##{slot} args : ")).collect();
         Some(("ON_SLOT(f, args)", format!("({choices}f##{last} args)")))
     }
+}
+
+/// Declares `check`, which compiles only for a handle of this type with a point of `length` coordinates.
+fn check_length(text: &mut Text, check: &str, handle: &str, length: usize) {
+    let (point, number) = (vector(length), length.to_string());
+    let macros = [("CHECK", check.into()), ("WANTED", format!("\"a {point}\"")), ("TYPE", point), ("LENGTH", number)];
+    text.instantiate(&[kernel_file!("bindings/points.h")], handle, &macros);
 }
 
 /// A constant as C writes it.

@@ -209,10 +209,14 @@ pub(super) fn suffix(shape: Shape) -> String {
     format!("{}{}", if shape.is_cube() { "_" } else { "" }, shape.name().replace('-', "_"))
 }
 
+/// The type of so many floats.
+pub(super) fn vector(length: usize) -> String {
+    if length == 1 { "float".into() } else { format!("float{length}") }
+}
+
 /// The types of a shape's points and gradients, and their conversions to and from the library's.
 pub(super) fn shape_macros(shape: Shape) -> Macros {
     let (coordinates, layered) = (shape.coordinates(), shape.is_array());
-    let vector = |n: usize| if n == 1 { "float".to_owned() } else { format!("float{n}") };
     let make = |parts: Vec<String>| {
         if let [only] = &parts[..] {
             only.clone()

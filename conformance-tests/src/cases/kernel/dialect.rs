@@ -14,6 +14,7 @@ pub fn cases() -> Vec<Case> {
         case("kernel/dialect/maths", |trial| arithmetic(trial, include_str!("c/maths.c"))),
         case("kernel/dialect/vectors", |trial| arithmetic(trial, include_str!("c/vectors.c"))),
         case("kernel/dialect/groups", groups),
+        case("kernel/dialect/extremes", extremes),
     ]
 }
 
@@ -54,5 +55,22 @@ fn groups(trial: &mut Trial) -> Check {
         ensure_eq!(drawn, (1..=13 * 5 * 3).collect_vec());
         ensure_eq!(sums.to_vec::<f32>()?, [32.5, 32.5, 32.5, 0.0]);
     }
+    Ok(())
+}
+
+/// Atomic minima and maxima, of both signs.
+fn extremes(trial: &mut Trial) -> Check {
+    let device = &trial.device;
+    let builder =
+        Kernel::builder("extremes").array_mut::<i32>("ints").array_mut::<u32>("uints").array_mut::<f32>("floats");
+    let checks = Checks::new(builder.group([16, 1, 1]), include_str!("c/extremes.c"))?;
+    let mut ints = device.volume_from(Extent::d1(3), Format::R32Sint, &[5, 5, 99])?;
+    let mut uints = device.volume_from(Extent::d1(2), Format::R32Uint, &[5u32, 5])?;
+    let mut floats = device.volume_from(Extent::d1(5), Format::R32Float, &[3f32, -3.0, 9.0, -9.0, -99.0])?;
+    let launch = device.launch(&checks.kernel).array_mut("ints", &mut ints).array_mut("uints", &mut uints);
+    checks.run(device, launch.array_mut("floats", &mut floats), Extent::d1(64))?;
+    ensure_eq!(ints.to_vec::<i32>()?, [-20, 43, 99]);
+    ensure_eq!(uints.to_vec::<u32>()?, [0, u32::MAX]);
+    ensure_eq!(floats.to_vec::<f32>()?, [-10.0, 21.5, 1.0, -1.0, -99.0]);
     Ok(())
 }

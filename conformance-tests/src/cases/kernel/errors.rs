@@ -15,6 +15,7 @@ pub fn cases() -> Vec<Case> {
         Case::new("kernel/error/no-compiler", no_compiler),
         case("kernel/error/compile", compile),
         case("kernel/comments", comments),
+        case("kernel/error/misuse", misuse),
     ]
 }
 
@@ -130,5 +131,29 @@ fn comments(trial: &mut Trial) -> Check {
     };
     let plain = source_with("")?;
     ensure!(source_with(COMMENT)?.replace(COMMENT, "") == plain, "a comment has changed the code around it");
+/// Calls that C would take with a conversion or a guess are errors, which show the binding.
+fn misuse(trial: &mut Trial) -> Check {
+    let device = &trial.device;
+    let scan = device.texture(&TextureDesc::d3(2, 2, 2, Format::R32Float))?;
+    let volume = |format| device.volume(scan.extent(), format);
+    let (mut sums, mut bytes, counts) =
+        (volume(Format::R32Float)?, volume(Format::R8Uint)?, volume(Format::R32Uint)?);
+    let too_few = "too few coordinates: this binding takes a float3";
+    for (body, binding, why) in [
+        ("tx_sample(scan, 0.5f);", "scan", too_few),
+        ("tx_sample(scan, tx_id.x);", "scan", too_few),
+        ("tx_gradient(scan, make_float2(0.5f));", "scan", too_few),
+        ("tx_sample_grad(scan, make_float3(0.5f), 1.0f, 1.0f);", "scan", too_few),
+        ("tx_atomic_add(bytes, 0, 1);", "bytes", "type has no atomics"),
+        ("tx_atomic_max(counts, 0, 1u);", "counts", "is read-only"),
+    ] {
+        let builder = Kernel::builder("misuse").sampled("scan").splat("sums");
+        let kernel = builder.array_mut::<u8>("bytes").array::<u32>("counts").body(body).build()?;
+        let linear = SamplerDesc::linear();
+        let launch = device.launch(&kernel).sampled("scan", &scan, &linear).splat("sums", &mut sums, &linear);
+        let result = run(launch.array_mut("bytes", &mut bytes).array("counts", &counts), Extent::d1(1));
+        let log = if let Err(Error::Compile { log, .. }) = result { log } else { format!("{result:?}") };
+        ensure!(log.contains(&format!("({binding},")) && log.contains(why), "`{body}` gives:\n{log}");
+    }
     Ok(())
 }

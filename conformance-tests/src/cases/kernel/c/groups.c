@@ -23,6 +23,11 @@ const int count = threads_inside(tx_env);
 const uint columns = tx_group_sum((uint)tx_local_id.x);
 const float halves = tx_group_sum(0.5f);
 CHECK(count == inside && halves == 0.5f * inside && 2 * columns == inside * (part.x - 1));
+const float4 quad = tx_group_sum(make_float4(0.5f, 1.0f, 2.0f, -3.0f));
+const int3 triple = tx_group_sum(make_int3(1, -2, 3));
+const uint2 pair = tx_group_sum(make_uint2(4u, 5u));
+CHECK(equal(quad, make_float4(0.5f, 1.0f, 2.0f, -3.0f) * (float)inside));
+CHECK(equal(triple, make_int3(1, -2, 3) * inside) && equal(pair, make_uint2(4u, 5u) * (uint)inside));
 
 // These targets reach beyond the extent.
 tx_store(marks, tx_id, 1.0f);

@@ -2,6 +2,12 @@
 const float h = 0.5f * one, close = one + 0x1p-12f;
 CHECK(close* close - (1.0f + 0x1p-11f) == 0.0f);
 CHECK(fma(close, close, -(1.0f + 0x1p-11f)) == 0x1p-24f);
+// Each of these has other bits if it is fused in another way.
+const float2x2 squares = {{make_float2(-1.0f - 0x1p-11f, close), make_float2(close, -1.0f - 0x1p-11f)}};
+CHECK(tx_mul(squares, make_float2(one, close)).x == 0x1p-24f && tx_mul(squares, make_float2(close, one)).y == 0.0f);
+CHECK(mix(-1.0f - 0x1p-11f, -0x1p-12f * one, close) == 0.0f);
+CHECK(mix(make_float3(-1.0f - 0x1p-11f), make_float3(-0x1p-12f * one), close).z == 0.0f);
+CHECK(cross(make_float3(0.0f, close, close), make_float3(0.0f, close, close)).x == 0.0f);
 CHECK(tx_divide(10.0f * one, 3.0f * one) == 0x1.aaaaaap1f && near(tx_fast_divide(one, 3.0f), 0.33333334f));
 
 CHECK(sizeof(uchar) == 1 && sizeof(ushort) == 2 && sizeof(uint) == 4 && (char)(-two) < 0);

@@ -13,7 +13,7 @@ pub use crate::array::{Memory, Strided};
 pub use crate::declare_resources as resources;
 pub use crate::kernel::{Arg, Binding, Call, KernelDesc, Type};
 pub use crate::memory::zeroed;
-pub use crate::operations::backward::{Adjoint, Places};
+pub use crate::operations::adjoint::{Adjoint, Places};
 pub use crate::operations::frame::{Fit, Frame};
 pub use crate::operations::map::{Mapping, Matrices};
 pub use crate::operations::operand::Operand;

@@ -64,12 +64,12 @@ TX_FN void tx_do_set(bool inside, tx_array_mut_$ a, int3 p, $ value) {
 #else
 #define DEFINE(f)                                                                  \
     TX_REFUSED($ tx_do_atomic_##f(bool inside, tx_array_mut_$ a, int3 p, $ value), \
-               "this array's type has no atomics: only float, int and uint do")
+               only_arrays_of_float_int_and_uint_have_atomics)
 #endif
 #define ATOMICS(f)                                                             \
     DEFINE(f)                                                                  \
     TX_REFUSED($ tx_do_atomic_##f(bool inside, tx_array_$ a, int3 p, $ value), \
-               "this array is read-only: declare it with array_mut")
+               this_array_is_read_only)
 
 // clang-format off
 ATOMICS(add) ATOMICS(min) ATOMICS(max)

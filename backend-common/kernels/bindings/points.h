@@ -1,6 +1,6 @@
 // CHECK compiles for a handle of the type `$` and a point of LENGTH coordinates, and says why not for fewer.
 
-#define REFUSE(T) TX_REFUSED(int CHECK($ t, T p), "too few coordinates: this binding takes " WANTED)
+#define REFUSE(T) TX_REFUSED(int CHECK($ t, T p), too_few_coordinates_for_this_binding)
 
 TX_FN int CHECK($ t, TYPE p) { return 0; }
 #if LENGTH > 1

@@ -13,8 +13,9 @@ typedef unsigned long long tx_u64;
 #define TX_CONSTANT
 #define TX_LOCAL __shared__
 #define TX_IN_LOCAL
-#define TX_IN_EACH_SPACE(F) F()
-#define TX_REFUSED(function, why) [[deprecated(why)]] static __device__ function = delete;
+#define TX_IN_EACH_SPACE(F) F(TX_GLOBAL)
+// A call of this function is an error, whose message has the name `why` in it.
+#define TX_REFUSED(function, why) template <class why = void> static __device__ function = delete;
 #define TX_UNROLL _Pragma("unroll")
 #define TX_ROLLED _Pragma("unroll 1")
 #if __CUDA_ARCH__ >= 700 && __CUDACC_VER_MAJOR__ >= 12

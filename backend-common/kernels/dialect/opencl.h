@@ -23,7 +23,7 @@ typedef ulong tx_u64;
 #define TX_LOCAL __local
 #define TX_IN_LOCAL __local
 #define TX_IN_EACH_SPACE(F) F(__global) F(__local)
-#define TX_REFUSED(function, why) __attribute__((overloadable, unavailable(why))) function;
+#define TX_REFUSED(function, why) __attribute__((overloadable, unavailable(#why))) function;
 #define TX_UNROLL _Pragma("unroll")
 #define TX_ROLLED _Pragma("unroll 1")
 #define TX_BY_VALUE const

@@ -282,8 +282,7 @@ impl<'a> Glue<'a> {
 
 /// Declares `check`, which compiles only for a handle of this type with a point of `length` coordinates.
 fn check_length(text: &mut Text, check: &str, handle: &str, length: usize) {
-    let (point, number) = (vector(length), length.to_string());
-    let macros = [("CHECK", check.into()), ("WANTED", format!("\"a {point}\"")), ("TYPE", point), ("LENGTH", number)];
+    let macros = [("CHECK", check.into()), ("TYPE", vector(length)), ("LENGTH", length.to_string())];
     text.instantiate(&[kernel_file!("bindings/points.h")], handle, &macros);
 }
 

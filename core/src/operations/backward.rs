@@ -1,14 +1,15 @@
 //! The backward pass of `sample` and `warp`.
 
+use super::adjoint::{Adjoint, Places, SAMPLE, WARP};
 use super::map::{Mapping, Matrices};
 use super::operand::Operand;
-use super::points::{Fetch, Lod};
+use super::points::Fetch;
 use super::sampling::{plan_sample, plan_warp};
 use super::{Op, Operation, check_same_box};
 use crate::array::Strided;
 use crate::error::require;
 use crate::{
-    ArrayViewMut, Coordinates, Error, Extent, Filter, Input, Map, Output, Points, Precision, Result, Sampler,
+    ArrayViewMut, Error, Extent, Filter, Input, Map, Output, Points, Precision, Result, Sampler,
     SamplerDesc, Scalar,
 };
 
@@ -37,49 +38,6 @@ use crate::{
 #[derive(Debug)]
 #[must_use = "it does nothing until a device runs it"]
 pub struct Backward<'a>(Adjoint<'a>);
-
-/// A [`Backward`] as a backend sees it.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Adjoint<'a> {
-    /// What was sampled. Only the gradients of positions read its values.
-    pub from: Operand<'a>,
-    /// As the forward [`Op`] has it, but never in hardware precision.
-    pub sampler: SamplerDesc,
-    /// Where it was sampled.
-    pub places: Places<'a>,
-    /// Whether the forward pass finds its positions in `f64`.
-    pub double_positions: bool,
-    /// The gradient by each result. It stands where the forward pass has its target.
-    pub upstream: Operand<'a>,
-    /// The gradient by the first stored level of `from`.
-    pub to_source: Option<Operand<'a>>,
-    /// The gradient by the points or the field.
-    pub to_places: Option<Operand<'a>>,
-    /// The gradient by the matrices, laid out as [`Matrices::Device`] is, and reversed if they are.
-    pub to_matrix: Option<Strided<'a>>,
-    /// Whether the gradients are added to what is there.
-    pub accumulate: bool,
-}
-
-/// Where a source is sampled.
-#[derive(Clone, Copy, Debug)]
-#[expect(clippy::large_enum_variant, reason = "a warm call allocates nothing")]
-pub enum Places<'a> {
-    /// As by [`Op::Sample`].
-    Points {
-        /// The records.
-        points: Operand<'a>,
-        /// What their coordinates count.
-        coordinates: Coordinates,
-        /// Where their level of detail comes from.
-        lod: Lod,
-        /// The order of the derivative on each axis.
-        orders: [u8; 3],
-    },
-    /// As by [`Op::Warp`].
-    Map(Mapping<'a>),
-}
 
 impl<'a> Operation<'a> {
     /// The backward pass of [`sample`](Self::sample), with `upstream` in place of the target. If the points ask for a
@@ -111,9 +69,6 @@ impl<'a> Operation<'a> {
         Backward::of(plan_warp(from, sampler, map.into().0, upstream)?)
     }
 }
-
-const SAMPLE: &str = "differentiate a sample";
-const WARP: &str = "differentiate a warp";
 
 /// The sampler in exact precision, if what it does has a gradient.
 fn differentiable(
@@ -166,6 +121,8 @@ impl<'a> Backward<'a> {
         if upstream.scalar() == Some(Scalar::F64) {
             sampler.precision = Precision::Double;
         }
+        let layered = matches!(upstream, Operand::Texels(_)) && from.shape().dimensions() < 3;
+        let first_layer = layered.then_some(if let Places::Map(mapping) = places { mapping.origin[2] } else { 0 });
         let (to_source, to_places, to_matrix, accumulate) = (None, None, None, false);
         Ok(Self(Adjoint {
             from,
@@ -173,6 +130,8 @@ impl<'a> Backward<'a> {
             places,
             double_positions,
             upstream,
+            channels: from.channels().min(upstream.channels()),
+            first_layer,
             to_source,
             to_places,
             to_matrix,
@@ -284,26 +243,5 @@ impl<'a> Backward<'a> {
 impl<'a> From<Backward<'a>> for Operation<'a> {
     fn from(backward: Backward<'a>) -> Self {
         Self(Op::Backward(backward.0))
-    }
-}
-
-impl<'a> Adjoint<'a> {
-    /// The verb for it, in errors.
-    pub fn name(&self) -> &'static str {
-        if matches!(self.places, Places::Map(_)) { WARP } else { SAMPLE }
-    }
-
-    /// The points or field, the matrices if they are on the device, and the upstream values.
-    pub(super) fn other_inputs(&self) -> [Option<Operand<'a>>; 3] {
-        let upstream = Some(self.upstream);
-        match self.places {
-            Places::Points { points, .. } => [Some(points), None, upstream],
-            Places::Map(mapping) => [mapping.field, mapping.device_matrices(), upstream],
-        }
-    }
-
-    /// The gradients that are asked for.
-    pub(super) fn gradients(&self) -> [Option<Operand<'a>>; 3] {
-        [self.to_source, self.to_places, self.to_matrix.map(Operand::Array)]
     }
 }

@@ -1,5 +1,6 @@
 //! Validation of operations, once for all backends.
 
+pub(crate) mod adjoint;
 pub(crate) mod backward;
 pub(crate) mod frame;
 pub(crate) mod host;

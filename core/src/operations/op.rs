@@ -1,6 +1,6 @@
 //! Operations as a backend receives them.
 
-use super::backward::Adjoint;
+use super::adjoint::Adjoint;
 use super::map::Mapping;
 use super::operand::Operand;
 use super::points::{Fetch, Lod};

@@ -138,14 +138,14 @@ fn misuse(trial: &mut Trial) -> Check {
     let volume = |format| device.volume(scan.extent(), format);
     let (mut sums, mut bytes, counts) =
         (volume(Format::R32Float)?, volume(Format::R8Uint)?, volume(Format::R32Uint)?);
-    let too_few = "too few coordinates: this binding takes a float3";
+    let too_few = "too_few_coordinates";
     for (body, binding, why) in [
         ("tx_sample(scan, 0.5f);", "scan", too_few),
         ("tx_sample(scan, tx_id.x);", "scan", too_few),
         ("tx_gradient(scan, make_float2(0.5f));", "scan", too_few),
         ("tx_sample_grad(scan, make_float3(0.5f), 1.0f, 1.0f);", "scan", too_few),
-        ("tx_atomic_add(bytes, 0, 1);", "bytes", "type has no atomics"),
-        ("tx_atomic_max(counts, 0, 1u);", "counts", "is read-only"),
+        ("tx_atomic_add(bytes, 0, 1);", "bytes", "only_arrays_of_float_int_and_uint_have_atomics"),
+        ("tx_atomic_max(counts, 0, 1u);", "counts", "is_read_only"),
     ] {
         let builder = Kernel::builder("misuse").sampled("scan").splat("sums");
         let kernel = builder.array_mut::<u8>("bytes").array::<u32>("counts").body(body).build()?;

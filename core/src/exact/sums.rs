@@ -104,7 +104,8 @@ mod tests {
 
     #[test]
     fn marks_combine_as_floats_add() {
-        let narrow = |terms: &[f64]| Scale::new(1.0, 0).narrow(terms.iter().fold(-8, |sum, &t| sum | marks(t)), 0f64);
+        let narrow =
+            |terms: &[f64]| Scale::new(1.0, 0).narrow(terms.iter().fold(-8, |sum, &t| sum | marks(t)), 0f64);
         let infinity = f64::INFINITY;
         assert_eq!([narrow(&[infinity; 2]), narrow(&[-infinity])], [infinity, -infinity]);
         assert!(narrow(&[infinity, -infinity]).is_nan() && narrow(&[f64::NAN]).is_nan());

@@ -74,7 +74,9 @@ impl<'a> Adjoint<'a> {
     pub fn gain(&self, level: u32, along: Option<usize>) -> f64 {
         let (Places::Points { coordinates, .. } | Places::Map(Mapping { coordinates, .. })) = self.places;
         let (first, own) = (self.from.extent().to_array(), self.from.extent().level(level).to_array());
-        let step = |axis: usize| coordinates.to_index(first[axis]).0 * (f64::from(own[axis]) / f64::from(first[axis]));
+        let step = |axis: usize| {
+            coordinates.to_index(first[axis]).0 * (f64::from(own[axis]) / f64::from(first[axis]))
+        };
         // No filter has a derivative past the fifth, and an infinite gain would turn those zeros into NaN.
         let axes = (0..3).flat_map(|axis| repeat_n(axis, self.orders()[axis].min(5).into()));
         axes.chain(along).map(step).product()
@@ -99,15 +101,18 @@ impl<'a> Adjoint<'a> {
             let prefilters = self.from.frame().is_some_and(|frame| frame.is_alone_in_border(axis));
             2 * u32::from(prefilters) + if filter.spline_order().is_some() { order } else { 1 + 2 * order }
         };
-        let of_filter = |filter| (0..self.from.shape().dimensions()).map(|axis| of_axis(filter, axis)).sum::<u32>();
-        samples.next_power_of_two().ilog2() + of_filter(self.sampler.mag_filter).max(of_filter(self.sampler.min_filter))
+        let of_filter =
+            |filter| (0..self.from.shape().dimensions()).map(|axis| of_axis(filter, axis)).sum::<u32>();
+        samples.next_power_of_two().ilog2()
+            + of_filter(self.sampler.mag_filter).max(of_filter(self.sampler.min_filter))
     }
 
     /// If the gradient by a coarse field is asked for, the pass that gives it: the adjoint of sampling that field.
     ///
     /// The backend puts the gradient by each texel's displacement in place of the values of `upstream`.
     pub fn of_coarse_field(&self) -> Option<Self> {
-        let Places::Map(Mapping { field: Some(field), coarse: Some((filter, to_field)), origin, .. }) = self.places
+        let Places::Map(Mapping { field: Some(field), coarse: Some((filter, to_field)), origin, .. }) =
+            self.places
         else {
             return None;
         };

@@ -9,8 +9,8 @@ use super::{Op, Operation, check_same_box};
 use crate::array::Strided;
 use crate::error::require;
 use crate::{
-    ArrayViewMut, Error, Extent, Filter, Input, Map, Output, Points, Precision, Result, Sampler,
-    SamplerDesc, Scalar,
+    ArrayViewMut, Error, Extent, Filter, Input, Map, Output, Points, Precision, Result, Sampler, SamplerDesc,
+    Scalar,
 };
 
 /// The backward pass of a `sample` or a `warp`: say which gradients are wanted, and [run](crate::Device::run) it.
@@ -96,13 +96,7 @@ fn check_floats(operation: &str, whose: &str, values: &Operand<'_>) -> Result<()
     };
     let floats = values.scalar().is_some_and(|scalar| !scalar.is_integer());
     require!(floats, operation, format_args!("{whose} type"), holds, "is not a float");
-    // Linear memory is read and written as an array.
-    match values {
-        Operand::Texels(texels) if texels.info().storage != crate::Storage::Opaque => {
-            values.as_array(values.scalar().unwrap_or(Scalar::F32)).map(drop)
-        }
-        _ => Ok(()),
-    }
+    Ok(())
 }
 
 impl<'a> Backward<'a> {
@@ -122,7 +116,8 @@ impl<'a> Backward<'a> {
             sampler.precision = Precision::Double;
         }
         let layered = matches!(upstream, Operand::Texels(_)) && from.shape().dimensions() < 3;
-        let first_layer = layered.then_some(if let Places::Map(mapping) = places { mapping.origin[2] } else { 0 });
+        let first_layer =
+            layered.then_some(if let Places::Map(mapping) = places { mapping.origin[2] } else { 0 });
         let (to_source, to_places, to_matrix, accumulate) = (None, None, None, false);
         Ok(Self(Adjoint {
             from,

@@ -61,8 +61,10 @@ fn groups(trial: &mut Trial) -> Check {
 /// Atomic minima and maxima, of both signs.
 fn extremes(trial: &mut Trial) -> Check {
     let device = &trial.device;
-    let builder =
-        Kernel::builder("extremes").array_mut::<i32>("ints").array_mut::<u32>("uints").array_mut::<f32>("floats");
+    let builder = Kernel::builder("extremes")
+        .array_mut::<i32>("ints")
+        .array_mut::<u32>("uints")
+        .array_mut::<f32>("floats");
     let checks = Checks::new(builder.group([16, 1, 1]), include_str!("c/extremes.c"))?;
     let mut ints = device.volume_from(Extent::d1(3), Format::R32Sint, &[5, 5, 99])?;
     let mut uints = device.volume_from(Extent::d1(2), Format::R32Uint, &[5u32, 5])?;

@@ -131,6 +131,9 @@ fn comments(trial: &mut Trial) -> Check {
     };
     let plain = source_with("")?;
     ensure!(source_with(COMMENT)?.replace(COMMENT, "") == plain, "a comment has changed the code around it");
+    Ok(())
+}
+
 /// Calls that C would take with a conversion or a guess are errors, which show the binding.
 fn misuse(trial: &mut Trial) -> Check {
     let device = &trial.device;

@@ -23,6 +23,11 @@ pub trait Float: Real {
     fn of_i64(value: i64) -> Self;
     fn of_u64(value: u64) -> Self;
 
+    /// # Safety
+    ///
+    /// It is a whole number that fits.
+    unsafe fn to_i64_unchecked(self) -> i64;
+
     /// The nearest integer, with ties away from zero.
     fn round(self) -> Self;
 
@@ -56,6 +61,12 @@ macro_rules! floats {
             #[inline(always)]
             fn of_u64(value: u64) -> Self {
                 value as _
+            }
+
+            #[inline(always)]
+            unsafe fn to_i64_unchecked(self) -> i64 {
+                // SAFETY: the two methods have one contract.
+                unsafe { self.to_int_unchecked() }
             }
 
             #[inline(always)]

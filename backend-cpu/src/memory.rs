@@ -4,6 +4,7 @@ use std::ptr::{self, NonNull};
 use std::sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use arrayvec::ArrayVec;
+use bytemuck::Pod;
 use texelle_core::backend::{Op, Operand, Window, zeroed};
 use texelle_core::{Element, Error, Info, Result, Source, Storage};
 
@@ -72,6 +73,13 @@ impl Levels {
 fn staggered(pitch: usize) -> usize {
     const CACHE_LINE: usize = 64;
     if pitch >= 32 * CACHE_LINE && pitch.is_multiple_of(8 * CACHE_LINE) { pitch + CACHE_LINE } else { pitch }
+}
+
+/// So many zeros, for an operation to work in.
+pub fn zeroed_in_huge_pages<T: Pod>(count: u64) -> Result<Vec<T>> {
+    let mut items = zeroed(count)?;
+    ask_for_huge_pages(bytemuck::cast_slice_mut(&mut items));
+    Ok(items)
 }
 
 /// Sampling jumps between rows, and with small pages most jumps miss the TLB.

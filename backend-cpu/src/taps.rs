@@ -251,7 +251,8 @@ impl<R: Float> AxisTaps<R> {
         )
     }
 
-    fn weigh(&mut self, index: usize, axis: &Addressing, weights: &Weights<R>) {
+    /// Sets the weights, from the fractions. On an axis that is alone in its border it takes and clears `first` too.
+    pub fn weigh(&mut self, index: usize, axis: &Addressing, weights: &Weights<R>) {
         #[inline(always)]
         fn each<R: Float, const K: usize>(taps: &mut AxisTaps<R>, coefficients: &[[R; MAX_TAPS]; MAX_TAPS]) {
             for lane in 0..LANES {

@@ -111,6 +111,32 @@ impl<'a> Elements<'a> {
         Self { first, size, strides, channels, holds, rounding, borrow: PhantomData }
     }
 
+    /// Floats that fill a box once for each channel.
+    pub fn of_planes<R: Float>(floats: &'a [R], size: Index) -> Self {
+        // SAFETY: they are borrowed.
+        unsafe { Self::of_raw_planes(ptr::from_ref(floats).cast_mut(), size) }
+    }
+
+    /// # Safety
+    ///
+    /// Nothing else writes the floats during `'a`.
+    unsafe fn of_raw_planes<R: Float>(floats: *mut [R], size: Index) -> Self {
+        let [x, y, z, entry, plane] = std::array::from_fn(|axis| size[..axis].iter().product::<usize>());
+        assert!(plane > 0 && floats.len() >= plane);
+        let [x, y, z, entry, between] = [x, y, z, entry, plane].map(|n| (n * size_of::<R>()) as isize);
+        let (channels, holds, rounding) =
+            (floats.len() / plane, Holds::Numbers(R::SCALAR, between), Rounding::TiesToEven);
+        Self {
+            first: floats.cast(),
+            size,
+            strides: [x, y, z, entry],
+            channels,
+            holds,
+            rounding,
+            borrow: PhantomData,
+        }
+    }
+
     #[inline(always)]
     pub fn size(&self) -> Index {
         self.size

@@ -25,6 +25,12 @@ impl<'a> ElementsMut<'a> {
         Self { whole, start: [0; 4], size: whole.size }
     }
 
+    /// See [`Elements::of_planes`].
+    pub fn of_planes<R: Float>(floats: &'a mut [R], size: Index) -> Self {
+        // SAFETY: they lie apart, and are borrowed mutably.
+        unsafe { Self::new(Elements::of_raw_planes(floats, size)) }
+    }
+
     /// The first texel of the box.
     pub fn start(&self) -> Index {
         self.start

@@ -1,5 +1,6 @@
 //! The operations. This module borrows their memory, and the ones below it are given grids.
 
+mod backward;
 mod banded;
 mod convert;
 mod copy;
@@ -106,6 +107,8 @@ pub unsafe fn run(op: Op<'_>) -> Result<()> {
                 _ => warp.run_single(elements_mut(&to)?),
             }
         }
+        // SAFETY: the operation is valid, and these are its locks.
+        Op::Backward(adjoint) => unsafe { backward::run(&adjoint, &access) },
         Op::Generate { chain, filter, alpha_weighted } => {
             let (codec, layered) = (Codec::new(format(&chain)?), chain.window().shape != Shape::D3);
             (1..chain.window().levels).try_for_each(|level| {

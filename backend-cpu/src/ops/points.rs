@@ -24,15 +24,20 @@ pub struct Points<'a> {
 }
 
 impl Points<'_> {
-    /// Finds positions in `P`, and blends in `R`.
-    pub fn sample<P: Float, R: Float>(&self, mut to: ElementsMut<'_>) -> Result<()> {
-        let lod = match self.lod {
+    /// A LOD that can stand for those of all points in a source of one level, if there is one.
+    pub fn common_lod(&self) -> Option<f32> {
+        match self.lod {
             Lod::Fixed(lod) => Some(lod),
             // Without gradients there is one probe.
             Lod::PerPoint if self.image.sampler.mag_filter == self.image.sampler.min_filter => Some(0.0),
             _ => None,
-        };
-        let (sampling, tiles) = (Sampling::<R>::new(self.image, lod), to.tile_shape([1; 4], 4096));
+        }
+    }
+
+    /// Finds positions in `P`, and blends in `R`.
+    pub fn sample<P: Float, R: Float>(&self, mut to: ElementsMut<'_>) -> Result<()> {
+        let (sampling, tiles) =
+            (Sampling::<R>::new(self.image, self.common_lod()), to.tile_shape([1; 4], 4096));
         let shape = PatchShape::new(tiles, LANES);
         to.for_tiles(tiles, 128 + 64 * self.image.channels(), &|mut tile| {
             sampling.fill::<P>(&mut { *self }, shape, &mut tile);

@@ -52,6 +52,11 @@ impl<'a> Map<'a> {
         texel[self.entries.0] + self.entries.1 as usize
     }
 
+    /// The same map, with its entries counted along this axis of the target, from `first`.
+    pub fn with_entries(self, axis: usize, first: u32) -> Self {
+        Self { entries: (axis, first), ..self }
+    }
+
     /// The axis of the target that counts its entries.
     pub fn entry_axis(&self) -> usize {
         self.entries.0
@@ -91,14 +96,18 @@ impl<'a> Map<'a> {
     }
 }
 
-/// The rows x, y, z and w of an entry's matrix, for a source with so many axes.
-fn read_rows(matrices: &Elements<'_>, entry: usize, axes: usize, reversed: bool) -> [[f64; 4]; 4] {
-    // The last place is for the translation, or for w.
-    let place = |index: usize, axes: usize| match index < axes {
+/// Where a row or column of a matrix with so many axes lies among four. The last is for w, or for the translation.
+pub fn place_in_rows(index: usize, axes: usize, reversed: bool) -> usize {
+    match index < axes {
         true if reversed => axes - 1 - index,
         true => index,
         false => 3,
-    };
+    }
+}
+
+/// The rows x, y, z and w of an entry's matrix, for a source with so many axes.
+fn read_rows(matrices: &Elements<'_>, entry: usize, axes: usize, reversed: bool) -> [[f64; 4]; 4] {
+    let place = |index, axes| place_in_rows(index, axes, reversed);
     let ([width, height, ..], mut rows) =
         (matrices.size(), [[0.0; 4], [0.0; 4], [0.0; 4], [0.0, 0.0, 0.0, 1.0]]);
     for y in 0..height {

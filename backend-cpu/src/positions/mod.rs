@@ -10,7 +10,7 @@ use texelle_core::backend::Operand;
 use texelle_core::backend::exact::{Knots, Position};
 use texelle_core::{Coordinates, Outside};
 
-pub use self::map::{Map, Mapper, Route};
+pub use self::map::{Map, Mapper, Route, place_in_rows};
 use crate::addressing::{Addressing, Level};
 use crate::lanes::{Float, LANES, Lanes, Mask, lanes_of, mask_where};
 use crate::simd::vectorized;

@@ -7,6 +7,7 @@ mod blend;
 mod cube;
 mod footprints;
 mod pick;
+mod visit;
 
 use std::array;
 
@@ -16,6 +17,7 @@ use texelle_core::backend::{Fetch, Frame, Operand};
 use texelle_core::{Address, Coordinates, Filter, Format, Result, SamplerDesc, Shape};
 
 pub use self::footprints::{Footprint, Footprints, texel_coordinate};
+pub use self::visit::{Visit, Visitor};
 use crate::addressing::Level;
 use crate::elements::{Elements, ElementsMut};
 use crate::lanes::{Float, LANES, Lanes, Mask};

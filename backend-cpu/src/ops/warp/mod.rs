@@ -14,7 +14,7 @@ use texelle_core::backend::exact::Knots;
 use self::aligned::Aligned;
 use crate::elements::ElementsMut;
 use crate::lanes::Float;
-use crate::patch::{Index, Patch};
+use crate::patch::{Index, Patch, PatchShape};
 use crate::positions::{Map, Mapper, Positions};
 use crate::sampling::{Footprints, Image, Places, Sampling};
 use crate::simd::prefetch;
@@ -74,11 +74,12 @@ impl Warp<'_> {
     fn fill_tile<P: Float, R: Float>(&self, sampling: &Sampling<'_, R>, tile: &mut ElementsMut<'_>) {
         let shape = self.map.patch_shape(tile.size(), 32);
         self.prefetch_source(tile.start(), tile.size());
-        sampling.fill(
-            &mut Walk { warp: self, mapper: Mapper::<P>::new(self.map, shape, tile.start()) },
-            shape,
-            tile,
-        );
+        sampling.fill(&mut self.walk::<P>(shape, tile.start()), shape, tile);
+    }
+
+    /// The places of patches of a shape from [`Map::patch_shape`], the first of which starts at `start`.
+    pub fn walk<P: Float>(&self, shape: PatchShape, start: Index) -> impl Places<P> {
+        Walk { warp: self, mapper: Mapper::new(self.map, shape, start) }
     }
 
     /// Starts to load the box around a tile's corners in the source, if the tile will read much of it and

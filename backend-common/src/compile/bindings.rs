@@ -170,7 +170,12 @@ impl<'a> Glue<'a> {
                     &[shape_macros(shape), vec![on_slot]].concat(),
                 );
                 let handle = format!("tx_sampled{}", suffix(shape));
-                check_length(text, "tx_as_point", &handle, shape.coordinates() + usize::from(shape.is_array()));
+                check_length(
+                    text,
+                    "tx_as_point",
+                    &handle,
+                    shape.coordinates() + usize::from(shape.is_array()),
+                );
                 check_length(text, "tx_as_step", &handle, shape.coordinates());
             }
         }

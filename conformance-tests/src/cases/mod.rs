@@ -4,6 +4,7 @@ mod array;
 mod convert;
 mod copy;
 mod error;
+mod gradient;
 mod kernel;
 mod large_source;
 mod mips;
@@ -32,6 +33,7 @@ const GROUPS: &[Group] = &[
     spline::cases,
     warp::cases,
     array::cases,
+    gradient::cases,
     large_source::cases,
     mips::cases,
     copy::cases,

@@ -8,6 +8,7 @@ mod array;
 mod blocks;
 mod cube;
 mod filter;
+mod gradient;
 mod image;
 mod interval;
 mod mips;
@@ -22,6 +23,7 @@ mod weights;
 mod witnesses;
 
 pub use array::{ArrayOracle, working_float};
+pub use gradient::Scene;
 pub use image::{Decoder, Image};
 pub use interval::Interval;
 pub use mips::next_level;

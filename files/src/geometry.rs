@@ -129,7 +129,7 @@ impl Geometry {
         let (old, mut size, mut scale, mut shift) = (self.spacing(), extent.to_array(), [1.0; 3], [0.0; 3]);
         for axis in 0..extent.dimensions() {
             // A spacing that was stored as `f32` is no reason to resample.
-            let same = spacing[axis] as f32 == old[axis] as f32;
+            let same = agree_as_f32(spacing[axis], old[axis]);
             scale[axis] = if same { 1.0 } else { spacing[axis] / old[axis] };
             let length = (f64::from(size[axis]) / scale[axis]).round().max(1.0);
             if !(scale[axis].is_normal() && scale[axis] > 0.0 && length <= Extent::MAX_AXIS.into()) {
@@ -144,10 +144,19 @@ impl Geometry {
         let unplaced = self.reference == Some(0) && self.is_spacing_alone();
         let mut geometry =
             self.warped(&if unplaced { Transform::scale(scale) } else { map }).unwrap_or(self.clone());
-        for (axis, direction) in geometry.directions.iter_mut().enumerate().take(extent.dimensions()) {
-            *direction = self.directions[axis].map(|part| part / old[axis] * spacing[axis]);
-        }
+        geometry.round_spacing(spacing);
         Ok((Extent::new(size, extent.dimensions()), geometry, map))
+    }
+
+    /// Gives exactly this spacing to each axis that has it but for rounding, in the qform too.
+    fn round_spacing(&mut self, wanted: [f64; 3]) {
+        let spacing = self.spacing();
+        for axis in (0..3).filter(|&axis| agree_as_f32(spacing[axis], wanted[axis])) {
+            self.directions[axis] = self.directions[axis].map(|part| part / spacing[axis] * wanted[axis]);
+        }
+        if let Qform::Own(own) = &mut self.qform {
+            own.round_spacing(wanted);
+        }
     }
 
     /// The map from positions in the grid, where texel i has its centre at i + 0.5, to the world as ITK has it:
@@ -218,6 +227,11 @@ impl Geometry {
     pub(crate) fn is_finite(&self) -> bool {
         self.affine().as_flattened().iter().all(|number| number.is_finite())
     }
+}
+
+/// Whether two lengths differ by no more than storing their parts as `f32` could make them.
+fn agree_as_f32(a: f64, b: f64) -> bool {
+    (a / b - 1.0).abs() <= 4.0 * f64::from(f32::EPSILON)
 }
 
 /// The millimetres in a unit of length, as files spell it.

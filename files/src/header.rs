@@ -173,6 +173,12 @@ impl Header {
         Self { shape: desc.shape, layers: desc.layers, levels, ..Self::new(desc.extent, desc.format) }
     }
 
+    /// The same header with other texels.
+    #[must_use]
+    pub fn with_texel(&self, texel: Texel) -> Self {
+        Self { texel, ..self.clone() }
+    }
+
     /// The descriptor of level 0, unless no texture holds its texels.
     pub fn desc(&self) -> Option<TextureDesc> {
         Some(TextureDesc::with_shape(self.shape, self.extent, self.layers, self.texel.format()?))

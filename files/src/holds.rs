@@ -80,6 +80,16 @@ pub fn fitted(mut frame: Frame, kind: FileKind) -> Step<Frame> {
         frame = frame
             .adjusted(texel, &metadata, |vector| vector[..2].iter_mut().for_each(|part| *part = -*part))?;
     }
+    // These have no other way to say that colours are not sRGB.
+    let (texel, metadata) = (frame.header.texel, &mut frame.header.metadata);
+    let colour = texel.encoding() == Encoding::Unorm && texel.channels() >= 3 && !metadata.channel_pages;
+    if matches!(kind, Jpeg | Tiff)
+        && colour
+        && metadata.curve == Some(Curve::Linear)
+        && metadata.profile.is_none()
+    {
+        metadata.profile = crate::profile::with_gamma(1.0);
+    }
     Ok(frame)
 }
 
@@ -88,7 +98,6 @@ pub fn losses(header: &Header, kind: FileKind) -> Vec<String> {
     use FileKind::*;
     let (metadata, geometry) = (&header.metadata, header.geometry.as_ref());
     let (scan, array) = (matches!(kind, Nifti | Nrrd | MetaImage), matches!(kind, Npy | Raw));
-    let linear_colour = header.texel.encoding() == Encoding::Unorm && metadata.curve == Some(Curve::Linear);
     let mut entries = Vec::new();
     entries.extend(metadata.nifti.iter().filter(|_| kind != Nifti).flat_map(nifti::Entries::names));
     entries.extend(metadata.nrrd.iter().filter(|_| kind != Nrrd).flat_map(nrrd::Entries::names));
@@ -115,13 +124,6 @@ pub fn losses(header: &Header, kind: FileKind) -> Vec<String> {
         (
             metadata.alpha == Alpha::Premultiplied && (scan || array),
             "does not tell that the colours are premultiplied by alpha, as they are".into(),
-        ),
-        (
-            matches!(kind, Jpeg | Tiff)
-                && linear_colour
-                && header.texel.channels() >= 3
-                && !metadata.channel_pages,
-            "does not tell that the colours are linear, so readers will take them as sRGB; PNG does".into(),
         ),
         (
             matches!(kind, Nrrd | MetaImage) && header.has_ras_vectors(),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use moxcms::{CmsError, ColorProfile, Layout, TransformOptions};
+use moxcms::{CmsError, ColorProfile, Layout, LocalizableString, ProfileText, TransformOptions};
 use texelle_core::backend::zeroed;
 use texelle_core::{Encoding, Error, Format, Result};
 
@@ -18,6 +18,18 @@ pub fn space(profile: &[u8]) -> &[u8] {
 pub fn suited(profile: Option<&[u8]>, channels: usize) -> Option<Arc<[u8]>> {
     let wanted = if channels <= 2 { b"GRAY" } else { b"RGB " };
     profile.filter(|profile| space(profile) == wanted).map(Arc::from)
+}
+
+/// A profile with sRGB's primaries, in which light is the code to this power.
+pub fn with_gamma(gamma: f32) -> Option<Arc<[u8]>> {
+    let (mut profile, curve) = (ColorProfile::new_srgb(), Some(moxcms::curve_from_gamma(gamma)));
+    (profile.red_trc, profile.green_trc, profile.blue_trc) = (curve.clone(), curve.clone(), curve);
+    let name = LocalizableString::new("en".into(), "US".into(), format!("sRGB primaries, gamma {gamma}"));
+    (profile.cicp, profile.description) = (None, Some(ProfileText::Localizable(vec![name])));
+    let mut bytes = profile.encode().ok()?;
+    // The header's date is that of today, and would make each run's file another.
+    bytes.get_mut(24..36)?.copy_from_slice([2025u16, 1, 1, 0, 0, 0].map(u16::to_be_bytes).as_flattened());
+    Some(bytes.into())
 }
 
 /// The sRGB of inks, where 255 is full ink.

@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, Seek, Write};
 
-use jpeg_encoder::{ColorType, Encoder, SamplingFactor};
+use jpeg_encoder::{ChromaSubsamplingMethod, ColorType, Encoder, SamplingFactor};
 use texelle_core::backend::zeroed;
 use zune_jpeg::JpegDecoder;
 use zune_jpeg::errors::DecodeErrors;
@@ -118,6 +118,7 @@ pub fn write(frame: &Frame, quality: u8, out: &mut dyn Write) -> Step<()> {
     } else {
         SamplingFactor::R_4_2_0
     });
+    encoder.set_chroma_subsampling_method(ChromaSubsamplingMethod::Average);
     if let Some(profile) = &frame.header.metadata.profile {
         encoder.add_icc_profile(profile).map_err(failed)?;
     }

@@ -25,6 +25,20 @@ pub fn open(mut input: Input, job: &mut Job) -> Step<Opened> {
     let reader = decoder(&mut input.reader)?;
     let (stored, orientation) =
         (describe(&reader)?, Orientation::of_exif(reader.info().exif_metadata.as_deref()));
+    // ITU-T H.273 numbers sRGB's primaries 1, and the linear and the sRGB curve 8 and 13.
+    let points = reader
+        .info()
+        .coding_independent_code_points
+        .map(|points| (points.color_primaries, points.transfer_function));
+    if stored.metadata.profile.is_none()
+        && job.options.curve.is_none()
+        && !matches!(points, None | Some((1, 8 | 13)))
+    {
+        return Err(unsupported!(
+            "its cICP chunk names colours other than sRGB, and it has no ICC profile to convert by; {} takes its codes as they are",
+            job.option("linear")
+        ));
+    }
     if reader.info().is_animated() {
         job.note("it is animated, and this is its first picture");
     }
@@ -75,6 +89,17 @@ fn describe(reader: &png::Reader<impl BufRead + Seek>) -> Step<Header> {
         _ => (channels >= 3).then_some(Curve::Srgb),
     };
     metadata.profile = profile::suited(info.icc_profile.as_deref(), channels);
+    // A gamma near 2.2 is how older programs say sRGB. Any other becomes a profile, and so is carried or applied.
+    let gamma =
+        info.gama_chunk.filter(|_| info.srgb.is_none() && info.coding_independent_code_points.is_none());
+    if let Some(gamma) =
+        gamma.map(|gamma| 1.0 / gamma.into_value()).filter(|gamma| (1.1..10.0).contains(gamma))
+        && !(2.15..2.25).contains(&gamma)
+        && channels >= 3
+        && metadata.profile.is_none()
+    {
+        metadata.profile = profile::with_gamma(gamma);
+    }
     if metadata.curve == Some(Curve::Linear) && header.texel.encoding() == Encoding::Srgb {
         header.texel = if channels == 3 { Format::Rgb8Unorm } else { Format::Rgba8Unorm }.into();
     }

@@ -10,7 +10,6 @@ pub struct Axes {
     pub space: Vec<usize>,
     pub channels: Option<usize>,
     pub frames: Option<usize>,
-    pub kinds: Option<Vec<String>>,
     /// The step along each axis that has one, in space and then in time, unless none has.
     directions: Option<Vec<Option<[f64; 4]>>>,
     origin: Option<[f64; 4]>,
@@ -48,7 +47,7 @@ impl Axes {
         if !others.is_empty() || !(1..=3).contains(&space.len()) {
             return Err(unsupported!("its axes {sizes:?} are not 1 to 3 of space, with channels and frames"));
         }
-        Ok(Self { space, kinds, ..axes })
+        Ok(Self { space, ..axes })
     }
 
     /// Reads the directions and the origin, whose vectors must have a part for each axis of the space.
@@ -97,7 +96,6 @@ impl Axes {
             space: Vec::new(),
             channels: None,
             frames: None,
-            kinds: None,
             directions,
             origin: origin.map(padded),
             parts,

@@ -63,8 +63,8 @@ pub fn open(mut input: Input, path: &Path, job: &mut Job) -> Step<Opened> {
         frames_first: axes.frames == Some(0),
         channel_kind: axes
             .channels
-            .zip(axes.kinds)
-            .map(|(axis, kinds)| (header.texel.channels(), kinds[axis].clone())),
+            .zip(nrrd.get("kinds"))
+            .map(|(axis, kinds)| (header.texel.channels(), kinds.words()[axis].into())),
     });
     job.note_left_out("header's entries", &nrrd.left_out);
 

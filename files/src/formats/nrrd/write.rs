@@ -76,8 +76,9 @@ pub fn write(header: &Header, frames: Frames<'_>, compress: bool, out: &mut dyn 
 fn channel_kind(header: &Header) -> &str {
     let (channels, entries) = (header.texel.channels(), header.metadata.nrrd.as_ref());
     // These say nothing, so the axis would not read back as channels.
-    let vague =
-        |kind: &str| ["domain", "space", "time", "???", "none"].contains(&kind) || kind.contains('\r');
+    let vague = |kind: &str| {
+        ["domain", "space", "time", "???", "none"].contains(&&*kind.to_lowercase()) || kind.contains('\r')
+    };
     match (entries.and_then(|entries| entries.channel_kind.as_ref()), header.texel.encoding(), channels) {
         (Some((count, kind)), ..) if *count == channels && !vague(kind) => kind,
         (_, Encoding::Srgb | Encoding::Unorm, 3) => "RGB-color",

@@ -55,9 +55,6 @@ impl Page {
             .directories
             .get(index)
             .ok_or_else(|| invalid!("it is truncated: it lacks page {index}"))?;
-        if directory.volume {
-            return Err(unsupported!("it has a volume within one page, and Texelle reads stacks of pages"));
-        }
         decoder.seek_to_image(index).map_err(refused)?;
         let (width, height) = decoder.dimensions().map_err(refused)?;
         let color = decoder.colortype().map_err(refused)?;

@@ -6,7 +6,7 @@ use std::io::{self, BufReader, Read, Seek, SeekFrom};
 
 use tiff::tags::{PhotometricInterpretation, Tag};
 
-use crate::error::{Step, ensure};
+use crate::error::{Step, ensure, unsupported};
 use crate::input::Input;
 
 /// SGI's tag for a volume within one page.
@@ -18,8 +18,6 @@ pub struct Directory {
     pub photometric: u16,
     /// Whether it is a thumbnail, a smaller level of a pyramid, or a mask.
     auxiliary: bool,
-    /// Whether it holds a whole volume.
-    pub volume: bool,
 }
 
 /// What the directories say.
@@ -57,7 +55,7 @@ impl Survey {
             );
 
             let (first, photometric) = (seen.len() == 1, PhotometricInterpretation::BlackIsZero.to_u16());
-            let mut found = Directory { photometric, auxiliary: false, volume: false };
+            let mut found = Directory { photometric, auxiliary: false };
             for (index, entry) in (0..).zip(entries.chunks(entry_bytes as usize)) {
                 let (tag, (count, field)) = (number(&entry[..2]) as u16, entry[4..].split_at(word as usize));
                 // Types 3 and 4 are integers of 2 and 4 bytes.
@@ -73,8 +71,10 @@ impl Survey {
                         .extend((0..width as u64).map(|byte| (start + byte, u8::from(byte == lowest))));
                 } else if tag == Tag::ImageDescription.to_u16() && first && count > word {
                     description = description.or(Some((number(field), count)));
-                } else if tag == IMAGE_DEPTH {
-                    found.volume = number(&field[..width]) > 1;
+                } else if tag == IMAGE_DEPTH && number(&field[..width]) > 1 {
+                    return Err(unsupported!(
+                        "it has a volume within one page, and Texelle reads stacks of pages"
+                    ));
                 } else if tag == Tag::NewSubfileType.to_u16() {
                     // Bit 0 marks a reduced picture, and bit 2 a mask.
                     found.auxiliary |= number(&field[..width]) & 5 != 0;

@@ -1,27 +1,26 @@
 //! `texelle convert`.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::Args;
 use texelle::backend::zeroed;
-use texelle::files::{FileKind, HostTexture};
-use texelle::{AnyDevice, Device, Encoding, Extent, Format, PitchedVolume, TextureDesc, Transform};
+use texelle::files::{Curve, FileKind, Frame, Header};
+use texelle::{AnyDevice, Device, Encoding, Extent, Format, PitchedVolume, Scalar};
 
 use crate::device::{DeviceOption, Job, texels};
 use crate::files::{Input, Output};
 use crate::parse;
 use crate::progress::Progress;
 use crate::terminal::{note, require};
-use crate::values::{fit_channels, note_losses};
+use crate::values::{Wanted, device_can_recode, note_losses, recoding};
 
 /// Write a file as another kind, or in another format
 #[derive(Args)]
 #[command(after_help = "Examples:
   texelle convert head.nii.gz head.npy
-  texelle convert sky.dds sky.ktx2
-  texelle convert sky.dds top.png --slice 2 --level 1
-  texelle convert photo.png photo.exr --format rgba16float
-  texelle convert deep.png photo.png --format rgb8unormsrgb --same-codes
-  texelle convert ct.nrrd slice.png --slice 40 --format r8unorm --window -200,300")]
+  texelle convert stack.tif stack.nii.gz --format float32
+  texelle convert ct.nrrd slice.png --slice 40 --window -200,300
+  texelle convert render.exr render.png --format rgba8unormsrgb
+  texelle convert sky.dds top.png --slice 2 --level 1")]
 pub struct Arguments {
     #[command(flatten)]
     input: Input,
@@ -33,126 +32,155 @@ pub struct Arguments {
     /// This slice of a volume, layer of an array or face of a cube alone, from 0
     #[arg(long, value_name = "N")]
     slice: Option<u32>,
-    /// Store the values in this format, such as r32float or rgba8unorm
-    #[arg(long, value_parser = parse::format)]
-    format: Option<Format>,
+    /// Store the values as this type, such as int16 or float32, or in this format, such as rgba8unormsrgb
+    #[arg(long, value_parser = parse::wanted)]
+    format: Option<Wanted>,
     /// Scale the codes to --format's depth, whether or not either format is sRGB
     #[arg(long, requires = "format")]
     same_codes: bool,
-    /// Map these two values to 0 and 1 on the way to --format, as a viewer of scans does
-    #[arg(long, value_name = "LOW,HIGH", requires = "format", allow_hyphen_values = true, value_parser = window)]
-    window: Option<[f32; 2]>,
+    /// Show these two values as black and white, as a viewer of scans does; in 8 bits, unless --format is given
+    #[arg(long, value_name = "LOW,HIGH", allow_hyphen_values = true, value_parser = window)]
+    window: Option<[f64; 2]>,
     #[command(flatten)]
     device: DeviceOption,
 }
 
-fn window(text: &str) -> Result<[f32; 2], String> {
+fn window(text: &str) -> Result<[f64; 2], String> {
     match parse::numbers(text, &[2], "2")?.0[..] {
-        [low, high] if low as f32 != high as f32 => Ok([low as f32, high as f32]),
+        [low, high] if low != high => Ok([low, high]),
         _ => Err("its two ends are the same".into()),
     }
 }
 
 impl Arguments {
     pub fn run(self) -> Result<()> {
-        let mut texture = self.input.read()?;
-        let whole =
-            self.slice.is_none() && FileKind::from_extension(&self.output.path) == Some(FileKind::Ktx2);
-        if self.level.is_none() && !whole && texture.levels() > 1 {
-            note(format_args!(
-                "this is level 0 of {}; --level picks another, and KTX2 holds all",
-                texture.levels()
-            ));
+        let mut source = self.input.open()?;
+        // Only a change of format needs a device, but one that is named must work.
+        let mut device = self.device.name.as_ref().map(|_| self.device.open()).transpose()?;
+        self.output.write(&self.input, |index| {
+            let frame = self.picked(source.take(index)?)?;
+            let Some((frame, result)) = self.recoding(&frame)? else { return Ok(frame) };
+            if index == 0 {
+                self.output.check(&self.input, &result)?;
+            }
+            let (frame, target) = match self.same_codes {
+                true => (frame.with_header(without_curve(frame.header()))?, without_curve(&result)),
+                false => (frame, result.clone()),
+            };
+            if self.window.is_none() {
+                note_losses(&frame, &target)?;
+            }
+            Ok(self.recode(&frame, &target, &mut device)?.with_header(result)?)
+        })
+    }
+
+    /// The levels and slices that are written.
+    fn picked(&self, mut frame: Frame) -> Result<Frame> {
+        let (whole, levels) =
+            (self.slice.is_none() && self.output.kind() == Some(FileKind::Ktx2), frame.header().levels);
+        if self.level.is_none() && !whole && levels > 1 {
+            note(format_args!("this is level 0 of {levels}; --level picks another, and KTX2 holds all"));
         }
         if self.level.is_some() || !whole {
-            texture = texture.level(self.level.unwrap_or(0))?;
+            frame = frame.level(self.level.unwrap_or(0))?;
         }
-        if let Some(index) = self.slice {
-            texture = slice(&texture, index)?;
-        }
-        // Only a change of format needs a device, but one that is named must work.
-        let device = self.device.name.as_ref().map(|_| self.device.open()).transpose()?;
-        if let Some(format) =
-            self.format.filter(|&format| format != texture.format() || self.window.is_some())
+        Ok(self.slice.map_or(Ok(frame.clone()), |index| frame.slice(index))?)
+    }
+
+    /// The frame to convert and the header of the result, unless the codes stay as they are.
+    fn recoding(&self, frame: &Frame) -> Result<Option<(Frame, Header)>> {
+        let header = frame.header();
+        if header.metadata.palette.is_some()
+            && matches!(self.format, Some(Wanted::Numbers(Scalar::U8) | Wanted::Format(Format::R8Uint)))
         {
-            require!(
-                !format.is_compressed(),
-                "--format {format} is compressed, and Texelle only decodes those"
-            );
-            require!(
-                self.window.is_none() || !format.is_integer(),
-                "--window gives 0 to 1, which {format} would round: name a unorm or float format"
-            );
-            let mut desc = texture.desc().clone();
-            desc.format = format;
-            self.output.check(&desc, texture.levels())?;
-            self.input.check_result(&desc, texture.levels())?;
-            let (device, plain) = (
-                device.map_or_else(|| self.device.open_for(Job::new(texels(&desc), 0)), Ok)?,
-                fit_channels(&texture, format)?.decompressed()?,
-            );
-            let formats = [plain.format(), format]
-                .map(|format| if self.same_codes { without_srgb(format) } else { format });
-            if self.window.is_none() {
-                note_losses(&plain, formats)?;
-            }
-            let levels =
-                (0..plain.levels()).map(|level| convert(&device, &plain.level(level)?, formats, self.window));
-            texture = HostTexture::new(&desc, levels.collect::<Result<_>>()?)?
-                .with_geometry(plain.geometry().cloned())
-                .with_grey(plain.is_grey());
+            // Whole numbers are asked for, and a palette picture's are its indices.
+            let indices = Header::new(header.extent, header.texel);
+            return Ok(Some((frame.with_header(indices.clone())?, indices)));
         }
-        self.output.write(&texture)
+        let wanted = match (self.format, self.window) {
+            (Some(wanted), _) => wanted,
+            (None, None) => return Ok(None),
+            (None, Some(_)) => {
+                let format = Format::from_channels(
+                    frame.without_palette()?.header().texel.channels(),
+                    8,
+                    Encoding::Unorm,
+                );
+                require!(
+                    format.is_some(),
+                    "--window needs a --format for the {} of this source",
+                    header.texel
+                );
+                Wanted::Format(format.unwrap_or(Format::R8Unorm))
+            }
+        };
+        let (frame, mut result) = recoding(frame, Some(wanted), self.output.kind())?;
+        require!(
+            self.window.is_none() || !matches!(result.texel.encoding(), Encoding::Uint | Encoding::Sint),
+            "--window gives 0 to 1, which {} would round: name a unorm or float format",
+            result.texel
+        );
+        if self.same_codes {
+            result.metadata.curve =
+                frame.header().metadata.curve.filter(|_| result.texel.scalar() == Scalar::U16);
+        } else if self.window.is_some() && result.metadata.curve == Some(Curve::Linear) {
+            // The codes are meant to be shown as they are.
+            result.metadata.curve = None;
+        }
+        Ok(Some((frame.decompressed()?, result)))
+    }
+
+    fn recode(&self, frame: &Frame, target: &Header, device: &mut Option<AnyDevice>) -> Result<Frame> {
+        let (header, _progress) = (frame.header(), (target.frames == 1).then(|| Progress::new("converting")));
+        if let Some([low, high]) = self.window {
+            let has_alpha = header.metadata.grey || header.texel.channels() == 4;
+            let colours =
+                if has_alpha { header.texel.channels().max(2) - 1 } else { header.texel.channels() };
+            let window = |values: &mut [f64]| {
+                values[..colours].iter_mut().for_each(|value| *value = (*value - low) / (high - low))
+            };
+            return Ok(frame.adjusted(target.texel, &target.metadata, window)?);
+        }
+        let Some((from, to)) = header
+            .texel
+            .format()
+            .zip(target.texel.format())
+            .filter(|(from, to)| from != to && device_can_recode(header, target))
+        else {
+            return Ok(frame.converted(target.texel, &target.metadata)?);
+        };
+        let job = Job::new(texels(header), 0);
+        let opened = device.take().map_or_else(|| self.device.open_for(job), Ok)?;
+        let device = device.insert(opened);
+        let levels =
+            (0..header.levels).map(|level| convert(device, frame.level(level)?.as_bytes(), from, to));
+        Ok(Frame::new(target.clone(), levels.collect::<Result<_>>()?)?)
     }
 }
 
-fn slice(texture: &HostTexture, index: u32) -> Result<HostTexture> {
-    let (extent, format) = (texture.extent(), texture.format());
-    let desc = TextureDesc::new(Extent::new(extent.to_array(), extent.dimensions().min(2)), format);
-    let mut slices = texture.as_bytes().chunks(format.size_of(desc.extent) as usize);
-    ensure!((index as usize) < slices.len(), "there is no slice {index}: the last is {}", slices.len() - 1);
-    let shift = Transform::translation([0.0, 0.0, index.into()]);
-    let geometry = texture.geometry().and_then(|geometry| geometry.warped(&shift));
-    Ok(HostTexture::from_texels(&desc, slices.nth(index as usize).unwrap_or_default())?
-        .with_geometry(geometry)
-        .with_grey(texture.is_grey()))
-}
-
-/// The format with the same codes, taken as linear.
-fn without_srgb(format: Format) -> Format {
-    match format.encoding() {
-        Encoding::Srgb if format.is_bgra() => Format::Bgra8Unorm,
-        Encoding::Srgb => Format::from_channels(format.channels(), 8, Encoding::Unorm).unwrap_or(format),
-        _ => format,
-    }
+/// The header of the same codes, taken as linear.
+fn without_curve(header: &Header) -> Header {
+    let linear =
+        header.texel.format().filter(|format| format.encoding() == Encoding::Srgb).and_then(|format| {
+            if format.is_bgra() {
+                Some(Format::Bgra8Unorm)
+            } else {
+                Format::from_channels(format.channels(), 8, Encoding::Unorm)
+            }
+        });
+    let mut header = header.clone();
+    (header.texel, header.metadata.curve) = (linear.map_or(header.texel, Into::into), None);
+    header
 }
 
 /// Converts texels as lines, so that no size is too large for the device.
-fn convert(
-    device: &AnyDevice,
-    texture: &HostTexture,
-    [from, to]: [Format; 2],
-    window: Option<[f32; 2]>,
-) -> Result<Vec<u8>> {
+fn convert(device: &AnyDevice, texels: &[u8], from: Format, to: Format) -> Result<Vec<u8>> {
     const BATCH: usize = 1 << 22;
-    let (texels, colours) = (texture.as_bytes(), if texture.is_grey() { 1 } else { from.channels().min(3) });
-    let (count, progress) = (texels.len() / from.bytes(), Progress::new("converting"));
-    let mut bytes = zeroed::<u8>(count as u64 * to.bytes() as u64)?;
-    let batches = texels.chunks(BATCH * from.bytes()).zip(bytes.chunks_mut(BATCH * to.bytes()));
-    for (index, (source, result)) in batches.enumerate() {
-        progress.set((index * BATCH) as u64, count as u64);
+    let mut bytes = zeroed::<u8>((texels.len() / from.bytes()) as u64 * to.bytes() as u64)?;
+    for (source, result) in texels.chunks(BATCH * from.bytes()).zip(bytes.chunks_mut(BATCH * to.bytes())) {
         let line = Extent::d1((source.len() / from.bytes()) as u32);
-        let (mut source, mut converted) = (device.volume_from(line, from, source)?, device.volume(line, to)?);
-        if let Some([low, high]) = window {
-            let mut floats = device.volume(line, Format::Rgba32Float)?;
-            device.convert(&source, &mut floats)?;
-            let mut values = floats.to_vec::<[f32; 4]>()?;
-            let windowed = values.iter_mut().flat_map(|texel| &mut texel[..colours]);
-            windowed.for_each(|value| *value = (*value - low) / (high - low));
-            floats.write(&values)?;
-            source = floats;
-        }
-        device.convert(&source, &mut converted)?;
+        let mut converted = device.volume(line, to)?;
+        device.convert(&device.volume_from(line, from, source)?, &mut converted)?;
         converted.read(result)?;
     }
     Ok(bytes)

@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 use clap::Args;
-use texelle::{AnyDevice, Device, Error, Filter, Precision, SamplerDesc, TextureDesc};
+use texelle::files::Header;
+use texelle::{AnyDevice, Device, Error, Filter, Precision, SamplerDesc};
 
 use crate::terminal::{Usage, note};
 
@@ -53,7 +54,7 @@ impl Job {
     }
 
     /// Taking so many samples of a source.
-    pub fn sampling(samples: u64, source: &TextureDesc, sampler: &SamplerDesc) -> Self {
+    pub fn sampling(samples: u64, source: &Header, sampler: &SamplerDesc) -> Self {
         let width = |filter| match filter {
             Filter::Nearest => 1,
             Filter::Linear => 2,
@@ -61,28 +62,28 @@ impl Job {
         };
         let taps =
             width(sampler.mag_filter).max(width(sampler.min_filter)).pow(source.extent.dimensions() as u32);
-        let numbers = taps * u64::from(sampler.anisotropy) * source.format.channels() as u64;
+        let numbers = taps * u64::from(sampler.anisotropy) * source.texel.channels() as u64;
         Self { exact: sampler.precision == Precision::Exact, ..Self::new(samples, numbers) }
     }
 
     /// Making the mips of a source, with a box or with a Gaussian of this sigma.
-    pub fn mips(source: &TextureDesc, sigma: Option<f64>) -> Self {
+    pub fn mips(source: &Header, sigma: Option<f64>) -> Self {
         let width = sigma.map_or(2, |sigma| (6.0 * sigma).ceil() as u64);
         let axes = source.extent.dimensions() as u32;
-        Self::new(texels(source) / ((1 << axes) - 1), width.pow(axes) * source.format.channels() as u64)
+        Self::new(texels(source) / ((1 << axes) - 1), width.pow(axes) * source.texel.channels() as u64)
     }
 
     /// The same after the prefilter of a spline, if there is one.
-    pub fn after_prefilter(self, prefilters: bool, source: &TextureDesc) -> Self {
+    pub fn after_prefilter(self, prefilters: bool, source: &Header) -> Self {
         let prefilter =
-            Self::new(if prefilters { texels(source) } else { 0 }, 16 * source.format.channels() as u64);
+            Self::new(if prefilters { texels(source) } else { 0 }, 16 * source.texel.channels() as u64);
         Self { core_seconds: self.core_seconds + prefilter.core_seconds, ..self }
     }
 }
 
-/// Those of all layers.
-pub fn texels(desc: &TextureDesc) -> u64 {
-    desc.extent.count() * u64::from(desc.layers)
+/// Those of all layers and frames.
+pub fn texels(header: &Header) -> u64 {
+    (header.extent.count() * u64::from(header.images())).saturating_mul(header.frames)
 }
 
 /// Does `work` on the device, or on the CPU backend if it is past the device's limits or memory.

@@ -3,11 +3,12 @@
 use anyhow::Result;
 use clap::Args;
 use serde_json::{Value, json};
-use texelle::files::{HostTexture, Space};
+use texelle::Encoding;
+use texelle::files::{Alpha, Header, Space};
 
 use crate::files::Input;
 use crate::terminal::print;
-use crate::values::{Statistics, statistics};
+use crate::values::{Statistics, tally};
 
 /// Tell what a file holds
 #[derive(Args)]
@@ -21,47 +22,63 @@ pub struct Arguments {
     /// Print a JSON object
     #[arg(long)]
     json: bool,
-    /// Add the least, greatest and mean finite value of each channel
+    /// Decode the texels, and add the least, greatest and mean finite value of each channel
     #[arg(long)]
     stats: bool,
 }
 
 impl Arguments {
     pub fn run(self) -> Result<()> {
-        let texture = self.input.read()?;
-        let mut facts = facts(&texture)?;
+        let mut source = self.input.open_to_describe(self.stats)?;
+        let header = source.reader.header().clone();
+        let mut facts = facts(&header);
         if self.stats {
-            let channels = statistics(&texture)?;
+            let mut channels = Vec::new();
+            for index in 0..header.frames {
+                tally(&source.take(index)?, &mut channels)?;
+            }
             let each = |value: fn(&Statistics) -> f64| channels.iter().map(value).collect();
-            facts.push(("min", each(|channel| channel.min.into())));
-            facts.push(("max", each(|channel| channel.max.into())));
+            facts.push(("min", each(|channel| channel.min)));
+            facts.push(("max", each(|channel| channel.max)));
             facts.push(("mean", each(|channel| channel.sum / channel.count as f64)));
         }
         if self.json {
-            facts.push(("notes", json!(texture.notes())));
+            facts.push(("notes", json!(source.reader.notes())));
             return print(format_args!("{:#}", Value::from_iter(facts)));
         }
         for (name, value) in facts {
-            let value = if name == "size" { texture.extent().to_string() } else { plain(&value) };
+            let value = if name == "size" { header.extent.to_string() } else { plain(&value) };
             print(format_args!("{name:12}{value}"))?;
         }
         Ok(())
     }
 }
 
-fn facts(texture: &HostTexture) -> Result<Vec<(&'static str, Value)>> {
-    let axes = texture.shape().dimensions();
-    let levels = (0..texture.levels()).map(|level| Ok(texture.level(level)?.as_bytes().len()));
+fn facts(header: &Header) -> Vec<(&'static str, Value)> {
+    let (axes, metadata) = (header.shape.dimensions(), &header.metadata);
     let mut facts = vec![
-        ("shape", json!(texture.shape().name())),
-        ("size", json!(texture.extent().to_array()[..axes])),
-        ("layers", json!(texture.layers())),
-        ("levels", json!(texture.levels())),
-        ("format", json!(texture.format().to_string())),
-        ("channels", json!(texture.format().channels())),
-        ("bytes", json!(levels.sum::<Result<usize>>()?)),
+        ("shape", json!(header.shape.name())),
+        ("size", json!(header.extent.to_array()[..axes])),
+        ("layers", json!(header.layers)),
+        ("levels", json!(header.levels)),
+        ("frames", json!(header.frames)),
+        ("format", json!(header.texel.to_string())),
+        ("channels", json!(header.texel.channels())),
+        ("bytes", json!(header.frame_bytes().saturating_mul(header.frames))),
     ];
-    if let Some(geometry) = texture.geometry() {
+    if let Some(time) = &header.time_step {
+        facts.push(("time_step", json!(time.step)));
+        facts.extend(time.unit.as_ref().map(|unit| ("time_unit", json!(unit))));
+    }
+    let srgb = header.has_hidden_curve() || header.texel.encoding() == Encoding::Srgb;
+    let colours = if metadata.profile.is_some() { Some("ICC profile") } else { srgb.then_some("sRGB") };
+    facts.extend(colours.map(|colours| ("colours", json!(colours))));
+    facts.extend(
+        (metadata.alpha != Alpha::None)
+            .then(|| ("alpha", json!(format!("{:?}", metadata.alpha).to_lowercase()))),
+    );
+    facts.extend(metadata.labels.then_some(("labels", json!(true))));
+    if let Some(geometry) = &header.geometry {
         facts.push(("spacing", json!(geometry.spacing()[..axes])));
         facts.extend(geometry.unit.as_ref().map(|unit| ("unit", json!(unit))));
         if geometry.space != Space::Grid {
@@ -70,7 +87,7 @@ fn facts(texture: &HostTexture) -> Result<Vec<(&'static str, Value)>> {
             facts.push(("directions", json!(geometry.directions[..axes])));
         }
     }
-    Ok(facts)
+    facts
 }
 
 /// A fact as people write it.

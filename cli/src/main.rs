@@ -7,8 +7,10 @@ mod device;
 mod devices;
 mod files;
 mod info;
+mod matrix;
 mod mips;
 mod parse;
+mod points;
 mod progress;
 mod sample;
 mod sampler;
@@ -58,7 +60,8 @@ commands! {
     after_help = "Examples:
   texelle devices
   texelle info head.nii.gz
-  texelle warp photo.jpg turned.png --rotate 30 --filter cubic
+  texelle warp head.nii.gz fine.nii.gz --spacing 1
+  texelle warp photo.jpg small.jpg --size 50%
   texelle help warp
 
 Exit status: 0 done, 1 failed, 2 wrong usage."

@@ -1,6 +1,8 @@
 //! The values of options.
 
-use texelle::{Extent, Format, Shape};
+use texelle::{Extent, Format, Scalar, Shape};
+
+use crate::values::Wanted;
 
 /// `W`, `WxH` or `WxHxD`.
 pub fn size(text: &str) -> Result<Extent, String> {
@@ -19,6 +21,33 @@ pub fn size(text: &str) -> Result<Extent, String> {
 pub fn format(text: &str) -> Result<Format, String> {
     let names = || Format::ALL.iter().map(Format::to_string).collect::<Vec<_>>().join(", ");
     text.parse().map_err(|_| format!("the formats are {}", names()))
+}
+
+/// A format, or NumPy's name for a type of number.
+pub fn wanted(text: &str) -> Result<Wanted, String> {
+    use Scalar::*;
+    const TYPES: [(&str, Scalar); 11] = [
+        ("uint8", U8),
+        ("int8", I8),
+        ("uint16", U16),
+        ("int16", I16),
+        ("uint32", U32),
+        ("int32", I32),
+        ("uint64", U64),
+        ("int64", I64),
+        ("float16", F16),
+        ("float32", F32),
+        ("float64", F64),
+    ];
+    if let Some(&(_, scalar)) = TYPES.iter().find(|(name, _)| name.eq_ignore_ascii_case(text)) {
+        return Ok(Wanted::Numbers(scalar));
+    }
+    match format(text)
+        .map_err(|formats| format!("the types are {}, and {formats}", TYPES.map(|row| row.0).join(", ")))?
+    {
+        format if format.is_compressed() => Err("it is compressed, and Texelle only decodes those".into()),
+        format => Ok(Wanted::Format(format)),
+    }
 }
 
 pub fn shape(text: &str) -> Result<Shape, String> {
@@ -50,4 +79,9 @@ pub fn numbers(text: &str, counts: &[usize], expected: &str) -> Result<Numbers, 
         count if counts.contains(&count) => Ok(Numbers(numbers)),
         count => Err(format!("it has {count} numbers, not {expected}")),
     }
+}
+
+/// The text in a file that a user saved, in UTF-8 or, with its byte order mark, UTF-16.
+pub fn text_of(bytes: &[u8]) -> String {
+    encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n").replace('−', "-")
 }

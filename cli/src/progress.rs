@@ -1,4 +1,4 @@
-//! Progress on a terminal, and stopping cleanly at Ctrl-C.
+//! Progress on a terminal, and stopping cleanly at Ctrl-C or another signal.
 
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
@@ -6,8 +6,7 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressState, ProgressStyle};
-use signal_hook::consts::{SIGINT, SIGTERM};
-use signal_hook::flag;
+use signal_hook::{consts, flag};
 
 /// A line on stderr, if that is a terminal, for as long as this lives. Short work never shows it.
 pub struct Progress(ProgressBar);
@@ -52,38 +51,59 @@ struct Signals {
 
 static SIGNALS: LazyLock<Signals> = LazyLock::new(|| {
     let signals = Signals { fatal: Arc::new(true.into()), received: Arc::default() };
-    for signal in [SIGINT, SIGTERM] {
-        // The second action makes a second signal fatal. If none can be registered, the first one is.
+    // A write past the limit on file size then fails like any other, and does not end the process.
+    #[cfg(unix)]
+    flag::register(consts::SIGXFSZ, Arc::default()).ok();
+    for signal in stopping_signals() {
+        // If the action cannot be registered, the signal stays fatal.
         flag::register_conditional_default(signal, signals.fatal.clone())
-            .and_then(|_| flag::register(signal, signals.fatal.clone()))
             .and_then(|_| flag::register_usize(signal, signals.received.clone(), signal as usize))
             .ok();
     }
     signals
 });
 
+/// The signals that ask the process to end, but for those that it was started to ignore, as by `nohup`.
+#[cfg(unix)]
+fn stopping_signals() -> impl Iterator<Item = i32> {
+    [consts::SIGINT, consts::SIGTERM, consts::SIGHUP, consts::SIGQUIT].into_iter().filter(|&signal| {
+        // SAFETY: all zeros are a valid `sigaction`, and with no new action the call only fills in the current one.
+        unsafe {
+            let mut action: libc::sigaction = std::mem::zeroed();
+            libc::sigaction(signal, std::ptr::null(), &mut action) != 0
+                || action.sa_sigaction != libc::SIG_IGN
+        }
+    })
+}
+
+#[cfg(not(unix))]
+fn stopping_signals() -> impl Iterator<Item = i32> {
+    [consts::SIGINT, consts::SIGTERM].into_iter()
+}
+
 /// The signal that asked work to stop, if one has.
 pub fn signal() -> Option<u8> {
     Some(SIGNALS.received.load(SeqCst) as u8).filter(|&signal| signal != 0)
 }
 
-/// While this lives, Ctrl-C does not end the process, but asks the work to stop and clean up.
-pub struct Interruptible(());
+/// Breaks once a signal has asked work to stop.
+pub fn check_signal() -> ControlFlow<()> {
+    if signal().is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+}
+
+/// While this lives, a signal does not end the process, but asks the work to stop and clean up.
+pub struct Interruptible {
+    was_fatal: bool,
+}
 
 impl Interruptible {
     pub fn new() -> Self {
-        SIGNALS.fatal.store(false, SeqCst);
-        Self(())
-    }
-
-    /// Breaks once the user has asked to stop.
-    pub fn check(&self) -> ControlFlow<()> {
-        if signal().is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        Self { was_fatal: SIGNALS.fatal.swap(false, SeqCst) }
     }
 }
 
 impl Drop for Interruptible {
     fn drop(&mut self) {
-        SIGNALS.fatal.store(true, SeqCst);
+        SIGNALS.fatal.store(self.was_fatal, SeqCst);
     }
 }

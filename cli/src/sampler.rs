@@ -2,23 +2,25 @@
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use texelle::{Address, Filter, LevelFilter, Precision, SamplerDesc, Shape};
+use texelle::files::{Alpha, FileKind, Frame, Header, Texel};
+use texelle::{Address, Encoding, Filter, LevelFilter, Outside, Precision, SamplerDesc, Scalar};
 
 use crate::parse;
 use crate::terminal::{note, require};
+use crate::values::tally;
 
 #[derive(Args)]
 #[command(next_help_heading = "Sampling")]
 pub struct SamplerOptions {
-    /// How texels are blended; bspline smooths, and cubic interpolates as SciPy's order 3 does
-    #[arg(long, value_enum, default_value = "linear")]
-    filter: FilterName,
-    /// What lies beyond the ends: one mode, or one for each axis, x first
-    #[arg(long, value_enum, value_name = "MODE", value_delimiter = ',', default_value = "edge")]
+    /// How texels are blended [default: label for a map of labels, else linear]
+    #[arg(long, value_enum)]
+    filter: Option<FilterName>,
+    /// What lies beyond the ends: one mode, or one for each axis, x first [default: fill; in sample without --border, edge]
+    #[arg(long, value_enum, value_name = "MODE", value_delimiter = ',')]
     address: Vec<AddressName>,
-    /// The value beyond a border axis: one for all channels, or one for each; pictures take 0 to 1 [default: 0]
+    /// The value beyond the source: one for all channels, or one for each; pictures take 0 to 1 [default: 0]
     #[arg(long, value_name = "V[,V,V,V]", allow_hyphen_values = true, value_parser = border)]
-    border: Option<[f32; 4]>,
+    pub border: Option<[f64; 4]>,
     /// exact gives the same bits on every device; hardware uses the texture units
     #[arg(long, value_enum, default_value = "exact")]
     precision: PrecisionName,
@@ -41,18 +43,35 @@ pub struct SamplerOptions {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum FilterName {
+    /// The texel that is nearest
     Nearest,
+    /// Two texels an axis, by their distance
     Linear,
-    Bspline,
+    /// The label that linear blending would give the most weight; it invents none
+    Label,
+    /// The smooth curve through the texels, as SciPy's order 3 and ITK's B-spline
     Cubic,
+    /// A quicker curve through the texels, as Pillow's bicubic
     CatmullRom,
+    /// The cubic B-spline alone, which smooths
+    Bspline,
+    /// The sharpest, for resizing alone
+    Lanczos,
+    /// The mean by area, for resizing alone
+    Box,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum AddressName {
+pub enum AddressName {
+    /// The value of --border, which is not blended into the source
+    Fill,
+    /// The texel at the edge
     Edge,
+    /// The value of --border, which fades in over the last texel
     Border,
+    /// The source again
     Repeat,
+    /// The source mirrored
     Mirror,
 }
 
@@ -68,9 +87,9 @@ enum LevelFilterName {
     Linear,
 }
 
-fn border(text: &str) -> Result<[f32; 4], String> {
+fn border(text: &str) -> Result<[f64; 4], String> {
     let number = |part: &str| part.trim().parse().map_err(|_| format!("{part:?} is not a number"));
-    match text.split(',').map(number).collect::<Result<Vec<f32>, _>>()?[..] {
+    match text.split(',').map(number).collect::<Result<Vec<f64>, _>>()?[..] {
         [all] => Ok([all; 4]),
         [r, g] => Ok([r, g, 0.0, 1.0]),
         [r, g, b] => Ok([r, g, b, 1.0]),
@@ -91,16 +110,81 @@ impl FilterName {
         match self {
             Self::Nearest => Filter::Nearest,
             Self::Linear => Filter::Linear,
+            Self::Label => Filter::Label,
+            Self::Lanczos => Filter::Lanczos,
+            Self::Box => Filter::Box,
             Self::Bspline | Self::Cubic => Filter::BSpline,
             Self::CatmullRom => Filter::CatmullRom,
         }
     }
 }
 
+/// Whether a source holds labels: its file says so, or it is a scan or a palette picture that plainly does.
+pub fn holds_labels(frame: &Frame, kind: FileKind) -> bool {
+    let header = frame.header();
+    let integers = matches!(header.texel.encoding(), Encoding::Uint | Encoding::Sint);
+    // TIFF has no way to tell 8-bit grey from counts, so a stack or a spacing marks a scan.
+    let tiff_scan = kind == FileKind::Tiff
+        && (header.extent.depth() > 1 || header.frames > 1 || header.geometry.is_some());
+    let may_be = (integers || tiff_scan) && !matches!(kind, FileKind::Ktx2 | FileKind::Dds);
+    let plainly = !header.metadata.labels && may_be && frame.is_piecewise_constant();
+    if plainly {
+        note(
+            "the source is made of regions of one value, so they are taken as labels; --filter linear blends them",
+        );
+    }
+    header.metadata.labels || plainly
+}
+
+/// The frame with its labels as the integers that the filter takes.
+pub fn as_labels(frame: &Frame) -> Result<Frame> {
+    let (frame, mut header) = (frame.decompressed()?, frame.header().clone());
+    let (texel, channels) = (header.texel.decompressed(), header.texel.channels());
+    match texel.encoding() {
+        Encoding::Uint | Encoding::Sint => Ok(frame),
+        Encoding::Float => {
+            let (mut statistics, count) = (Vec::new(), header.extent.count() * u64::from(header.images()));
+            tally(&frame, &mut statistics)?;
+            let whole = statistics
+                .iter()
+                .all(|c| !c.fractions && c.count == count && c.min.abs().max(c.max) <= i32::MAX.into());
+            require!(
+                whole,
+                "the filter label takes whole numbers, and this source has others; give --filter nearest or linear"
+            );
+            Ok(frame.converted(Texel::numbers(Scalar::I32, channels), &header.metadata)?)
+        }
+        _ => {
+            require!(
+                channels == 1,
+                "the filter label takes integers, not {texel}; --filter nearest invents no colours either"
+            );
+            header.texel = Texel::numbers(texel.scalar(), 1);
+            Ok(frame.with_header(header)?)
+        }
+    }
+}
+
+/// The inverse of [`as_labels`], for a result that was made from a source with such texels.
+pub fn from_labels(labels: &Frame, source: Texel) -> Result<Frame> {
+    let (mut header, texel) = (labels.header().clone(), source.decompressed());
+    if texel.encoding() == Encoding::Float {
+        return Ok(labels.converted(texel, &header.metadata)?);
+    }
+    header.texel = texel;
+    Ok(labels.with_header(header)?)
+}
+
 impl SamplerOptions {
+    /// The filter that was asked for, or else the one that suits the source.
+    pub fn filter(&self, is_labels: impl FnOnce() -> bool) -> Filter {
+        self.filter
+            .map_or_else(|| if is_labels() { Filter::Label } else { Filter::Linear }, FilterName::filter)
+    }
+
     /// Whether the source must be prefiltered.
     pub fn prefilters(&self) -> bool {
-        self.filter == FilterName::Cubic
+        self.filter == Some(FilterName::Cubic)
     }
 
     /// Whether an option is given that means nothing without mip levels.
@@ -108,12 +192,20 @@ impl SamplerOptions {
         self.anisotropy > 1 || self.lod_bias != 0.0 || self.lod_range.is_some() || self.min_filter.is_some()
     }
 
-    /// The sampler for a source of this shape, with or without mip levels.
-    pub fn desc(&self, shape: Shape, mips: bool) -> Result<SamplerDesc> {
-        let (modes, axes) = (self.address.len(), shape.dimensions());
+    /// The sampler for such a source, with or without mip levels. `usual` is the mode if no option implies one.
+    pub fn desc(
+        &self,
+        source: &Header,
+        filter: Filter,
+        usual: AddressName,
+        mips: bool,
+    ) -> Result<SamplerDesc> {
+        let usual = [if self.border.is_some() { AddressName::Fill } else { usual }];
+        let (modes, shape) = (if self.address.is_empty() { &usual[..] } else { &self.address }, source.shape);
+        let (count, axes) = (modes.len(), shape.dimensions());
         require!(
-            modes == 1 || modes == axes,
-            "--address has {modes} modes for the {axes} axes of a {shape} source"
+            count == 1 || count == axes,
+            "--address has {count} modes for the {axes} axes of a {shape} source"
         );
         require!(
             !(mips && self.prefilters() || self.min_filter == Some(FilterName::Cubic)),
@@ -123,26 +215,38 @@ impl SamplerOptions {
             !(shape.is_cube() && self.prefilters()),
             "the filter cubic needs axes, which a cube lacks; catmull-rom interpolates too"
         );
-        if self.border.is_some() && !self.address.contains(&AddressName::Border) {
-            note("--border does not reach beyond the source's edges without --address border");
+        let blends_border = modes.contains(&AddressName::Border);
+        if self.border.is_some() && !blends_border && !modes.contains(&AddressName::Fill) {
+            note("--border has no effect with that --address");
         }
         if self.prefilters()
+            && blends_border
             && self.border.is_some_and(|border| !border.iter().all(|value| value.is_finite()))
         {
             note(
-                "the filter cubic spreads a border that is not finite 15 texels inward; catmull-rom does not",
+                "the filter cubic spreads a border that is not finite 15 texels inward; --address fill does not",
             );
         }
-        let address = std::array::from_fn(|axis| match self.address[axis.min(modes - 1)] {
+        let (modes, filling) =
+            ([0, 1, 2].map(|axis| modes[axis.min(count - 1)]), SamplerDesc::new(filter).fill(0.0));
+        let address = modes.map(|mode| match mode {
+            AddressName::Fill => filling.address[0],
             AddressName::Edge => Address::ClampToEdge,
             AddressName::Border => Address::ClampToBorder,
             AddressName::Repeat => Address::Repeat,
             AddressName::Mirror => Address::MirrorRepeat,
         });
         let [least, greatest] = self.lod_range.unwrap_or([0.0, f32::INFINITY]);
-        Ok(SamplerDesc::new(self.filter.filter())
-            .min_filter(self.min_filter.unwrap_or(self.filter).filter())
+        let sampler = SamplerDesc::new(filter);
+        let sampler = if source.metadata.alpha == Alpha::Straight && !filter.picks() {
+            sampler.straight_alpha()
+        } else {
+            sampler
+        };
+        Ok(sampler
+            .min_filter(self.min_filter.map_or(filter, FilterName::filter))
             .level_filter(match self.mip_filter {
+                _ if filter == Filter::Label => LevelFilter::Nearest,
                 LevelFilterName::Nearest => LevelFilter::Nearest,
                 LevelFilterName::Linear => LevelFilter::Linear,
             })
@@ -151,6 +255,9 @@ impl SamplerOptions {
                 PrecisionName::Hardware => Precision::Hardware,
             })
             .address_per_axis(address)
+            .outside_per_axis(
+                modes.map(|mode| if mode == AddressName::Fill { Outside::Fill } else { Outside::Extend }),
+            )
             .border(self.border.unwrap_or_default())
             .anisotropy(self.anisotropy)
             .lod_bias(self.lod_bias as f32)

@@ -1,8 +1,10 @@
 //! Results on stdout, messages on stderr, and the exit status.
 
+use std::collections::BTreeSet;
 use std::fmt::{self, Display};
 use std::io::{self, Write};
 use std::process::ExitCode;
+use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result};
 
@@ -16,10 +18,13 @@ pub fn print(line: impl Display) -> Result<()> {
     }
 }
 
-/// Tells the user of something that is no failure.
+/// Tells the user of something that is no failure, once, though each frame of a series may give cause.
 pub fn note(message: impl Display) {
-    // With stderr closed there is nobody to tell.
-    writeln!(io::stderr(), "note: {message}").ok();
+    static TOLD: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    if TOLD.lock().unwrap_or_else(PoisonError::into_inner).insert(message.to_string()) {
+        // With stderr closed there is nobody to tell.
+        writeln!(io::stderr(), "note: {message}").ok();
+    }
 }
 
 /// Arguments that do not go together, or with their file. The exit status is 2.

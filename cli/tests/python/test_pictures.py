@@ -108,7 +108,7 @@ def test_jpeg_is_read_whole_or_refused(mode: str, progressive: bool) -> None:
     whole = Path("a.JPG").read_bytes()
     for length in [100, len(whole) * 2 // 3, len(whole) - 40, len(whole) - 5]:
         Path("cut.jpg").write_bytes(whole[:length])
-        assert "truncated" in texelle("info", "cut.jpg", status=1)
+        assert "truncated" in texelle("info", "cut.jpg", "--stats", status=1)
 
 
 @pytest.mark.parametrize("dtype", ["u1", "u2", "i2", "u4", "f2", "f4", "f8"])
@@ -117,7 +117,7 @@ def test_jpeg_is_read_whole_or_refused(mode: str, progressive: bool) -> None:
 )
 def test_tiff_stacks(dtype: str, options: dict[str, Any]) -> None:
     tifffile.imwrite("a.tif", stack := noise(dtype, 5, 20, 18), **options)
-    assert_array_equal(read("a.tif"), stack.astype("f4" if dtype == "f8" else dtype), strict=True)
+    assert_array_equal(read("a.tif"), stack, strict=True)
 
 
 def test_tiff_planes_bits_and_lzw() -> None:

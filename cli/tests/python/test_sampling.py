@@ -58,7 +58,9 @@ def test_gradients_follow_the_channels() -> None:
 @pytest.mark.parametrize("name", ["linear", "cubic"])
 def test_warp_through_a_field(name: str) -> None:
     np.save("field.npy", field := noise("f8", 4, 5, 6, 3) / 25 - 2)
-    values = output("warp", "volume.npy", "out.npy", "--field", "field.npy", "--filter", name)
+    values = output(
+        "warp", "volume.npy", "out.npy", "--field", "field.npy", "--filter", name, "--address", "edge"
+    )
     assert_allclose(values, scipy_sample(VOLUME, centres(4, 5, 6) + field, name), atol=TOLERANCE)
 
 
@@ -66,7 +68,15 @@ def test_warp_through_a_homography() -> None:
     np.save("image.npy", VOLUME[0])
     matrix = np.array([[-1, 0.25, 11], [0.125, 1, -1], [0.015625, 0.03125, 1]])
     values = output(
-        "warp", "image.npy", "out.npy", "--matrix", ",".join(map(str, matrix.flat)), "--size", "7x8"
+        "warp",
+        "image.npy",
+        "out.npy",
+        "--matrix",
+        ",".join(map(str, matrix.flat)),
+        "--size",
+        "7x8",
+        "--address",
+        "edge",
     )
     mapped = centres(8, 7) @ matrix[:, :2].T + matrix[:, 2]
     assert_allclose(values, scipy_sample(VOLUME[0], mapped[..., :2] / mapped[..., 2:]), atol=TOLERANCE)

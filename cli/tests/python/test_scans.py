@@ -8,15 +8,10 @@ import nrrd
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.spatial.transform import Rotation
 
-from .conftest import Array, noise, outside, read, texelle
+from .conftest import OBLIQUE, Array, noise, outside, read, texelle
 
-TYPES = ["u1", "i1", "u2", "i2", "u4", "i4", "f4"]
-
-OBLIQUE = np.eye(4)
-OBLIQUE[:3, :3] = Rotation.from_rotvec([0.3, -2.0, 0.5]).as_matrix() * [0.5, 2, -3]
-OBLIQUE[:3, 3] = [10, -20, 30]
+TYPES = ["u1", "i1", "u2", "i2", "u4", "i4", "f4", "u8", "i8", "f8"]
 
 
 def nifti(path: object) -> Any:
@@ -81,9 +76,10 @@ def test_a_quaternion_alone_places_a_scan(name: str, version: int) -> None:
 @pytest.mark.parametrize(
     "command",
     [
-        "warp --size 5x9x4",
-        "warp --rotate 20 --axis 1,2,3 --size 4x4x2",
-        "warp --matrix 1,0.2,0,2,0,2,0,1,0,0,-1,6 --size 4x4x4",
+        "warp --size 5x9x4 --no-antialias",
+        "warp --spacing 1,3,4 --no-antialias",
+        "warp --rotate 20 --axis 1,2,3 --size 4x4x2 --move-grid",
+        "warp --matrix 1,0.2,0,2,0,2,0,1,0,0,-1,6 --size 4x4x4 --move-grid",
         "mips --level 2",
     ],
 )
@@ -111,9 +107,9 @@ def test_a_resampled_scan_stays_where_it_was(command: str) -> None:
 @outside("**/*.nii", "**/*.nii.gz")
 def test_outside_nifti(path: Path) -> None:
     image = nifti(path)
-    frames = image.get_fdata().reshape(*image.shape[:3], -1).astype("f4")
+    frames = image.get_fdata().reshape(*image.shape[:3], -1).astype(read(path).dtype)
     last = frames.shape[3] - 1
-    assert_array_equal(read(path).T, frames[..., 0])
+    assert_array_equal(read(path).T.reshape(frames.shape), frames)
     texelle("convert", path, "a.nii", "--frame", last)
     texelle("convert", path, "a.nrrd", "--frame", last)
     values, header = nrrd.read("a.nrrd")
@@ -132,7 +128,7 @@ def test_outside_nrrd(path: Path) -> None:
         return
     texelle("convert", path, "a.nrrd")
     written, written_header = nrrd.read("a.nrrd")
-    assert_array_equal(written.squeeze(), values.squeeze().astype("f4"))
+    assert_array_equal(written.squeeze(), values.squeeze())
     for field in {"space", "space origin", "space units", "space directions", "spacings"} & header.keys():
         assert_array_equal(written_header[field], header[field][: None if field == "space" else 3])
     if "space" in header:
@@ -170,7 +166,7 @@ def test_a_scan_with_no_orientation_gains_none_when_it_shrinks(how: list[str]) -
 
 @pytest.mark.parametrize("source", ["a.nii", "a.nrrd"])
 @pytest.mark.parametrize(
-    "how", ["convert", "mips --level 1", "warp --rotate 1", "warp --rotate 0 --size 4x4x2"]
+    "how", ["convert", "mips --level 1", "warp --rotate 1 --move-grid", "warp --rotate 0 --size 4x4x2"]
 )
 def test_a_scan_with_no_orientation_is_never_mirrored(source: str, how: str) -> None:
     save_scan(volume := noise("f4", 8, 8, 8), (2, 3, 4))
@@ -187,9 +183,11 @@ def test_a_turn_is_rigid_whatever_the_spacing(axis: str) -> None:
     x, y, z = np.indices((31, 31, 11)) - np.reshape([15, 15, 5], (3, 1, 1, 1))
     ball = np.exp(-(x**2 + y**2 + (3 * z) ** 2) / 50).astype("f4")
     save_scan(ball, (1, 1, 3), np.diag([1, 1, 3, 1]))
-    texelle("warp", "a.nii", "b.nii", "--rotate", 90, "--axis", axis, "--filter", "cubic", "--keep-grid")
+    texelle(
+        "warp", "a.nii", "b.nii", "--rotate", 90, "--axis", axis, "--filter", "cubic", "--address", "edge"
+    )
     # The ball is cut off at 0.011.
     assert_allclose(nifti("b.nii").get_fdata(), ball, atol=0.012)
-    texelle("warp", "a.nii", "b.nii", "--rotate", 40, "--axis", axis)
+    texelle("warp", "a.nii", "b.nii", "--rotate", 40, "--axis", axis, "--move-grid")
     steps = nifti("b.nii").affine[:3, :3]
     assert_allclose(steps.T @ steps, np.diag([1, 1, 9]), atol=1e-5)

@@ -1,12 +1,14 @@
 //! The command from end to end, on the CPU backend unless `TEXELLE_DEVICE` names another.
 
+mod messages;
+
 use std::fs;
 use std::process::{Command, Output};
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use texelle::files::{FloatArray, HostTexture, ReadOptions, WriteOptions};
-use texelle::{Extent, Format, Pod, TextureDesc};
+use texelle::{Format, Pod, TextureDesc};
 
 /// A scratch folder that holds `ramp.npy`, which is [10, 20, 30, 40], and `image.npy`, which is 4×2.
 struct Folder(TempDir);
@@ -123,7 +125,7 @@ fn sample_takes_channels_layers_and_directions() {
 fn warp_follows_each_kind_of_map() {
     let folder = Folder::new();
     let warp = |options: &str| folder.result(&format!("warp image.npy out.npy {options}"));
-    assert_eq!(warp("--size 2x1"), (vec![1, 2], vec![3.5, 5.5]));
+    assert_eq!(warp("--size 2x1 --no-antialias"), (vec![1, 2], vec![3.5, 5.5]));
     assert_eq!(warp("--matrix -1,0,4,0,1,0").1, [4.0, 3.0, 2.0, 1.0, 8.0, 7.0, 6.0, 5.0]);
     assert_eq!(warp("--matrix 2,0,0,0,2,0,0,0,2 --size 2x1").1, [1.0, 2.0]);
     assert_eq!(warp("--rotate -90 --size 2x4").1, [5.0, 1.0, 6.0, 2.0, 7.0, 3.0, 8.0, 4.0]);
@@ -137,9 +139,9 @@ fn warp_keeps_a_cube_and_shrinks_from_mips() {
     let folder = Folder::new();
     let faces: Vec<u8> = (0..6).flat_map(|face| [[16 * face].as_slice(), &[0; 15]].concat()).collect();
     folder.texture("cube.ktx2", TextureDesc::cube(4, Format::R8Uint), &faces);
-    folder.run("warp cube.ktx2 out.ktx2 --size 1x1", 0);
+    folder.run("warp cube.ktx2 out.ktx2 --size 1x1 --no-antialias", 0);
     assert_eq!(folder.open("out.ktx2").as_bytes(), [0; 6]);
-    folder.run("warp cube.ktx2 out.ktx2 --size 1x1 --mips", 0);
+    folder.run("warp cube.ktx2 out.ktx2 --size 1x1 --matrix 4,0,0,0,4,0 --mips", 0);
     let shrunk = folder.open("out.ktx2");
     assert_eq!((&*shrunk.to_string(), shrunk.as_bytes()), ("cube 1×1 r8uint", &[0, 1, 2, 3, 4, 5][..]));
 }
@@ -156,14 +158,15 @@ fn a_warp_within_a_budget_has_the_same_bits() {
     for options in [
         "large.npy out.npy --rotate 30",
         "large.npy out.npy --rotate 30 --filter cubic",
-        "large.npy out.npy --size 211x173 --mips",
+        "large.npy out.npy --size 211x173",
+        "large.npy out.npy --matrix 2,1,0,-1,3,0 --antialias",
         "large.npy out.npy --matrix 1,0.3,0,0,1.4,0,0,-0.004,1 --anisotropy 16 --address repeat",
         "large.npy out.npy --field field.npy --anisotropy 4",
         "chain.ktx2 out.npy --size 211x173 --mips",
     ] {
         let line = format!("warp {options} --format r32float");
         assert_eq!(folder.result(&format!("{line} --memory 256KiB")), folder.result(&line));
-        assert!(folder.run(&format!("{line} --memory 1"), 1)[1].contains("memory"));
+        assert_eq!(folder.result(&format!("{line} --memory 1")), folder.result(&line));
     }
 }
 
@@ -174,7 +177,8 @@ fn a_warp_takes_a_file_s_own_levels_and_keeps_layers_apart() {
     assert_eq!(folder.result("warp chain.ktx2 out.npy --size 2x1 --mips").1, [6.0, 8.0]);
     // Were the step of 2 from layer to layer a gradient, it would pick level 1.
     folder.array("field.npy", &[2, 4, 1], &[0.0, 0.0, 0.0, 0.0, 2.0, 2.0, 2.0, 2.0]);
-    let (_, shifted) = folder.result("warp image.npy out.npy --shape 1d-array --field field.npy --mips");
+    let (_, shifted) =
+        folder.result("warp image.npy out.npy --shape 1d-array --field field.npy --mips --address edge");
     assert_eq!(shifted, [1.0, 2.0, 3.0, 4.0, 7.0, 8.0, 8.0, 8.0]);
 }
 
@@ -207,7 +211,7 @@ fn mips_writes_a_chain_or_a_level() {
 
     folder.texture("pair.png", TextureDesc::d2(2, 1, Format::Rgba8UnormSrgb), &[[0u8; 4], [255; 4]]);
     let mean = |options: &str| folder.result(&format!("mips pair.png out.npy --level 1{options}")).1[0];
-    assert_eq!([mean(""), mean(" --linear"), mean(" --alpha-weighted")], [188.0, 128.0, 255.0]);
+    assert_eq!([mean(" --alpha none"), mean(" --alpha none --linear"), mean("")], [188.0, 128.0, 255.0]);
 }
 
 #[test]
@@ -222,83 +226,11 @@ fn convert_slices_and_tells_what_a_format_loses() {
 }
 
 #[test]
-fn failures_name_their_cause_and_leave_the_output_alone() {
-    let folder = Folder::new();
-    fs::write(folder.0.path().join("out.npy"), "old").unwrap();
-    for (line, status, words) in [
-        ("warp image.npy", 2, "<OUT>"),
-        ("warp image.npy out.npy --matrix 1,2,3", 2, "3 numbers"),
-        ("warp image.npy out.npy --matrix 1,0,0,0,1,nan", 2, "finite"),
-        ("warp ramp.npy out.npy --matrix 1,0,0,0,1,0", 2, "1D source"),
-        ("warp image.npy out.npy --rotate 1 --field image.npy", 2, "cannot be used with"),
-        ("warp image.npy out.npy --size 0x4", 2, "640x480"),
-        ("warp image.npy out.npy --size 4x4x4", 2, "2 axes"),
-        ("warp image.npy out.npy --format r9float", 2, "r32float"),
-        ("warp image.npy out.npy --format bc7rgbaunorm", 2, "compressed"),
-        ("warp image.npy out.npy --address edge,edge,edge", 2, "3 modes"),
-        ("warp image.npy out.npy --filter cubic --mips", 2, "catmull-rom"),
-        ("warp image.npy out.npy --device gpu", 2, "cuda[:N]"),
-        ("mips image.npy out.npy", 2, "--level"),
-        ("mips image.npy out.npy --level 1 --sigma 2", 2, "gaussian"),
-        ("warp image.npy out.npy --size 2000000000x2000000000", 1, "--limit"),
-        ("warp image.npy out.npy --device cuda:99", 1, "error"),
-        ("warp image.npy out.png", 1, "EXR"),
-        ("warp image.npy missing/out.npy", 1, "folder"),
-        ("warp missing.npy out.npy", 1, "missing.npy"),
-        ("mips image.npy out.npy --level 4294967295", 1, "the last"),
-        ("convert image.npy out.npy --level 1", 1, "the last"),
-        ("convert image.npy out.npy --limit 31", 1, "32 bytes"),
-        ("sample image.npy image.npy out.npy", 1, "[n, 2]: x, y"),
-        ("sample missing.npy ramp.npy missing/out.npy", 1, "folder"),
-        ("sample ramp.npy ramp.npy out.npy --gather 0", 2, "--gather needs a 2D"),
-        ("mips image.npy out.ktx2 --limit 43", 1, "44 B, over the --limit"),
-    ] {
-        let [results, messages] = folder.run(line, status);
-        assert!(results.is_empty() && messages.contains(words), "{line}: {messages}");
-    }
-    assert_eq!(fs::read(folder.0.path().join("out.npy")).unwrap(), b"old");
-    assert_eq!(fs::read_dir(&folder.0).unwrap().count(), 3);
-}
-
-#[cfg(target_os = "linux")]
-#[test]
-fn a_file_that_is_too_large_for_memory_is_told_its_size() {
-    let folder = Folder::new();
-    fs::File::create(folder.0.path().join("zeros.raw")).unwrap().set_len(1 << 32).unwrap();
-    // The first is mapped, and the second read.
-    for options in ["", "--big-endian"] {
-        let line =
-            format!("ulimit -v 1000000; exec \"$0\" info zeros.raw --raw 65536x32768:r16uint {options}");
-        let mut shell = Command::new("sh");
-        let done = shell.args(["-c", &line, env!("CARGO_BIN_EXE_texelle")]).current_dir(&folder.0).output();
-        let messages = String::from_utf8(done.unwrap().stderr).unwrap();
-        assert!(messages.contains("out of memory for 4294967296 bytes"), "{messages}");
-    }
-}
-
-#[cfg(unix)]
-#[test]
-fn ctrl_c_during_a_write_leaves_nothing_behind() {
-    let folder = Folder::new();
-    // A file with no blocks of its own, which takes seconds to compress.
-    let extent = Extent::d3(1024, 1024, 2048);
-    fs::File::create(folder.0.path().join("zeros.raw")).unwrap().set_len(extent.count()).unwrap();
-    let mut child =
-        folder.command(&format!("convert zeros.raw out.nii.gz --raw {extent}:r8uint")).spawn().unwrap();
-    let files = || fs::read_dir(&folder.0).unwrap().count();
-    while files() == 3 && child.try_wait().unwrap().is_none() {
-        std::thread::sleep(std::time::Duration::from_millis(1));
-    }
-    Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
-    assert_eq!((child.wait().unwrap().code(), files()), (Some(130), 3));
-}
-
-#[test]
 #[ignore = "needs an OpenCL runtime"]
 fn mip_levels_past_a_budget_or_a_limit_stay_on_the_device() {
     let folder = Folder::new();
     folder.array("wide.npy", &[6, 40_000], &Vec::from_iter((0..240_000).map(|i| (i * 7919 % 251) as f32)));
-    let line = "warp wide.npy out.npy --size 9001x2 --mips";
+    let line = "warp wide.npy out.npy --size 9001x2 --matrix 4.4,0,0,0,3,0 --mips";
     let wanted = folder.result(&format!("{line} --device cpu"));
     for options in ["--device opencl:0", "--device opencl:0 --memory 64KiB"] {
         let line = format!("{line} {options}");
@@ -327,8 +259,8 @@ fn what_is_past_a_device_s_limits_runs_on_the_cpu() {
 #[test]
 fn a_change_of_format_can_keep_codes_or_take_a_window() {
     let folder = Folder::new();
-    folder.texture("deep.png", TextureDesc::d2(1, 1, Format::Rgb16Unorm), &[32896u16; 3]);
-    let to_srgb = "convert deep.png out.npy --format rgb8unormsrgb";
+    folder.texture("grey.png", TextureDesc::d2(1, 1, Format::R16Unorm), &[32896u16]);
+    let to_srgb = "convert grey.png out.npy --format rgb8unormsrgb";
     assert!(folder.run(to_srgb, 0)[1].contains("--same-codes"));
     assert_eq!(folder.result(to_srgb).1, [188.0; 3]);
     assert_eq!(folder.result(&format!("{to_srgb} --same-codes")).1, [128.0; 3]);
@@ -346,65 +278,13 @@ fn grey_stays_grey_and_its_alpha_alpha() {
         assert_eq!(codes("rgb8unorm"), [0.0, 0.0, 0.0, 200.0, 200.0, 200.0]);
         assert!(folder.run(&format!("{verb} a.png out.npy --format rgb8unorm"), 0)[1].contains("alpha"));
     }
-    assert_eq!(folder.result("mips a.png out.npy --level 1 --alpha-weighted").1, [0.0, 128.0]);
+    assert_eq!(folder.result("mips a.png out.npy --level 1").1, [0.0, 128.0]);
     assert_eq!(
         folder.result("convert a.png out.npy --format rg8unorm --window 0,2").1,
         [0.0, 255.0, 100.0, 0.0]
     );
-    for line in
-        ["convert --format rg16unorm", "convert --slice 0", "warp --size 4x4", "mips --alpha-weighted"]
-    {
+    for line in ["convert --format rg16unorm", "convert --slice 0", "warp --size 4x4", "mips --filter box"] {
         assert_eq!(folder.run(&format!("{line} a.png out.ktx2"), 0)[1], "");
         assert!(folder.open("out.ktx2").is_grey(), "{line}");
-    }
-}
-
-#[test]
-fn surprises_get_a_note_or_a_refusal() {
-    let folder = Folder::new();
-    folder.array("points.npy", &[1, 2], &[1.0, 1.0]);
-    folder.array("fractions.npy", &[3], &[0.25, 0.75, f32::NAN]);
-    for (line, status, words) in [
-        ("convert image.npy out.npy --format rgba32float", 0, "zero for the other colours"),
-        ("convert fractions.npy out.npy --format r8uint", 0, "from 0.25 to 0.75, and r8uint rounds"),
-        ("warp fractions.npy out.npy --format r32sint", 0, "r32sint rounds"),
-        ("convert fractions.npy out.npy --format r8unorm", 0, "NaN or infinite"),
-        ("convert image.npy out.npy --format r8unorm --same-codes", 0, "from 1 to 8"),
-        ("convert image.npy out.npy --channels --format r8unorm --window 0,8", 0, "1 of the 4 channels"),
-        ("convert image.npy out.npy --format r8uint --window 0,8", 2, "would round"),
-        ("convert image.npy out.png --channels --format rg8uint", 0, "as grey and alpha"),
-        ("mips image.npy out.ktx2 --alpha-weighted", 2, "needs alpha"),
-        ("mips image.npy out.ktx2 --channels --alpha-weighted --filter min", 2, "box or gaussian"),
-        ("warp image.npy out.npy --format r8uint --address border --border -1000", 0, "--border saturates"),
-        ("warp image.npy out.npy --filter cubic --address border --border nan", 0, "15 texels inward"),
-        ("sample image.npy points.npy out.npy --gather 0 --filter cubic", 2, "--gather"),
-        ("warp ramp.npy out.npy --field ramp.npy", 1, "[z, y, x, axis]"),
-        ("conform error/ --json report.json --html absent/report.html", 1, "cannot write"),
-    ] {
-        let [_, messages] = folder.run(line, status);
-        assert!(messages.contains(words), "{line}: {messages}");
-    }
-    assert!(!folder.0.path().join("report.json").exists());
-}
-
-#[test]
-fn messages_spell_options_as_the_command_does() {
-    let folder = Folder::new();
-    folder.array("picture.npy", &[5, 5, 3], &[0.0; 75]);
-    folder.array("colours.npy", &[1, 1, 1, 3], &[0.0; 3]);
-    let series = "NRRD0004\ntype: uint8\ndimension: 4\nsizes: 5 1 1 2\nencoding: raw\n\n0123456789";
-    for (name, text) in [("a.raw", "texels"), ("a.bin", "texels"), ("series.nrrd", series)] {
-        fs::write(folder.0.path().join(name), text).unwrap();
-    }
-    for (line, status, words) in [
-        ("info a.raw", 1, "give --raw"),
-        ("info a.bin", 1, "give --raw"),
-        ("info picture.npy", 0, "give --channels"),
-        ("info colours.npy", 1, "give --channels"),
-        ("info series.nrrd", 0, "--frame picks"),
-        ("info ramp.npy --limit 15", 1, "the 15 that --limit allows"),
-    ] {
-        let [_, messages] = folder.run(line, status);
-        assert!(messages.contains(words), "{line}: {messages}");
     }
 }

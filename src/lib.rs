@@ -11,7 +11,7 @@
 //! let linear = device.sampler(&SamplerDesc::linear())?;
 //!
 //! let mut wider = device.volume(Extent::d2(4, 1), Format::R32Float)?;
-//! device.warp(&image, &linear, &Transform::resize(image.extent(), wider.extent()), &mut wider)?;
+//! device.resize(&image, &linear, &mut wider)?;
 //! assert_eq!(wider.to_vec::<f32>()?, [10.0, 12.5, 17.5, 20.0]);
 //! # Ok::<(), texelle::Error>(())
 //! ```

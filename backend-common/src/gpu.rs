@@ -8,6 +8,7 @@ use texelle_core::backend::exact;
 use texelle_core::{DeviceInfo, Element, Result};
 
 use crate::compile::Programs;
+use crate::operations::Tables;
 use crate::queue::{Connection, Timeline, Use};
 use crate::storage::dropped::Dropped;
 use crate::storage::scratch::ScratchPool;
@@ -21,6 +22,7 @@ pub(crate) struct Context<D: Driver> {
     pub tuning: Tuning,
     pub programs: Programs<D>,
     pub rings: Rings<D>,
+    pub tables: Tables<D>,
     pub dropped: Arc<Dropped<D>>,
     /// The tables of `TX_SRGB_TABLE`.
     pub srgb: D::Buffer,
@@ -81,13 +83,14 @@ impl<D: Driver> Gpu<D> {
         });
         queued.and_then(|()| timeline.finish()).inspect_err(|_| timeline.drain())?;
 
-        let (programs, rings, zeros, texture_writes) = Default::default();
+        let (programs, rings, tables, zeros, texture_writes) = Default::default();
         let context = Arc::new(Context {
             dropped: Arc::new(Dropped::new(info.memory)),
             info: Arc::new(info),
             tuning: Tuning::new(connection.driver.capabilities()),
             programs,
             rings,
+            tables,
             srgb,
             zeros,
             texture_writes,

@@ -48,8 +48,10 @@ pub(crate) struct Tuning {
     /// The words of local memory for a mip pass's first tile. Its second takes half as many.
     pub mip_tile_words: u32,
 
-    /// The bytes of a strip of the prefilter, which one pass should leave in the cache for the next.
-    pub prefilter_strip_bytes: u64,
+    /// From so many taps on, a resize or a prefilter is worth kernels that take longer to compile.
+    pub separable_from_taps: u64,
+    /// The bytes of a strip of either, which one kernel should leave in the cache for the next.
+    pub strip_bytes: u64,
     /// From so many bytes on, a kernel copies to or from an image, 2 to 5 times as quickly as the driver. Below,
     /// the driver is as quick, and nothing needs compiling.
     pub copy_by_kernel_from_bytes: u64,
@@ -79,7 +81,8 @@ impl Tuning {
             few_groups: if device.gpu { processors } else { 0 },
             // Both tiles take 6 bytes for each word, and the tables of sRGB 2 KiB.
             mip_tile_words: 1 << (local_bytes.saturating_sub(2 << 10) / 6).clamp(256, 4096).ilog2(),
-            prefilter_strip_bytes: (cached_bytes / 5 * 4).max(scaled(128 << 10)).min(40 << 20),
+            separable_from_taps: scaled(16 << 10),
+            strip_bytes: (cached_bytes / 5 * 4).max(scaled(128 << 10)).min(40 << 20),
             copy_by_kernel_from_bytes: scaled(8 << 10),
         }
     }
@@ -110,7 +113,7 @@ mod tests {
         assert_eq!((tuning.stage_from_texels, tuning.local_bytes / 16), (1 << 16, 3040));
         assert_eq!((tuning.sort_from_points, tuning.sort_batch), (1 << 22, 1 << 24));
         assert_eq!((tuning.large_level_texels, tuning.mip_tile_words), (1 << 19, 4096));
-        assert_eq!((tuning.prefilter_strip_bytes, tuning.copy_by_kernel_from_bytes), (40 << 20, 1 << 20));
+        assert_eq!((tuning.strip_bytes, tuning.copy_by_kernel_from_bytes), (40 << 20, 1 << 20));
         assert!(tuning.sorted_source_bytes(1 << 24).contains(&(512 << 20)));
         assert!(tuning.sorted_source_bytes((1 << 22) - 1).is_empty());
     }

@@ -1,4 +1,4 @@
-//! Mip generation and the prefilter run in tiles, an axis at a time. These tests compute each texel by
+//! Mip generation runs in tiles, an axis at a time. These tests compute each texel by
 //! itself, as `docs/exact-arithmetic.md` words it, and ask for the same bits.
 
 use std::array;
@@ -63,47 +63,6 @@ fn mips_are_nested_ordered_sums() -> Result<()> {
                 let wanted = [0, 1, 2].map(|c| sum(2, &|z| sum(1, &|y| sum(0, &|x| texel(x, y, z)[c]))));
                 assert_eq!(made, wanted, "{extent} {filter:?} at {at:?}");
             }
-        }
-    }
-    Ok(())
-}
-
-#[test]
-fn the_prefilter_convolves_an_endless_source() -> Result<()> {
-    use Address::*;
-    let device = CpuDevice::new();
-    let modes =
-        [[ClampToBorder; 3], [ClampToEdge, Repeat, ClampToBorder], [Repeat, MirrorRepeat, ClampToEdge]];
-    for (extent, modes) in EXTENTS.into_iter().flat_map(|extent| modes.map(|modes| (extent, modes))) {
-        let (texels, size) = (noise(extent), extent.to_array().map(i64::from));
-        let source = device.texture_from(&TextureDesc::new(extent, Format::Rgb32Float), &texels)?;
-        let desc = SamplerDesc::new(Filter::BSpline).address_per_axis(modes).border([-1000.3; 4]);
-        let spline = device.prefilter(&source, &device.sampler(&desc)?)?;
-        let padded = spline.coefficients().extent();
-
-        let value = |at: [i64; 3]| {
-            let [x, y, z] = array::from_fn(|axis| match (modes[axis], at[axis], size[axis]) {
-                (ClampToEdge, i, n) => Some(i.clamp(0, n - 1)),
-                (Repeat, i, n) => Some(i.rem_euclid(n)),
-                (MirrorRepeat, i, n) => Some(i.rem_euclid(2 * n).min((-1 - i).rem_euclid(2 * n))),
-                (_, i, n) => (0..n).contains(&i).then_some(i),
-            });
-            Some(texels[((z? * size[1] + y?) * size[0] + x?) as usize][1])
-        };
-        let filter = |axis: usize, i: i64, v: &dyn Fn(i64) -> f32| {
-            if axis >= extent.dimensions() {
-                return v(0);
-            }
-            let i = i - (i64::from(padded.to_array()[axis]) - size[axis]) / 2;
-            let tap = |k: i64| exact::PREFILTER_TAPS[k as usize];
-            tap(0).mul_add(v(i), (1..=14).rev().fold(0.0, |sum, k| tap(k).mul_add(v(i - k) + v(i + k), sum)))
-        };
-        let made = spline.coefficients().to_vec::<[f32; 3]>()?;
-        let step = if extent.dimensions() == 3 { 397 } else { 13 };
-        for (at @ [x, y, z], made) in positions(padded).zip(made).step_by(step) {
-            let wanted =
-                filter(2, z, &|z| filter(1, y, &|y| filter(0, x, &|x| value([x, y, z]).unwrap_or(-1000.3))));
-            assert_eq!(made[1], wanted, "{extent} {modes:?} at {at:?}");
         }
     }
     Ok(())

@@ -150,7 +150,7 @@ TX_FN tx_bits4 tx_vote_$(SOURCE, tx_level level, tx_part part, const tx_taps_$* 
     UNROLL_TAPS
     for (int lane = 0; lane < 4; ++lane) {
         if (lane >= CHANNELS) break;
-        tx_u64 own[1 << DIMENSIONS], weights[1 << DIMENSIONS], most = 0;
+        tx_u64 own[1 << DIMENSIONS], weights[1 << DIMENSIONS];
         bool alike = true;
         UNROLL_TAPS
         for (int n = 0; n < 1 << DIMENSIONS; ++n) {
@@ -170,17 +170,7 @@ TX_FN tx_bits4 tx_vote_$(SOURCE, tx_level level, tx_part part, const tx_taps_$* 
                 weights[n] *= n >> axis & 1 ? second : (1 << 21) - second;
             }
         }
-        // A label's first tap gathers the votes of all its later ones.
-        UNROLL_TAPS
-        for (int n = 0; n < 1 << DIMENSIONS; ++n) {
-            tx_u64 votes = weights[n];
-            UNROLL_TAPS
-            for (int later = n + 1; later < 1 << DIMENSIONS; ++later)
-                votes += own[later] == own[n] ? weights[later] : 0;
-            const tx_u64 best = winners.at[lane];
-            const bool lower = TX_SCALAR_IS_SIGNED(SCALAR) ? (tx_i64)own[n] < (tx_i64)best : own[n] < best;
-            if (votes > most || (votes == most && lower)) most = votes, winners.at[lane] = own[n];
-        }
+        winners.at[lane] = tx_elect(SCALAR, 1 << DIMENSIONS, own, weights);
     }
     return winners;
 }

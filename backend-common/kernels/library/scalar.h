@@ -26,6 +26,23 @@ TX_FN tx_u64 tx_saturate(int from, int to, tx_u64 bits) {
     return bits > greatest ? greatest : bits;
 }
 
+// Of up to eight labels, the one whose weights add up to the most, and the lowest of those that tie.
+TX_FN tx_u64 tx_elect(int scalar, int count, const tx_u64* labels, const tx_u64* weights) {
+    tx_u64 winner = labels[0], most = 0;
+    // A label's first tap gathers the votes of all its later ones.
+    TX_UNROLL_ON_GPU
+    for (int n = 0; n < 8; ++n) {
+        if (n >= count) continue;
+        tx_u64 votes = weights[n];
+        TX_UNROLL_ON_GPU
+        for (int later = 1; later < 8; ++later)
+            if (later > n && later < count) votes += labels[later] == labels[n] ? weights[later] : 0;
+        const bool lower = TX_SCALAR_IS_SIGNED(scalar) ? (tx_i64)labels[n] < (tx_i64)winner : labels[n] < winner;
+        if (votes > most || (votes == most && lower)) most = votes, winner = labels[n];
+    }
+    return winner;
+}
+
 TX_FN uint tx_round_to_bfloat(float value) {
     const uint bits = as_uint(value);
     return value != value ? bits >> 16 | 0x40 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;

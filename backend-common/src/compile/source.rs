@@ -167,8 +167,6 @@ fn library(text: &mut Text, capabilities: &Capabilities, doubles: bool) {
     text.define("TX_UNROLL_ON_GPU", if capabilities.gpu { "TX_UNROLL" } else { "TX_ROLLED" });
     text.define("TX_LOG2_POLYNOMIAL(x)", horner(&exact::LOG2_POLYNOMIAL));
     text.define("TX_EXP2_POLYNOMIAL(x)", horner(&exact::EXP2_POLYNOMIAL));
-    text.define("TX_PREFILTER_REACH", exact::PREFILTER_REACH);
-    text.define("TX_PREFILTER_TAPS", format_args!("{{{}}}", exact::PREFILTER_TAPS.map(float).join(", ")));
 
     text.include(if cuda { kernel_file!("dialect/cuda.h") } else { kernel_file!("dialect/opencl.h") });
     if capabilities.slow_fma {

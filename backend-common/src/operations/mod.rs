@@ -18,10 +18,10 @@ mod copy;
 mod map;
 mod mips;
 mod prefetched;
-mod prefilter;
 mod rearrange;
 mod resample;
 mod sample;
+mod separable;
 mod sorted;
 mod staged;
 mod target;
@@ -39,6 +39,7 @@ use crate::storage::layout::Layout;
 use crate::tuning::Tuning;
 use crate::{Driver, Gpu, Mode};
 use sample::Request;
+pub(crate) use separable::Tables;
 
 /// The source of a built-in kernel. Its variables and macros are declared by each [`Launch`].
 type Builtin = LazyLock<Kernel>;
@@ -83,7 +84,7 @@ impl<'a, D: Driver> Operations<'a, D> {
                 self.warp(from, sampler, mapping, to, op.has_double_positions())
             }
             Op::Generate { chain, filter, alpha_weighted } => self.generate(*chain, filter, alpha_weighted),
-            Op::Prefilter { from, sampler, to } => self.prefilter(from, sampler, *to),
+            Op::Separable { from, plan, to } => self.separable(from, &plan, to),
             op => Err(Error::unsupported(op.name(), "this backend is older than the operation")),
         }
     }

@@ -98,8 +98,19 @@ impl<D: Driver> Gpu<D> {
 
     /// A buffer for Texelle's own use.
     pub(crate) fn own_buffer(&self, bytes: u64, contents: Contents) -> Result<Handle<D>> {
+        self.allocate(&self.own_info(bytes)?, contents)
+    }
+
+    /// One that no queued work has used, so that another queue may fill it at once.
+    pub(crate) fn unused_buffer(&self, bytes: u64) -> Result<Handle<D>> {
+        let info = self.own_info(bytes)?;
+        let memory = Memory::Buffer(self.call(|driver| driver.buffer(info.bytes()))?);
+        self.initialise(Storage::new(info.clone(), info.bytes(), memory), &info, Contents::Overwritten)
+    }
+
+    fn own_info(&self, bytes: u64) -> Result<Info> {
         let blocks = u32::try_from(bytes.div_ceil(256)).unwrap_or(u32::MAX);
         let desc = VolumeDesc::new(Extent::d1(blocks.max(1)), Element::Plain(256)).label("Texelle's own");
-        self.allocate(&Info::volume(self.info(), &desc)?, contents)
+        Info::volume(self.info(), &desc)
     }
 }

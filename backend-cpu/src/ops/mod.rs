@@ -6,7 +6,6 @@ mod convert;
 mod copy;
 mod mips;
 mod points;
-mod prefilter;
 mod rearrange;
 mod separable;
 mod warp;
@@ -116,9 +115,6 @@ pub unsafe fn run(op: Op<'_>) -> Result<()> {
                 let reduction = mips::Reduction { from, codec, layered, filter, alpha_weighted };
                 reduction.run(write(&chain, level, Form::Texels)?)
             })
-        }
-        Op::Prefilter { from, sampler, to } => {
-            prefilter::prefilter(texels(&from)?, from.window().shape, &sampler, output(&to)?.0)
         }
         // SAFETY: these are the operation's own.
         Op::Separable { from, plan, to } => unsafe { banded::run(&access, &from, &plan, &to) },

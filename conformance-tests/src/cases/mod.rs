@@ -10,6 +10,7 @@ mod large_source;
 mod mips;
 mod queue;
 mod reference;
+mod resize;
 mod sample;
 mod spline;
 mod table;
@@ -34,6 +35,7 @@ const GROUPS: &[Group] = &[
     warp::cases,
     array::cases,
     gradient::cases,
+    resize::cases,
     large_source::cases,
     mips::cases,
     copy::cases,

@@ -42,7 +42,13 @@ fn run(
     place: Place,
     round: u32,
 ) -> Check {
-    let mut sampler = vary_sampler(&mut trial.rng, Filters::BSpline.sampler(precision), round);
+    // The last two rounds have the other orders and edges, each of which is a further kernel.
+    let others = [Filters::Quadratic, Filters::Quartic, Filters::Quintic];
+    let filter = if round < ROUNDS - 4 { Filters::BSpline } else { trial.rng.pick(&others) };
+    let mut sampler = vary_sampler(&mut trial.rng, filter.sampler(precision), round);
+    if filter != Filters::BSpline {
+        sampler.address[0] = Address::MirrorAtCentre;
+    }
     // A border that is not finite would spread to every coefficient of so small an image.
     sampler.border = sampler.border.map(|value| if value.is_finite() { value } else { 2.0 });
     sampler.normalized = trial.rng.one_in(2);
@@ -69,5 +75,5 @@ fn run(
         Lod::Fixed(0.0),
         Fetch::Value,
     );
-    trial.expect_samples((&spline).into(), &coefficients, &sampler, &query)
+    trial.expect_samples((&spline).into(), &oracle::with_unstored(&coefficients, &sampler), &sampler, &query)
 }

@@ -2,7 +2,9 @@
 
 mod rig;
 
-use texelle_core::backend::{Fetch, Lod, Mapping, Matrices, Op};
+use std::cell::Cell;
+
+use texelle_core::backend::{Alpha, Fetch, Line, Lod, Mapping, Matrices, Method, Op, Separable};
 use texelle_core::*;
 
 pub use rig::{Rig, plant};
@@ -84,12 +86,18 @@ faults! {
             result[0] /= from.size()[0] as f32;
         }
     });
-    prefilter_mirrors_as_it_repeats in "sample/spline/": |rig, mut op| {
-        if let Op::Prefilter { sampler, .. } = &mut op {
-            sampler.address = sampler.address.map(|mode| if mode == Address::MirrorRepeat { Address::Repeat } else { mode });
-        }
-        rig.run(op)
-    };
+    prefilter_ignores_the_border in "sample/spline/": |rig, op| with_plan(rig, op, |plan| plan.border = [0.0; 4]);
+    resize_has_one_border_for_all_channels in "resize/array/": |rig, op| with_plan(rig, op, |plan| plan.border = [plan.border[0]; 4]);
+    resize_blends_doubles_as_singles in "resize/array/": |rig, op| with_plan(rig, op, |plan| plan.double = false);
+    resize_ignores_alpha in "resize/texels/": |rig, op| with_plan(rig, op, |plan| plan.alpha = Alpha::Plain);
+    resize_overflows in "resize/worked/no-data": |rig, op| with_plan(rig, op, |plan| plan.method = Method::Sum);
+    label_is_the_first_tap in "resize/label/": |rig, op| with_plan(rig, op, |plan| plan.method = Method::Move);
+    resized_tile_forgets_its_origin in "resize/tiles/": |rig, op| with_plan(rig, op, |plan| plan.source_origin = [0; 3]);
+    resize_backward_overwrites in "gradient/resize/": |rig, op| with_plan(rig, op, |plan| plan.accumulates = false);
+    prefilter_backward_adds in "gradient/prefilter/": |rig, op| with_plan(rig, op, |plan| plan.accumulates = true);
+    resize_aliases in "resize/array/linear/": |rig, op| resize_otherwise(rig, op, SamplerDesc::linear(), Resize::new().antialias(false));
+    resize_forgets_the_prefilter in "resize/array/bspline/": |rig, op| resize_otherwise(rig, op, SamplerDesc::new(Filter::BSpline), Resize::new().prefilter(false));
+    resize_is_a_thousandth_of_a_texel_off in "resize/array/lanczos/": |rig, op| resize_otherwise(rig, op, SamplerDesc::new(Filter::Lanczos), Resize::new().offset([0.001, 0.0, 0.0]));
     warp_from_corners in "warp/affine/": |rig, mut op| {
         if let Op::Warp { mapping: Mapping { matrices: Matrices::One(transform), .. }, .. } = &mut op {
             *transform = transform.about([0.5; 3]);
@@ -134,6 +142,34 @@ faults! {
         Op::Write { from, .. } if from.pinned && from.bytes.starts_with(&998f32.to_le_bytes()) => Ok(()),
         _ => rig.run(op),
     };
+}
+
+fn with_plan(rig: &Rig, mut op: Op<'_>, change: fn(&mut Separable)) -> Check {
+    if let Op::Separable { plan, .. } = &mut op {
+        change(plan);
+    }
+    rig.run(op)
+}
+
+/// Gives each resize the weights of another along x, if it is a plain stretch with the sampler's filter.
+fn resize_otherwise(rig: &Rig, mut op: Op<'_>, sampler: SamplerDesc, how: Resize) -> Check {
+    thread_local!(static SEEN: Cell<Option<Line>> = const { Cell::new(None) });
+    let spy = plant(|rig, op| with_plan(rig, op, |plan| SEEN.set(Some(plan.lines[0]))));
+    if let Op::Separable { from, plan, .. } = &mut op {
+        let axes = |length| Axes::planar(1, 1, Extent::d1(length));
+        let (source, mut target) = (vec![0f32; from.size()[0] as usize], vec![0f32; plan.size[0] as usize]);
+        let sampler = sampler.precision(if plan.double { Precision::Double } else { Precision::Exact });
+        let mut line = |how: Resize| {
+            let from = ArrayView::from_slice(&source, axes(source.len() as u32))?;
+            let to = ArrayViewMut::from_slice(&mut target, axes(plan.size[0]))?;
+            spy.resize_with(from, &sampler, &how, to)?;
+            Check::Ok(SEEN.get().expect("a resize"))
+        };
+        if plan.lines[0] == line(Resize::new())? {
+            plan.lines[0] = line(how)?;
+        }
+    }
+    rig.run(op)
 }
 
 /// Truncates linear weights to so many steps.

@@ -16,6 +16,7 @@ pub mod position;
 mod prefilter;
 mod sample;
 pub mod scalar;
+mod separable;
 mod texel;
 mod warp;
 mod weights;
@@ -27,8 +28,9 @@ pub use gradient::Scene;
 pub use image::{Decoder, Image};
 pub use interval::Interval;
 pub use mips::next_level;
-pub use prefilter::prefilter;
+pub use prefilter::{prefilter, with_unstored};
 pub use sample::{Oracle, Probe};
+pub use separable::{Matrix, Placement, Separable};
 pub use texel::{codes, convert, store, store_from, unit};
 pub use warp::{Canvas, Warp};
 
@@ -52,7 +54,7 @@ impl Float {
     }
 
     /// What holds the result of one operation, if `value` holds the oracle's result of the same.
-    fn round(self, value: Interval) -> Interval {
+    pub fn round(self, value: Interval) -> Interval {
         if self == Self::Single { value.rounded() } else { value }
     }
 }

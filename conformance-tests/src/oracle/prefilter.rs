@@ -1,56 +1,48 @@
-//! The coefficients whose cubic B-spline interpolates an image.
+//! The coefficients whose B-spline interpolates an image.
+
+use std::array::from_fn;
 
 use texelle_core::{Address, Encoding, Format, SamplerDesc};
 
-use super::filter::address;
 use super::image::{Level, Texel};
-use super::{Image, ROUNDING};
-use crate::fixtures::positions;
-
-const PADDING: u32 = 12;
-/// A device stops at this tap, so all that lies beyond counts as its error.
-const DEVICE_REACH: i64 = 14;
-/// The taps beyond this one are lost in `f64`.
-const REACH: i64 = 28;
+use super::{Allowed, Float, Image, Matrix, Separable};
 
 /// The coefficients of level 0, extended by the sampler's address modes.
 pub fn prefilter(image: &Image, sampler: &SamplerDesc) -> Image {
-    let (mut level, mut padding) = (image.levels[0].clone(), [0; 3]);
-    let border = Texel::border(image.format, sampler.border_f32());
-    for (axis, padding) in padding.iter_mut().enumerate().take(image.shape.dimensions()) {
-        let mode = sampler.address[axis];
-        *padding = if matches!(mode, Address::ClampToEdge | Address::ClampToBorder) { PADDING } else { 0 };
-        // Each earlier pass has also rounded the border.
-        let border = Texel { slack: border.value.map(|v| 16.0 * axis as f64 * ROUNDING * v.abs()), ..border };
-        level = pass(&level, axis, *padding, mode, &border);
-    }
-    let format = Format::from_channels(image.format.channels(), 32, Encoding::Float).expect("a float format");
-    Image { shape: image.shape, format, padding, levels: vec![level] }
+    filtered(image, sampler, |axis, length| Matrix::prefilter(length, sampler, axis))
 }
 
-fn pass(source: &Level, axis: usize, padding: u32, mode: Address, border: &Texel) -> Level {
-    // The inverse of (1, 4, 1) / 6 decays by its root inside the unit circle.
-    let pole = 3f64.sqrt() - 2.0;
-    let weights: Vec<f64> = (0..=REACH).map(|k| 3f64.sqrt() * pole.powi(k as i32)).collect();
-    let mut size = source.size;
-    size[axis] += 2 * padding;
-    let coefficient = |at: [u32; 3]| {
-        let (mut sum, mut index) = (Texel::default(), at.map(i64::from));
-        for k in -REACH..=REACH {
-            let found = address(mode, i64::from(at[axis]) - i64::from(padding) + k, source.size[axis].into());
-            let tap = found.map_or(border, |i| {
-                index[axis] = i;
-                source.get(index)
-            });
-            // A tap is rounded in its pair, in its weight, and in each partial sum from there to the centre.
-            let error = if k.abs() > DEVICE_REACH { 1.0 } else { (k.abs() + 3) as f64 * ROUNDING };
-            let weight = weights[k.unsigned_abs() as usize];
-            for c in 0..4 {
-                sum.value[c] += weight * tap.value[c];
-                sum.slack[c] += weight.abs() * (tap.slack[c] + error * tap.value[c].abs());
-            }
+/// Coefficients as they are sampled. Those around the only texel of an axis with a border are not stored.
+pub fn with_unstored(coefficients: &Image, sampler: &SamplerDesc) -> Image {
+    let alone = |axis: usize, length| length == 1 && sampler.address[axis] == Address::ClampToBorder;
+    if !(0..coefficients.shape.dimensions()).any(|axis| alone(axis, coefficients.levels[0].size[axis])) {
+        return coefficients.clone();
+    }
+    // So far out, all that is left of the texel is less than an `f32`'s rounding.
+    let spread = |axis, length| {
+        if alone(axis, length) {
+            Matrix::coefficients(1, 24, sampler, axis)
+        } else {
+            Matrix::identity(length)
         }
-        sum
     };
-    Level { size, texels: positions(size).map(coefficient).collect() }
+    filtered(coefficients, sampler, spread)
+}
+
+/// An image times a matrix for each of its axes, which is made from its length.
+fn filtered(image: &Image, sampler: &SamplerDesc, matrix: impl Fn(usize, u32) -> Matrix) -> Image {
+    let (stored, dimensions) = (image.levels[0].size, image.shape.dimensions());
+    let axes =
+        from_fn(|axis| if axis < dimensions { matrix(axis, stored[axis]) } else { Matrix::identity(1) });
+    let separable = Separable { axes, float: Float::Single };
+    let size = from_fn(|axis| if axis < dimensions { separable.size()[axis] } else { stored[axis] });
+    let texel =
+        |value: Allowed| Texel { value: value.map(|v| v.middle()), slack: value.map(|v| v.width() / 2.0) };
+    let texels = separable.texels(image, sampler.border, false).into_iter().map(texel).collect();
+    Image {
+        shape: image.shape,
+        format: Format::from_channels(image.format.channels(), 32, Encoding::Float).expect("a float format"),
+        padding: from_fn(|axis| image.padding[axis] + (size[axis] - stored[axis]) / 2),
+        levels: vec![Level { size, texels }],
+    }
 }

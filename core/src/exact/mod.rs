@@ -40,28 +40,6 @@ pub const EXP2_POLYNOMIAL: [f32; 6] =
 /// Texels of coefficients that the prefilter adds at each end of an edge or border axis.
 pub const PREFILTER_PADDING: u32 = 12;
 
-/// Taps of the prefilter on each side of its centre.
-pub const PREFILTER_REACH: usize = 14;
-
-/// Half of the prefilter, centre first: `√3 · (√3 − 2)^k`, the inverse of the cubic B-spline
-/// (Unser, Aldroubi and Eden, "B-spline signal processing", 1993).
-pub const PREFILTER_TAPS: [f32; PREFILTER_REACH + 1] = {
-    const ROOT_3: f64 = 1.732_050_807_568_877_2;
-    let (mut taps, mut tap, mut k) = ([0.0; PREFILTER_REACH + 1], ROOT_3, 0);
-    while k <= PREFILTER_REACH {
-        taps[k] = tap as f32;
-        tap *= ROOT_3 - 2.0;
-        k += 1;
-    }
-    taps
-};
-
-/// What one pass of the prefilter makes of a constant, such as the border beyond a later axis.
-pub fn prefilter_constant(value: f32) -> f32 {
-    let sides = PREFILTER_TAPS[1..].iter().rev().fold(0.0, |sum, tap| tap.mul_add(value + value, sum));
-    PREFILTER_TAPS[0].mul_add(value, sides)
-}
-
 /// The factor `g` for which a Gaussian of width `sigma` weighs distance `d` by `exp2(g · d²)`.
 pub fn gaussian_exponent(sigma: f32) -> f32 {
     (-0.5 * std::f64::consts::LOG2_E / f64::from(sigma).powi(2)) as f32

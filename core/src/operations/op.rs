@@ -70,9 +70,6 @@ pub enum Op<'a> {
     Generate { chain: Target<'a>, filter: MipFilter, alpha_weighted: bool },
     /// A resize, a prefilter, or the backward pass of either.
     Separable { from: Operand<'a>, plan: Separable, to: Operand<'a> },
-    /// Computes spline coefficients for the sampler's address modes and border. The target has `f32`
-    /// channels, as many as the source, and its size with [padding](crate::backend::Frame::spline).
-    Prefilter { from: Source<'a>, sampler: SamplerDesc, to: Target<'a> },
 }
 
 impl<'a> Op<'a> {
@@ -81,10 +78,9 @@ impl<'a> Op<'a> {
     pub fn inputs(&self) -> impl Iterator<Item = Operand<'a>> + use<'a> {
         let (from, others) = match *self {
             Self::Write { .. } | Self::Fill { .. } | Self::Generate { .. } => (None, [None; 3]),
-            Self::Read { from, .. }
-            | Self::Copy { from, .. }
-            | Self::Convert { from, .. }
-            | Self::Prefilter { from, .. } => (Some(Operand::Texels(from)), [None; 3]),
+            Self::Read { from, .. } | Self::Copy { from, .. } | Self::Convert { from, .. } => {
+                (Some(Operand::Texels(from)), [None; 3])
+            }
             Self::Rearrange { from, .. } | Self::Separable { from, .. } => (Some(from), [None; 3]),
             Self::Sample { from, points, .. } => (Some(from), [Some(points), None, None]),
             Self::Warp { from, mapping, .. } => {
@@ -105,8 +101,7 @@ impl<'a> Op<'a> {
             | Self::Copy { to, .. }
             | Self::Fill { to, .. }
             | Self::Convert { to, .. }
-            | Self::Generate { chain: to, .. }
-            | Self::Prefilter { to, .. } => Some(Operand::Texels(**to)),
+            | Self::Generate { chain: to, .. } => Some(Operand::Texels(**to)),
             Self::Rearrange { to, .. }
             | Self::Sample { to, .. }
             | Self::Warp { to, .. }
@@ -178,7 +173,6 @@ impl<'a> Op<'a> {
             Self::Backward(adjoint) => adjoint.name(),
             Self::Generate { .. } => "generate mips",
             Self::Separable { plan, .. } => plan.name,
-            Self::Prefilter { .. } => "prefilter",
         }
     }
 }

@@ -113,7 +113,7 @@ impl<'a> Operation<'a> {
         let fits = (info.shape, info.extent, info.layers, info.element)
             == (wanted.shape, wanted.extent, wanted.layers, wanted.format.into());
         require!(fits, OPERATION, "spline", info, "was not made for a source like {}", from.info());
-        Self::checked(super::Op::Prefilter { from, sampler: *sampler.desc(), to: (&to.coefficients).into() })
+        Self::prefilter_into(from, sampler, &Prefilter::new(), &to.coefficients)
     }
 
     /// Computes coefficients as [`Device::prefilter`](crate::Device::prefilter) does, into storage of the caller's.

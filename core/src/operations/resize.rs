@@ -143,14 +143,16 @@ impl Resize {
         let (filter, fit, dimensions) = (sampler.mag_filter, source.fitted, source.extent.dimensions());
         // A spline's coefficients go on past its edges.
         let renormalised = self.antialias && fit.is_none() && source.padding == [0; 3];
+        // A stretch's weights are fractions, and the product of their denominators must fit a vote.
         let total = whole.iter().fold(8u64, |total, &n| total.saturating_mul(n.into()));
+        let exact = total < u64::MAX && self.scale.is_none() && self.offset == [0.0; 3];
         let lines = array::from_fn(|axis| {
             let length = source.extent.to_array()[axis];
             let line = Line::stretch(length, source.padding[axis], whole[axis], sampler, axis);
             let prefiltered = if fit.is_some() { length == 1 } else { self.prefilter };
             let weights = match filter {
                 Filter::Nearest => Weights::Nearest,
-                Filter::Label => Weights::Label { exact: total < u64::MAX, renormalised },
+                Filter::Label => Weights::Label { exact, renormalised },
                 Filter::Box => Weights::Area { renormalised },
                 _ => Weights::Filter { filter, prefiltered, widened: self.antialias, renormalised },
             };

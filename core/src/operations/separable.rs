@@ -96,7 +96,8 @@ impl Draft {
         let Self { name, dimensions, lines, origin, method, alpha } = self;
         let ((stored, given), (size, wanted)) = (entries(&from, dimensions), entries(&to, dimensions));
         require!(given == wanted, name, "source's entries or layers", given, "are not the target's {wanted}");
-        check_ends(name, &from, &to, [0; 3])?;
+        // The gradient through an empty output is zero.
+        check_ends(name, if method == Method::Sum && from.is_empty() { &to } else { &from }, &to, [0; 3])?;
         let moves = matches!(method, Method::Move | Method::Vote);
         let long = lines.iter().any(|line| line.taps() > MOST_SINGLE_TAPS) && !moves;
         let can =

@@ -106,14 +106,7 @@ impl Line {
             }
             _ => false,
         };
-        let weights = match weights {
-            _ if on_centres && moves => Weights::Nearest,
-            Weights::Label { exact, renormalised } => {
-                Weights::Label { exact: exact && self.stretched, renormalised }
-            }
-            _ => weights,
-        };
-        Self { weights, ..self }
+        Self { weights: if on_centres && moves { Weights::Nearest } else { weights }, ..self }
     }
 
     pub(crate) fn in_doubles(self, double: bool) -> Self {
@@ -231,7 +224,9 @@ impl Line {
 
     /// Outputs whose rows are all the same, each one texel further on than the last.
     pub(super) fn steady(&self) -> Range<i64> {
-        if self.step != ONE {
+        // Ties that go to even texels make every other row differ.
+        let alternates = self.weights == Weights::Nearest && self.ties == Ties::Even && self.start % ONE != 0;
+        if self.step != ONE || alternates {
             return 0..0;
         }
         let (shift, margin) = ((self.start >> 64) as i64, self.radius() as i64 + 2);

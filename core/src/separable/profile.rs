@@ -3,11 +3,11 @@
 use std::f64::consts::PI;
 
 use crate::Filter;
-use crate::exact::{MAX_TAPS, Polynomials, prefilter_taps, weights};
+use crate::exact::{MAX_TAPS, Polynomials, prefilter_taps};
 
 /// The weight that a filter gives to a texel at some distance from a position.
 pub(super) struct Profile {
-    /// `None` is Lanczos's filter.
+    /// How many taps there are, and the polynomial of each. `None` is Lanczos's filter.
     polynomials: Option<(usize, [[f64; MAX_TAPS]; MAX_TAPS])>,
     /// Half of the prefilter that goes before it, centre first.
     prefilter: Vec<f64>,
@@ -57,10 +57,17 @@ impl Profile {
             _ if fraction < 0.5 => (whole, fraction + 0.5),
             _ => (whole + 1, fraction - 0.5),
         };
-        if fraction != self.last.0 {
-            self.last = (fraction, weights(coefficients, fraction));
-        }
+        // The first tap's polynomial is for 1 minus the fraction. No step is fused, which would be a call here.
+        let piece = |tap: usize| {
+            let x = if tap == 0 { 1.0 - fraction } else { fraction };
+            coefficients[tap][..taps].iter().rev().fold(0.0, |sum, coefficient| sum * x + coefficient)
+        };
         let tap = (taps as i64 - 1) / 2 - whole;
+        if self.prefilter.len() == 1 {
+            return if (0..taps as i64).contains(&tap) { piece(tap as usize) } else { 0.0 };
+        } else if fraction != self.last.0 {
+            self.last = (fraction, std::array::from_fn(piece));
+        }
         let terms = (0..).zip(&self.last.1[..taps]).filter_map(|(k, weight): (i64, _)| {
             self.prefilter.get((k - tap).unsigned_abs() as usize).map(|undo| undo * weight)
         });

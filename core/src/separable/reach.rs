@@ -39,6 +39,12 @@ impl Reach {
 impl Line {
     /// The columns that `rows` read, and perhaps a few more.
     pub fn reach(&self, rows: Range<u32>) -> Reach {
+        if self.is_kept() {
+            return Reach {
+                start: rows.start + (self.start >> 64) as u32 + self.padding,
+                length: rows.len() as u32,
+            };
+        }
         let mut ranges = Vec::new();
         if self.transposed {
             self.find_readers(0..self.outputs, &rows, &mut ranges);

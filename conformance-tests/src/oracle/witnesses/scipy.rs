@@ -1,9 +1,7 @@
 //! Nearest, linear and cubic filters and the prefilter, in every address mode, against `map_coordinates`.
 
-use std::process::{Command, Stdio};
-
 use itertools::{Itertools, iproduct, izip};
-use serde_json::{Value, json};
+use serde_json::json;
 use texelle_core::backend::Fetch;
 use texelle_core::{Filter, Format, SamplerDesc, Shape};
 
@@ -12,14 +10,6 @@ use crate::oracle::{Decoder, Image, Interval, Oracle, prefilter};
 use crate::trial::Query;
 
 const MODES: [&str; 4] = ["nearest", "grid-constant", "grid-wrap", "reflect"];
-
-fn ask_scipy(questions: &[Value]) -> Vec<Vec<f64>> {
-    let mut python = Command::new("python3");
-    python.args(["-c", include_str!("scipy_answers.py")]).stdin(Stdio::piped()).stdout(Stdio::piped());
-    let python = python.spawn().expect("python3 starts");
-    serde_json::to_writer(python.stdin.as_ref().unwrap(), questions).unwrap();
-    serde_json::from_slice(&python.wait_with_output().unwrap().stdout).expect("SciPy answers")
-}
 
 #[test]
 #[ignore = "needs python3 with SciPy"]
@@ -53,7 +43,9 @@ fn the_oracle_agrees_with_scipy() {
         intervals.push(allowed.collect::<Vec<Interval>>());
     }
 
-    for (question, allowed, answers) in izip!(&questions, intervals, ask_scipy(&questions)) {
+    for (question, allowed, answers) in
+        izip!(&questions, intervals, super::ask_python(include_str!("scipy_answers.py"), &questions))
+    {
         for (allowed, answer) in allowed.into_iter().zip_eq(answers) {
             // SciPy rounds too. Then comes the contract's promise, and proof that the first condition could fail.
             let agrees = allowed.widen(1e-14).contains(answer)

@@ -1,0 +1,233 @@
+//! A blend: its steps run strip by strip, so that they meet in the cache and their scratch memory stays small.
+
+use std::array::from_fn;
+use std::ops::Range;
+
+use texelle_core::backend::{Alpha, Method, Separable};
+use texelle_core::{Error, Extent, Result, SamplerDesc};
+
+use super::steps::{FEW_TAPS, Route, Step, steps};
+use super::tables::Extra;
+use super::{Job, Piece, precision};
+use crate::compile::state::format_code;
+use crate::operations::{ALONG_ROWS, Builtin, Operations, builtin};
+use crate::storage::array::LocatedOperand;
+use crate::{Driver, Handle};
+
+static PLAIN: Builtin = builtin!(
+    "blend",
+    helpers: ["reals.h", "separable/tables.h", "separable/ends.h", "separable/sums.h"],
+    body: "separable/plain.c"
+);
+static DOWN: Builtin = builtin!(
+    "blend_down",
+    helpers: ["reals.h", "separable/tables.h", "separable/ends.h", "separable/sums.h", "separable/quick.h"],
+    body: "separable/down.c"
+);
+static ACROSS: Builtin = builtin!(
+    "blend_across",
+    helpers: ["reals.h", "separable/tables.h", "separable/ends.h", "separable/sums.h", "separable/quick.h"],
+    body: "separable/across.c"
+);
+
+/// What a step reads or writes.
+enum End<'a, D: Driver> {
+    Operand(&'a LocatedOperand<'a, D>),
+    Scratch(&'a Handle<D>),
+}
+
+/// The threads that a texel has in one launch: so many for each of some entries.
+#[derive(Clone, Copy)]
+struct Parts {
+    /// The channels of a thread. One channel of arrays that have more is `by_channel`.
+    lanes: u32,
+    by_channel: bool,
+    entries: u32,
+    each: u32,
+}
+
+impl<D: Driver> Operations<'_, D> {
+    pub(super) fn blend_piece(
+        &self,
+        from: LocatedOperand<'_, D>,
+        plan: &Separable,
+        target: [Range<u32>; 3],
+        to: LocatedOperand<'_, D>,
+        capturing: bool,
+    ) -> Result<()> {
+        let by_channel = match (from, to) {
+            (LocatedOperand::Array(from), LocatedOperand::Array(_)) => {
+                from.axes.channel_stride != 1 && plan.alpha == Alpha::Plain
+            }
+            _ => false,
+        };
+        let lanes = if by_channel { 1 } else { plan.channels.min(4) };
+        let values = if plan.alpha == Alpha::Plain { lanes } else { plan.blended_channels() };
+        let size = target.clone().map(|range| range.len() as u32);
+        let steps = steps(plan, size, values, self.usual_threads(), self.tuning());
+
+        // About the most that a step leaves for the next, for one thread of each texel.
+        let (value_bytes, budget) =
+            (u64::from(values) * if plan.double { 8 } else { 4 }, self.tuning().strip_bytes);
+        let between = |size: [u32; 3]| {
+            let ends = steps[..steps.len() - 1].iter().scan(0, |done, step| {
+                *done += step.axes.len();
+                plan.stages(size).nth(*done)
+            });
+            ends.map(|stage| Extent::new(stage, 3).count().saturating_mul(value_bytes)).max().unwrap_or(0)
+        };
+        let strip = plan.cut(size, [32, 8, 8], |size| between(size) <= budget);
+        let deepest = plan.stages(strip).map(|[.., depth]| depth).max().unwrap_or(1);
+        // Threads are counted in an `int` on each axis.
+        let countable = u64::from((1 << 28) / deepest.max(1));
+        let at_once = budget.checked_div(between(strip)).unwrap_or(countable).min(countable).max(1) as u32;
+        let all = plan.channels.div_ceil(lanes);
+        let (entries, each) = ((at_once / all).clamp(1, plan.entries), at_once.min(all));
+
+        for strip in Separable::boxes(target, strip) {
+            let extra = |axis| {
+                steps
+                    .iter()
+                    .find(|step| step.axes.contains(&axis))
+                    .map_or(Extra::Nothing, |step| step.extra(axis))
+            };
+            let piece = self.piece(plan, strip, extra, capturing)?;
+            let whole = piece.job(from.size());
+            // If an axis reads nothing, its pass alone gives the zeros or the border.
+            let empty = (0..3).find(|&axis| whole.reach[axis] == 0).map(|axis| [Step::plain(axis)]);
+            let steps = empty.as_ref().map_or(&steps[..], |step| &step[..]);
+
+            let (mut reach, mut scratch) = (whole.reach, [None, None]);
+            for (step, scratch) in steps[..steps.len() - 1].iter().zip(&mut scratch) {
+                step.axes.iter().for_each(|&axis| reach[axis] = whole.size[axis]);
+                let texels = Extent::new(from_fn(|axis| reach[axis] as u32), 3).count();
+                let count = texels.saturating_mul(u64::from(entries * each));
+                if count > u64::from(i32::MAX as u32 / values) {
+                    return Err(Error::out_of_memory("the texels that one output is made from"));
+                }
+                *scratch = Some(self.gpu.scratch(count * value_bytes)?);
+            }
+
+            for (entries, threads) in Separable::parts(0..plan.entries, entries).flat_map(|entries| {
+                Separable::parts(0..all, each).map(move |threads| (entries.clone(), threads))
+            }) {
+                let parts =
+                    Parts { lanes, by_channel, entries: entries.len() as u32, each: threads.len() as u32 };
+                let (first_entry, first_channel) = (entries.start as i32, (threads.start * lanes) as i32);
+                let mut job =
+                    Job { first_entry, first_channel, parts: parts.each as i32, size: whole.reach, ..whole };
+                for (index, step) in steps.iter().enumerate() {
+                    job.reach = job.size;
+                    step.axes.iter().for_each(|&axis| job.size[axis] = whole.size[axis]);
+                    let held = |index: usize| scratch.get(index)?.as_deref().map(End::Scratch);
+                    let input = index.checked_sub(1).and_then(held).unwrap_or(End::Operand(&from));
+                    let output = held(index).unwrap_or(End::Operand(&to));
+                    job.size = if index + 1 == steps.len() { whole.size } else { job.size };
+                    if !self.try_step(&piece, step, job, parts, [&input, &output])? {
+                        self.try_step(
+                            &piece,
+                            &Step { route: Route::Plain, ..step.clone() },
+                            job,
+                            parts,
+                            [&input, &output],
+                        )?;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Launches a step. It returns `false` if its tables or the device do not suit a quick route after all.
+    fn try_step<'l>(
+        &'l self,
+        piece: &'l Piece<'l, D>,
+        step: &Step,
+        mut job: Job,
+        parts: Parts,
+        [from, to]: [&End<'l, D>; 2],
+    ) -> Result<bool> {
+        let plan = piece.plan;
+        let contents = |axis: usize| {
+            &piece.tables[axis].as_ref().unwrap_or_else(|| unreachable!("it takes a pass")).contents
+        };
+        let mut threads: [u32; 3] = from_fn(|axis| job.size[axis] as u32);
+        let mut launch = self.launch(match step.route {
+            Route::Plain => &PLAIN,
+            Route::Down { .. } => &DOWN,
+            Route::Across { .. } => &ACROSS,
+        });
+        match *from {
+            End::Operand(LocatedOperand::Array(array)) => launch.strided("from", array),
+            End::Operand(texels) => {
+                launch.source("from", texels, &SamplerDesc::nearest().precision(precision(plan)), false)
+            }
+            End::Scratch(scratch) => launch.pointer::<u32>("from", scratch.pointer(0)),
+        };
+        match *to {
+            End::Operand(LocatedOperand::Array(array)) => launch.strided_mut("to", array),
+            End::Operand(LocatedOperand::Texels(texels)) => {
+                launch.output("to", *texels).define("TO_FORMAT", format_code(texels.format()))
+            }
+            End::Scratch(scratch) => launch.pointer_mut::<u32>("to", scratch.pointer(0)),
+        };
+
+        let mut columns = 1;
+        if let Route::Across { threads: group, columns: each, .. } = step.route {
+            let Some((tiles, width)) = contents(0).tiles else { return Ok(false) };
+            (job.tiles, job.tile_width, columns) = (tiles, width as i32, each);
+            threads[0] = threads[0].div_ceil(width) * group;
+            launch.define("THREADS", group).group([group, 1, 1]);
+        } else {
+            launch.prefer_width(ALONG_ROWS);
+        }
+        if let Route::Down { down, rows } | Route::Across { down, rows, .. } = step.route {
+            let near = if let Route::Down { .. } = step.route {
+                step.axes.len() - usize::from(step.blends_down())
+            } else {
+                0
+            };
+            for (pass, name) in ["TAPS_0", "TAPS_1", "TAPS_2"].into_iter().enumerate() {
+                let taps = if pass < near { contents(step.axes[pass]).most_taps.max(2) } else { 0 };
+                if u64::from(taps) > FEW_TAPS {
+                    return Ok(false);
+                }
+                launch.define(name, taps);
+            }
+            if step.blends_down() {
+                [job.blocks, job.block_indices, job.block_weights] = contents(down).blocks;
+            }
+            threads[down] = threads[down].div_ceil(rows);
+            launch
+                .define("DOWN", down)
+                .define("ROWS", rows)
+                .define("COLUMNS", columns)
+                .define("BLENDS_DOWN", step.blends_down());
+        }
+        threads[2] *= parts.entries * parts.each;
+
+        // The plain kernel is ready for anything, so that it has few variants.
+        let (plain, reads) = (matches!(step.route, Route::Plain), matches!(from, End::Operand(_)));
+        for (pass, name) in ["AXIS_0", "AXIS_1", "AXIS_2"].into_iter().enumerate() {
+            launch.define(name, step.axes.get(pass).copied().unwrap_or(3));
+        }
+        piece.declare(&mut launch, job);
+        launch
+            .define("FROM_SCRATCH", !reads)
+            .define("TO_SCRATCH", matches!(to, End::Scratch(_)))
+            .define("FROM_ARRAY", matches!(from, End::Operand(LocatedOperand::Array(_))))
+            .define("TO_ARRAY", matches!(to, End::Operand(LocatedOperand::Array(_))))
+            .define("LANES", parts.lanes)
+            .define("BY_CHANNEL", parts.by_channel)
+            .define("ALPHA", plan.alpha as i32)
+            .define("RETRIES", plan.method == Method::Blend)
+            .define("ACCUMULATES", plan.accumulates)
+            .define("BORDERS", plain || piece.has_border())
+            .define("WRAPS", plain || reads && job.wraps());
+        if let Route::Across { .. } = step.route {
+            launch.try_run(threads)
+        } else {
+            launch.run(threads).map(|()| true)
+        }
+    }
+}

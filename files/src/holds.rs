@@ -7,7 +7,7 @@ use texelle_core::{Encoding, Format};
 use crate::error::{Step, ensure, unsupported};
 use crate::formats::{nifti, nrrd};
 use crate::kind::has_extension;
-use crate::{Alpha, Curve, FileKind, Frame, Header, Metadata, Scalar};
+use crate::{Alpha, Curve, FileKind, Frame, Geometry, Header, Metadata, Scalar, Space};
 
 /// The kind that a path names, if it is written and can hold such frames.
 pub fn kind_for(header: &Header, path: &Path) -> Step<FileKind> {
@@ -64,6 +64,10 @@ pub fn kind_for(header: &Header, path: &Path) -> Step<FileKind> {
 /// The frame with the same meaning in the terms that a kind of file has.
 pub fn fitted(mut frame: Frame, kind: FileKind) -> Step<Frame> {
     use FileKind::*;
+    // A swizzle may have made colour of grey, which its profile does not describe.
+    let channels = frame.header.without_palette().texel.channels();
+    frame.header.metadata.profile =
+        crate::profile::suited(frame.header.metadata.profile.as_deref(), channels);
     if kind != Png {
         frame = frame.without_palette()?;
     }
@@ -98,6 +102,9 @@ pub fn losses(header: &Header, kind: FileKind) -> Vec<String> {
     use FileKind::*;
     let (metadata, geometry) = (&header.metadata, header.geometry.as_ref());
     let (scan, array) = (matches!(kind, Nifti | Nrrd | MetaImage), matches!(kind, Npy | Raw));
+    let is_oriented = |own: &Geometry| {
+        own.space != Space::Grid || own.directions != Geometry::from_spacing(own.spacing()).directions
+    };
     let mut entries = Vec::new();
     entries.extend(metadata.nifti.iter().filter(|_| kind != Nifti).flat_map(nifti::Entries::names));
     entries.extend(metadata.nrrd.iter().filter(|_| kind != Nrrd).flat_map(nrrd::Entries::names));
@@ -108,7 +115,7 @@ pub fn losses(header: &Header, kind: FileKind) -> Vec<String> {
             "does not keep spacing and position; NIfTI and NRRD do".into(),
         ),
         (
-            kind == Tiff && geometry.is_some_and(|geometry| !geometry.is_spacing_alone()),
+            kind == Tiff && geometry.is_some_and(is_oriented),
             "keeps the spacing, but not the position and orientation; NIfTI and NRRD do".into(),
         ),
         (

@@ -5,9 +5,9 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed};
-use texelle_files::{HostTexture, ReadOptions, Result};
+use texelle_files::{FileKind, ReadOptions, Result, WriteOptions};
 
-use crate::{encode, gzip, open, open_with, specimens, with_channels};
+use crate::{encode, gzip, nrrd, open, open_with, specimens, tiff, with_channels};
 
 fn seeded() -> Config {
     let mut config = Config { failure_persistence: None, ..Config::default() };
@@ -66,7 +66,51 @@ fn damaged(files: Vec<(&'static str, Vec<u8>)>) -> impl Strategy<Value = (&'stat
     })
 }
 
-fn panicked(read: &Result<HostTexture>) -> bool {
+/// Files whose headers say much: stacks, a series, and transforms.
+fn talkative() -> Vec<(&'static str, Vec<u8>)> {
+    let ome = r#"<Pixels DimensionOrder="XYZTC" SizeC="2" SizeZ="1" SizeT="2" PhysicalSizeX="2" TimeIncrement="3">
+        <TiffData IFD="1" FirstC="0" PlaneCount="3"/><TiffData IFD="0" FirstC="1" FirstT="1"><UUID>a</UUID></TiffData></Pixels>"#;
+    let imagej =
+        "ImageJ=1\nimages=4\nslices=2\nframes=2\nunit=um\nzunit=nm\nspacing=3\nfinterval=2\ncf=0\nc0=1\nc1=2";
+    let fields = "type: uint8; dimension: 4; sizes: 1 2 1 2; space: LPS-time; encoding: raw; Segment:=1; \
+        space directions: (1,0,0,0) (0,2,0,0) (0,0,3,0) (0,0,0,4); space units: \"mm\" \"mm\" \"mm\" \"s\"";
+    let series = nrrd(fields, b"abcd");
+    let slice = open("a.nrrd", &series).unwrap();
+    let text = "Transform: CompositeTransform_double_3_3\nTransform: Euler3DTransform_double_3_3\n\
+        Parameters: 1 2 3 4 5 6\nFixedParameters: 1 2 3 0\n";
+    let variable = |name: &[u8], count: u32| {
+        [bytemuck::bytes_of(&[10, count, 1, 0, name.len() as u32]), name, &vec![63; 4 * count as usize]]
+            .concat()
+    };
+    vec![
+        ("ome.tif", tiff::numbered(ome, 4)),
+        ("imagej.tif", tiff::numbered(imagej, 4)),
+        ("a.nii", encode(&slice, "a.nii", false).unwrap()),
+        ("a.mha", encode(&slice, "a.mha", false).unwrap()),
+        ("a.nrrd", series),
+        ("a.tfm", text.into()),
+        ("a.mat", [variable(b"AffineTransform_float_2_2\0", 6), variable(b"fixed\0", 2)].concat()),
+    ]
+}
+
+/// Reads all of a file, and writes its frames as another kind.
+fn pass_through(name: &str, file: &[u8], other: &str) -> Result<()> {
+    let (folder, options) = (tempfile::tempdir().unwrap(), ReadOptions::new().limit(1 << 16));
+    let path = folder.path().join(name);
+    std::fs::write(&path, file).unwrap();
+    if FileKind::from_extension(name).is_none() {
+        return options.open_transform(path).map(drop);
+    }
+    let mut reader = options.reader(path)?;
+    WriteOptions::new().save_frames(folder.path().join(other), |index| reader.read(index)).map(drop)
+}
+
+#[test]
+fn the_talkative_files_are_sound() {
+    talkative().iter().for_each(|(name, file)| pass_through(name, file, "b.nrrd").unwrap());
+}
+
+fn panicked<T>(read: &Result<T>) -> bool {
     read.as_ref().is_err_and(|error| error.to_string().ends_with("panicked"))
 }
 
@@ -82,6 +126,14 @@ proptest! {
             let back = open("a.nrrd", &encode(&texture, "a.nrrd", false).unwrap()).unwrap();
             prop_assert_eq!((back.to_string(), back.as_bytes()), (texture.to_string(), texture.as_bytes()));
         }
+    }
+
+    #[test]
+    fn what_a_damaged_header_says_is_written_or_refused(
+        (name, file) in damaged(talkative()),
+        other in select(&["b.nii", "b.nrrd", "b.mha", "b.tif"]),
+    ) {
+        prop_assert!(!panicked(&pass_through(name, &file, other)));
     }
 
     #[test]

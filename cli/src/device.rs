@@ -86,11 +86,11 @@ pub fn texels(header: &Header) -> u64 {
     (header.extent.count() * u64::from(header.images())).saturating_mul(header.frames)
 }
 
-/// Does `work` on the device, or on the CPU backend if it is past the device's limits or memory.
+/// Does `work` on the device, or on the CPU backend if it is past the device's abilities, limits or memory.
 pub fn or_on_cpu<T>(device: &AnyDevice, work: impl Fn(&AnyDevice) -> Result<T>) -> Result<T> {
     work(device).or_else(|error| match error.downcast_ref() {
         // A slip that is no matter of limits fails there in the same words.
-        Some(Error::InvalidArgument { .. } | Error::OutOfMemory { .. })
+        Some(Error::InvalidArgument { .. } | Error::OutOfMemory { .. } | Error::Unsupported { .. })
             if !matches!(device, AnyDevice::Cpu(_)) =>
         {
             work(&texelle::open("cpu")?)

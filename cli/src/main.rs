@@ -76,6 +76,12 @@ struct Cli {
 
 fn main() -> ExitCode {
     std::sync::LazyLock::force(&worker::ENVIRONMENT);
+    // clap would suggest `--move-grid` in its place, which does the opposite.
+    if std::env::args_os().any(|argument| argument == "--keep-grid") {
+        return terminal::fail(
+            &terminal::Usage("the grid is kept by default, so drop --keep-grid".into()).into(),
+        );
+    }
     let Cli { command, verbose } = Cli::parse();
     let level = log::LevelFilter::iter().nth(2 + usize::from(verbose)).unwrap_or(log::LevelFilter::Trace);
     env_logger::Builder::new().filter_module("texelle", level).init();

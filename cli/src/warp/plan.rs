@@ -218,7 +218,9 @@ impl Arguments {
             .collect::<Result<Vec<_>>>()?;
         let TexelMap { matrix, field, .. } = TexelMap::between(&cpu, (&to, extent), &chain, &from)?;
         let method = Method::Warp { matrix, field: field.map(Box::new) };
-        Ok(Plan { extent, geometry, shrunk, method })
+        // A kind that holds one place gets the one that the transforms were applied in.
+        let both = self.output.kind() == Some(FileKind::Nifti);
+        Ok(Plan { extent, geometry: geometry.map(|own| if both { own } else { to }), shrunk, method })
     }
 
     /// What one `--transform` names, for a source of this extent.

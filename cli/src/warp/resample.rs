@@ -10,6 +10,7 @@ use texelle::{
     TiledWarp, Transform,
 };
 
+use crate::device::or_on_cpu;
 use crate::mips;
 use crate::progress::{Interruptible, Progress, check_signal};
 use crate::terminal::{note, require};
@@ -51,7 +52,11 @@ impl Resampler {
             false => source.level(0)?,
         };
         match source.header().desc().zip(result.desc()) {
-            Some((from, to)) => Ok(Frame::new(result, vec![self.in_tiles(&source, &from, method, &to)?])?),
+            Some((from, to)) => {
+                let texels =
+                    or_on_cpu(&self.device, |device| self.in_tiles(device, &source, &from, method, &to))?;
+                Ok(Frame::new(result, vec![texels])?)
+            }
             None => self.in_place(&source, method, result),
         }
     }
@@ -59,6 +64,7 @@ impl Resampler {
     /// Resamples textures on the device, in tiles if they are too large for it or for the budget.
     fn in_tiles(
         &self,
+        device: &AnyDevice,
         source: &Frame,
         from: &TextureDesc,
         method: &Method,
@@ -92,7 +98,7 @@ impl Resampler {
             check_signal()
         });
         let mut texels = zeroed::<u8>(Header::of_texture(to, 1).frame_bytes())?;
-        self.memory.into_iter().fold(warp, TiledWarp::memory).run(&self.device, to, &mut texels)?;
+        self.memory.into_iter().fold(warp, TiledWarp::memory).run(device, to, &mut texels)?;
         Ok(texels)
     }
 

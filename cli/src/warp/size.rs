@@ -52,7 +52,9 @@ impl Size {
             Length::Open => None,
         };
         let common = (0..axes).find_map(factor).unwrap_or(1.0);
-        let size = [0, 1, 2].map(|axis| (old[axis] * factor(axis).unwrap_or(common)).round().max(1.0));
+        // One slice stays one.
+        let common = |axis: usize| if axis == 2 && old[2] == 1.0 { 1.0 } else { common };
+        let size = [0, 1, 2].map(|axis| (old[axis] * factor(axis).unwrap_or(common(axis))).round().max(1.0));
         require!(
             size.iter().all(|&n| n <= Extent::MAX_AXIS.into()),
             "--size makes an axis of over {} texels",

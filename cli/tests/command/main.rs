@@ -257,6 +257,18 @@ fn what_is_past_a_device_s_limits_runs_on_the_cpu() {
 }
 
 #[test]
+#[ignore = "needs an OpenCL runtime"]
+fn integers_that_need_doubles_go_to_the_cpu_from_a_device_without() {
+    let folder = Folder::new();
+    folder.texture("a.npy", TextureDesc::d1(2, Format::R32Sint), &[123_456_789, 123_456_791]);
+    let mut command = folder.command("warp a.npy out.npy --size 1 --device opencl:0");
+    let messages =
+        String::from_utf8(command.env("TEXELLE_NO_DOUBLES", "1").output().unwrap().stderr).unwrap();
+    assert!(messages.contains("the CPU stands in"), "{messages}");
+    assert_eq!(folder.open("out.npy").to_vec::<i32>().unwrap(), [123_456_790]);
+}
+
+#[test]
 fn a_change_of_format_can_keep_codes_or_take_a_window() {
     let folder = Folder::new();
     folder.texture("grey.png", TextureDesc::d2(1, 1, Format::R16Unorm), &[32896u16]);

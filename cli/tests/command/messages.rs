@@ -23,6 +23,7 @@ fn failures_name_their_cause_and_leave_the_output_alone() {
         ("warp image.npy out.npy --address edge,edge,edge", 2, "3 modes"),
         ("warp image.npy out.npy --rotate 1 --filter cubic --mips", 2, "catmull-rom"),
         ("warp image.npy out.npy --device gpu", 2, "cuda[:N]"),
+        ("warp image.npy out.npy --rotate 1 --keep-grid", 2, "kept by default"),
         ("mips image.npy out.npy", 2, "--level"),
         ("mips image.npy out.npy --level 1 --sigma 2", 2, "gaussian"),
         ("warp image.npy out.npy --size 2000000000x2000000000", 1, "--limit"),

@@ -174,7 +174,9 @@ def test_a_transform_takes_the_form_that_itk_does() -> None:
     sitk.WriteTransform(AFFINE, "a.mat")
     grid = fixed()
     texelle("warp", "two.nii", "out.nrrd", "--like", "fixed.nrrd", "--transform", "a.mat", "--no-antialias")
-    assert_resampled(sitk.ReadImage("two.nii"), grid, AFFINE)
+    assert_resampled(source := sitk.ReadImage("two.nii"), grid, AFFINE)
+    texelle("warp", "two.nii", "out.nrrd", "--transform", "a.mat")
+    assert_resampled(source, source, AFFINE)
 
 
 def test_other_tools_transforms_are_refused_by_name() -> None:

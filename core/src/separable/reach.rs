@@ -86,7 +86,11 @@ impl Line {
         }
         let ends = [outputs.start, outputs.end - 1];
         let index = |position: Position<f64>| f64::from(position.texel) + position.fraction;
-        let apart = |[a, b]: [Position<f64>; 2]| (index(a) - index(b)).abs();
+        // A mirror turns the ends round, and a wrap must not: they can swap places and be as far apart as before.
+        let apart = |[a, b]: [Position<f64>; 2]| match self.outside {
+            Outside::Wrap => index(b) - index(a),
+            _ => (index(b) - index(a)).abs(),
+        };
         let (free, n) = (ends.map(|end| self.position(end)), f64::from(self.length));
         let mut held = [0, 1].map(|end| self.confined(ends[end]).unwrap_or(free[end]));
         match self.outside {
@@ -108,7 +112,7 @@ impl Line {
             }
             // The ends are nearer than they were only if the rule folds the positions between them.
             Outside::Wrap | Outside::Reflect if (apart(free) - apart(held)).abs() > 1e-5 => {
-                if apart(free) > 2.0 * n {
+                if apart(free).abs() > 2.0 * n {
                     return found.push(0..self.padded());
                 } else if outputs.len() > 1 {
                     let middle = outputs.start.midpoint(outputs.end);

@@ -11,7 +11,7 @@ use crate::compile::Programs;
 use crate::operations::Tables;
 use crate::queue::{Connection, Timeline, Use};
 use crate::storage::dropped::Dropped;
-use crate::storage::scratch::ScratchPool;
+use crate::storage::scratch::{Lender, ScratchPool};
 use crate::transfer::Rings;
 use crate::tuning::Tuning;
 use crate::{Capabilities, Driver, Handle, Place};
@@ -96,7 +96,7 @@ impl<D: Driver> Gpu<D> {
             texture_writes,
             connection,
         });
-        Ok(Self(Arc::new(Queue { timeline, scratch: ScratchPool::default(), context })))
+        Ok(Self(Arc::new(Queue { timeline, scratch: ScratchPool::new(None), context })))
     }
 
     /// Returns the driver, which all queues of the context share.
@@ -143,9 +143,22 @@ impl<D: Driver> Gpu<D> {
 
     /// Makes a device with the same context on another of the driver's queues.
     pub fn with_queue(&self, queue: D::Queue) -> Self {
+        self.with_scratch(queue, ScratchPool::new(None))
+    }
+
+    /// As [`with_queue`](Self::with_queue), for a queue that takes its scratch memory from another allocator.
+    ///
+    /// # Safety
+    ///
+    /// What `lender` gives is this context's, and as [`Lender`] describes it.
+    pub unsafe fn with_lender(&self, queue: D::Queue, lender: Lender<D>) -> Self {
+        self.with_scratch(queue, ScratchPool::new(Some(lender)))
+    }
+
+    fn with_scratch(&self, queue: D::Queue, scratch: ScratchPool<D>) -> Self {
         let context = self.0.context.clone();
         let timeline = Timeline::new(context.connection.clone(), queue);
-        Self(Arc::new(Queue { timeline, scratch: ScratchPool::default(), context }))
+        Self(Arc::new(Queue { timeline, scratch, context }))
     }
 
     /// Blocks until all work on this queue is done, and returns the error of any that failed.

@@ -28,4 +28,5 @@ pub use compile::source::source_for;
 pub use driver::{Access, Driver, HardwareAddress, HardwareSampler, ImageDesc, Param, Place};
 pub use gpu::Gpu;
 pub(crate) use gpu::Mode;
+pub use storage::scratch::Lender;
 pub use storage::{Handle, Memory};

@@ -127,9 +127,7 @@ impl<D: Driver> Gpu<D> {
         let mut handle = Handle::of(&(&volume).into())?.clone();
         let result = self.scoped(&handle, || scope(volume.view_mut()), || Ok(()));
         drop(volume);
-        if let Some(storage) = Arc::get_mut(&mut handle.storage) {
-            storage.uses.forget();
-        }
+        handle.forget_uses();
         result
     }
 
@@ -140,6 +138,13 @@ impl<D: Driver> Gpu<D> {
 }
 
 impl<D: Driver> Handle<D> {
+    /// Lets the last handle to borrowed memory go without waiting, because its owner keeps it for the queued work.
+    pub(crate) fn forget_uses(&mut self) {
+        if let Some(storage) = Arc::get_mut(&mut self.storage) {
+            storage.uses.forget();
+        }
+    }
+
     /// Keeps the import that new storage lies in until the storage is gone.
     #[must_use]
     pub fn within(mut self, import: impl Send + Sync + 'static) -> Self {

@@ -3,6 +3,8 @@
 //! Each queue keeps a pool of buffers. An operation takes as many as it needs, and they go back as soon as its work
 //! is queued: the queue runs in order, so the next operation can have them with no wait. No lock is held in between,
 //! so operations may nest, and may come from several threads.
+//!
+//! A queue that belongs to a tensor library borrows from that library's allocator instead, and keeps nothing.
 
 use std::ops::Deref;
 use std::sync::Arc;
@@ -13,17 +15,23 @@ use texelle_core::{Error, Result};
 
 use crate::{Driver, Gpu, Handle};
 
+/// Lends a buffer of at least so many bytes, which is the queue's until it has done all that it holds when the handle
+/// is dropped. It is called with no lock held.
+pub type Lender<D> = Box<dyn Fn(u64) -> Result<Handle<D>> + Send + Sync>;
+
 /// The scratch buffers of one queue.
 pub(crate) struct ScratchPool<D: Driver> {
+    /// The allocator that stands in for the pool.
+    lender: Option<Lender<D>>,
     /// Those that no operation holds, from small to large.
     idle: Mutex<Vec<Handle<D>>>,
     /// Those that captured graphs use, which must outlast larger ones taking their place.
     captured: Mutex<Vec<Handle<D>>>,
 }
 
-impl<D: Driver> Default for ScratchPool<D> {
-    fn default() -> Self {
-        Self { idle: Mutex::default(), captured: Mutex::default() }
+impl<D: Driver> ScratchPool<D> {
+    pub fn new(lender: Option<Lender<D>>) -> Self {
+        Self { lender, idle: Mutex::default(), captured: Mutex::default() }
     }
 }
 
@@ -43,6 +51,9 @@ impl<D: Driver> Deref for Scratch<'_, D> {
 
 impl<D: Driver> Drop for Scratch<'_, D> {
     fn drop(&mut self) {
+        if self.pool.lender.is_some() {
+            return self.handle.forget_uses();
+        }
         let mut idle = self.pool.idle.lock();
         let index = idle.partition_point(|other| other.end() < self.handle.end());
         idle.insert(index, self.handle.clone());
@@ -52,10 +63,12 @@ impl<D: Driver> Drop for Scratch<'_, D> {
 impl<D: Driver> Gpu<D> {
     /// Lends a buffer of at least so many bytes, for work on this queue. It allocates only if the pool has none
     /// that is large enough, and never waits.
-    ///
-    /// All scratch memory comes from here, so this is the one place for another allocator to step in.
     pub(crate) fn scratch(&self, bytes: u64) -> Result<Scratch<'_, D>> {
-        let (pool, capturing) = (self.scratch_pool(), self.call(|driver| driver.is_capturing(self.queue()))?);
+        let pool = self.scratch_pool();
+        if let Some(lender) = &pool.lender {
+            return lender(bytes).map(|handle| Scratch { handle, pool });
+        }
+        let capturing = self.call(|driver| driver.is_capturing(self.queue()))?;
         let mut idle = pool.idle.lock();
         let handle = match idle.iter().position(|handle| handle.end() >= bytes) {
             Some(index) => idle.remove(index),

@@ -4,10 +4,12 @@ use std::ffi::c_void;
 use std::sync::Arc;
 
 use cudarc::driver::sys::CUdeviceptr;
-use cudarc::driver::{CudaView, CudaViewMut, DevicePtr, DevicePtrMut, DeviceRepr, DeviceSlice, SyncOnDrop};
+use cudarc::driver::{
+    CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, DeviceRepr, DeviceSlice, SyncOnDrop,
+};
 use parking_lot::Mutex;
 use texelle_common::{Handle, ImageDesc, Memory};
-use texelle_core::{Error, Info, Pod, Result, Source, View, ViewMut, VolumeDesc};
+use texelle_core::{Element, Error, Extent, Info, Pod, Result, Source, View, ViewMut, VolumeDesc};
 
 use super::{Ownership, disown};
 use crate::api::call;
@@ -129,6 +131,49 @@ impl CudaDevice {
             let recorded = succeeded().inspect_err(|_| self.0.drain());
             result.and_then(|value| recorded.map(|()| value))
         })
+    }
+
+    /// As [`with_slice_mut`](Self::with_slice_mut), for memory that a stream-ordered allocator owns.
+    ///
+    /// # Safety
+    ///
+    /// The memory is this context's and holds the layout. Until the stream has done all that it holds on return, it
+    /// stays allocated, and your own work on it is ordered with Texelle's.
+    pub unsafe fn with_pointer<R>(
+        &self,
+        pointer: CUdeviceptr,
+        layout: &VolumeDesc,
+        scope: impl FnOnce(ViewMut<'_>) -> Result<R>,
+    ) -> Result<R> {
+        let info = self.0.describe_buffer(layout, u64::MAX)?;
+        // SAFETY: the caller vouches for the memory, and `KeptImages` has its texture objects.
+        unsafe { self.0.lend(self.wrap_pointer(pointer, info, Ownership::Borrowed), scope) }
+    }
+
+    /// As [`on_stream`](Self::on_stream), with all scratch memory from an allocator of yours, such as a tensor
+    /// library's. `allocate` takes a count of bytes, and gives their address and a value that frees them when it is
+    /// dropped, which is as soon as the work on them is queued.
+    ///
+    /// # Safety
+    ///
+    /// The memory is this context's, and nothing else uses it until the stream has done all that it holds at that drop.
+    pub unsafe fn on_stream_with_allocator<T: Send + Sync + 'static>(
+        &self,
+        stream: &Arc<CudaStream>,
+        allocate: impl Fn(u64) -> Result<(CUdeviceptr, T)> + Send + Sync + 'static,
+    ) -> Result<Self> {
+        self.check_context("stream", stream)?;
+        let device = self.clone();
+        let lend = move |bytes: u64| {
+            let blocks = u32::try_from(bytes.div_ceil(ALIGNMENT).max(1)).unwrap_or(u32::MAX);
+            let layout = VolumeDesc::new(Extent::d1(blocks), Element::Plain(ALIGNMENT as u32));
+            let info = device.0.describe_buffer(&layout, u64::MAX)?;
+            let (pointer, owner) = allocate(info.bytes() + ALIGNMENT)?;
+            let buffer = device.borrowed(pointer.next_multiple_of(ALIGNMENT));
+            Ok(Handle::<Cuda>::new(info, Memory::Buffer(buffer), 0).within(owner))
+        };
+        // SAFETY: the caller vouches for the allocator.
+        Ok(Self(unsafe { self.0.with_lender(super::queue(self.api(), stream)?, Box::new(lend)) }))
     }
 
     /// Makes a volume of device memory. A layout with no pitches is tight, and one that runs past the end of

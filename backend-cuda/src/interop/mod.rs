@@ -2,8 +2,8 @@
 //!
 //! | to | call |
 //! |---|---|
-//! | work on your stream | [`CudaDevice::from_stream`], [`on_stream`](CudaDevice::on_stream) |
-//! | view your memory | [`CudaDevice::with_slice`], [`with_slice_mut`](CudaDevice::with_slice_mut), [`adopt_pointer`](CudaDevice::adopt_pointer) |
+//! | work on your stream | [`CudaDevice::from_stream`], [`on_stream`](CudaDevice::on_stream), [`on_stream_with_allocator`](CudaDevice::on_stream_with_allocator) |
+//! | view your memory | [`CudaDevice::with_slice`], [`with_slice_mut`](CudaDevice::with_slice_mut), [`with_pointer`](CudaDevice::with_pointer), [`adopt_pointer`](CudaDevice::adopt_pointer) |
 //! | use your arrays | [`CudaDevice::adopt_array`], [`adopt_mipmapped_array`](CudaDevice::adopt_mipmapped_array) |
 //! | give resources to your kernels | [`CudaDevice::arguments`], [`TextureObject`], [`TextureReference`] |
 //! | share with OpenGL (feature `gl`) | `CudaDevice::register_gl_texture` |

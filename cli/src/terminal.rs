@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::fmt::{self, Display};
 use std::io::{self, Write};
-use std::process::ExitCode;
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result};
@@ -51,12 +50,12 @@ macro_rules! require {
 pub(crate) use require;
 
 /// Reports an error, and gives the exit status for it.
-pub fn fail(error: &anyhow::Error) -> ExitCode {
+pub fn fail(error: &anyhow::Error) -> u8 {
     writeln!(io::stderr(), "error: {error:#}").ok();
     match progress::signal() {
         // Shells give this status to what a signal ended.
-        Some(signal) => ExitCode::from(128 + signal),
-        None if error.is::<Usage>() => ExitCode::from(2),
-        None => ExitCode::FAILURE,
+        Some(signal) => 128 + signal,
+        None if error.is::<Usage>() => 2,
+        None => 1,
     }
 }

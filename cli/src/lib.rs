@@ -19,7 +19,7 @@ mod values;
 mod warp;
 mod worker;
 
-use std::process::ExitCode;
+use std::ffi::OsString;
 
 use clap::{ArgAction, Parser, Subcommand};
 
@@ -74,19 +74,24 @@ struct Cli {
     verbose: u8,
 }
 
-fn main() -> ExitCode {
+/// Runs the command with these arguments, its own name first, and returns its exit status. It is the whole of a
+/// process: it takes over the log and the signals, and exits after printing help.
+///
+/// `again` is the program and the arguments that start the command as a worker, if that is not this executable.
+pub fn run(arguments: Vec<OsString>, again: Option<(OsString, Vec<OsString>)>) -> u8 {
     std::sync::LazyLock::force(&worker::ENVIRONMENT);
     // clap would suggest `--move-grid` in its place, which does the opposite.
-    if std::env::args_os().any(|argument| argument == "--keep-grid") {
+    if arguments.iter().any(|argument| argument == "--keep-grid") {
         return terminal::fail(
             &terminal::Usage("the grid is kept by default, so drop --keep-grid".into()).into(),
         );
     }
-    let Cli { command, verbose } = Cli::parse();
+    worker::AGAIN.get_or_init(|| again);
+    let Cli { command, verbose } = Cli::parse_from(arguments);
     let level = log::LevelFilter::iter().nth(2 + usize::from(verbose)).unwrap_or(log::LevelFilter::Trace);
     env_logger::Builder::new().filter_module("texelle", level).init();
     match command.run() {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(()) => 0,
         Err(error) => terminal::fail(&error),
     }
 }

@@ -16,7 +16,7 @@ fail() {
 
 # The builds below compile every package, which is all that cargo's own check would do.
 cd "$root"
-cargo package --workspace --exclude texelle-tests --no-verify --allow-dirty --target-dir "$scratch"
+cargo package --workspace --exclude texelle-tests --exclude texelle-python --no-verify --allow-dirty --target-dir "$scratch"
 
 cd "$scratch"
 echo '[patch.crates-io]' >packages.toml

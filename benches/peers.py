@@ -4,7 +4,8 @@
     python3 benches/peers.py --load times.json --markdown table.md --chart chart.svg
 
 CUDA rows are set beside CuPy, PyTorch, Dr.Jit and NPP, and the CPU backend's beside SciPy and OpenCV.
-Each runs in a process of its own; one that is missing or fails is reported, and the rest go on.
+Rows named `python/…` are whole calls of the Python package, if that is installed.
+Each peer runs in a process of its own; one that is missing or fails is reported, and the rest go on.
 The exit status is 1 if a workload of Texelle's failed.
 """
 
@@ -47,6 +48,15 @@ def bench_all(command: str, devices: list[str], prefixes: list[str]) -> tuple[li
             runs.append(bench(command, "cpu", ["rotate3d/linear"], RAYON_NUM_THREADS="1"))
             row["one_thread_seconds"] = next((alone["seconds"] for alone in runs[-1][0]), None)
     return rows, all(passed for _, passed in runs)
+
+
+def calls(device: str, prefixes: list[str]) -> list[Row]:
+    """The Python package's calls on a device, each with its peer's time."""
+    arguments = [sys.executable, "-m", "calls", device, *prefixes]
+    done = subprocess.run(arguments, cwd=HERE, stdout=subprocess.PIPE, text=True, check=False)
+    if done.returncode != 0:
+        note(f"the Python package is missing, or failed on {device} (status {done.returncode})")
+    return [json.loads(line) for line in done.stdout.splitlines() if line.startswith("{")]
 
 
 def add_peer(peer: str, rows: list[Row]) -> None:
@@ -115,7 +125,13 @@ def main() -> bool:
         rows = [row for row in rows if row["name"].startswith(tuple(options.prefixes or [""]))]
         passed = not any("error" in row for row in rows)
     else:
-        rows, passed = bench_all(options.texelle, options.device or ["auto"], options.prefixes)
+        devices = options.device or ["auto"]
+        of_python = [prefix for prefix in options.prefixes if prefix.startswith("python")]
+        others = [prefix for prefix in options.prefixes if prefix not in of_python]
+        rows, passed = bench_all(options.texelle, devices, others) if others or not of_python else ([], True)
+        for device in report.devices(rows) or devices if of_python or not others else []:
+            rows += calls(device, of_python) if report.backend(device) in PEERS else []
+        passed = passed and not any("error" in row for row in rows)
 
     for device in [] if options.load else report.devices(rows):
         own = [row for row in rows if row["device"] == device and "size" in row]

@@ -17,6 +17,8 @@ NAMES = {
     "npp": "NPP",
     "scipy": "SciPy",
     "opencv": "OpenCV",
+    "simpleitk": "SimpleITK",
+    "pillow": "Pillow",
 }
 
 

@@ -56,7 +56,32 @@ def memory(name: str, key: str, measure: str) -> Target:
     return Target("cuda", name, measure, lambda row, _: row[key] / row["texel_bytes"], 1.05)
 
 
+def of_python() -> Iterator[Target]:
+    scattered = [name + layout for name in ("tri-plane", "grid") for layout in ("", "-channels-last")]
+    grids = {"registration": (2.2, 1.2), "features": (1.3, 1.0)} | dict.fromkeys(scattered, (4.0, 2.5))
+    for name, (forward, backward) in grids.items():
+        yield speed(f"python/grid_sample/{name}", "torch", forward)
+        yield speed(f"python/grid_sample/{name}/backward", "torch", backward)
+    more = "µs more than PyTorch"
+    yield Target("cuda", "python/grid_sample/small", more, lambda r, _: 1e6 * (r["seconds"] - r["against"]["torch"]), 25)
+    beside_torch = {"affine": 12, "affine/gradient": 100, "zoom/labels": 200, "shrink/4k": 1.5, "shrink/224": 1.5}
+    yield from (speed(f"python/{name}", "torch", least) for name, least in beside_torch.items())
+    yield Target("cuda", "python/affine/gradient", "memory over PyTorch's", lambda r, _: r["bytes"] / r["peer_bytes"], 0.25)
+    yield speed("python/zoom/linear", "cupy", 1.8)
+    yield speed("python/zoom/cubic", "cupy", 5)
+    on_cpu = {
+        "scipy": {"zoom/cubic": 25, "affine/linear": 8, "affine/cubic": 8},
+        "simpleitk": {"onto-grid/linear": 3, "onto-grid/cubic": 3},
+        "torch": {"grid_sample/registration": 3, "grid_sample/registration/backward": 3},
+        "pillow": {"shrink/linear": 2},
+        "opencv": {"shrink/area": 1, "rotate": 1},
+    }
+    for peer, bounds in on_cpu.items():
+        yield from (speed(f"python/{name}", peer, least, on="cpu") for name, least in bounds.items())
+
+
 def targets() -> Iterator[Target]:
+    yield from of_python()
     yield from (speed(f"rotate/{scan}-exact", "drjit", 1.3) for scan in ("template", "mri", "ct"))
     yield time("rotate3d/linear", "copy", 2.1)
     yield speed("rotate3d/linear", "cupy", 3.3)

@@ -97,14 +97,10 @@ impl Bounds {
         }
     }
 
-    /// Held within the limit of positions, as a device holds them, and rounded.
+    /// Rounded, and held within the limit of positions as a device holds them.
     fn limited(self) -> Self {
-        let limit = f64::from(COORDINATE_LIMIT);
-        if self.is_empty() {
-            self
-        } else {
-            Self(self.0.clamp(-limit, limit), self.1.clamp(-limit, limit)).rounded()
-        }
+        let (Self(least, most), limit) = (self.rounded(), f64::from(COORDINATE_LIMIT));
+        if self.is_empty() { self } else { Self(least.clamp(-limit, limit), most.clamp(-limit, limit)) }
     }
 
     pub(super) fn over(self, w: Self) -> Self {

@@ -113,11 +113,13 @@ fn texels_at(
     }
     let radius = MARGIN + sampler.mag_filter.taps().max(sampler.min_filter.taps()).div_ceil(2) as i64;
     let (address, padding) = (sampler.address[axis], i64::from(frame.padding[axis]));
-    // Where a position is cut off at the limit depends on how it was found, which an axis that repeats would show.
+    // From mips, a position may be cut off at the limit before or after it is scaled to a level, which an axis that
+    // repeats would show.
     let limit = f64::from(COORDINATE_LIMIT);
     let clamps = matches!(address, Address::ClampToEdge | Address::ClampToBorder);
     let repeats = !clamps || matches!(sampler.outside[axis], Outside::Wrap | Outside::Reflect);
-    let positions = if repeats && positions.abs().1 >= limit { Bounds(-limit, limit) } else { positions };
+    let positions =
+        if levels > 1 && repeats && positions.abs().1 >= limit { Bounds(-limit, limit) } else { positions };
     // Odd sizes do not halve exactly, so each level has a scale and taps of its own.
     let taps = (0..levels).filter_map(|stored| {
         let length = frame.level(stored).extent.to_array()[axis];

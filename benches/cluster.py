@@ -67,22 +67,32 @@ def peak_bytes() -> int:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("folder", type=Path, help="where the stores go for a while")
     parser.add_argument("--megabytes", type=int, default=400, help="each worker's limit on memory")
     parser.add_argument("--workers", type=int, default=2, help="processes, of one thread each")
     parser.add_argument("--times", type=float, default=10, help="the volume over all workers' memory")
     options = parser.parse_args()
     limit = options.megabytes * 10**6
-    shape = (int(np.ceil(options.times * options.workers * limit / (2 * SIDE * SIDE * CHUNKS[0]))) * CHUNKS[0], SIDE, SIDE)
+    shape = (
+        int(np.ceil(options.times * options.workers * limit / (2 * SIDE * SIDE * CHUNKS[0]))) * CHUNKS[0],
+        SIDE,
+        SIDE,
+    )
     size = 2 * np.prod(shape)
 
-    table = [[f"{'×'.join(map(str, shape))} uint16, {size / 1e9:.1f} GB", "by", "time", "rate", "a worker's peak"]]
+    table = [
+        [f"{'×'.join(map(str, shape))} uint16, {size / 1e9:.1f} GB", "by", "time", "rate", "a worker's peak"]
+    ]
     with tempfile.TemporaryDirectory(dir=options.folder) as name:
         folder, noise = Path(name), np.random.default_rng(0).integers(0, 4096, CHUNKS, np.uint16)
         store([da.tile(da.from_array(noise), np.floor_divide(shape, CHUNKS).tolist())], folder / "source")
         for (job, library), make in jobs().items():
-            cluster = LocalCluster(n_workers=options.workers, threads_per_worker=1, memory_limit=limit, dashboard_address=None)
+            cluster = LocalCluster(
+                n_workers=options.workers, threads_per_worker=1, memory_limit=limit, dashboard_address=None
+            )
             with cluster, Client(cluster) as client:
                 client.run(texelle.set_thread_count, 1)
                 start = time.perf_counter()
@@ -92,7 +102,15 @@ def main() -> None:
                     table.append([job, library, f"failed: {type(error).__name__}", "", ""])
                 else:
                     took, peak = time.perf_counter() - start, max(client.run(peak_bytes).values())
-                    table.append([job, library, report.duration(took), f"{size / took / 1e6:.0f} MB/s", f"{peak / 1e6:.0f} MB"])
+                    table.append(
+                        [
+                            job,
+                            library,
+                            report.duration(took),
+                            f"{size / took / 1e6:.0f} MB/s",
+                            f"{peak / 1e6:.0f} MB",
+                        ]
+                    )
             shutil.rmtree(folder / "result", ignore_errors=True)
             print(*table[-1], flush=True)
     print(report.markdown(table))

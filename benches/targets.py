@@ -63,10 +63,28 @@ def of_python() -> Iterator[Target]:
         yield speed(f"python/grid_sample/{name}", "torch", forward)
         yield speed(f"python/grid_sample/{name}/backward", "torch", backward)
     more = "µs more than PyTorch"
-    yield Target("cuda", "python/grid_sample/small", more, lambda r, _: 1e6 * (r["seconds"] - r["against"]["torch"]), 25)
-    beside_torch = {"affine": 12, "affine/gradient": 100, "zoom/labels": 200, "shrink/4k": 1.5, "shrink/224": 1.5}
+    yield Target(
+        "cuda",
+        "python/grid_sample/small",
+        more,
+        lambda r, _: 1e6 * (r["seconds"] - r["against"]["torch"]),
+        25,
+    )
+    beside_torch = {
+        "affine": 12,
+        "affine/gradient": 100,
+        "zoom/labels": 200,
+        "shrink/4k": 1.5,
+        "shrink/224": 1.5,
+    }
     yield from (speed(f"python/{name}", "torch", least) for name, least in beside_torch.items())
-    yield Target("cuda", "python/affine/gradient", "memory over PyTorch's", lambda r, _: r["bytes"] / r["peer_bytes"], 0.25)
+    yield Target(
+        "cuda",
+        "python/affine/gradient",
+        "memory over PyTorch's",
+        lambda r, _: r["bytes"] / r["peer_bytes"],
+        0.25,
+    )
     yield speed("python/zoom/linear", "cupy", 1.8)
     yield speed("python/zoom/cubic", "cupy", 5)
     on_cpu = {

@@ -34,7 +34,10 @@ def beside_scipy(function: str, order: int) -> Pair:
     from scipy import ndimage
 
     arguments = (scan(), (1.5, 0.8, 0.8)) if function == "zoom" else (scan(), *turn())
-    ours, theirs = (partial(getattr(module, function), *arguments, order=order, mode="mirror") for module in (texelle.ndimage, ndimage))
+    ours, theirs = (
+        partial(getattr(module, function), *arguments, order=order, mode="mirror")
+        for module in (texelle.ndimage, ndimage)
+    )
     return Pair(SCAN_NAME, "scipy", ours, theirs)
 
 
@@ -51,7 +54,12 @@ def onto_another_grid(filter: Any) -> Pair:
     def theirs() -> Any:
         return sitk.GetArrayFromImage(sitk.Resample(moving, fixed, sitk.Transform(), interpolator))
 
-    return Pair(SCAN_NAME, "simpleitk", partial(texelle.warp, values, np.column_stack([matrix, offset]), filter=filter), theirs)
+    return Pair(
+        SCAN_NAME,
+        "simpleitk",
+        partial(texelle.warp, values, np.column_stack([matrix, offset]), filter=filter),
+        theirs,
+    )
 
 
 def registration(backward: bool) -> Pair:
@@ -72,7 +80,9 @@ def shrink_beside_pillow() -> Pair:
     def theirs() -> Any:
         return np.asarray(picture.resize(THUMBNAIL[1::-1], Image.Resampling.BILINEAR))
 
-    return Pair(f"{PHOTO_NAME} to a quarter", "pillow", partial(texelle.resize, pixels, THUMBNAIL), theirs, 5e-3)
+    return Pair(
+        f"{PHOTO_NAME} to a quarter", "pillow", partial(texelle.resize, pixels, THUMBNAIL), theirs, 5e-3
+    )
 
 
 def beside_opencv(rotate: bool) -> Pair:
@@ -82,10 +92,18 @@ def beside_opencv(rotate: bool) -> Pair:
     pixels = photo()
     if not rotate:
         theirs = partial(cv2.resize, pixels, THUMBNAIL[1::-1], interpolation=cv2.INTER_AREA)
-        return Pair(f"{PHOTO_NAME} to a quarter", "opencv", partial(texelle.resize, pixels, THUMBNAIL, "box"), theirs, 5e-3)
+        return Pair(
+            f"{PHOTO_NAME} to a quarter",
+            "opencv",
+            partial(texelle.resize, pixels, THUMBNAIL, "box"),
+            theirs,
+            5e-3,
+        )
     matrix = cv2.getRotationMatrix2D((PHOTO[1] / 2, PHOTO[0] / 2), 30, 1)
     ours = partial(texelle.warp, pixels, matrix[::-1, [1, 0, 2]], mode="border")
-    theirs = partial(cv2.warpAffine, pixels, matrix, PHOTO[1::-1], flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+    theirs = partial(
+        cv2.warpAffine, pixels, matrix, PHOTO[1::-1], flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    )
     return Pair(PHOTO_NAME, "opencv", ours, theirs, 5e-3)
 
 

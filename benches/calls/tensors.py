@@ -32,18 +32,28 @@ def smooth_grid(shape: tuple[int, ...], device: str) -> Any:
     return (functional.affine_grid(identity, list(shape), align_corners=False) + 0.04 * shifts).contiguous()
 
 
-def grid_sample(device: str, shape: tuple[int, ...], points: int, channels_last: bool, backward: bool) -> Pair:
+def grid_sample(
+    device: str, shape: tuple[int, ...], points: int, channels_last: bool, backward: bool
+) -> Pair:
     """On a smooth grid, or at so many scattered points. The backward pass gives both gradients."""
     image, axes = torch.rand(shape, device=device), len(shape) - 2
     if channels_last:
         image = image.movedim(1, -1).contiguous().movedim(-1, 1)
     scattered = torch.rand(shape[0], *[1] * (axes - 1), points, axes, device=device) * 2 - 1
-    inputs = (image.requires_grad_(backward), (scattered if points else smooth_grid(shape, device)).requires_grad_(backward))
-    calls: list[Run] = [partial(call, *inputs, align_corners=False) for call in (texelle.torch.grid_sample, functional.grid_sample)]
+    inputs = (
+        image.requires_grad_(backward),
+        (scattered if points else smooth_grid(shape, device)).requires_grad_(backward),
+    )
+    calls: list[Run] = [
+        partial(call, *inputs, align_corners=False)
+        for call in (texelle.torch.grid_sample, functional.grid_sample)
+    ]
     if backward:
         results = [call() for call in calls]
         upstream = torch.rand_like(results[1])
-        calls = [partial(torch.autograd.grad, result, inputs, upstream, retain_graph=True) for result in results]
+        calls = [
+            partial(torch.autograd.grad, result, inputs, upstream, retain_graph=True) for result in results
+        ]
     work = f"{named(shape)}{' channels last' * channels_last}, {f'{points} points' if points else 'a smooth grid'}"
     return Pair(work, "torch", calls[0], calls[1])
 
@@ -51,7 +61,9 @@ def grid_sample(device: str, shape: tuple[int, ...], points: int, channels_last:
 def affine_batch(backward: bool) -> Pair:
     """With `backward`, it is the warp and then the gradient by its matrices."""
     scans = smooth_noise(SCANS, "cuda")
-    theta = (torch.eye(3, 4, device="cuda") + 0.05 * torch.randn(SCANS[0], 3, 4, device="cuda")).requires_grad_(backward)
+    theta = (
+        torch.eye(3, 4, device="cuda") + 0.05 * torch.randn(SCANS[0], 3, 4, device="cuda")
+    ).requires_grad_(backward)
     # From indices, x last, to PyTorch's coordinates, x first.
     signed = torch.eye(4, device="cuda")
     lengths = torch.tensor(SCANS[2:], device="cuda")
@@ -63,7 +75,9 @@ def affine_batch(backward: bool) -> Pair:
 
     def ours() -> Any:
         warped = texelle.warp(scans, own, axes=(2, 3, 4), mode="border")
-        return back[:, :3].T @ torch.autograd.grad(warped, own, upstream)[0] @ signed.T if backward else warped
+        return (
+            back[:, :3].T @ torch.autograd.grad(warped, own, upstream)[0] @ signed.T if backward else warped
+        )
 
     def theirs() -> Any:
         grid = functional.affine_grid(theta, list(SCANS), align_corners=False)
@@ -84,8 +98,14 @@ def zoom_ct(order: int) -> Pair:
     import cupy
     from cupyx.scipy import ndimage
 
-    scan, factors = cupy.random.random(CT, cupy.float32), [new / old for new, old in zip(ZOOMED, CT, strict=True)]
-    ours, theirs = (partial(module.zoom, scan, factors, order=order, mode="mirror") for module in (texelle.ndimage, ndimage))
+    scan, factors = (
+        cupy.random.random(CT, cupy.float32),
+        [new / old for new, old in zip(ZOOMED, CT, strict=True)],
+    )
+    ours, theirs = (
+        partial(module.zoom, scan, factors, order=order, mode="mirror")
+        for module in (texelle.ndimage, ndimage)
+    )
     return Pair(f"{named(CT)} to {named(ZOOMED)}", "cupy", ours, theirs)
 
 
@@ -109,12 +129,20 @@ def zoom_labels(count: int = 100) -> Pair:
 def shrink_frames(shape: tuple[int, ...], size: tuple[int, int]) -> Pair:
     frames = torch.rand(shape, device="cuda")
     theirs = partial(functional.interpolate, frames, size, mode="bilinear", antialias=True)
-    return Pair(f"{named(shape)} to {named(size)}", "torch", partial(texelle.resize, frames, (*shape[:2], *size)), theirs)
+    return Pair(
+        f"{named(shape)} to {named(size)}",
+        "torch",
+        partial(texelle.resize, frames, (*shape[:2], *size)),
+        theirs,
+    )
 
 
 def on_gpu() -> dict[str, Callable[[], Pair]]:
     grids = {"registration": (SCANS, 0, False), "features": ((8, 64, 256, 256), 0, False)}
-    for name, shape, points in (("tri-plane", (3, 32, 512, 512), 1 << 20), ("grid", (1, 16, 128, 128, 128), 1 << 21)):
+    for name, shape, points in (
+        ("tri-plane", (3, 32, 512, 512), 1 << 20),
+        ("grid", (1, 16, 128, 128, 128), 1 << 21),
+    ):
         grids |= {name: (shape, points, False), f"{name}-channels-last": (shape, points, True)}
     pairs: dict[str, Callable[[], Pair]] = {}
     for name, arguments in grids.items():

@@ -11,6 +11,7 @@ mod errors;
 mod kernel;
 mod operands;
 mod texture;
+mod tiles;
 mod verbs;
 
 use std::path::PathBuf;
@@ -24,6 +25,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<kernel::Program>()?;
     module.add_class::<operands::Buffer>()?;
     module.add_class::<texture::Texels>()?;
+    module.add_class::<tiles::Planner>()?;
     module.add_function(wrap_pyfunction!(descriptions::before_warp, module)?)?;
     module.add_function(wrap_pyfunction!(device::devices, module)?)?;
     module.add_function(wrap_pyfunction!(device::open, module)?)?;

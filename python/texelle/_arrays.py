@@ -142,10 +142,20 @@ def is_cupy(array: object) -> bool:
     return "cupy" in sys.modules and isinstance(array, sys.modules["cupy"].ndarray)
 
 
+def is_lazy(array: object) -> bool:
+    """Whether it is Dask's or Zarr's, which are not imported to tell."""
+    modules = [sys.modules[name] for name in ("dask.array", "zarr") if name in sys.modules]
+    return any(isinstance(array, module.Array) for module in modules)
+
+
 def accept(values: Any) -> Array:
     """A caller's values as something with a `shape` and a `dtype`. An array is not copied."""
     if is_tensor(values) or isinstance(values, Resident) or is_cupy(values):
         return values
+    if is_lazy(values):
+        from ._lazy import as_dask
+
+        return as_dask(values)
     if hasattr(values, "__dlpack__") and not isinstance(values, np.ndarray):
         from ._dlpack import Foreign
 

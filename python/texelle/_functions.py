@@ -9,7 +9,7 @@ import numpy as np
 
 from . import _arguments as check
 from ._arguments import Filter, Mode, Precision
-from ._arrays import Array, Resident, accept, dtype_of, is_float
+from ._arrays import Array, Resident, accept, dtype_of, is_float, is_lazy
 from ._descriptions import MOST_AXES, Prefiltering, Resizing, Sampling, Shape
 from ._verbs import run, run_separable
 
@@ -30,6 +30,7 @@ def sample(
     dtype: Any = None,
     out: Array = None,
     device: str | None = None,
+    max_displacement: float | None = None,
 ) -> Array:
     """Interpolates an array at points, as `array[i, j]` would if indices could be fractions.
 
@@ -48,6 +49,8 @@ def sample(
         dtype: The result's type. By default it is the array's, and a float for a derivative.
         out: An array to put the result in.
         device: Where to compute on the host's arrays, such as `"cuda"` or `"opencl"`. The default is the CPU.
+        max_displacement: For lazy points in a Dask array that is not a Zarr store's: how far each is from its own index
+            at most, along any axis. In `warp` it bounds a lazy field. A task that finds more raises.
 
     Raises:
         ValueError, TypeError: An argument is wrong. Nothing has been written.
@@ -78,7 +81,7 @@ def sample(
         orders=orders,
         lod=lod,
     )
-    return run(array, how, points, out=out, device=device)
+    return run(array, how, points, out=out, device=device, max_displacement=max_displacement)
 
 
 def resize(
@@ -187,7 +190,11 @@ def pyramid(
     if not 1 <= check.integers("levels", [levels])[0] <= 64:
         raise ValueError(f"levels {levels} is outside the limits of 1 to 64")
     sampler = check.sampler(filter, "edge", 0.0, "exact", 1, dtype_of(last))
-    arrays = [array if hasattr(array, "shape") else last]
+    arrays = [array if hasattr(array, "shape") and not is_lazy(array) else last]
+    if is_lazy(last):
+        from ._lazy import read_once
+
+        last = read_once(last)
     for _ in range(levels - 1):
         axes = _changed(last, [step > 1 for step in steps])
         shape = tuple([(last.shape[axis] + steps[axis] - 1) // steps[axis] for axis in axes])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ._arrays import Array, Home, Resident, accept, dtype_of, home_of, is_tensor
+from ._arrays import Array, Home, Resident, accept, dtype_of, home_of, is_lazy, is_tensor
 from ._compute import compute
 from ._descriptions import (
     MOST_AXES,
@@ -27,6 +27,7 @@ def run(
     out: Array = None,
     device: str | None = None,
     tile: Tile = WHOLE,
+    max_displacement: float | None = None,
 ) -> Array:
     """Returns the result, which is `out` if that is given. `array` and the operands come from `accept`."""
     shape = result_shape(how, array.shape, tile.shape)
@@ -39,6 +40,13 @@ def run(
         from ._torch import verbs
 
         return verbs.run(array, how, operands, out, device)
+
+    if not isinstance(array, Resident) and any(map(is_lazy, (array, *operands))):
+        from . import _lazy
+
+        if out is not None:
+            raise TypeError("a lazy result takes no output: write it with its `store` or `to_zarr`")
+        return _lazy.run(array, how, operands, device, max_displacement)
 
     if isinstance(array, Resident):
         if device not in (None, array.device):

@@ -32,6 +32,7 @@ def warp(
     dtype: Any = None,
     out: Array = None,
     device: str | None = None,
+    max_displacement: float | None = None,
 ) -> Array:
     """Gives index `i` of the result the array's value at `matrix @ (*i, 1) + field_scale * field[i]`.
 
@@ -98,7 +99,7 @@ def warp(
                 "antialias takes one matrix as a list or NumPy array, no field, and no prefiltered array"
             )
         array, how = _shrunk(array, how, device)
-    return run(array, how, matrix, field, out=out, device=device)
+    return run(array, how, matrix, field, out=out, device=device, max_displacement=max_displacement)
 
 
 def _with_batch(operand: Array, axes: int) -> Array:

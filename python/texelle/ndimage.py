@@ -43,6 +43,7 @@ def map_coordinates(
     prefilter: bool = True,
     *,
     device: str | None = None,
+    max_displacement: float | None = None,
 ) -> Array:
     """Interpolates an input of up to three axes at `coordinates`, whose first axis has an index for each of those."""
     call = Call.of(input, output, order, mode, cval, prefilter, device)
@@ -58,7 +59,14 @@ def map_coordinates(
     shape = tuple(coordinates.shape[1:])
     call.expect(shape)
     how = Sampling(tuple(range(count)), call.sampler, call.dtype, shape, prefilter=call.prefilter)
-    return run(call.input, how, moved_last(coordinates), out=call.out, device=device)
+    return run(
+        call.input,
+        how,
+        moved_last(coordinates),
+        out=call.out,
+        device=device,
+        max_displacement=max_displacement,
+    )
 
 
 def affine_transform(

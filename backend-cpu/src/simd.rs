@@ -45,7 +45,12 @@ pub fn has_avx2() -> bool {
     if BASELINE.get() {
         return false;
     }
-    is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma")
+    static HAS: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {
+        is_x86_feature_detected!("avx2")
+            && is_x86_feature_detected!("fma")
+            && is_x86_feature_detected!("f16c")
+    });
+    *HAS
 }
 
 /// Starts to bring bytes into the cache.

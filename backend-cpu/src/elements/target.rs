@@ -2,12 +2,14 @@
 
 use std::{array, slice};
 
-use texelle_core::{Result, Scalar};
+use texelle_core::{Result, Rounding, Scalar};
 
+use super::code::pack_bytes;
 use super::{Bytes, Channel, Code, Elements, MAX_TEXEL, Part, convert_integers, copy_strided, paint_bytes};
 use crate::grid::GridMut;
 use crate::lanes::{Float, LANES, Lanes, Mask, paint};
 use crate::patch::{Index, Patch, PatchShape};
+use crate::simd::vectorized;
 use crate::threads;
 
 /// A box of a target's texels, to write. A tile's texels keep the indices that they have in the whole.
@@ -173,13 +175,20 @@ impl<'a> ElementsMut<'a> {
 
     /// Copies the bytes of each lane to a part of its texel.
     pub fn write(&mut self, patch: &Patch, part: Part, bytes: &[u8]) {
+        self.write_spaced(patch, part, bytes, part.bytes);
+    }
+
+    /// The same for lanes that are `step` bytes apart.
+    fn write_spaced(&mut self, patch: &Patch, part: Part, bytes: &[u8], step: usize) {
         self.check(patch.start, patch.size);
-        assert!(self.whole.has(part));
-        let (whole, count, step) = (&self.whole, patch.size[0], part.bytes);
+        assert!(self.whole.has(part) && part.bytes <= step);
+        let (whole, count) = (&self.whole, patch.size[0]);
         patch.for_rows(|at, lane| {
             let from = (bytes[lane * step..][..count * step].as_ptr().cast_mut(), step as isize);
             // SAFETY: the row is this box's, and `from` is as long.
-            unsafe { copy_strided(from, (whole.locate(at, count, part), whole.strides[0]), step, count) };
+            unsafe {
+                copy_strided(from, (whole.locate(at, count, part), whole.strides[0]), part.bytes, count)
+            };
         });
     }
 
@@ -195,7 +204,18 @@ impl<'a> ElementsMut<'a> {
 
     /// Writes values to some channels of a patch, from `first` on, and spoils them.
     pub fn store_channels<R: Float>(&mut self, patch: &Patch, first: usize, values: &mut [Lanes<R>]) {
-        (first..).zip(values).for_each(|(channel, values)| self.store(patch, channel, values));
+        let Channel { code, unit, part, rounding } = self.channel(first);
+        let all_bytes = code == Code::Number(Scalar::U8) && rounding == Rounding::TiesToEven && first == 0;
+        match self.texel() {
+            Some(texel) if all_bytes && texel.bytes == values.len() && matches!(texel.bytes, 2..=4) => {
+                // Blue comes first in BGRA.
+                let (mut words, shifts) =
+                    ([0; LANES], if part.offset > 0 { [16, 8, 0, 24] } else { [0, 8, 16, 24] });
+                vectorized!(pack_bytes::<R>, &*values, unit, shifts, &mut words);
+                self.write_spaced(patch, texel, bytemuck::bytes_of(&words.map(u32::to_le)), 4);
+            }
+            _ => (first..).zip(values).for_each(|(channel, values)| self.store(patch, channel, values)),
+        }
     }
 
     /// Writes another channel's codes to one of a patch, and `border` in the lanes of its mask.

@@ -1,5 +1,9 @@
 //! Which texels a filter takes in each lane, and their weights.
 
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+mod offsets;
+
 use std::array;
 
 use arrayvec::ArrayVec;
@@ -7,8 +11,9 @@ use texelle_core::backend::Frame;
 use texelle_core::backend::exact::{self, Knots, MAX_TAPS, Polynomials, Position};
 use texelle_core::{Address, Filter, Ties};
 
+use self::offsets::Found;
 use crate::addressing::{Addressing, Level};
-use crate::lanes::{Float, GROUP, LANES, Lanes, Mask, groups_of, mask_where, paint};
+use crate::lanes::{Float, LANES, Lanes, Mask, mask_where, paint};
 use crate::positions::Positions;
 use crate::simd::vectorized;
 
@@ -72,6 +77,8 @@ pub struct AxisTaps<R> {
     pub first: Lanes<i32>,
     /// Where each tap is stored, once it is [located](Taps::locate).
     pub indices: [Lanes<u32>; MAX_TAPS],
+    /// The same in bytes. Those along z count the layer too.
+    offsets: [Lanes<isize>; MAX_TAPS],
     /// For each tap, the lanes where it is the border.
     pub border: [Mask; MAX_TAPS],
     /// Taps that each lane has: 1 on an axis that the source lacks, with a weight of 1.
@@ -88,6 +95,9 @@ pub struct Taps<R> {
     pub border: Mask,
     /// The lanes whose taps are all stored, one after the other on each axis.
     pub inside: Mask,
+    /// Bytes from the level's first texel to each lane's first tap, if it is inside.
+    starts: Lanes<isize>,
+    found: Found,
 }
 
 impl<R: Float> Taps<R> {
@@ -97,10 +107,18 @@ impl<R: Float> Taps<R> {
             fractions: [R::ZERO; _],
             first: [0; _],
             indices: [[0; _]; _],
+            offsets: [[0; _]; _],
             border: [0; _],
             count: 1,
         };
-        Self { axes: array::from_fn(axis), layers: [0; _], border: 0, inside: 0 }
+        Self {
+            axes: array::from_fn(axis),
+            layers: [0; _],
+            border: 0,
+            inside: 0,
+            starts: [0; _],
+            found: Found::default(),
+        }
     }
 
     /// Finds all but the taps' `indices`, at positions that are [confined](Positions::confine).
@@ -120,7 +138,7 @@ impl<R: Float> Taps<R> {
         }
         let last = level.elements().size()[3] as u32 - 1;
         self.layers.iter_mut().zip(&positions.layers).for_each(|(to, &layer)| *to = layer.min(last));
-        self.border = positions.border;
+        (self.border, self.found) = (positions.border, Found::default());
     }
 
     /// Goes from each position's texel to its first tap, and sorts the lanes by what their taps meet.
@@ -154,47 +172,10 @@ impl<R: Float> Taps<R> {
         }
     }
 
-    /// Finds the `indices` of at least these lanes.
-    pub fn locate(&mut self, level: &Level<'_>, lanes: Mask) {
-        vectorized!(Self::locate_inline, self, level, lanes);
-    }
-
-    #[inline(always)]
-    fn locate_inline(&mut self, level: &Level<'_>, lanes: Mask) {
-        for (taps, axis) in self.axes.iter_mut().zip(level.axes()) {
-            for group in groups_of(lanes) {
-                let mut next = taps.first.as_chunks::<GROUP>().0[group];
-                for indices in &mut taps.indices[..taps.count] {
-                    indices.as_chunks_mut().0[group] = axis.find_group(next);
-                    next.iter_mut().for_each(|tap| *tap += 1);
-                }
-            }
-        }
-    }
-
     /// The lanes in which one tap, counted along x, y and z, is the border.
     #[inline(always)]
     pub fn border_of(&self, [i, j, k]: [usize; 3]) -> Mask {
         self.axes[0].border[i] | self.axes[1].border[j] | self.axes[2].border[k]
-    }
-
-    /// Copies a part of one tap's texel in each lane. Lanes that were not located get that of some texel.
-    pub fn gather(&self, level: &Level<'_>, tap: [usize; 3], part: crate::elements::Part, bytes: &mut [u8]) {
-        #[inline(always)]
-        fn add_up(indices: [&Lanes<u32>; 4], level: &Level<'_>, offsets: &mut Lanes<isize>) {
-            let (size, strides) = (level.elements().size(), level.elements().strides());
-            for axis in (0..4).filter(|&axis| size[axis] > 1) {
-                for (offset, &index) in offsets.iter_mut().zip(indices[axis]) {
-                    *offset += index.min(size[axis] as u32 - 1) as isize * strides[axis];
-                }
-            }
-        }
-
-        let ([x, y, z], mut offsets) =
-            (array::from_fn(|axis| &self.axes[axis].indices[tap[axis]]), [0; LANES]);
-        vectorized!(add_up, [x, y, z, &self.layers], level, &mut offsets);
-        // SAFETY: each index is limited to its axis.
-        unsafe { level.elements().gather(&offsets, part, bytes) };
     }
 
     /// Reads a channel of one tap in each lane, with `border` where it is that.
@@ -214,10 +195,18 @@ impl<R: Float> Taps<R> {
         border: &dyn Fn(usize) -> R,
         sums: &mut [Lanes<R>],
     ) {
-        self.locate(level, !self.border);
-        for (channel, sums) in (first..).zip(sums) {
+        let mut done = 0;
+        while done < sums.len() {
+            let (channel, sums) = (first + done, &mut sums[done..]);
+            #[cfg(target_arch = "x86_64")]
+            if let count @ 1.. = avx2::blend(self, level, channel, border, sums) {
+                done += count;
+                continue;
+            }
+            self.locate(level, !self.border);
             let border = border(channel);
-            self.sum(sums, &mut |tap, taps| self.load(level, tap, channel, border, taps));
+            self.sum(&mut sums[0], &mut |tap, taps| self.load(level, tap, channel, border, taps));
+            done += 1;
         }
     }
 

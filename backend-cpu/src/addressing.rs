@@ -55,14 +55,13 @@ impl Addressing {
     pub fn find_group(&self, mut taps: [i32; GROUP]) -> [u32; GROUP] {
         let (padded, origin) = (self.padded() as i32, self.origin as i32);
         taps.iter_mut().for_each(|tap| *tap = tap.wrapping_add(self.padding as i32));
-        let n = f64::from(padded);
-        let (period, mirror) = match self.mode {
-            Address::Repeat => (n, f64::INFINITY),
-            Address::MirrorRepeat => (2.0 * n, 2.0 * n - 1.0),
-            Address::MirrorAtCentre => ((2.0 * n - 2.0).max(1.0), (2.0 * n - 2.0).max(1.0)),
-            _ => (0.0, 0.0),
-        };
-        if period > 0.0 {
+        if !matches!(self.mode, Address::ClampToEdge | Address::ClampToBorder) {
+            let n = f64::from(padded);
+            let (period, mirror) = match self.mode {
+                Address::Repeat => (n, f64::INFINITY),
+                Address::MirrorRepeat => (2.0 * n, 2.0 * n - 1.0),
+                _ => ((2.0 * n - 2.0).max(1.0), (2.0 * n - 2.0).max(1.0)),
+            };
             for tap in &mut taps {
                 // The quotient of two such integers is never rounded across a third, and the rest is exact.
                 let phase = f64::from(*tap) - (f64::from(*tap) / period).floor() * period;
@@ -87,6 +86,7 @@ pub struct Level<'a> {
     elements: Elements<'a>,
     axes: [Addressing; 3],
     dimensions: usize,
+    small: bool,
 }
 
 impl<'a> Level<'a> {
@@ -113,7 +113,23 @@ impl<'a> Level<'a> {
                 },
             }
         });
-        Self { elements, axes, dimensions }
+        let reaches = elements
+            .size()
+            .into_iter()
+            .zip(elements.strides())
+            .map(|(n, stride)| (n - 1) * stride.unsigned_abs());
+        Self {
+            elements,
+            axes,
+            dimensions,
+            small: reaches.fold(0, usize::saturating_add) <= i32::MAX as usize,
+        }
+    }
+
+    /// Whether an `i32` holds the offset of each texel.
+    #[inline(always)]
+    pub fn is_small(&self) -> bool {
+        self.small
     }
 
     #[inline(always)]

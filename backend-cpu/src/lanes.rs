@@ -1,6 +1,10 @@
 //! Work is done for many texels at once, each in a *lane* of an array, so that its loops vectorise.
 
+use std::ops::Range;
+
 use texelle_core::backend::exact::Real;
+
+use crate::simd::vectorized;
 
 /// How many lanes there are: one for each bit of a [`Mask`].
 pub const LANES: usize = Mask::BITS as usize;
@@ -104,6 +108,28 @@ pub fn mask_where(test: impl Fn(usize) -> bool) -> Mask {
     mask
 }
 
+/// The lanes that lie in a range, which is within the limits of taps.
+#[inline(always)]
+pub fn mask_within(lanes: &Lanes<i32>, range: Range<i64>) -> Mask {
+    // Unsigned, what is before the start is far beyond the end.
+    let (past_start, count) = (
+        |lane: usize| lanes[lane].wrapping_sub(range.start as i32) as u32,
+        (range.end - range.start).max(0) as u32,
+    );
+    let (mut least, mut most) = (u32::MAX, 0);
+    for lane in 0..LANES {
+        (least, most) = (least.min(past_start(lane)), most.max(past_start(lane)));
+    }
+    match (least < count, most < count) {
+        (_, true) => Mask::MAX,
+        (false, _) => 0,
+        _ => mask_where(
+            #[inline(always)]
+            |lane| past_start(lane) < count,
+        ),
+    }
+}
+
 /// The lanes of a mask, in order.
 #[inline(always)]
 pub fn lanes_of(mut mask: Mask) -> impl Iterator<Item = usize> {
@@ -116,17 +142,27 @@ pub fn lanes_of(mut mask: Mask) -> impl Iterator<Item = usize> {
 
 /// The groups that have a lane in a mask, in order.
 #[inline(always)]
-pub fn groups_of(mask: Mask) -> impl Iterator<Item = usize> {
-    (0..LANES / GROUP).filter(move |group| (mask >> (GROUP * group)) as u8 != 0)
+pub fn groups_of(mut mask: Mask) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let group = (mask != 0).then(|| mask.trailing_zeros() as usize % LANES / GROUP)?;
+        mask &= !(0xff << (GROUP * group));
+        Some(group)
+    })
 }
 
 /// Sets the lanes of a mask to one value.
 #[inline(always)]
 pub fn paint<T: Copy>(mask: Mask, value: T, lanes: &mut Lanes<T>) {
-    for group in groups_of(mask) {
-        let bits = (mask >> (GROUP * group)) as u32;
-        for (lane, old) in lanes.as_chunks_mut::<GROUP>().0[group].iter_mut().enumerate() {
-            *old = if bits & 1 << lane != 0 { value } else { *old };
+    #[inline(always)]
+    fn inline<T: Copy>(mask: Mask, value: T, lanes: &mut Lanes<T>) {
+        for (half, lanes) in lanes.as_chunks_mut::<32>().0.iter_mut().enumerate() {
+            let bits = (mask >> (32 * half)) as u32;
+            for (lane, old) in lanes.iter_mut().enumerate() {
+                *old = if bits & 1 << lane != 0 { value } else { *old };
+            }
         }
+    }
+    if mask != 0 {
+        vectorized!(inline::<T>, mask, value, lanes);
     }
 }

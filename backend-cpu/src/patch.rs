@@ -52,21 +52,26 @@ impl PatchShape {
     }
 
     /// The patches that cover a box, x fastest.
+    #[inline]
     pub fn cover(self, start: Index, size: Index) -> impl Iterator<Item = Patch> {
-        let (sides, mut next) = (self.sides(), Some([0; 4]));
-        std::iter::from_fn(move || {
-            let at = next?;
-            next = (0..4).find(|&axis| at[axis] + sides[axis] < size[axis]).map(|carried| {
-                array::from_fn(|axis| {
-                    usize::from(axis >= carried) * at[axis] + usize::from(axis == carried) * sides[axis]
-                })
-            });
-            Some(Patch {
-                start: array::from_fn(|axis| start[axis] + at[axis]),
-                size: array::from_fn(|axis| sides[axis].min(size[axis] - at[axis])),
-                shape: self,
-            })
-        })
+        let (sides, mut at, mut done) = (self.sides(), [0; 4], false);
+        std::iter::from_fn(
+            #[inline(always)]
+            move || {
+                let mut patch = (!done).then_some(Patch { start, size, shape: self })?;
+                done = true;
+                for axis in 0..4 {
+                    (patch.start[axis], patch.size[axis]) =
+                        (start[axis] + at[axis], sides[axis].min(size[axis] - at[axis]));
+                    // `done` is what is carried from one axis to the next.
+                    if done {
+                        done = at[axis] + sides[axis] >= size[axis];
+                        at[axis] = if done { 0 } else { at[axis] + sides[axis] };
+                    }
+                }
+                Some(patch)
+            },
+        )
     }
 }
 
@@ -104,9 +109,12 @@ impl Patch {
         idle
     }
 
-    /// The index of each lane's texel along an axis, plus `origin`.
+    /// The index of each lane's texel along an axis, plus `origin`. Idle lanes get some index.
     #[inline(always)]
     pub fn indices(&self, axis: usize, origin: u32, indices: &mut Lanes<u32>) {
+        if self.size[axis] == 1 {
+            return indices.fill(self.start[axis] as u32 + origin);
+        }
         for (lane, index) in indices.iter_mut().enumerate() {
             *index = self.start[axis] as u32 + origin + self.shape.offset(lane, axis);
         }

@@ -56,14 +56,20 @@ pub fn has_avx2() -> bool {
 /// Starts to bring bytes into the cache.
 #[inline(always)]
 pub fn prefetch(bytes: &[u8]) {
+    prefetch_at(bytes.as_ptr(), bytes.len());
+}
+
+/// The same for so many bytes from any address, which are not read.
+#[inline(always)]
+pub fn prefetch_at(first: *const u8, count: usize) {
     #[cfg(target_arch = "x86_64")]
-    for line in bytes.iter().step_by(64).chain(bytes.last()) {
+    for line in 0..(first.addr() % 64 + count).div_ceil(64) {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
         // SAFETY: every x86-64 CPU has SSE.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(line).cast()) };
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(first.wrapping_add(64 * line).cast()) };
     }
     #[cfg(not(target_arch = "x86_64"))]
-    let _ = bytes;
+    let _ = (first, count);
 }
 
 /// The instructions that `vectorized!` picks.

@@ -11,7 +11,7 @@ use half::{bf16, f16};
 use texelle_core::backend::exact::{srgb_thresholds, srgb_values};
 use texelle_core::{Encoding, Format, Rounding, Scalar};
 
-use crate::lanes::{Float, LANES, Lanes};
+use crate::lanes::{Float, LANES};
 use crate::simd::vectorized;
 
 /// How the bits of a channel are read.
@@ -211,17 +211,6 @@ impl Channel {
             vectorized!(round_away::<R>, &mut *values);
         }
         self.code.encode(values, bytes);
-    }
-}
-
-/// Encodes values as unsigned bytes, and sets each channel's at its shift in the lane's word.
-#[inline(always)]
-pub fn pack_bytes<R: Float>(channels: &[Lanes<R>], unit: f32, shifts: [u32; 4], words: &mut Lanes<u32>) {
-    for (values, shift) in channels.iter().zip(shifts) {
-        for (word, &value) in words.iter_mut().zip(values) {
-            let tap = if unit == 1.0 { value } else { R::of((narrow(value) * unit).into()) };
-            *word |= unsigned(tap, 255) << shift;
-        }
     }
 }
 

@@ -3,6 +3,8 @@
 //! The gaps between an array's elements may be another's, so a slice covers only elements that touch.
 
 mod code;
+mod contents;
+mod interleave;
 mod moves;
 mod target;
 
@@ -10,9 +12,10 @@ use std::marker::PhantomData;
 use std::{ptr, slice};
 
 use texelle_core::backend::Strided;
-use texelle_core::{Element, Encoding, Format, Rounding, Scalar};
+use texelle_core::{Element, Format, Rounding, Scalar};
 
 pub use self::code::{Channel, Code, Part, convert_integers, scale};
+use self::contents::Contents;
 pub use self::moves::Move;
 pub use self::target::ElementsMut;
 use crate::grid::{Grid, Layout};
@@ -59,24 +62,13 @@ pub fn paint_bytes(mask: Mask, item: &[u8], bytes: &mut Bytes) {
     with_size!(item.len(), sized(mask, item, bytes), each(mask, item, bytes));
 }
 
-/// What a texel holds.
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Holds {
-    /// The channels of an uncompressed format.
-    Format(Format),
-    /// Numbers, which lie so many bytes apart.
-    Numbers(Scalar, isize),
-}
-
 /// Texels along x, y, z and a batch, to read. There is at least one.
 #[derive(Clone, Copy)]
 pub struct Elements<'a> {
     first: *mut u8,
     size: Index,
     strides: [isize; 4],
-    channels: usize,
-    holds: Holds,
-    rounding: Rounding,
+    contents: Contents,
     borrow: PhantomData<&'a [u8]>,
 }
 
@@ -89,14 +81,13 @@ impl<'a> Elements<'a> {
     /// A grid of texels. Elements without a format are taken as `f32`s, as points are, or else as bytes.
     pub fn of_grid(grid: Grid<'a>, element: Element) -> Self {
         let ([width, height, depth], [x, y, z]) = (grid.size(), grid.strides());
-        let (holds, channels) = match element.format() {
-            Some(format) => (Holds::Format(format.decompressed()), format.decompressed().channels()),
-            None if x % 4 == 0 => (Holds::Numbers(Scalar::F32, 4), x / 4),
-            None => (Holds::Numbers(Scalar::U8, 1), x),
+        let contents = match element.format() {
+            Some(format) => Contents::of_format(format.decompressed()),
+            None if x % 4 == 0 => Contents::of_numbers(Scalar::F32, x / 4, None, Rounding::TiesToEven),
+            None => Contents::of_numbers(Scalar::U8, x, None, Rounding::TiesToEven),
         };
         let (first, strides) = (grid.as_ptr(), [x, y, z, 0].map(|stride| stride as isize));
-        let (size, rounding) = ([width, height, depth, 1], Rounding::TiesToEven);
-        Self { first, size, strides, channels, holds, rounding, borrow: PhantomData }
+        Self { first, size: [width, height, depth, 1], strides, contents, borrow: PhantomData }
     }
 
     /// # Safety
@@ -106,9 +97,9 @@ impl<'a> Elements<'a> {
         let Strided { scalar, rounding, axes, .. } = *array;
         let [x, y, z, (channels, between), entries] =
             axes.all().map(|(length, stride)| (length as usize, stride as isize * scalar.bytes() as isize));
-        let holds = Holds::Numbers(scalar, if channels == 1 { scalar.bytes() as isize } else { between });
+        let contents = Contents::of_numbers(scalar, channels, Some(between), rounding);
         let (size, strides) = ([x.0, y.0, z.0, entries.0], [x.1, y.1, z.1, entries.1]);
-        Self { first, size, strides, channels, holds, rounding, borrow: PhantomData }
+        Self { first, size, strides, contents, borrow: PhantomData }
     }
 
     /// Floats that fill a box once for each channel.
@@ -124,17 +115,9 @@ impl<'a> Elements<'a> {
         let [x, y, z, entry, plane] = std::array::from_fn(|axis| size[..axis].iter().product::<usize>());
         assert!(plane > 0 && floats.len() >= plane);
         let [x, y, z, entry, between] = [x, y, z, entry, plane].map(|n| (n * size_of::<R>()) as isize);
-        let (channels, holds, rounding) =
-            (floats.len() / plane, Holds::Numbers(R::SCALAR, between), Rounding::TiesToEven);
-        Self {
-            first: floats.cast(),
-            size,
-            strides: [x, y, z, entry],
-            channels,
-            holds,
-            rounding,
-            borrow: PhantomData,
-        }
+        let contents =
+            Contents::of_numbers(R::SCALAR, floats.len() / plane, Some(between), Rounding::TiesToEven);
+        Self { first: floats.cast(), size, strides: [x, y, z, entry], contents, borrow: PhantomData }
     }
 
     #[inline(always)]
@@ -150,7 +133,7 @@ impl<'a> Elements<'a> {
 
     #[inline(always)]
     pub fn channels(&self) -> usize {
-        self.channels
+        self.contents.count
     }
 
     /// The place of texel (0, 0, 0) of the first entry.
@@ -160,45 +143,20 @@ impl<'a> Elements<'a> {
     }
 
     /// One of its channels, in R, G, B, A order.
-    #[inline]
+    #[inline(always)]
     pub fn channel(&self, index: usize) -> Channel {
-        assert!(index < self.channels);
-        let (code, offset, unit) = match self.holds {
-            Holds::Numbers(scalar, between) => (Code::Number(scalar), index as isize * between, 1.0),
-            Holds::Format(format) => {
-                let (code, place) =
-                    (Code::of(format, index), if format.is_bgra() { [2, 1, 0, 3][index] } else { index });
-                let offset = if matches!(code, Code::Field(_)) { 0 } else { place * code.bytes() };
-                (code, offset as isize, format.unit_code(index))
-            }
-        };
-        Channel { part: Part { offset, bytes: code.bytes() }, code, unit, rounding: self.rounding }
+        self.contents.channel(index)
     }
 
     /// All the bytes of a texel, if its channels follow each other.
-    #[inline]
+    #[inline(always)]
     pub fn texel(&self) -> Option<Part> {
-        let bytes = match self.holds {
-            Holds::Format(format) => format.bytes(),
-            Holds::Numbers(scalar, between) if between == scalar.bytes() as isize => {
-                scalar.bytes() * self.channels
-            }
-            Holds::Numbers(..) => return None,
-        };
-        Some(Part { offset: 0, bytes })
+        self.contents.texel
     }
 
     /// The format that its texels have, if there is one.
     pub fn format(&self) -> Option<Format> {
-        let scalar = match self.holds {
-            Holds::Format(format) => return Some(format),
-            Holds::Numbers(scalar, _) => {
-                self.texel().map(|_| scalar).filter(|&scalar| scalar != Scalar::Bf16)?
-            }
-        };
-        let integers = if scalar.is_signed() { Encoding::Sint } else { Encoding::Uint };
-        let encoding = if scalar.is_integer() { integers } else { Encoding::Float };
-        Format::from_channels(self.channels, 8 * scalar.bytes() as u32, encoding)
+        self.contents.format()
     }
 
     /// One entry as a grid of whole texels, if it is laid out as one. A batch of one serves all entries.
@@ -223,18 +181,7 @@ impl<'a> Elements<'a> {
     /// The same bytes as numbers of another type. Channels that lie apart must keep their size.
     #[must_use]
     pub fn as_numbers(self, scalar: Scalar) -> Self {
-        let (holds, between) = (self.holds, scalar.bytes() as isize);
-        match (self.texel(), holds) {
-            (Some(texel), _) => Self {
-                holds: Holds::Numbers(scalar, between),
-                channels: texel.bytes / scalar.bytes(),
-                ..self
-            },
-            (None, Holds::Numbers(own, between)) if own.bytes() == scalar.bytes() => {
-                Self { holds: Holds::Numbers(scalar, between), ..self }
-            }
-            _ => self,
-        }
+        Self { contents: self.contents.as_numbers(scalar), ..self }
     }
 
     /// Bytes from the first texel to the one at `at`, which `count` texels of its row start with. A batch of one
@@ -256,24 +203,23 @@ impl<'a> Elements<'a> {
         self.first.wrapping_offset(self.offset(at, count) + part.offset)
     }
 
-    /// Whether bytes are among those of each texel.
-    fn has(&self, part: Part) -> bool {
-        match (self.texel(), self.holds) {
-            (Some(texel), _) => part.offset >= 0 && part.offset as usize + part.bytes <= texel.bytes,
-            (None, Holds::Numbers(scalar, between)) => {
-                let index = part.offset.checked_div(between).unwrap_or(0);
-                part.bytes == scalar.bytes()
-                    && index * between == part.offset
-                    && (index as usize) < self.channels
-            }
-            (None, Holds::Format(_)) => false,
+    /// Calls `work` with the place of a part of each row of a patch, and the row's first lane.
+    #[inline(always)]
+    fn for_rows(&self, patch: &Patch, part: Part, mut work: impl FnMut(*mut u8, usize)) {
+        let (start, size, strides) = (patch.start, patch.size, self.strides);
+        if size[2] * size[3] > 1 {
+            return patch.for_rows(|at, lane| work(self.locate(at, size[0], part), lane));
         }
+        assert!(start[1] + size[1] <= self.size[1]);
+        let first = self.locate(start, size[0], part);
+        (0..size[1])
+            .for_each(|y| work(first.wrapping_offset(y as isize * strides[1]), y * patch.shape.stride(1)));
     }
 
     /// A part of `count` texels of a row, if nothing lies between.
     #[inline]
     pub fn row(&self, at: Index, count: usize, part: Part) -> Option<&'a [u8]> {
-        assert!(self.has(part));
+        assert!(self.contents.has(part));
         // SAFETY: the parts are this one's elements, and touch.
         (self.strides[0] == part.bytes as isize || count == 1)
             .then(|| unsafe { slice::from_raw_parts(self.locate(at, count, part), count * part.bytes) })
@@ -281,19 +227,12 @@ impl<'a> Elements<'a> {
 
     /// Copies a part of each texel of a patch to its lane.
     pub fn read(&self, patch: &Patch, part: Part, bytes: &mut [u8]) {
-        assert!(self.has(part));
+        assert!(self.contents.has(part));
         let (count, step) = (patch.size[0], part.bytes);
-        patch.for_rows(|at, lane| {
+        self.for_rows(patch, part, |from, lane| {
             let to = bytes[lane * step..][..count * step].as_mut_ptr();
             // SAFETY: the row is this one's, and `to` has room for it.
-            unsafe {
-                copy_strided(
-                    (self.locate(at, count, part), self.strides[0]),
-                    (to, step as isize),
-                    step,
-                    count,
-                )
-            };
+            unsafe { copy_strided((from, self.strides[0]), (to, step as isize), step, count) };
         });
     }
 
@@ -308,6 +247,22 @@ impl<'a> Elements<'a> {
             }
         }
         channel.to_values(values);
+    }
+
+    /// Reads the first channels of a patch as values.
+    pub fn load_channels<R: Float>(&self, patch: &Patch, values: &mut [Lanes<R>]) {
+        let Some(texel) = self.contents.interleaved().filter(|_| values.len() > 1) else {
+            return values.iter_mut().enumerate().for_each(|(index, values)| self.load(patch, index, values));
+        };
+        let (mut texels, mut planes, bytes): (interleave::Texels, _, _) =
+            ([0; _], [[0; _]; 4], self.channel(0).part.bytes);
+        self.read(patch, texel, &mut texels);
+        interleave::split(&texels, bytes, &mut planes[..self.channels()]);
+        for (index, values) in values.iter_mut().enumerate() {
+            let channel = self.channel(index);
+            channel.code.decode(&planes[channel.part.offset as usize >> bytes.ilog2()], values);
+            channel.to_values(values);
+        }
     }
 
     /// Reads a channel of some texels of a row as taps.
@@ -344,7 +299,7 @@ impl<'a> Elements<'a> {
             unsafe { each(first, offsets, N, bytes) }
         }
 
-        assert!(self.has(part));
+        assert!(self.contents.has(part));
         let first = self.first.wrapping_offset(part.offset);
         // SAFETY: the two functions have one contract.
         unsafe {

@@ -2,14 +2,15 @@
 
 use std::{array, slice};
 
-use texelle_core::{Result, Rounding, Scalar};
+use texelle_core::{Result, Scalar};
 
-use super::code::pack_bytes;
-use super::{Bytes, Channel, Code, Elements, MAX_TEXEL, Part, convert_integers, copy_strided, paint_bytes};
+use super::{
+    Bytes, Channel, Code, Elements, MAX_TEXEL, Part, convert_integers, copy_strided, interleave, paint_bytes,
+};
 use crate::grid::GridMut;
 use crate::lanes::{Float, LANES, Lanes, Mask, paint};
 use crate::patch::{Index, Patch, PatchShape};
-use crate::simd::vectorized;
+use crate::simd::prefetch_at;
 use crate::threads;
 
 /// A box of a target's texels, to write. A tile's texels keep the indices that they have in the whole.
@@ -43,11 +44,13 @@ impl<'a> ElementsMut<'a> {
         self.size
     }
 
+    #[inline(always)]
     pub fn channels(&self) -> usize {
-        self.whole.channels
+        self.whole.channels()
     }
 
     /// See [`Elements::channel`].
+    #[inline(always)]
     pub fn channel(&self, index: usize) -> Channel {
         self.whole.channel(index)
     }
@@ -78,7 +81,7 @@ impl<'a> ElementsMut<'a> {
 
     /// Whether its texels are the same count of integers or floats as a source's, of the same type.
     pub fn has_numbers_of(&self, source: &Elements<'_>) -> bool {
-        let [own, other] = [&self.whole, source].map(|end| (end.channels, end.channel(0).scalar()));
+        let [own, other] = [&self.whole, source].map(|end| (end.channels(), end.channel(0).scalar()));
         own == other && own.1.is_some()
     }
 
@@ -148,7 +151,7 @@ impl<'a> ElementsMut<'a> {
     #[inline]
     pub fn row(&mut self, at: Index, count: usize, part: Part) -> Option<&mut [u8]> {
         self.check(at, [count, 1, 1, 1]);
-        assert!(self.whole.has(part));
+        assert!(self.whole.contents.has(part));
         // SAFETY: the parts are this box's elements, and touch.
         (self.whole.strides[0] == part.bytes as isize || count == 1).then(|| unsafe {
             slice::from_raw_parts_mut(self.whole.locate(at, count, part), count * part.bytes)
@@ -173,28 +176,36 @@ impl<'a> ElementsMut<'a> {
         self.whole.load_row(at, channel, taps);
     }
 
-    /// Copies the bytes of each lane to a part of its texel.
-    pub fn write(&mut self, patch: &Patch, part: Part, bytes: &[u8]) {
-        self.write_spaced(patch, part, bytes, part.bytes);
+    /// Starts to bring a patch into the cache. A tile's rows are too short for the CPU to foresee the writes.
+    #[inline]
+    pub fn prefetch(&self, patch: &Patch) {
+        let (whole, bytes) = (&self.whole, patch.size[0] as isize * self.whole.strides[0]);
+        if patch.size[1] > 1 && bytes <= 512 {
+            whole.for_rows(patch, Part { offset: 0, bytes: 1 }, |row, _| {
+                prefetch_at(row, bytes.max(1) as usize)
+            });
+        }
     }
 
-    /// The same for lanes that are `step` bytes apart.
-    fn write_spaced(&mut self, patch: &Patch, part: Part, bytes: &[u8], step: usize) {
+    /// Copies the bytes of each lane to a part of its texel.
+    pub fn write(&mut self, patch: &Patch, part: Part, bytes: &[u8]) {
         self.check(patch.start, patch.size);
-        assert!(self.whole.has(part) && part.bytes <= step);
-        let (whole, count) = (&self.whole, patch.size[0]);
-        patch.for_rows(|at, lane| {
+        assert!(self.whole.contents.has(part));
+        let (whole, count, step) = (&self.whole, patch.size[0], part.bytes);
+        whole.for_rows(patch, part, |to, lane| {
             let from = (bytes[lane * step..][..count * step].as_ptr().cast_mut(), step as isize);
             // SAFETY: the row is this box's, and `from` is as long.
-            unsafe {
-                copy_strided(from, (whole.locate(at, count, part), whole.strides[0]), part.bytes, count)
-            };
+            unsafe { copy_strided(from, (to, whole.strides[0]), step, count) };
         });
     }
 
     /// Writes values to a channel of a patch, and spoils them.
     pub fn store<R: Float>(&mut self, patch: &Patch, channel: usize, values: &mut Lanes<R>) {
-        let (channel, mut bytes) = (self.channel(channel), [0; 8 * LANES]);
+        let channel = self.channel(channel);
+        if channel.code == Code::Number(R::SCALAR) {
+            return self.write(patch, channel.part, bytemuck::bytes_of(values));
+        }
+        let mut bytes = [0; 8 * LANES];
         if let Code::Field(_) = channel.code {
             self.read(patch, channel.part, &mut bytes);
         }
@@ -204,18 +215,18 @@ impl<'a> ElementsMut<'a> {
 
     /// Writes values to some channels of a patch, from `first` on, and spoils them.
     pub fn store_channels<R: Float>(&mut self, patch: &Patch, first: usize, values: &mut [Lanes<R>]) {
-        let Channel { code, unit, part, rounding } = self.channel(first);
-        let all_bytes = code == Code::Number(Scalar::U8) && rounding == Rounding::TiesToEven && first == 0;
-        match self.texel() {
-            Some(texel) if all_bytes && texel.bytes == values.len() && matches!(texel.bytes, 2..=4) => {
-                // Blue comes first in BGRA.
-                let (mut words, shifts) =
-                    ([0; LANES], if part.offset > 0 { [16, 8, 0, 24] } else { [0, 8, 16, 24] });
-                vectorized!(pack_bytes::<R>, &*values, unit, shifts, &mut words);
-                self.write_spaced(patch, texel, bytemuck::bytes_of(&words.map(u32::to_le)), 4);
-            }
-            _ => (first..).zip(values).for_each(|(channel, values)| self.store(patch, channel, values)),
+        let Some(texel) = self.whole.contents.interleaved().filter(|_| values.len() == self.channels())
+        else {
+            return (first..).zip(values).for_each(|(channel, values)| self.store(patch, channel, values));
+        };
+        let (mut texels, mut planes, bytes): (_, [interleave::Plane; 4], _) =
+            ([0; _], [[0; _]; 4], self.channel(0).part.bytes);
+        for (index, values) in values.iter_mut().enumerate() {
+            let channel = self.channel(index);
+            channel.encode_values(values, &mut planes[channel.part.offset as usize >> bytes.ilog2()]);
         }
+        interleave::join(&planes[..self.channels()], bytes, &mut texels);
+        self.write(patch, texel, &texels);
     }
 
     /// Writes another channel's codes to one of a patch, and `border` in the lanes of its mask.
@@ -254,7 +265,7 @@ impl<'a> ElementsMut<'a> {
 
     /// Copies a part of each texel from the same place in a source.
     pub fn copy_from(&mut self, source: &Elements<'_>, part: Part) {
-        assert!(self.whole.has(part) && source.has(part));
+        assert!(self.whole.contents.has(part) && source.contents.has(part));
         let ([x, top, front, first], [count, height, depth, batch]) = (self.start, self.size);
         for entry in first..first + batch {
             for at in (front..front + depth).flat_map(|z| (top..top + height).map(move |y| [x, y, z, entry]))

@@ -96,10 +96,10 @@ impl Points<'_> {
 
 impl<P: Float> Places<P> for Points<'_> {
     fn positions(&mut self, patch: &Patch, knots: Knots, positions: &mut Positions<P>) {
-        let mut given = [P::ZERO; LANES];
-        for (index, axis) in self.image.levels[0].axes().iter().enumerate() {
-            self.records.load(patch, index, &mut given);
-            positions.axes[index].set_coordinates(&given, self.image.coordinates, axis.length, knots);
+        let (axes, mut given) = (self.image.levels[0].axes(), [[P::ZERO; LANES]; 3]);
+        self.records.load_channels(patch, &mut given[..axes.len()]);
+        for ((positions, axis), given) in positions.axes.iter_mut().zip(axes).zip(&given) {
+            positions.set_coordinates(given, self.image.coordinates, axis.length, knots);
         }
         self.layers::<P>(patch, &mut positions.layers);
         positions.border = patch.idle();
@@ -117,17 +117,6 @@ impl Points<'_> {
             footprints.set_each(
                 #[inline(always)]
                 |lane, _| image.footprint_of_lod(lods[lane]),
-            );
-        }
-        #[inline(always)]
-        fn of_gradients(image: &Image<'_>, [x, y]: &[[Lanes<f32>; 3]; 2], footprints: &mut Footprints) {
-            footprints.set_each(
-                #[inline(always)]
-                |lane, position| {
-                    let gradients =
-                        [[x[0][lane], x[1][lane], x[2][lane]], [y[0][lane], y[1][lane], y[2][lane]]];
-                    image.footprint_of_gradients(position, &gradients)
-                },
             );
         }
 
@@ -155,7 +144,7 @@ impl Points<'_> {
                 };
                 let gradients =
                     [rest, rest + count].map(|start| array::from_fn(|axis| component(start, axis)));
-                vectorized!(of_gradients, image, &gradients, footprints);
+                footprints.set_gradients(image, &gradients);
             }
         }
     }

@@ -11,77 +11,118 @@ use crate::simd::vectorized;
 
 /// An affine map, with the step from a patch's first texel to each of its others.
 pub struct Stepper {
-    pub affine: Affine,
+    affine: Affine,
+    shape: PatchShape,
     axes: [Steps; 3],
 }
 
-/// A [`Fixed`] for each lane, in two parts that vectorise.
+/// A [`Fixed`] for each lane, in parts that vectorise.
 #[repr(C, align(64))]
 struct Steps {
-    fractions: Lanes<u64>,
-    /// The low bits, which are right if a sum fits.
+    /// The low bits of the whole part, which are right if a sum fits.
     wholes: Lanes<i32>,
-    /// No step's magnitude is as great.
-    bound: Fixed,
-    /// The steps along x, y and z.
-    row: [Fixed; 3],
-    shape: PatchShape,
+    fractions: Lanes<u64>,
+    /// The fractions again, as their [`limbs`].
+    limbs: [Lanes<i32>; 3],
+    /// While the first texel is fewer whole texels than this from 0, no other is beyond the limit.
+    room: i64,
 }
+
+/// The 24 bits of a fraction that an `f32` keeps, and the two halves of the rest.
+#[inline(always)]
+fn limbs(fraction: u64) -> [i32; 3] {
+    [(fraction >> 40) as i32, (fraction >> 20) as i32 & LIMB, fraction as i32 & LIMB]
+}
+
+const LIMB: i32 = (1 << 20) - 1;
 
 impl Stepper {
     pub fn new(affine: Affine, shape: PatchShape) -> Self {
-        Self { affine, axes: affine.rows.map(|[x, y, z, _]| Steps::new([x, y, z], shape)) }
+        let mut stepper = Self {
+            affine,
+            shape,
+            axes: [const { Steps { wholes: [0; _], fractions: [0; _], limbs: [[0; _]; 3], room: 0 } }; 3],
+        };
+        for axis in (0..3).filter(|&axis| affine.rows[axis] != [0; 4]) {
+            // Each bit of a lane's number adds a step of its own.
+            let of_bit: [_; LANES.ilog2() as usize] = array::from_fn(|bit| stepper.step(axis, 1 << bit));
+            let (steps, mut sums) = (&mut stepper.axes[axis], [0; LANES]);
+            for lane in 1..LANES {
+                sums[lane] = sums[lane & (lane - 1)] + of_bit[lane.trailing_zeros() as usize];
+                (steps.wholes[lane], steps.fractions[lane]) = ((sums[lane] >> 64) as i32, sums[lane] as u64);
+                [steps.limbs[0][lane], steps.limbs[1][lane], steps.limbs[2][lane]] = limbs(sums[lane] as u64);
+            }
+            steps.room = -(of_bit.iter().map(|step| step.abs()).sum::<Fixed>() >> 64) as i64;
+        }
+        stepper.axes.iter_mut().for_each(|steps| steps.room += COORDINATE_LIMIT as i64 - 4);
+        stepper
+    }
+
+    fn step(&self, axis: usize, lane: usize) -> Fixed {
+        (0..3).map(|along| self.affine.rows[axis][along] * Fixed::from(self.shape.offset(lane, along))).sum()
     }
 
     /// Sets the positions along some axes, for the patch that starts at a texel of the whole target.
+    #[inline]
     pub fn find<P: Float>(&self, start: [u32; 3], knots: Knots, axes: &mut [AxisPositions<P>]) {
+        vectorized!(Self::find_inline::<P>, self, start, knots, axes);
+    }
+
+    #[inline(always)]
+    fn find_inline<P: Float>(&self, start: [u32; 3], knots: Knots, axes: &mut [AxisPositions<P>]) {
         for (axis, (positions, steps)) in axes.iter_mut().zip(&self.axes).enumerate() {
             let first = self.affine.index(axis, start);
-            if first.abs() + steps.bound < Fixed::from(COORDINATE_LIMIT as i32 - 2) << 64 {
-                vectorized!(Steps::add::<P>, steps, first, knots, &mut *positions);
+            if ((first >> 64) as i64).abs() >= steps.room {
+                self.find_far(axis, first, knots, positions);
+                continue;
+            }
+            let first = first + if knots == Knots::Edges { HALF } else { 0 };
+            if size_of::<P>() == 4 {
+                steps.add_singly(first, positions)
             } else {
-                (0..LANES)
-                    .for_each(|lane| positions.set(lane, Position::of_fixed(first + steps.to(lane), knots)));
+                steps.add_doubly(first, positions)
             }
         }
     }
+
+    #[cold]
+    fn find_far<P: Float>(&self, axis: usize, first: Fixed, knots: Knots, positions: &mut AxisPositions<P>) {
+        (0..LANES)
+            .for_each(|lane| positions.set(lane, Position::of_fixed(first + self.step(axis, lane), knots)));
+    }
 }
 
+/// [`Position::of_fixed`] of a distance from knot 0 plus each step, where no sum is beyond the limit.
 impl Steps {
-    fn new(row: [Fixed; 3], shape: PatchShape) -> Self {
-        let bound = row.iter().map(|step| step.abs() * LANES as Fixed).sum();
-        let mut steps = Self { fractions: [0; _], wholes: [0; _], bound, row, shape };
-        // Each bit of a lane's number adds a step of its own.
-        let mut sums: Lanes<Fixed> = [0; _];
-        let of_bit: [_; LANES.ilog2() as usize] = array::from_fn(|bit| steps.to(1 << bit));
-        for lane in 1..LANES {
-            sums[lane] = sums[lane & (lane - 1)] + of_bit[lane.trailing_zeros() as usize];
-            (steps.wholes[lane], steps.fractions[lane]) = ((sums[lane] >> 64) as i32, sums[lane] as u64);
-        }
-        steps
-    }
-
-    fn to(&self, lane: usize) -> Fixed {
-        (0..3).map(|axis| self.row[axis] * Fixed::from(self.shape.offset(lane, axis))).sum()
-    }
-
-    /// [`Position::of_fixed`] of `first` plus each step, where no sum is beyond the limit.
     #[inline(always)]
-    fn add<P: Float>(&self, first: Fixed, knots: Knots, positions: &mut AxisPositions<P>) {
-        // With this added, rounding a position, or putting it on a centre or an edge, only clears bits.
-        let (single, half) = (size_of::<P>() == 4, HALF as u64);
-        let bias: u64 = if single { 1 << 39 } else { (1 << 36) - 1 };
-        let first = first + Fixed::from(bias) + if knots == Knots::Edges { HALF } else { 0 };
+    fn add_singly<P: Float>(&self, first: Fixed, positions: &mut AxisPositions<P>) {
+        // With this added, rounding only drops bits.
+        let first = first + (1 << 39);
+        let (whole, [high, middle, low]) = ((first >> 64) as i32, limbs(first as u64));
+        for lane in 0..LANES {
+            let carry = i32::from(self.limbs[2][lane] > LIMB - low);
+            let carry = i32::from(self.limbs[1][lane] + carry > LIMB - middle);
+            let sum = self.limbs[0][lane] + high + carry;
+            positions.texels[lane] = self.wholes[lane] + whole + (sum >> 24);
+            positions.fractions[lane] = P::of((sum & 0xff_ffff).into()) * P::of(1.0 / f64::from(1 << 24));
+        }
+    }
+
+    #[inline(always)]
+    fn add_doubly<P: Float>(&self, first: Fixed, positions: &mut AxisPositions<P>) {
+        // With this added, putting a position on a centre or an edge only clears bits.
+        const HAIR: u64 = (1 << 36) - 1;
+        let (first, half) = (first + Fixed::from(HAIR), HALF as u64);
         for lane in 0..LANES {
             let fraction = self.fractions[lane].wrapping_add(first as u64);
-            let carry = i32::from(fraction < first as u64);
-            positions.texels[lane] = self.wholes[lane] + (first >> 64) as i32 + carry;
-            positions.fractions[lane] = if single {
-                P::of(((fraction >> 40) as i32).into()) * P::of(1.0 / f64::from(1 << 24))
-            } else {
-                let snapped = if fraction % half <= 2 * bias { fraction & half } else { fraction - bias };
-                P::of_u64(snapped >> 11) * P::of(1.0 / (1u64 << 53) as f64)
-            };
+            positions.texels[lane] =
+                self.wholes[lane] + (first >> 64) as i32 + i32::from(fraction < first as u64);
+            let kept =
+                if (fraction % half) as i64 <= 2 * HAIR as i64 { fraction & half } else { fraction - HAIR };
+            // AVX2 converts no 64-bit integers. The top 52 bits fit a float from 1 to 2, and the 53rd is added to it.
+            let top = f64::from_bits(1f64.to_bits() | kept >> 12) - 1.0;
+            positions.fractions[lane] =
+                P::of(top + if kept & 1 << 11 != 0 { f64::EPSILON / 2.0 } else { 0.0 });
         }
     }
 }

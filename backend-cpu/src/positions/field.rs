@@ -80,10 +80,7 @@ impl<'a, P: Float> FieldReader<'a, P> {
                 level.elements().channel(axis).to_values(sums);
             }
         } else {
-            displacements
-                .iter_mut()
-                .enumerate()
-                .for_each(|(axis, lanes)| field.elements.load(patch, axis, lanes));
+            field.elements.load_channels(patch, displacements);
         }
         for (lanes, factor) in displacements.iter_mut().zip(field.scales).filter(|&(_, factor)| factor != 1.0)
         {

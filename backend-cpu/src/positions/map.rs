@@ -135,6 +135,8 @@ pub struct Mapper<'a, P> {
     entry: usize,
     /// The field's displacements in the latest patch, in texels.
     pub displacements: [Lanes<P>; 3],
+    /// Its texel coordinates before those, if the route is rounded.
+    pub projected: [Lanes<P>; 3],
 }
 
 impl<'a, P: Float> Mapper<'a, P> {
@@ -143,7 +145,15 @@ impl<'a, P: Float> Mapper<'a, P> {
         let (entry, field) =
             (map.entry(start), map.field.as_ref().map(|field| FieldReader::new(field, shape)));
         let (matrix, route) = Self::route(map, entry, shape);
-        Self { map, field, matrix, route, entry, displacements: [[P::ZERO; _]; _] }
+        Self {
+            map,
+            field,
+            matrix,
+            route,
+            entry,
+            displacements: [[P::ZERO; _]; _],
+            projected: [[P::ZERO; _]; _],
+        }
     }
 
     fn route(map: &Map<'_>, entry: usize, shape: PatchShape) -> (Matrix, Route<P>) {
@@ -153,11 +163,16 @@ impl<'a, P: Float> Mapper<'a, P> {
         }
     }
 
+    #[cold]
+    fn turn_to(&mut self, entry: usize, shape: PatchShape) {
+        (self.entry, (self.matrix, self.route)) = (entry, Self::route(self.map, entry, shape));
+    }
+
     /// Sets the positions of a patch, which are not yet confined. Those whose w is not positive are the border.
     pub fn find(&mut self, patch: &Patch, knots: Knots, positions: &mut Positions<P>) {
         let (map, entry) = (self.map, self.map.entry(patch.start));
         if entry != self.entry && !map.has_one_matrix() {
-            (self.entry, (self.matrix, self.route)) = (entry, Self::route(map, entry, patch.shape));
+            self.turn_to(entry, patch.shape);
         }
         let (axes, origin) = (&mut positions.axes[..map.source.dimensions()], map.mapping.origin);
         positions.border = patch.idle();
@@ -166,9 +181,9 @@ impl<'a, P: Float> Mapper<'a, P> {
                 stepper.find(array::from_fn(|a| patch.start[a] as u32 + origin[a]), knots, axes)
             }
             Route::Rounded(projective) => {
-                let mut coordinates = [[P::ZERO; LANES]; 3];
-                positions.border |= self.project(projective, patch, &mut coordinates);
-                for (positions, coordinates) in axes.iter_mut().zip(&coordinates) {
+                let coordinates = &mut self.projected[..axes.len()];
+                positions.border |= vectorized!(project::<P>, projective, patch, origin, &mut *coordinates);
+                for (positions, coordinates) in axes.iter_mut().zip(coordinates) {
                     positions.set_coordinates(coordinates, Coordinates::Texels, 0, knots);
                 }
             }
@@ -181,40 +196,33 @@ impl<'a, P: Float> Mapper<'a, P> {
         }
         vectorized!(Patch::indices, patch, map.entries.0, map.entries.1, &mut positions.layers);
     }
+}
 
-    /// Sets the texel coordinates that a matrix in floats gives, and returns the lanes whose w is not positive.
-    pub fn project(&self, matrix: &Projective<P>, patch: &Patch, coordinates: &mut [Lanes<P>; 3]) -> Mask {
-        #[inline(always)]
-        fn inline<P: Float>(
-            matrix: &Projective<P>,
-            patch: &Patch,
-            origin: [u32; 3],
-            axes: &mut [Lanes<P>],
-        ) -> Mask {
-            let mut texels = [[0; LANES]; 3];
-            (0..3).for_each(|axis| patch.indices(axis, origin[axis], &mut texels[axis]));
-            let mut centres = [[P::ZERO; LANES]; 3];
-            for lane in 0..LANES {
-                [centres[0][lane], centres[1][lane], centres[2][lane]] =
-                    matrix.centre([texels[0][lane], texels[1][lane], texels[2][lane]]);
-            }
-            let centre = |lane: usize| [centres[0][lane], centres[1][lane], centres[2][lane]];
-            for (axis, coordinates) in axes.iter_mut().enumerate().take(3) {
-                for (lane, coordinate) in coordinates.iter_mut().enumerate() {
-                    *coordinate = matrix.texel_coordinate(axis, centre(lane)).unwrap_or(P::ZERO);
-                }
-            }
-            !mask_where(
-                #[inline(always)]
-                |lane| matrix.product(3, centre(lane)).0 > P::ZERO,
-            )
+/// The coordinates of the centre of each lane's texel, in a patch of a target that lies at `origin`.
+#[inline(always)]
+pub fn centres<P: Float>(matrix: &Projective<P>, patch: &Patch, origin: [u32; 3]) -> [Lanes<P>; 3] {
+    let (mut texels, mut centres) = ([0; LANES], [[P::ZERO; LANES]; 3]);
+    for (axis, centres) in centres.iter_mut().enumerate() {
+        patch.indices(axis, origin[axis], &mut texels);
+        let [scale, offset] = matrix.of_index[axis];
+        for (centre, &texel) in centres.iter_mut().zip(&texels) {
+            *centre = P::of((texel as i32).into()).mul_add(scale, offset);
         }
-        vectorized!(
-            inline::<P>,
-            matrix,
-            patch,
-            self.map.mapping.origin,
-            &mut coordinates[..self.map.source.dimensions()]
-        )
     }
+    centres
+}
+
+/// Sets the texel coordinates that a matrix in floats gives, and returns the lanes whose w is not positive.
+#[inline(always)]
+fn project<P: Float>(matrix: &Projective<P>, patch: &Patch, origin: [u32; 3], axes: &mut [Lanes<P>]) -> Mask {
+    let ([x, y, z], matrix) = (centres(matrix, patch, origin), *matrix);
+    for (axis, coordinates) in axes.iter_mut().enumerate().take(3) {
+        for lane in 0..LANES {
+            coordinates[lane] = matrix.texel_coordinate(axis, [x[lane], y[lane], z[lane]]).unwrap_or(P::ZERO);
+        }
+    }
+    !mask_where(
+        #[inline(always)]
+        |lane| matrix.product(3, [x[lane], y[lane], z[lane]]).0 > P::ZERO,
+    )
 }

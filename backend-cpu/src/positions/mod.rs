@@ -10,9 +10,9 @@ use texelle_core::backend::Operand;
 use texelle_core::backend::exact::{Knots, Position};
 use texelle_core::{Coordinates, Outside};
 
-pub use self::map::{Map, Mapper, Route, place_in_rows};
+pub use self::map::{Map, Mapper, Route, centres, place_in_rows};
 use crate::addressing::{Addressing, Level};
-use crate::lanes::{Float, LANES, Lanes, Mask, lanes_of, mask_where};
+use crate::lanes::{Float, LANES, Lanes, Mask, lanes_of, mask_within};
 use crate::simd::vectorized;
 
 /// The axis of a target that counts its entries: the batch, or else z if that is free to count layers.
@@ -45,6 +45,7 @@ impl<P: Float> Positions<P> {
     }
 
     /// Applies a level's rules for positions.
+    #[inline]
     pub fn confine(&mut self, level: &Level<'_>, knots: Knots) {
         for (positions, axis) in self.axes.iter_mut().zip(level.axes()) {
             if axis.outside != Outside::Extend {
@@ -97,17 +98,11 @@ impl<P: Float> AxisPositions<P> {
     #[inline(always)]
     fn confine(&mut self, axis: &Addressing, knots: Knots, mut border: Mask) -> Mask {
         // The whole texel settles all but the lanes near an end.
-        let last = axis.length as i32 - 1;
-        let near = !mask_where(
-            #[inline(always)]
-            |lane| (self.texels[lane] > 0) & (self.texels[lane] < last - 1),
-        );
+        let last = i64::from(axis.length) - 1;
+        let near = !mask_within(&self.texels, 1..last - 1);
         self.slopes = [1; LANES];
         if near & !border != 0 && matches!(axis.outside, Outside::Fill | Outside::FillBeyondCentres) {
-            border |= mask_where(
-                #[inline(always)]
-                |lane| (self.texels[lane] < -1) | (self.texels[lane] > last + 1),
-            );
+            border |= !mask_within(&self.texels, -1..last + 2);
         }
         for lane in lanes_of(near & !border) {
             match self.get(lane).confined(axis.outside, axis.mode, axis.length, knots) {

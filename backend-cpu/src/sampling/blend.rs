@@ -29,18 +29,19 @@ impl<R: Float> Worker<'_, R> {
         &mut self,
         footprints: Option<&Footprints>,
         patch: &Patch,
+        values: &mut Values<R>,
         to: &mut ElementsMut<'_>,
     ) {
-        let (image, mut values) = (self.image, [[R::ZERO; LANES]; 4]);
+        let image = self.image;
         let (have, wanted, is_value) = (image.channels(), to.channels(), image.fetch == Fetch::Value);
         // These lanes have no taps in any level.
         let border = footprints.map_or(self.taps.border, |footprints| footprints.border);
         for first in (0..wanted).step_by(4) {
             let terms = Terms { channels: first..have.min(first + 4), weighted: false, factor: R::ONE };
             if border != Mask::MAX && image.sampler.straight_alpha {
-                self.weigh_by_alpha(footprints, border, terms, &mut values);
+                self.weigh_by_alpha(footprints, border, terms, values);
             } else if border != Mask::MAX {
-                self.blend_finitely(footprints, border, terms, &mut values);
+                self.blend_finitely(footprints, border, terms, values);
             }
             let values = &mut values[..(wanted - first).min(4)];
             for (channel, values) in (first..).zip(&mut *values) {
@@ -56,6 +57,7 @@ impl<R: Float> Worker<'_, R> {
     }
 
     /// The colour that texels with straight alpha blend to.
+    #[inline(never)]
     fn weigh_by_alpha(
         &mut self,
         footprints: Option<&Footprints>,
@@ -91,17 +93,24 @@ impl<R: Float> Worker<'_, R> {
     ) {
         #[inline(always)]
         fn not_finite<R: Float>(values: &Lanes<R>) -> Mask {
-            !mask_where(
-                #[inline(always)]
-                |lane| values[lane].abs() <= R::MAX,
-            )
+            let mut all = true;
+            values.iter().for_each(|value| all &= value.abs() <= R::MAX);
+            if all {
+                0
+            } else {
+                !mask_where(
+                    #[inline(always)]
+                    |lane| values[lane].abs() <= R::MAX,
+                )
+            }
         }
 
         self.blend(footprints, &terms, values);
-        let count = if self.image.can_overflow() { terms.channels.len() } else { 0 };
+        let count = if self.image.can_overflow { terms.channels.len() } else { 0 };
         let failed = values[..count].iter().fold(0, |all, values| all | vectorized!(not_finite::<R>, values))
             & !border;
         if failed != 0 {
+            std::hint::cold_path();
             let mut again = [[R::ZERO; LANES]; 4];
             self.blend(footprints, &Terms { factor: R::of(HEADROOM), ..terms }, &mut again);
             for (values, again) in values[..count].iter_mut().zip(&again) {
@@ -110,9 +119,17 @@ impl<R: Float> Worker<'_, R> {
         }
     }
 
-    /// The mean over probes of the blend of levels.
+    #[inline]
     fn blend(&mut self, footprints: Option<&Footprints>, terms: &Terms<R>, values: &mut Values<R>) {
-        let Some(footprints) = footprints else { return self.blend_level(terms, values) };
+        match footprints {
+            Some(footprints) => self.blend_probes(footprints, terms, values),
+            None => self.blend_level(terms, values),
+        }
+    }
+
+    /// The mean over probes of the blend of levels.
+    #[inline(never)]
+    fn blend_probes(&mut self, footprints: &Footprints, terms: &Terms<R>, values: &mut Values<R>) {
         let (values, mut level) = (&mut values[..terms.channels.len()], [[R::ZERO; LANES]; 4]);
         values.fill([-R::ZERO; LANES]);
         for probe in 0..footprints.most_probes {
@@ -153,7 +170,7 @@ impl<R: Float> Worker<'_, R> {
         let multiplies = terms.weighted && !self.is_premultiplied();
         let crosses_faces = image.shape.is_cube() && self.taps.inside | self.taps.border != Mask::MAX;
         if multiplies || crosses_faces || terms.factor != R::ONE {
-            self.taps.locate(level, !self.taps.border);
+            self.taps.prepare_to_gather(level);
             for (channel, sums) in terms.channels.clone().zip(&mut *values) {
                 self.taps.sum(sums, &mut |tap, taps| {
                     self.load_tap(tap, channel, terms.factor, taps);
@@ -174,10 +191,10 @@ impl<R: Float> Worker<'_, R> {
             if is_colour(channel) {
                 elements.channel(alpha).to_values(values);
             }
-            if weights.orders == [0; 3] {
-                paint(self.taps.border, border(channel, &|_| R::ONE), values);
-            } else {
+            if weights.orders != [0; 3] {
                 self.differentiate(values);
+            } else if self.taps.border != 0 {
+                paint(self.taps.border, border(channel, &|_| R::ONE), values);
             }
         }
     }
@@ -223,6 +240,7 @@ impl<R: Float> Worker<'_, R> {
     }
 
     /// One channel of the four texels of a linear sample.
+    #[inline(never)]
     pub(super) fn write_gathered(
         &mut self,
         footprints: Option<&Footprints>,
@@ -233,7 +251,7 @@ impl<R: Float> Worker<'_, R> {
         const ORDER: [[usize; 3]; 4] = [[0, 1, 0], [1, 1, 0], [1, 0, 0], [0, 0, 0]];
         let mut values = [[R::of(missing_channel(channel)); LANES]; 4];
         let mut gather = |worker: &mut Self, _| {
-            worker.taps.locate(worker.level(), Mask::MAX);
+            worker.taps.prepare_to_gather(worker.level());
             for (tap, values) in ORDER.into_iter().zip(&mut values) {
                 worker.load_tap(tap, channel, R::ONE, values);
                 worker.level().elements().channel(channel).to_values(values);

@@ -1,7 +1,5 @@
 //! Levels of detail: which levels each lane takes, and at how many *probes* along its longest gradient.
 
-use std::array;
-
 use texelle_core::backend::Fetch;
 use texelle_core::backend::exact::{self, Knots, Position};
 use texelle_core::{Coordinates, Filter, LevelFilter, SamplerDesc};
@@ -55,8 +53,6 @@ impl Image<'_> {
     /// For one or more gradients at a position.
     #[inline(always)]
     pub fn footprint_of_gradients(&self, position: [f32; 3], gradients: &[[f32; 3]]) -> Footprint {
-        let whole =
-            self.frame.extent.to_array().map(|n| if self.sampler.normalized { n as f32 } else { 1.0 });
         let exact::Probes { count, along, lod } = exact::Probes::new(
             gradients,
             self.sampler.anisotropy,
@@ -64,7 +60,15 @@ impl Image<'_> {
             |gradient| {
                 let in_texels = match self.shape.is_cube() {
                     true => Hit::new(position).gradient(gradient, self.frame.extent.width() as f32),
-                    false => array::from_fn(|axis| gradient[axis] * whole[axis]),
+                    false if self.sampler.normalized => {
+                        let whole = self.frame.extent.to_array();
+                        [
+                            gradient[0] * whole[0] as f32,
+                            gradient[1] * whole[1] as f32,
+                            gradient[2] * whole[2] as f32,
+                        ]
+                    }
+                    false => gradient,
                 };
                 exact::length2(in_texels, self.shape.dimensions())
             },
@@ -131,11 +135,40 @@ impl Footprints {
     pub fn set_each(&mut self, footprint: impl Fn(usize, [f32; 3]) -> Footprint) {
         (self.users, self.most_probes) = ([[0; 2]; _], 1);
         for lane in crate::lanes::lanes_of(!self.border) {
-            let footprint = footprint(lane, array::from_fn(|axis| self.coordinates[axis][lane]));
+            let footprint = footprint(
+                lane,
+                [self.coordinates[0][lane], self.coordinates[1][lane], self.coordinates[2][lane]],
+            );
             (self.levels[lane], self.fractions[lane]) = (footprint.level as u32, footprint.fraction);
             self.probes[lane] = footprint.probes as i32;
             (0..3).for_each(|axis| self.along[axis][lane] = footprint.along[axis]);
             self.enlist(1 << lane, &footprint);
+        }
+    }
+
+    /// Gives each lane that is not the border the footprint of its one to three gradients.
+    pub fn set_gradients(&mut self, image: &Image<'_>, gradients: &[[Lanes<f32>; 3]]) {
+        #[inline(always)]
+        fn inline<const N: usize>(
+            footprints: &mut Footprints,
+            image: &Image<'_>,
+            gradients: &[[Lanes<f32>; 3]],
+        ) {
+            footprints.set_each(
+                #[inline(always)]
+                |lane, position| {
+                    let mut own = [[0.0; 3]; N];
+                    for (own, [x, y, z]) in own.iter_mut().zip(&gradients[..N]) {
+                        *own = [x[lane], y[lane], z[lane]];
+                    }
+                    image.footprint_of_gradients(position, &own)
+                },
+            );
+        }
+        match gradients.len() {
+            1 => vectorized!(inline::<1>, self, image, gradients),
+            2 => vectorized!(inline::<2>, self, image, gradients),
+            _ => vectorized!(inline::<3>, self, image, gradients),
         }
     }
 
@@ -148,7 +181,8 @@ impl Footprints {
 
     /// Each level and filter that some lanes need for a probe, with those lanes.
     pub(super) fn users(&self, probe: u32) -> impl Iterator<Item = (usize, usize, Mask)> {
-        let active = mask_where(|lane| (probe as i32) < self.probes[lane]) & !self.border;
+        let active = !self.border
+            & if probe == 0 { !0 } else { mask_where(|lane| (probe as i32) < self.probes[lane]) };
         let all = self
             .users
             .as_flattened()
@@ -160,11 +194,15 @@ impl Footprints {
 
     /// The weight of a level in these lanes, and 0 in the others.
     pub(super) fn level_weights<R: Float>(&self, level: usize, lanes: Mask) -> Lanes<R> {
-        let mut weights = [R::ZERO; LANES];
-        for (lane, weight) in weights.iter_mut().enumerate() {
-            let fraction = R::of(self.fractions[lane].into());
-            *weight = if self.levels[lane] == level as u32 { R::ONE - fraction } else { fraction };
+        #[inline(always)]
+        fn inline<R: Float>(footprints: &Footprints, level: u32, weights: &mut Lanes<R>) {
+            for (lane, weight) in weights.iter_mut().enumerate() {
+                let fraction = R::of(footprints.fractions[lane].into());
+                *weight = if footprints.levels[lane] == level { R::ONE - fraction } else { fraction };
+            }
         }
+        let mut weights = [R::ZERO; LANES];
+        vectorized!(inline::<R>, self, level as u32, &mut weights);
         paint(!lanes, R::ZERO, &mut weights);
         weights
     }

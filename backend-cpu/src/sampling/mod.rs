@@ -35,6 +35,8 @@ pub struct Image<'a> {
     pub frame: Frame,
     /// What the coordinates of points count.
     pub coordinates: Coordinates,
+    /// Whether a sum of finite taps can be infinite.
+    pub can_overflow: bool,
     /// The declared format of texels, which may be compressed.
     format: Option<Format>,
 }
@@ -53,14 +55,17 @@ impl<'a> Image<'a> {
         } else if let Fetch::Gather(_) = fetch {
             (sampler.mag_filter, sampler.min_filter) = (Filter::Linear, Filter::Linear);
         }
-        let mut levels = ArrayVec::new();
+        let mut levels = ArrayVec::<Level<'a>, _>::new();
         for level in 0..source.levels() {
             levels.push(Level::new(source, level, read(level)?, &sampler));
         }
         let frame = source.frame().copied().unwrap_or(Frame::new(source.extent()));
         let format =
             if let Operand::Texels(texels) = source { texels.window().element.format() } else { None };
-        Ok(Self { shape: source.shape(), sampler, fetch, levels, frame, coordinates, format })
+        let floats = levels[0].elements().channel(0).scalar().is_some_and(|scalar| !scalar.is_integer());
+        let modest_border = sampler.border.iter().all(|value| value.abs() < 1e30);
+        let can_overflow = floats || !modest_border || sampler.straight_alpha || fetch != Fetch::Value;
+        Ok(Self { can_overflow, shape: source.shape(), sampler, fetch, levels, frame, coordinates, format })
     }
 
     pub fn channels(&self) -> usize {
@@ -84,14 +89,6 @@ impl<'a> Image<'a> {
         let same_format =
             self.format.is_some() && self.format == target.format() && self.fetch != Fetch::Texel;
         self.picks() && (same_format || target.has_numbers_of(source))
-    }
-
-    /// Whether a sum of finite taps can be infinite.
-    pub fn can_overflow(&self) -> bool {
-        const MODEST: f64 = 1e30;
-        let floats = self.levels[0].elements().channel(0).scalar().is_some_and(|scalar| !scalar.is_integer());
-        let modest_border = self.sampler.border.iter().all(|value| value.abs() < MODEST);
-        floats || !modest_border || self.sampler.straight_alpha || self.fetch != Fetch::Value
     }
 }
 
@@ -127,19 +124,35 @@ impl<'a, R: Float> Sampling<'a, R> {
 
     /// Fills a tile of the target, in patches of one shape.
     pub fn fill<P: Float>(&self, places: &mut dyn Places<P>, shape: PatchShape, tile: &mut ElementsMut<'_>) {
+        let mut values = [[R::ZERO; LANES]; 4];
         let Some(filter) = self.only_filter else {
             let (mut worker, mut footprints) = (Worker::new(self), Footprints::new());
             for patch in tile.patches(shape) {
                 places.footprints(&patch, &mut footprints);
-                worker.write(Some(&footprints), &patch, tile);
+                worker.write(Some(&footprints), &patch, &mut values, tile);
             }
             return;
         };
         let (mut worker, mut positions) = (Worker::new(self), Positions::new());
+        let (level, weights) = (&self.image.levels[0], &self.weights[filter]);
+        #[cfg(target_arch = "x86_64")]
+        let mut bilinear = (weights as &dyn std::any::Any)
+            .downcast_ref()
+            .filter(|_| self.image.fetch == Fetch::Value && !self.image.sampler.straight_alpha)
+            .and_then(|weights| crate::taps::Bilinear::new(level, weights, tile));
         for patch in tile.patches(shape) {
-            places.positions(&patch, self.weights[filter].knots(), &mut positions);
-            worker.aim(0, filter, &mut positions);
-            worker.write(None, &patch, tile);
+            tile.prefetch(&patch);
+            places.positions(&patch, weights.knots(), &mut positions);
+            positions.confine(level, weights.knots());
+            #[cfg(target_arch = "x86_64")]
+            if let Some((bilinear, positions)) =
+                bilinear.as_mut().zip((&positions as &dyn std::any::Any).downcast_ref())
+                && bilinear.write(positions, &patch, tile)
+            {
+                continue;
+            }
+            worker.aim(0, filter, &positions);
+            worker.write(None, &patch, &mut values, tile);
         }
     }
 }
@@ -164,10 +177,10 @@ impl<'a, R: Float> Worker<'a, R> {
         Self { taps: Taps::new(), slopes: [[1; LANES]; 3], image, all_weights, level: 0, filter: 0 }
     }
 
-    fn aim<P: Float>(&mut self, level: usize, filter: usize, positions: &mut Positions<P>) {
+    /// The positions are confined.
+    fn aim<P: Float>(&mut self, level: usize, filter: usize, positions: &Positions<P>) {
         (self.level, self.filter) = (level, filter);
         let (level, weights) = (self.level(), self.weights());
-        positions.confine(level, weights.knots());
         self.taps.find(level, weights, positions);
         if weights.orders != [0; 3] {
             self.slopes = array::from_fn(|axis| positions.axes[axis].slopes);
@@ -188,17 +201,24 @@ impl<'a, R: Float> Worker<'a, R> {
         for (level, filter, lanes) in footprints.users(probe) {
             footprints.positions(self.image, (level, self.all_weights[filter].filter), probe, &mut positions);
             positions.border = !lanes;
-            self.aim(level, filter, &mut positions);
+            positions.confine(&self.image.levels[level], self.all_weights[filter].knots());
+            self.aim(level, filter, &positions);
             work(self, lanes);
         }
     }
 
     /// Writes a patch. Without footprints, it is already aimed.
-    fn write(&mut self, footprints: Option<&Footprints>, patch: &Patch, to: &mut ElementsMut<'_>) {
+    fn write(
+        &mut self,
+        footprints: Option<&Footprints>,
+        patch: &Patch,
+        values: &mut Values<R>,
+        to: &mut ElementsMut<'_>,
+    ) {
         match self.image.fetch {
             Fetch::Gather(channel) => self.write_gathered(footprints, channel as usize, patch, to),
             _ if self.image.picks() => self.write_picked(footprints, patch, to),
-            _ => self.write_blended(footprints, patch, to),
+            _ => self.write_blended(footprints, patch, values, to),
         }
     }
 }

@@ -9,6 +9,7 @@ use crate::lanes::{Float, LANES, Lanes, Mask, lanes_of, mask_where, paint};
 use crate::patch::Patch;
 
 impl<R: Float> Worker<'_, R> {
+    #[inline(never)]
     pub(super) fn write_picked(
         &mut self,
         footprints: Option<&Footprints>,
@@ -65,7 +66,7 @@ impl<R: Float> Worker<'_, R> {
         bytes: &mut Bytes,
     ) -> Mask {
         let Some(footprints) = footprints else {
-            self.taps.locate(self.level(), !self.taps.border);
+            self.taps.prepare_to_gather(self.level());
             from_level(self, bytes);
             return self.taps.border;
         };

@@ -11,9 +11,10 @@ use texelle_core::backend::Frame;
 use texelle_core::backend::exact::{self, Knots, MAX_TAPS, Polynomials, Position};
 use texelle_core::{Address, Filter, Ties};
 
-use self::offsets::Found;
+#[cfg(target_arch = "x86_64")]
+pub use self::avx2::Bilinear;
 use crate::addressing::{Addressing, Level};
-use crate::lanes::{Float, LANES, Lanes, Mask, mask_where, paint};
+use crate::lanes::{Float, LANES, Lanes, Mask, mask_within, paint};
 use crate::positions::Positions;
 use crate::simd::vectorized;
 
@@ -77,8 +78,8 @@ pub struct AxisTaps<R> {
     pub first: Lanes<i32>,
     /// Where each tap is stored, once it is [located](Taps::locate).
     pub indices: [Lanes<u32>; MAX_TAPS],
-    /// The same in bytes. Those along z count the layer too.
-    offsets: [Lanes<isize>; MAX_TAPS],
+    /// The same in bytes, of which only the low bits are kept.
+    offsets: [Lanes<i32>; MAX_TAPS],
     /// For each tap, the lanes where it is the border.
     pub border: [Mask; MAX_TAPS],
     /// Taps that each lane has: 1 on an axis that the source lacks, with a weight of 1.
@@ -95,9 +96,12 @@ pub struct Taps<R> {
     pub border: Mask,
     /// The lanes whose taps are all stored, one after the other on each axis.
     pub inside: Mask,
-    /// Bytes from the level's first texel to each lane's first tap, if it is inside.
-    starts: Lanes<isize>,
-    found: Found,
+    /// Bytes from the anchor to each lane's first tap, or to that of some other box if it is not inside.
+    starts: Lanes<i32>,
+    /// Bytes from the level's first texel to where offsets count from. `None` if they are too narrow for these taps.
+    anchor: Option<isize>,
+    /// The lanes that have their indices and offsets.
+    located: Mask,
 }
 
 impl<R: Float> Taps<R> {
@@ -117,57 +121,68 @@ impl<R: Float> Taps<R> {
             border: 0,
             inside: 0,
             starts: [0; _],
-            found: Found::default(),
+            anchor: None,
+            located: 0,
         }
     }
 
     /// Finds all but the taps' `indices`, at positions that are [confined](Positions::confine).
     pub fn find<P: Float>(&mut self, level: &Level<'_>, weights: &Weights<R>, positions: &Positions<P>) {
-        vectorized!(Self::take::<P>, &mut *self, level, positions);
-        vectorized!(Self::place, &mut *self, level, weights);
-        (0..level.axes().len()).for_each(|axis| self.axes[axis].weigh(axis, &level.axes()[axis], weights));
-    }
-
-    #[inline(always)]
-    fn take<P: Float>(&mut self, level: &Level<'_>, positions: &Positions<P>) {
-        for (taps, positions) in self.axes.iter_mut().zip(&positions.axes).take(level.axes().len()) {
-            taps.first = positions.texels;
-            for (narrowed, fraction) in taps.fractions.iter_mut().zip(&positions.fractions) {
-                *narrowed = R::of(fraction.to_f64());
+        vectorized!(Self::place::<P>, &mut *self, level, weights, positions);
+        if !level.is_small() {
+            self.drop_anchor(level);
+        }
+        if self.border != Mask::MAX {
+            for (index, (taps, axis)) in self.axes.iter_mut().zip(level.axes()).enumerate() {
+                taps.weigh(index, axis, weights);
             }
         }
-        let last = level.elements().size()[3] as u32 - 1;
-        self.layers.iter_mut().zip(&positions.layers).for_each(|(to, &layer)| *to = layer.min(last));
-        (self.border, self.found) = (positions.border, Found::default());
     }
 
-    /// Goes from each position's texel to its first tap, and sorts the lanes by what their taps meet.
+    /// Goes from each position to its first tap, and sorts the lanes by what their taps meet.
     #[inline(always)]
-    fn place(&mut self, level: &Level<'_>, weights: &Weights<R>) {
-        let count = weights.filter.taps();
-        self.inside = Mask::MAX;
-        for (taps, axis) in self.axes.iter_mut().zip(level.axes()) {
+    fn place<P: Float>(&mut self, level: &Level<'_>, weights: &Weights<R>, positions: &Positions<P>) {
+        let (count, strides, last_layer) =
+            (weights.filter.taps(), level.elements().strides(), level.elements().size()[3] - 1);
+        (self.border, self.inside, self.located, self.anchor) = (positions.border, Mask::MAX, 0, Some(0));
+        for lane in 0..LANES {
+            self.layers[lane] = positions.layers[lane].min(last_layer as u32);
+            self.starts[lane] = (self.layers[lane] as i32).wrapping_mul(strides[3] as i32);
+        }
+        for (index, axis) in level.axes().iter().enumerate().take(3) {
+            let (taps, positions) = (&mut self.axes[index], &positions.axes[index]);
+            for lane in 0..LANES {
+                taps.fractions[lane] = R::of(positions.fractions[lane].to_f64());
+                taps.first[lane] = positions.texels[lane] - (count as i32 - 1) / 2;
+            }
             if count == 1 && weights.ties != Ties::Up {
                 for (texel, &fraction) in taps.first.iter_mut().zip(&taps.fractions) {
                     *texel = Position { texel: *texel, fraction }.nearest(Ties::Even);
                 }
-            } else if count > 2 {
-                taps.first.iter_mut().for_each(|texel| *texel -= (count as i32 - 1) / 2);
             }
             (taps.count, taps.border) = (count, [0; _]);
             if axis.alone_in_border && count > 1 {
-                (taps.border, self.inside) = (array::from_fn(|tap| if tap > 0 { Mask::MAX } else { 0 }), 0);
+                self.inside = 0;
+                taps.border[1..].fill(Mask::MAX);
                 continue;
             }
-            let direct = axis.direct();
-            let inside = taps.first_within(direct.start, direct.end - count as i64 + 1);
+            let firsts = axis.direct().start..axis.direct().end - count as i64 + 1;
+            let (origin, last) = (firsts.start as i32, (firsts.end - firsts.start - 1).max(0) as u32);
+            for (start, first) in self.starts.iter_mut().zip(&taps.first) {
+                // This unsigned limit keeps the reads of lanes that are not inside within the level.
+                let stored = (first.wrapping_sub(origin) as u32).min(last) as i32;
+                *start = start.wrapping_add(stored.wrapping_mul(strides[index] as i32));
+            }
+            let inside = mask_within(&taps.first, firsts);
             self.inside &= inside;
             if axis.mode == Address::ClampToBorder && !inside & !self.border != 0 {
-                for tap in 0..count as i64 {
-                    taps.border[tap as usize] =
-                        !taps.first_within(-axis.padding - tap, axis.padded() - axis.padding - tap);
+                let mut all = Mask::MAX;
+                for (tap, border) in (0..).zip(&mut taps.border[..count]) {
+                    *border =
+                        !mask_within(&taps.first, -axis.padding - tap..axis.padded() - axis.padding - tap);
+                    all &= *border;
                 }
-                self.border |= taps.border[..count].iter().fold(Mask::MAX, |all, tap| all & tap);
+                self.border |= all;
             }
         }
     }
@@ -203,7 +218,7 @@ impl<R: Float> Taps<R> {
                 done += count;
                 continue;
             }
-            self.locate(level, !self.border);
+            self.prepare_to_gather(level);
             let border = border(channel);
             self.sum(&mut sums[0], &mut |tap, taps| self.load(level, tap, channel, border, taps));
             done += 1;
@@ -230,16 +245,6 @@ impl<R: Float> Taps<R> {
 }
 
 impl<R: Float> AxisTaps<R> {
-    /// The lanes whose first tap is in `start..end`.
-    #[inline(always)]
-    fn first_within(&self, start: i64, end: i64) -> Mask {
-        let (start, count) = (start as i32, (end - start).max(0) as u32);
-        mask_where(
-            #[inline(always)]
-            |lane| (self.first[lane].wrapping_sub(start) as u32) < count,
-        )
-    }
-
     /// Sets the weights, from the fractions. On an axis that is alone in its border it takes and clears `first` too.
     pub fn weigh(&mut self, index: usize, axis: &Addressing, weights: &Weights<R>) {
         #[inline(always)]
@@ -260,15 +265,18 @@ impl<R: Float> AxisTaps<R> {
             _ => vectorized!(each::<R, 6>, &mut *self, coefficients),
         }
         if axis.alone_in_border && self.count > 1 {
-            let total = if weights.orders[index] == 0 { R::ONE } else { R::ZERO };
-            for lane in 0..LANES {
-                let plain: [R; MAX_TAPS] = array::from_fn(|tap| self.weights[tap][lane]);
-                let first = std::mem::take(&mut self.first[lane]);
-                let two =
-                    exact::weights_alone_in_border(&weights.prefilter, first, &plain[..self.count], total);
-                (0..MAX_TAPS)
-                    .for_each(|tap| self.weights[tap][lane] = two.get(tap).copied().unwrap_or(R::ZERO));
-            }
+            self.weigh_alone_in_border(index, weights);
+        }
+    }
+
+    #[cold]
+    fn weigh_alone_in_border(&mut self, index: usize, weights: &Weights<R>) {
+        let total = if weights.orders[index] == 0 { R::ONE } else { R::ZERO };
+        for lane in 0..LANES {
+            let plain: [R; MAX_TAPS] = array::from_fn(|tap| self.weights[tap][lane]);
+            let first = std::mem::take(&mut self.first[lane]);
+            let two = exact::weights_alone_in_border(&weights.prefilter, first, &plain[..self.count], total);
+            (0..MAX_TAPS).for_each(|tap| self.weights[tap][lane] = two.get(tap).copied().unwrap_or(R::ZERO));
         }
     }
 }

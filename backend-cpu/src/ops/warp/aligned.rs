@@ -103,7 +103,7 @@ impl<'a> Aligned<'a> {
         let ([x, y, z, first], finite) = (tile.start(), Cell::new(true));
         for entry in first..first + tile.size()[3] {
             let Some((rows, to)) = self.rows(entry).zip(tile.grid(entry)) else { return Ok(false) };
-            let finite = Some(&finite).filter(|_| self.warp.image.can_overflow());
+            let finite = Some(&finite).filter(|_| self.warp.image.can_overflow);
             separable::filter::<Sum>(&Entry { aligned: self, rows, finite }, [x, y, z], to)?;
         }
         Ok(finite.get())

@@ -7,65 +7,62 @@ use texelle_core::backend::exact::{Knots, Projective};
 use super::{Walk, Warp};
 use crate::lanes::{Float, LANES, Lanes};
 use crate::patch::Patch;
-use crate::positions::{Positions, Route};
+use crate::positions::{Positions, Route, centres};
 use crate::sampling::{Footprint, Footprints, texel_coordinate};
 use crate::simd::vectorized;
 
-/// How a position moves in the source, along each axis of the target.
-type Jacobian = [[f32; 3]; 3];
-
-/// That of a matrix at a texel of the whole target, or everywhere if it is affine.
+/// From how a matrix's row changes along an axis of the target, to how a position does in texels.
 #[inline(always)]
-fn jacobian(matrix: &Projective<f32>, texel: Option<[u32; 3]>) -> Jacobian {
-    let mut jacobian = [[0.0; 3]; 3];
-    for row in 0..3 {
-        let ratio = texel.map(|texel| [row, 3].map(|row| matrix.product(row, matrix.centre(texel)).0));
-        for (axis, gradient) in jacobian.iter_mut().enumerate() {
-            let step = matrix.rows[row][axis];
-            let step = ratio.map_or(step, |[n, w]| (-(n / w)).mul_add(matrix.rows[3][axis], step) / w);
-            gradient[row] = step * matrix.to_texels[row][0] * matrix.of_index[axis][0];
-        }
-    }
-    jacobian
+fn in_texels(matrix: &Projective<f32>, row: usize, axis: usize, step: f32) -> f32 {
+    step * matrix.to_texels[row][0] * matrix.of_index[axis][0]
 }
 
 impl Warp<'_> {
     /// The footprint that an affine matrix has everywhere.
     pub(super) fn affine_footprint(&self, matrix: &Projective<f32>) -> Footprint {
+        let gradients: [_; 3] =
+            array::from_fn(|axis| array::from_fn(|row| in_texels(matrix, row, axis, matrix.rows[row][axis])));
         match self.image.levels.len() {
             1 => self.image.footprint_of_lod(0.0),
-            _ => self.image.footprint_of_gradients([0.0; 3], &jacobian(matrix, None)[..self.axes]),
+            _ => self.image.footprint_of_gradients([0.0; 3], &gradients[..self.axes]),
         }
     }
 }
 
 impl<P: Float> Walk<'_, P> {
     pub(super) fn find_footprints(&mut self, patch: &Patch, footprints: &mut Footprints) {
-        let (mapper, mut positions) = (&mut self.mapper, Positions::new());
+        let (warp, mapper, mut positions) = (self.warp, &mut self.mapper, Positions::new());
         mapper.find(patch, Knots::Centres, &mut positions);
         (footprints.layers, footprints.border) = (positions.layers, positions.border);
-        if let (Route::Rounded(matrix), None) = (&mapper.route, &mapper.field) {
-            let mut projected = [[P::ZERO; LANES]; 3];
-            mapper.project(matrix, patch, &mut projected);
-            footprints.coordinates = projected.map(|lanes| lanes.map(|x| x.to_f64() as f32));
-        } else {
-            for (coordinates, positions) in footprints.coordinates.iter_mut().zip(&positions.axes) {
-                (0..LANES).for_each(|lane| coordinates[lane] = texel_coordinate(positions.get(lane)));
-            }
-        }
+        let (affine, has_field) = (matches!(mapper.route, Route::Exact(_)), mapper.field.is_some());
+        let projected = (!affine && !has_field).then_some(&mapper.projected);
+        vectorized!(
+            set_coordinates::<P>,
+            projected,
+            &positions,
+            &mut footprints.coordinates[..warp.image.shape.dimensions()]
+        );
 
-        let (matrix, affine) = (mapper.matrix.rounded(), matches!(mapper.route, Route::Exact(_)));
-        if affine && mapper.field.is_none() {
-            return footprints.set_all(&self.warp.affine_footprint(&matrix));
+        self.rounded.take_if(|(rows, ..)| *rows != mapper.matrix.rows);
+        let &mut (_, matrix, uniform) = self.rounded.get_or_insert_with(|| {
+            let rounded = mapper.matrix.rounded();
+            (mapper.matrix.rows, rounded, warp.affine_footprint(&rounded))
+        });
+        if affine && !has_field {
+            return footprints.set_all(&uniform);
         }
-        let differences = array::from_fn(|axis| self.differences(patch, axis));
-        vectorized!(set_each, self.warp, patch, (&matrix, affine), &differences, footprints);
+        let mut gradients = [[[0.0; LANES]; 3]; 3];
+        for axis in (0..warp.axes).filter(|_| has_field) {
+            gradients[axis] = self.differences(patch, axis);
+        }
+        vectorized!(add_jacobian, warp, patch, &matrix, affine, &mut gradients[..warp.axes]);
+        footprints.set_gradients(warp.image, &gradients[..warp.axes]);
     }
 
     /// How the field changes from each texel to the next along an axis; at the last one, from the one before.
     fn differences(&mut self, patch: &Patch, axis: usize) -> [Lanes<f32>; 3] {
         let (length, mut differences) = (self.warp.map.target[axis], [[0.0; LANES]; 3]);
-        let Some(field) = self.mapper.field.as_mut().filter(|_| length > 1 && axis < self.warp.axes) else {
+        let Some(field) = self.mapper.field.as_mut().filter(|_| length > 1) else {
             return differences;
         };
         let mut between = |start: usize, count: usize| {
@@ -93,26 +90,41 @@ impl<P: Float> Walk<'_, P> {
     }
 }
 
+/// Rounds a patch's coordinates to `f32`: the projected ones if it has those, and else those of its positions.
 #[inline(always)]
-fn set_each(
+fn set_coordinates<P: Float>(
+    projected: Option<&[Lanes<P>; 3]>,
+    positions: &Positions<P>,
+    axes: &mut [Lanes<f32>],
+) {
+    for (axis, (coordinates, positions)) in axes.iter_mut().zip(&positions.axes).enumerate() {
+        for (lane, coordinate) in coordinates.iter_mut().enumerate() {
+            *coordinate = match projected {
+                Some(projected) => projected[axis][lane].to_f64() as f32,
+                None => texel_coordinate(positions.get(lane)),
+            };
+        }
+    }
+}
+
+/// Adds how a matrix moves each lane's position, to its gradient along each axis of the target.
+#[inline(always)]
+fn add_jacobian(
     warp: &Warp<'_>,
     patch: &Patch,
-    (matrix, affine): (&Projective<f32>, bool),
-    differences: &[[Lanes<f32>; 3]; 3],
-    footprints: &mut Footprints,
+    matrix: &Projective<f32>,
+    affine: bool,
+    gradients: &mut [[Lanes<f32>; 3]],
 ) {
-    let origin = warp.map.mapping.origin;
-    footprints.set_each(
-        #[inline(always)]
-        |lane, position| {
-            let texel = array::from_fn(|axis| {
-                patch.start[axis] as u32 + origin[axis] + patch.shape.offset(lane, axis)
-            });
-            let mut gradients = jacobian(matrix, (!affine).then_some(texel));
-            for (gradient, differences) in gradients.iter_mut().zip(differences) {
-                (0..3).for_each(|row| gradient[row] += differences[row][lane]);
+    let ([x, y, z], matrix) = (centres(matrix, patch, warp.map.mapping.origin), *matrix);
+    for (axis, gradient) in gradients.iter_mut().enumerate().take(3) {
+        for (row, components) in gradient.iter_mut().enumerate().take(warp.image.shape.dimensions()) {
+            for (lane, component) in components.iter_mut().enumerate() {
+                let (centre, step) = ([x[lane], y[lane], z[lane]], matrix.rows[row][axis]);
+                let (n, w) = (matrix.product(row, centre).0, matrix.product(3, centre).0);
+                let step = if affine { step } else { (-(n / w)).mul_add(matrix.rows[3][axis], step) / w };
+                *component += in_texels(&matrix, row, axis, step);
             }
-            warp.image.footprint_of_gradients(position, &gradients[..warp.axes])
-        },
-    );
+        }
+    }
 }

@@ -9,14 +9,14 @@ mod stretched;
 use std::array;
 
 use texelle_core::Result;
-use texelle_core::backend::exact::Knots;
+use texelle_core::backend::exact::{Knots, Projective};
 
 use self::aligned::Aligned;
 use crate::elements::ElementsMut;
 use crate::lanes::Float;
 use crate::patch::{Index, Patch, PatchShape};
 use crate::positions::{Map, Mapper, Positions};
-use crate::sampling::{Footprints, Image, Places, Sampling};
+use crate::sampling::{Footprint, Footprints, Image, Places, Sampling};
 use crate::simd::prefetch;
 
 #[derive(Clone, Copy)]
@@ -79,7 +79,7 @@ impl Warp<'_> {
 
     /// The places of patches of a shape from [`Map::patch_shape`], the first of which starts at `start`.
     pub fn walk<P: Float>(&self, shape: PatchShape, start: Index) -> impl Places<P> {
-        Walk { warp: self, mapper: Mapper::new(self.map, shape, start) }
+        Walk { warp: self, mapper: Mapper::new(self.map, shape, start), rounded: None }
     }
 
     /// Starts to load the box around a tile's corners in the source, if the tile will read much of it and
@@ -118,6 +118,8 @@ impl Warp<'_> {
 struct Walk<'a, P> {
     warp: &'a Warp<'a>,
     mapper: Mapper<'a, P>,
+    /// The rows of the latest matrix that footprints were found for, its form in `f32`, and its footprint if it is affine.
+    rounded: Option<([[f64; 4]; 4], Projective<f32>, Footprint)>,
 }
 
 impl<P: Float> Places<P> for Walk<'_, P> {

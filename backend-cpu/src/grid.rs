@@ -8,7 +8,6 @@ use std::ops::Range;
 use std::ptr::NonNull;
 use std::slice;
 
-use bytemuck::Pod;
 use texelle_core::Result;
 
 use crate::threads;
@@ -42,7 +41,7 @@ impl Layout {
 
     /// The offset and length of some elements of a row.
     #[inline(always)]
-    fn run(&self, x: Range<usize>, y: usize, z: usize) -> (usize, usize) {
+    fn segment(&self, x: Range<usize>, y: usize, z: usize) -> (usize, usize) {
         assert!(x.end <= self.size[0] && x.start <= x.end && y < self.size[1] && z < self.size[2]);
         (self.offset([x.start, y, z]), x.len() * self.strides[0])
     }
@@ -83,26 +82,12 @@ impl<'a> Grid<'a> {
         self.layout.size
     }
 
-    #[cfg(target_arch = "x86_64")]
-    pub fn reach(&self) -> usize {
-        self.layout.reach()
-    }
-
     pub fn as_ptr(&self) -> *mut u8 {
         self.first.as_ptr()
     }
 
     pub fn strides(&self) -> [usize; 3] {
         self.layout.strides
-    }
-
-    /// # Safety
-    ///
-    /// Elements of one row, as many as fill a `T`, start `offset` bytes after the first.
-    #[inline(always)]
-    pub unsafe fn read_at<T: Pod>(&self, offset: usize) -> T {
-        // SAFETY: the caller promises that the bytes are this grid's, and any bytes are a `T`.
-        unsafe { self.first.add(offset).cast().read_unaligned() }
     }
 
     #[inline]
@@ -114,20 +99,20 @@ impl<'a> Grid<'a> {
 
     /// The bytes of some elements of a row.
     #[inline(always)]
-    pub fn run(&self, x: Range<usize>, y: usize, z: usize) -> &'a [u8] {
-        let (offset, length) = self.layout.run(x, y, z);
-        // SAFETY: the run lies within this grid.
+    pub fn segment(&self, x: Range<usize>, y: usize, z: usize) -> &'a [u8] {
+        let (offset, length) = self.layout.segment(x, y, z);
+        // SAFETY: the segment lies within this grid.
         unsafe { slice::from_raw_parts(self.first.add(offset).as_ptr(), length) }
     }
 
     #[inline(always)]
     pub fn row(&self, y: usize, z: usize) -> &'a [u8] {
-        self.run(0..self.size()[0], y, z)
+        self.segment(0..self.size()[0], y, z)
     }
 
     #[inline(always)]
     pub fn element(&self, [x, y, z]: [usize; 3]) -> &'a [u8] {
-        self.run(x..x + 1, y, z)
+        self.segment(x..x + 1, y, z)
     }
 }
 
@@ -176,13 +161,13 @@ impl<'a> GridMut<'a> {
 
     #[inline(always)]
     pub fn row(&mut self, y: usize, z: usize) -> &mut [u8] {
-        self.run(0..self.size()[0], y, z)
+        self.segment(0..self.size()[0], y, z)
     }
 
     #[inline(always)]
-    pub fn run(&mut self, x: Range<usize>, y: usize, z: usize) -> &mut [u8] {
-        let (offset, length) = self.0.layout.run(x, y, z);
-        // SAFETY: the run lies within this grid, which is borrowed for as long as the run is.
+    pub fn segment(&mut self, x: Range<usize>, y: usize, z: usize) -> &mut [u8] {
+        let (offset, length) = self.0.layout.segment(x, y, z);
+        // SAFETY: the segment lies within this grid, which is borrowed for as long as the segment is.
         unsafe { slice::from_raw_parts_mut(self.0.first.add(offset).as_ptr(), length) }
     }
 

@@ -32,9 +32,9 @@ impl<'a> Rows<'a> {
             Some((y, z)) if !inside.is_empty() => {
                 let stored = (inside.start - direct.start) as usize..(inside.end - direct.start) as usize;
                 // A tile's rows are too short for the CPU to foresee the next ones.
-                prefetch(self.grid.run(stored.clone(), (y + 2).min(self.grid.size()[1] - 1), z));
+                prefetch(self.grid.segment(stored.clone(), (y + 2).min(self.grid.size()[1] - 1), z));
                 codec.load_taps(
-                    self.grid.run(stored, y, z),
+                    self.grid.segment(stored, y, z),
                     &mut taps[place(inside.start)..place(inside.end)],
                 );
             }

@@ -248,14 +248,14 @@ pub fn convert_integers((from, source): (&[u8], Scalar), (to, target): (&mut [u8
 }
 
 #[inline(always)]
-fn each_from<const N: usize, T>(bytes: &[u8], items: &mut [T], decode: impl Fn([u8; N]) -> T) {
+pub fn each_from<const N: usize, T>(bytes: &[u8], items: &mut [T], decode: impl Fn([u8; N]) -> T) {
     for (item, &bytes) in items.iter_mut().zip(bytes.as_chunks().0) {
         *item = decode(bytes);
     }
 }
 
 #[inline(always)]
-fn each_to<const N: usize, T: Copy>(items: &[T], bytes: &mut [u8], encode: impl Fn(T) -> [u8; N]) {
+pub fn each_to<const N: usize, T: Copy>(items: &[T], bytes: &mut [u8], encode: impl Fn(T) -> [u8; N]) {
     for (bytes, &item) in bytes.as_chunks_mut().0.iter_mut().zip(items) {
         *bytes = encode(item);
     }
@@ -267,7 +267,7 @@ fn narrow<R: Float>(number: R) -> f32 {
 }
 
 #[inline(always)]
-fn unsigned<R: Float>(tap: R, most: i32) -> u32 {
+pub fn unsigned<R: Float>(tap: R, most: i32) -> u32 {
     tap.at_least(R::ZERO).at_most(R::of(most.into())).nearest_short() & 0xffff
 }
 
@@ -279,12 +279,12 @@ fn signed<R: Float>(tap: R, least: i32, most: i32) -> u32 {
 
 /// Counts the sRGB thresholds at or below a value with one comparison. The top 16 bits of a float pick
 /// a bucket, which is too narrow to hold two thresholds.
-struct SrgbEncoder {
+pub struct SrgbEncoder {
     /// The code at the start of each bucket, and the threshold after it.
     buckets: [(u8, f32); Self::BUCKETS],
 }
 
-static SRGB: LazyLock<SrgbEncoder> = LazyLock::new(|| SrgbEncoder {
+pub static SRGB: LazyLock<SrgbEncoder> = LazyLock::new(|| SrgbEncoder {
     buckets: array::from_fn(|bucket| {
         let start = f32::from_bits(SrgbEncoder::LEAST.to_bits() + ((bucket as u32) << 16));
         let code = srgb_thresholds().partition_point(|&threshold| threshold <= start);
@@ -298,7 +298,7 @@ impl SrgbEncoder {
     const BUCKETS: usize = 1 + ((1f32.to_bits() - Self::LEAST.to_bits()) >> 16) as usize;
 
     #[inline(always)]
-    fn encode(&self, value: f32) -> u8 {
+    pub fn encode(&self, value: f32) -> u8 {
         let value = value.at_least(Self::LEAST).at_most(1.0);
         let (code, threshold) = self.buckets[((value.to_bits() - Self::LEAST.to_bits()) >> 16) as usize];
         code + u8::from(threshold <= value)

@@ -2,7 +2,7 @@
 //!
 //! The gaps between an array's elements may be another's, so a slice covers only elements that touch.
 
-mod code;
+pub mod code;
 mod contents;
 mod interleave;
 mod moves;

@@ -4,11 +4,9 @@ use std::{array, slice};
 
 use texelle_core::{Result, Scalar};
 
-use super::{
-    Bytes, Channel, Code, Elements, MAX_TEXEL, Part, convert_integers, copy_strided, interleave, paint_bytes,
-};
+use super::{Channel, Code, Elements, Part, copy_strided, interleave};
 use crate::grid::GridMut;
-use crate::lanes::{Float, LANES, Lanes, Mask, paint};
+use crate::lanes::{Float, LANES, Lanes};
 use crate::patch::{Index, Patch, PatchShape};
 use crate::simd::prefetch_at;
 use crate::threads;
@@ -83,19 +81,6 @@ impl<'a> ElementsMut<'a> {
     pub fn has_numbers_of(&self, source: &Elements<'_>) -> bool {
         let [own, other] = [&self.whole, source].map(|end| (end.channels(), end.channel(0).scalar()));
         own == other && own.1.is_some()
-    }
-
-    /// The bytes of a texel with these values. It has at most [`MAX_TEXEL`] bytes, and no gaps.
-    pub fn encode_texel(&self, value: impl Fn(usize) -> f64) -> [u8; MAX_TEXEL] {
-        let mut texel = [0; MAX_TEXEL];
-        for index in 0..self.channels() {
-            let channel = self.channel(index);
-            channel.encode_values(
-                &mut [value(index)],
-                &mut texel[channel.part.offset as usize..][..channel.part.bytes],
-            );
-        }
-        texel
     }
 
     /// A box within this one.
@@ -227,40 +212,6 @@ impl<'a> ElementsMut<'a> {
         }
         interleave::join(&planes[..self.channels()], bytes, &mut texels);
         self.write(patch, texel, &texels);
-    }
-
-    /// Writes another channel's codes to one of a patch, and `border` in the lanes of its mask.
-    ///
-    /// Numbers of the same type keep their bits, and integers saturate exactly. Others are converted through `R`.
-    pub fn store_codes<R: Float>(
-        &mut self,
-        patch: &Patch,
-        index: usize,
-        (source, codes): (&Channel, &Bytes),
-        (mask, border): (Mask, f64),
-    ) {
-        let (target, mut bytes): (_, Bytes) = (self.channel(index), [0; _]);
-        let (size, codes) = (target.part.bytes, &codes[..LANES * source.part.bytes]);
-        match (source.scalar(), target.scalar()) {
-            (Some(from), Some(to)) if from == to => bytes[..codes.len()].copy_from_slice(codes),
-            (Some(from), Some(to)) if from.is_integer() && to.is_integer() => {
-                convert_integers((codes, from), (&mut bytes, to))
-            }
-            (_, number) => {
-                let mut values = [R::ZERO; LANES];
-                source.code.decode(codes, &mut values);
-                source.to_values(&mut values);
-                if number.is_none() {
-                    paint(mask, R::of(border), &mut values);
-                    return self.store(patch, index, &mut values);
-                }
-                target.encode_values(&mut values, &mut bytes);
-            }
-        }
-        if let Some(scalar) = target.scalar().filter(|_| mask != 0) {
-            paint_bytes(mask, &scalar.encode(border, target.rounding).to_le_bytes()[..size], &mut bytes);
-        }
-        self.write(patch, target.part, &bytes);
     }
 
     /// Copies a part of each texel from the same place in a source.

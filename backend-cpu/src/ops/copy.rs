@@ -43,7 +43,7 @@ fn repeat(element: &[u8], row: &mut [u8]) {
 pub fn decode(format: Format, blocks: Grid<'_>, mut texels: GridMut<'_>) -> Result<()> {
     texels.for_tiles([4096, 4, 1], 64, &|[x, y, z], mut band| {
         let [width, height, _] = band.size();
-        let blocks = blocks.run(x / 4..(x + width).div_ceil(4), y / 4, z);
+        let blocks = blocks.segment(x / 4..(x + width).div_ceil(4), y / 4, z);
         let decoded = format.decompress(blocks, Extent::d2(width as u32, height as u32))?;
         for (y, row) in decoded.chunks(decoded.len() / height).enumerate() {
             band.row(y, 0).copy_from_slice(row);

@@ -2,7 +2,7 @@
 
 use texelle_core::Result;
 
-use crate::elements::{Bytes, Elements, ElementsMut, missing_channel};
+use crate::elements::{Bytes, Elements, ElementsMut, Move};
 use crate::lanes::{Float, LANES};
 use crate::patch::PatchShape;
 
@@ -18,14 +18,9 @@ pub fn rearrange<R: Float>(from: Elements<'_>, mut to: ElementsMut<'_>) -> Resul
         }
         let mut bytes: Bytes = [0; _];
         for patch in tile.patches(shape) {
-            for index in 0..tile.channels() {
-                if index < from.channels() {
-                    let channel = from.channel(index);
-                    from.read(&patch, channel.part, &mut bytes);
-                    tile.store_codes::<R>(&patch, index, (&channel, &bytes), (0, 0.0));
-                } else {
-                    tile.store(&patch, index, &mut [R::of(missing_channel(index)); LANES]);
-                }
+            for part in Move::all(&from, &tile, [0.0; 4], false) {
+                part.part.inspect(|&taken| from.read(&patch, taken, &mut bytes));
+                part.write::<R>(&mut bytes, 0, &patch, &mut tile);
             }
         }
         Ok(())

@@ -1,11 +1,11 @@
 //! Samples that are one texel as it is: the nearest, or the label that wins a vote.
 
+use texelle_core::Filter;
 use texelle_core::backend::exact::label_weights;
-use texelle_core::{Filter, Rounding};
 
 use super::{Footprints, Worker};
-use crate::elements::{Bytes, ElementsMut, MAX_TEXEL, Part, missing_channel, paint_bytes};
-use crate::lanes::{Float, LANES, Lanes, Mask, lanes_of, mask_where, paint};
+use crate::elements::{Bytes, ElementsMut, Move, Part};
+use crate::lanes::{Float, Mask, lanes_of};
 use crate::patch::Patch;
 
 impl<R: Float> Worker<'_, R> {
@@ -17,98 +17,70 @@ impl<R: Float> Worker<'_, R> {
         to: &mut ElementsMut<'_>,
     ) {
         let (image, mut bytes): (_, Bytes) = (self.image, [0; _]);
-        let (source, votes) = (image.levels[0].elements(), image.sampler.mag_filter == Filter::Label);
-        let whole = source.texel().filter(|texel| texel.bytes <= MAX_TEXEL && Some(*texel) == to.texel());
-        if let Some(texel) = whole.filter(|_| image.keeps_bits(to) && !votes) {
-            let border =
-                self.pick(footprints, texel, &|worker, bytes| worker.nearest(texel, bytes), &mut bytes);
-            if border != 0 {
-                paint_bytes(
-                    border,
-                    &to.encode_texel(|channel| image.border(channel))[..texel.bytes],
-                    &mut bytes,
-                );
+        let votes = image.sampler.mag_filter == Filter::Label;
+        // Labels are chosen for each channel.
+        for part in
+            Move::all(image.levels[0].elements(), to, image.sampler.border, image.keeps_bits(to) && !votes)
+        {
+            let border = match (part.part, footprints) {
+                (None, _) => 0,
+                (Some(taken), None) => self.pick(&part, taken, &mut bytes),
+                (Some(taken), Some(footprints)) => {
+                    self.pick_from_levels(footprints, &part, taken, &mut bytes)
+                }
+            };
+            if votes {
+                part.paint_label(border, &mut bytes);
             }
-            return to.write(patch, texel, &bytes);
-        }
-        for index in 0..to.channels() {
-            if index >= source.channels() {
-                to.store(patch, index, &mut [R::of(missing_channel(index)); LANES]);
-                continue;
-            }
-            let channel = source.channel(index);
-            if let Some(scalar) = channel.scalar().filter(|_| votes) {
-                let label = scalar.encode(image.border(index), Rounding::TiesToEven);
-                let vote = |worker: &Self, bytes: &mut Bytes| {
-                    worker.vote(channel.part, scalar.is_signed(), label, bytes)
-                };
-                let border = self.pick(footprints, channel.part, &vote, &mut bytes);
-                paint_bytes(border, &label.to_le_bytes()[..scalar.bytes()], &mut bytes);
-                to.store_codes::<R>(patch, index, (&channel, &bytes), (0, 0.0));
-            } else {
-                let border = self.pick(
-                    footprints,
-                    channel.part,
-                    &|worker, bytes| worker.nearest(channel.part, bytes),
-                    &mut bytes,
-                );
-                to.store_codes::<R>(patch, index, (&channel, &bytes), (border, image.border(index)));
-            }
+            part.write::<R>(&mut bytes, if votes { 0 } else { border }, patch, to);
         }
     }
 
-    /// Takes what `from_level` gives for each lane in its own level, and returns the lanes that are the border.
-    fn pick(
+    /// Picks for each lane in its own level.
+    fn pick_from_levels(
         &mut self,
-        footprints: Option<&Footprints>,
-        part: Part,
-        from_level: &dyn Fn(&Self, &mut Bytes),
+        footprints: &Footprints,
+        part: &Move,
+        taken: Part,
         bytes: &mut Bytes,
     ) -> Mask {
-        let Some(footprints) = footprints else {
-            self.taps.prepare_to_gather(self.level());
-            from_level(self, bytes);
-            return self.taps.border;
-        };
         let (mut border, mut picked): (_, Bytes) = (Mask::MAX, [0; _]);
         self.for_levels(footprints, 0, &mut |worker, _| {
-            let found = !worker.pick(None, part, from_level, &mut picked);
-            for start in lanes_of(found).map(|lane| lane * part.bytes) {
-                bytes[start..][..part.bytes].copy_from_slice(&picked[start..][..part.bytes]);
+            if border == Mask::MAX {
+                return border = worker.pick(part, taken, bytes);
+            }
+            let found = !worker.pick(part, taken, &mut picked);
+            for start in lanes_of(found).map(|lane| lane * taken.bytes) {
+                bytes[start..][..taken.bytes].copy_from_slice(&picked[start..][..taken.bytes]);
             }
             border &= !found;
         });
         border
     }
 
-    fn nearest(&self, part: Part, bytes: &mut Bytes) {
-        self.taps.gather(self.level(), [0; 3], part, bytes);
-    }
-
-    /// The label with the greatest sum of weights, and the lowest of those. `border` has the bits of the border's.
-    fn vote(&self, part: Part, signed: bool, border: u64, bytes: &mut Bytes) {
-        fn widen<const N: usize>(bytes: &Bytes, labels: &mut Lanes<u64>) {
-            for (label, narrow) in labels.iter_mut().zip(bytes.as_chunks::<N>().0) {
-                let mut wide = [0; 8];
-                wide[..N].copy_from_slice(narrow);
-                *label = u64::from_le_bytes(wide);
+    /// Picks in the level that it is aimed at, and returns the lanes that are the border instead.
+    fn pick(&mut self, part: &Move, taken: Part, bytes: &mut Bytes) -> Mask {
+        if self.taps.border != Mask::MAX {
+            self.taps.prepare_to_gather(self.level());
+            match self.weights().filter {
+                Filter::Label => self.vote(part, taken, bytes),
+                _ => self.taps.gather(self.level(), [0; 3], taken, bytes),
             }
         }
+        self.taps.border
+    }
 
-        let (taps, axes, mut labels) = (&self.taps, self.level().axes().len(), [[0; LANES]; 8]);
-        // The bits of a tap's number say which one it is along each axis. The first is gathered last, and stays.
-        let labels = &mut labels[..1 << axes];
-        for (number, labels) in labels.iter_mut().enumerate().rev() {
+    #[inline(never)]
+    fn vote(&self, part: &Move, taken: Part, bytes: &mut Bytes) {
+        let (taps, axes, mut ballots) = (&self.taps, self.level().axes().len(), [[0; _]; 8]);
+        // The bits of a ballot's number say which tap it is along each axis.
+        let ballots: &mut [Bytes] = &mut ballots[..1 << axes];
+        for (number, ballot) in ballots.iter_mut().enumerate() {
             let tap = [number & 1, number >> 1 & 1, number >> 2];
-            taps.gather(self.level(), tap, part, bytes);
-            [widen::<1>, widen::<2>, widen::<4>, widen::<8>][part.bytes.ilog2() as usize](bytes, labels);
-            paint(taps.border_of(tap), border, labels);
+            taps.gather(self.level(), tap, taken, ballot);
+            part.paint_label(taps.border_of(tap) | taps.border, ballot);
         }
-        let differs = |all, others: &Lanes<u64>| all | mask_where(|lane| others[lane] != labels[0][lane]);
-        let contested = labels[1..].iter().fold(taps.border_of([0; 3]), differs);
-        // With their sign flipped, the bits of signed integers are in order.
-        let sign = u64::from(signed) << (8 * part.bytes - 1);
-        for lane in lanes_of(contested & !taps.border) {
+        part.elect(ballots, &|lane| {
             let mut weights = [1; 8];
             for (axis, taps) in taps.axes[..axes].iter().enumerate() {
                 let two = label_weights(taps.fractions[lane]);
@@ -117,16 +89,8 @@ impl<R: Float> Worker<'_, R> {
                     .enumerate()
                     .for_each(|(number, weight)| *weight *= two[number >> axis & 1]);
             }
-            let votes = |label: u64| -> u64 {
-                labels
-                    .iter()
-                    .zip(weights)
-                    .map(|(labels, weight)| if labels[lane] == label { weight } else { 0 })
-                    .sum()
-            };
-            let winner =
-                labels.iter().map(|labels| labels[lane]).max_by_key(|&label| (votes(label), !(label ^ sign)));
-            paint_bytes(1 << lane, &winner.unwrap_or(border).to_le_bytes()[..part.bytes], bytes);
-        }
+            weights
+        });
+        *bytes = ballots[0];
     }
 }

@@ -6,10 +6,9 @@ use arrayvec::ArrayVec;
 use texelle_core::backend::{Method, Tap};
 
 use super::Tile;
-use crate::elements::{Bytes, ElementsMut, MAX_TEXEL, Move};
+use crate::elements::{ElementsMut, MAX_TEXEL, Move};
 use crate::lanes::{Float, LANES, Lanes, Mask};
 use crate::patch::PatchShape;
-use crate::simd::vectorized;
 
 /// The taps of an output on one axis: their offsets in bytes, or `None` for the border, and their weights.
 type Taps = ArrayVec<(Option<isize>, u64), 2>;
@@ -50,7 +49,9 @@ impl Tile<'_> {
 
 pub fn pick<R: Float>(tile: Tile<'_>, mut to: ElementsMut<'_>) {
     let (from, votes, start, size) = (tile.from, tile.plan.method == Method::Vote, to.start(), to.size());
-    let moves = Move::all(&from, &to, tile.plan.border, votes);
+    // Labels are chosen for each channel.
+    let keeps_bits = from.format().is_some() && from.format() == to.format() && !votes;
+    let moves: Vec<_> = Move::all(&from, &to, tile.plan.border, keeps_bits).collect();
     let columns: Vec<_> =
         (0..size[0]).step_by(LANES).map(|x| tile.columns(x, LANES.min(size[0] - x))).collect();
     let (shape, mut ballots) = (PatchShape::new([LANES, 1, 1, 1], LANES), [[0; MAX_TEXEL * LANES]; 8]);
@@ -67,7 +68,7 @@ pub fn pick<R: Float>(tile: Tile<'_>, mut to: ElementsMut<'_>) {
             }
             let patches = shape.cover([start[0], start[1] + y, start[2] + z, entry], [size[0], 1, 1, 1]);
             for (patch, columns) in patches.zip(&columns) {
-                for (index, part) in moves.iter().enumerate() {
+                for part in &moves {
                     let Some(bytes) = part.part else {
                         part.write::<R>(&mut ballots[0], 0, &patch, &mut to);
                         continue;
@@ -79,58 +80,19 @@ pub fn pick<R: Float>(tile: Tile<'_>, mut to: ElementsMut<'_>) {
                         // SAFETY: each is the sum of a texel's offsets along the axes. The border's are those of texel 0.
                         unsafe { from.gather(&offsets, bytes, ballot) };
                         border = if row.is_some() { columns.border[side] } else { !0 };
-                        for lane in (0..if votes && border != 0 { LANES } else { 0 })
-                            .filter(|lane| border >> lane & 1 == 1)
-                        {
-                            ballot[lane * bytes.bytes..][..bytes.bytes]
-                                .copy_from_slice(&part.label[..bytes.bytes]);
-                        }
+                        part.paint_label(if votes { border } else { 0 }, ballot);
                     }
                     if votes {
-                        let signed = from.channel(index).scalar().is_some_and(|scalar| scalar.is_signed());
-                        let (ballots, weights) = (&mut ballots[..2 * rows.len()], &columns.weights);
-                        match bytes.bytes {
-                            1 => vectorized!(elect::<1>, ballots, &rows[..], weights, signed),
-                            2 => vectorized!(elect::<2>, ballots, &rows[..], weights, signed),
-                            4 => vectorized!(elect::<4>, ballots, &rows[..], weights, signed),
-                            _ => vectorized!(elect::<8>, ballots, &rows[..], weights, signed),
-                        }
+                        let weight = |tap: usize, lane: usize| {
+                            rows.get(tap / 2).map_or(0, |row| row.1) * columns.weights[tap % 2][lane]
+                        };
+                        part.elect(&mut ballots[..2 * rows.len()], &|lane| {
+                            array::from_fn(|tap| weight(tap, lane))
+                        });
                     }
                     part.write::<R>(&mut ballots[0], if votes { 0 } else { border }, &patch, &mut to);
                 }
             }
         }
-    }
-}
-
-/// Leaves in the first ballot, in each lane, the label of `N` bytes with the most weight, or the lowest that ties.
-#[inline(always)]
-fn elect<const N: usize>(
-    ballots: &mut [Bytes],
-    rows: &[(Option<isize>, u64)],
-    columns: &[Lanes<u64>; 2],
-    signed: bool,
-) {
-    let mut differences = [0u8; 8 * LANES];
-    for ballot in &ballots[1..] {
-        (0..N * LANES).for_each(|byte| differences[byte] |= ballot[byte] ^ ballots[0][byte]);
-    }
-    // Most texels lie within one label.
-    for lane in (0..LANES).filter(|&lane| differences.as_chunks::<N>().0[lane] != [0; N]) {
-        let sign = u64::from(signed) << (8 * N - 1);
-        let (mut labels, mut weights) = ([0; 8], [0; 8]);
-        for (tap, ballot) in ballots.iter().enumerate() {
-            labels[tap] =
-                u64::from_le_bytes(array::from_fn(|i| if i < N { ballot[lane * N + i] } else { 0 })) ^ sign;
-            weights[tap] = rows[tap / 2].1 * columns[tap % 2][lane];
-        }
-        let (mut most, mut winner) = (0, 0);
-        for &label in &labels[..ballots.len()] {
-            let sum: u64 = (0..8).map(|tap| if labels[tap] == label { weights[tap] } else { 0 }).sum();
-            if sum > most || sum == most && label < winner {
-                (most, winner) = (sum, label);
-            }
-        }
-        ballots[0][lane * N..][..N].copy_from_slice(&(winner ^ sign).to_le_bytes()[..N]);
     }
 }

@@ -73,7 +73,7 @@ impl Reduction<'_> {
             folded.fill(start.clone());
             for (z, z_share) in self.area(2, origin[2] + z).taps() {
                 for (y, y_share) in self.area(1, origin[1] + y).taps() {
-                    codec.load_integers(self.from.run(texels.clone(), y, z), &mut codes);
+                    codec.load_integers(self.from.segment(texels.clone(), y, z), &mut codes);
                     for (x, folded) in folded.chunks_exact_mut(codec.channels).enumerate() {
                         for (x, x_share) in across(x).taps() {
                             let codes = &codes[(x - texels.start) * codec.channels..];
@@ -135,7 +135,7 @@ fn halve<T: Total<B>, const B: usize, const C: usize>(
         let [ys, zs] = [(1, y), (2, z)].map(|(axis, i)| level.area(axis, origin[axis] + i).texels);
         totals.fill(T::default());
         for z in zs.clone() {
-            let rows = [ys.start, ys.end - 1].map(|y| level.from.run(texels.clone(), y, z));
+            let rows = [ys.start, ys.end - 1].map(|y| level.from.segment(texels.clone(), y, z));
             vectorized!(add_rows::<T, B>, rows[0], rows[1], &mut *totals);
         }
         vectorized!(mean_pairs::<T, B, C>, &*totals, 1 + zs.len() as u32, &mut *means, tile.row(y, z));

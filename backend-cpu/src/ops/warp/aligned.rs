@@ -38,6 +38,10 @@ impl<'a> Aligned<'a> {
         sampling: &'a Sampling<'a, f32>,
         to: &mut ElementsMut<'_>,
     ) -> Option<Self> {
+        #[cfg(test)]
+        if crate::tests::PLAIN.get() {
+            return None;
+        }
         let (image, map) = (warp.image, warp.map);
         let (matrix, affine) = (map.has_one_matrix() && map.field.is_none()).then(|| map.matrix(0))?;
         let on_its_axis =

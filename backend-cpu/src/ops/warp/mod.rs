@@ -107,7 +107,7 @@ impl Warp<'_> {
         let count: usize = (0..3).map(|axis| most[axis] + 1 - least[axis]).product();
         if count <= 8 * texels && count * grid.strides()[0] <= MOST_BYTES {
             for z in least[2]..=most[2] {
-                (least[1]..=most[1]).for_each(|y| prefetch(grid.run(least[0]..most[0] + 1, y, z)));
+                (least[1]..=most[1]).for_each(|y| prefetch(grid.segment(least[0]..most[0] + 1, y, z)));
             }
         }
         Some(())

@@ -64,12 +64,15 @@ impl Contents {
         channel
     }
 
-    /// All of its bytes, if it has two to four channels that touch, and share no byte.
-    #[inline]
-    pub fn interleaved(&self) -> Option<Part> {
-        self.texel.filter(|texel| {
-            matches!(self.count, 2..=4) && texel.bytes == self.count * self.channels[0].part.bytes
-        })
+    /// The bytes of two to four channels from `first` on, if they touch and share none.
+    #[inline(always)]
+    pub fn interleaved(&self, first: usize, count: usize) -> Option<Part> {
+        let size = self.channels[0].part.bytes;
+        // Only all the channels of BGRA lie together.
+        let apart = self.texel?.bytes == self.count * size
+            && (count == self.count || self.channels[0].part.offset == 0);
+        let part = Part { offset: (first * size) as isize, bytes: count * size };
+        (apart && matches!(count, 2..=4) && first + count <= self.count).then_some(part)
     }
 
     /// The format that it has, if there is one.

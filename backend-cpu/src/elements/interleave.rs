@@ -1,53 +1,50 @@
-//! Between texels whose channels lie together, and a row of lanes for each channel.
+//! Between texels whose channels lie together, and *planes*: all lanes of one channel, and then of the next.
 
 use crate::lanes::LANES;
 use crate::simd::vectorized;
 
-/// The lanes of one channel. Only its start is used, unless the channel has 8 bytes.
-pub type Plane = [u8; 8 * LANES];
+/// Room for four channels of any size in each lane.
+pub type Room = [u8; 4 * 8 * LANES];
 
-/// The texels of a patch, with up to four channels.
-pub type Texels = [u8; 4 * 8 * LANES];
-
-/// Calls a function with a type of a channel's size and the count of channels.
+/// Calls a function with the size of a channel and the count of them as its constant parameters.
 macro_rules! with_layout {
-    ($bytes:expr, $channels:expr, $function:ident $arguments:tt) => {
-        with_layout!(@ ($bytes, $channels), $function $arguments, u8 2, u8 3, u8 4, u16 2, u16 3, u16 4, u32 2, u32 3, u32 4, u64 2, u64 3, u64 4)
+    ($layout:expr, $function:ident $arguments:tt) => {
+        with_layout!(@ $layout, $function $arguments, 1 2, 1 3, 1 4, 2 2, 2 3, 2 4, 4 2, 4 3, 4 4, 8 2, 8 3, 8 4)
     };
-    (@ $layout:expr, $function:ident ($from:expr, $to:expr), $($type:ident $count:literal),*) => {
+    (@ $layout:expr, $function:ident ($from:expr, $to:expr), $($bytes:literal $count:literal),*) => {
         match $layout {
-            $((bytes, $count) if bytes == size_of::<$type>() => vectorized!($function::<$type, $count>, $from, $to),)*
+            $(($bytes, $count) => vectorized!($function::<$bytes, $count>, $from, $to),)*
             layout => unreachable!("no texel has the layout {layout:?}"),
         }
     };
 }
 
-/// Deals out texels of two to four channels of so many `bytes`.
-pub fn split(texels: &Texels, bytes: usize, planes: &mut [Plane]) {
+/// Deals out texels of two to four `channels` of so many `bytes`.
+pub fn split(texels: &[u8], (bytes, channels): (usize, usize), planes: &mut [u8]) {
     #[inline(always)]
-    fn sized<T: Copy, const C: usize>(texels: &Texels, planes: &mut [Plane]) {
-        let planes = &mut planes[..C];
+    fn sized<const N: usize, const C: usize>(texels: &[u8], planes: &mut [u8]) {
+        let (texels, planes) = (&texels[..N * C * LANES], &mut planes[..N * C * LANES]);
         for lane in 0..LANES {
-            for (channel, plane) in planes.iter_mut().enumerate() {
-                let size = size_of::<T>();
-                plane[lane * size..][..size].copy_from_slice(&texels[(lane * C + channel) * size..][..size]);
+            for channel in 0..C {
+                planes[(channel * LANES + lane) * N..][..N]
+                    .copy_from_slice(&texels[(lane * C + channel) * N..][..N]);
             }
         }
     }
-    with_layout!(bytes, planes.len(), sized(texels, planes));
+    with_layout!((bytes, channels), sized(texels, planes));
 }
 
 /// The reverse of [`split`].
-pub fn join(planes: &[Plane], bytes: usize, texels: &mut Texels) {
+pub fn join(planes: &[u8], (bytes, channels): (usize, usize), texels: &mut [u8]) {
     #[inline(always)]
-    fn sized<T: Copy, const C: usize>(planes: &[Plane], texels: &mut Texels) {
-        let planes = &planes[..C];
+    fn sized<const N: usize, const C: usize>(planes: &[u8], texels: &mut [u8]) {
+        let (planes, texels) = (&planes[..N * C * LANES], &mut texels[..N * C * LANES]);
         for lane in 0..LANES {
-            for (channel, plane) in planes.iter().enumerate() {
-                let size = size_of::<T>();
-                texels[(lane * C + channel) * size..][..size].copy_from_slice(&plane[lane * size..][..size]);
+            for channel in 0..C {
+                texels[(lane * C + channel) * N..][..N]
+                    .copy_from_slice(&planes[(channel * LANES + lane) * N..][..N]);
             }
         }
     }
-    with_layout!(bytes, planes.len(), sized(planes, texels));
+    with_layout!((bytes, channels), sized(planes, texels));
 }

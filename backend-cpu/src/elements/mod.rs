@@ -16,6 +16,7 @@ use texelle_core::{Element, Format, Rounding, Scalar};
 
 pub use self::code::{Channel, Code, Part, convert_integers, scale};
 use self::contents::Contents;
+use self::interleave::Room;
 pub use self::moves::Move;
 pub use self::target::ElementsMut;
 use crate::grid::{Grid, Layout};
@@ -154,6 +155,12 @@ impl<'a> Elements<'a> {
         self.contents.texel
     }
 
+    /// The bytes of two to four channels from `first` on, if they touch and share none.
+    #[inline(always)]
+    pub fn interleaved(&self, first: usize, count: usize) -> Option<Part> {
+        self.contents.interleaved(first, count)
+    }
+
     /// The format that its texels have, if there is one.
     pub fn format(&self) -> Option<Format> {
         self.contents.format()
@@ -251,16 +258,27 @@ impl<'a> Elements<'a> {
 
     /// Reads the first channels of a patch as values.
     pub fn load_channels<R: Float>(&self, patch: &Patch, values: &mut [Lanes<R>]) {
-        let Some(texel) = self.contents.interleaved().filter(|_| values.len() > 1) else {
+        let Some(part) = self.interleaved(0, values.len()) else {
             return values.iter_mut().enumerate().for_each(|(index, values)| self.load(patch, index, values));
         };
-        let (mut texels, mut planes, bytes): (interleave::Texels, _, _) =
-            ([0; _], [[0; _]; 4], self.channel(0).part.bytes);
-        self.read(patch, texel, &mut texels);
-        interleave::split(&texels, bytes, &mut planes[..self.channels()]);
+        let mut copy: Room;
+        let layout = (self.channel(0).part.bytes, values.len());
+        let texels = match self.row(patch.start, patch.size[0], part).filter(|_| patch.size[0] == LANES) {
+            Some(row) => row,
+            None => {
+                copy = [0; _];
+                self.read(patch, part, &mut copy);
+                &copy
+            }
+        };
+        if self.channel(0).code == Code::Number(R::SCALAR) {
+            return interleave::split(texels, layout, bytemuck::cast_slice_mut(values));
+        }
+        let mut planes: Room = [0; _];
+        interleave::split(texels, layout, &mut planes);
         for (index, values) in values.iter_mut().enumerate() {
             let channel = self.channel(index);
-            channel.code.decode(&planes[channel.part.offset as usize >> bytes.ilog2()], values);
+            channel.code.decode(&planes[channel.part.offset as usize * LANES..], values);
             channel.to_values(values);
         }
     }

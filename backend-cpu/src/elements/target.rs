@@ -4,7 +4,7 @@ use std::{array, slice};
 
 use texelle_core::{Result, Scalar};
 
-use super::{Channel, Code, Elements, Part, copy_strided, interleave};
+use super::{Channel, Code, Elements, Part, Room, copy_strided, interleave};
 use crate::grid::GridMut;
 use crate::lanes::{Float, LANES, Lanes};
 use crate::patch::{Index, Patch, PatchShape};
@@ -129,7 +129,9 @@ impl<'a> ElementsMut<'a> {
     #[inline(always)]
     fn check(&self, start: Index, size: Index) {
         let end = |axis: usize| self.start[axis] + self.size[axis];
-        assert!((0..4).all(|axis| self.start[axis] <= start[axis] && start[axis] + size[axis] <= end(axis)));
+        let within =
+            |axis: usize| (self.start[axis] <= start[axis]) & (start[axis] + size[axis] <= end(axis));
+        assert!(within(0) & within(1) & within(2) & within(3));
     }
 
     /// A part of `count` texels of a row, if nothing lies between.
@@ -161,14 +163,14 @@ impl<'a> ElementsMut<'a> {
         self.whole.load_row(at, channel, taps);
     }
 
-    /// Starts to bring a patch into the cache. A tile's rows are too short for the CPU to foresee the writes.
-    #[inline]
-    pub fn prefetch(&self, patch: &Patch) {
-        let (whole, bytes) = (&self.whole, patch.size[0] as isize * self.whole.strides[0]);
-        if patch.size[1] > 1 && bytes <= 512 {
-            whole.for_rows(patch, Part { offset: 0, bytes: 1 }, |row, _| {
-                prefetch_at(row, bytes.max(1) as usize)
-            });
+    /// Starts to bring the patch below one into the cache. A tile's rows are too short for the CPU to foresee them.
+    #[inline(always)]
+    pub fn prefetch_below(&self, &Patch { start, size: [width, height, ..], .. }: &Patch) {
+        let (strides, bytes) = (self.whole.strides, width as isize * self.whole.strides[0]);
+        let first = (0..4)
+            .fold(self.whole.first, |at, axis| at.wrapping_offset(start[axis] as isize * strides[axis]));
+        for y in (height..2 * height).filter(|_| height > 1 && (1..=512).contains(&bytes)) {
+            prefetch_at(first.wrapping_offset(y as isize * strides[1]), bytes as usize);
         }
     }
 
@@ -200,18 +202,22 @@ impl<'a> ElementsMut<'a> {
 
     /// Writes values to some channels of a patch, from `first` on, and spoils them.
     pub fn store_channels<R: Float>(&mut self, patch: &Patch, first: usize, values: &mut [Lanes<R>]) {
-        let Some(texel) = self.whole.contents.interleaved().filter(|_| values.len() == self.channels())
-        else {
+        let Some(part) = self.whole.interleaved(first, values.len()) else {
             return (first..).zip(values).for_each(|(channel, values)| self.store(patch, channel, values));
         };
-        let (mut texels, mut planes, bytes): (_, [interleave::Plane; 4], _) =
-            ([0; _], [[0; _]; 4], self.channel(0).part.bytes);
-        for (index, values) in values.iter_mut().enumerate() {
-            let channel = self.channel(index);
-            channel.encode_values(values, &mut planes[channel.part.offset as usize >> bytes.ilog2()]);
+        let (mut texels, layout): (Room, _) = ([0; _], (self.channel(0).part.bytes, values.len()));
+        if self.channel(0).code == Code::Number(R::SCALAR) {
+            interleave::join(bytemuck::cast_slice(values), layout, &mut texels);
+        } else {
+            let mut planes: Room = [0; _];
+            for (index, values) in (first..).zip(values) {
+                let channel = self.channel(index);
+                let start = (channel.part.offset - part.offset) as usize * LANES;
+                channel.encode_values(values, &mut planes[start..]);
+            }
+            interleave::join(&planes, layout, &mut texels);
         }
-        interleave::join(&planes[..self.channels()], bytes, &mut texels);
-        self.write(patch, texel, &texels);
+        self.write(patch, part, &texels);
     }
 
     /// Copies a part of each texel from the same place in a source.

@@ -136,8 +136,17 @@ impl<R: Float> Worker<'_, R> {
             // A lane that has had all its probes adds −0, which changes nothing.
             let mut blends = [[-R::ZERO; LANES]; 4];
             let sums = if probe == 0 { &mut *values } else { &mut blends[..values.len()] };
-            self.for_levels(footprints, probe, &mut |worker, lanes| {
-                worker.blend_level(terms, &mut level);
+            self.for_positions(footprints, probe, &mut |worker, positions| {
+                let lanes = !positions.border;
+                #[cfg(target_arch = "x86_64")]
+                let done = terms.factor == R::ONE
+                    && worker.shortcut.blend((worker.level, worker.filter), positions, &mut level);
+                #[cfg(not(target_arch = "x86_64"))]
+                let done = false;
+                if !done {
+                    worker.aim_in_level(positions);
+                    worker.blend_level(terms, &mut level);
+                }
                 let weights = footprints.level_weights(worker.level, lanes);
                 sums.iter_mut().zip(&level).for_each(|(sums, level)| add_weighted(&weights, level, sums));
             });
@@ -250,7 +259,7 @@ impl<R: Float> Worker<'_, R> {
     ) {
         const ORDER: [[usize; 3]; 4] = [[0, 1, 0], [1, 1, 0], [1, 0, 0], [0, 0, 0]];
         let mut values = [[R::of(missing_channel(channel)); LANES]; 4];
-        let mut gather = |worker: &mut Self, _| {
+        let mut gather = |worker: &mut Self| {
             worker.taps.prepare_to_gather(worker.level());
             for (tap, values) in ORDER.into_iter().zip(&mut values) {
                 worker.load_tap(tap, channel, R::ONE, values);
@@ -264,8 +273,11 @@ impl<R: Float> Worker<'_, R> {
         };
         match footprints {
             _ if channel >= self.image.channels() => {}
-            Some(footprints) => self.for_levels(footprints, 0, &mut gather),
-            None => gather(self, Mask::MAX),
+            Some(footprints) => self.for_positions(footprints, 0, &mut |worker, positions| {
+                worker.aim_in_level(positions);
+                gather(worker);
+            }),
+            None => gather(self),
         }
         let wanted = to.channels();
         to.store_channels(patch, 0, &mut values[..wanted]);

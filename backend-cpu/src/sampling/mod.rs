@@ -6,6 +6,8 @@
 mod blend;
 mod cube;
 mod footprints;
+#[cfg(target_arch = "x86_64")]
+mod linear;
 mod pick;
 mod visit;
 
@@ -20,7 +22,7 @@ pub use self::footprints::{Footprint, Footprints, texel_coordinate};
 pub use self::visit::{Visit, Visitor};
 use crate::addressing::Level;
 use crate::elements::{Elements, ElementsMut};
-use crate::lanes::{Float, LANES, Lanes, Mask};
+use crate::lanes::{Float, LANES, Lanes};
 use crate::memory::MAX_LEVELS;
 use crate::patch::{Patch, PatchShape};
 use crate::positions::Positions;
@@ -124,33 +126,25 @@ impl<'a, R: Float> Sampling<'a, R> {
 
     /// Fills a tile of the target, in patches of one shape.
     pub fn fill<P: Float>(&self, places: &mut dyn Places<P>, shape: PatchShape, tile: &mut ElementsMut<'_>) {
-        let mut values = [[R::ZERO; LANES]; 4];
+        let (mut worker, mut values) = (Worker::new(self, tile), [[R::ZERO; LANES]; 4]);
         let Some(filter) = self.only_filter else {
-            let (mut worker, mut footprints) = (Worker::new(self), Footprints::new());
+            let mut footprints = Footprints::new();
             for patch in tile.patches(shape) {
                 places.footprints(&patch, &mut footprints);
                 worker.write(Some(&footprints), &patch, &mut values, tile);
             }
             return;
         };
-        let (mut worker, mut positions) = (Worker::new(self), Positions::new());
+        let mut positions = Positions::new();
         let (level, weights) = (&self.image.levels[0], &self.weights[filter]);
-        #[cfg(target_arch = "x86_64")]
-        let mut bilinear = (weights as &dyn std::any::Any)
-            .downcast_ref()
-            .filter(|_| self.image.fetch == Fetch::Value && !self.image.sampler.straight_alpha)
-            .and_then(|weights| crate::taps::Bilinear::new(level, weights, tile));
         for patch in tile.patches(shape) {
-            tile.prefetch(&patch);
+            tile.prefetch_below(&patch);
             places.positions(&patch, weights.knots(), &mut positions);
-            positions.confine(level, weights.knots());
             #[cfg(target_arch = "x86_64")]
-            if let Some((bilinear, positions)) =
-                bilinear.as_mut().zip((&positions as &dyn std::any::Any).downcast_ref())
-                && bilinear.write(positions, &patch, tile)
-            {
+            if worker.shortcut.write(filter, &mut positions, &patch, &mut values, tile) {
                 continue;
             }
+            positions.confine(level, weights.knots());
             worker.aim(0, filter, &positions);
             worker.write(None, &patch, &mut values, tile);
         }
@@ -165,6 +159,8 @@ type Values<R> = [Lanes<R>; 4];
 struct Worker<'a, R> {
     taps: Taps<R>,
     slopes: [Lanes<i8>; 3],
+    #[cfg(target_arch = "x86_64")]
+    shortcut: linear::Shortcut<'a, R>,
     image: &'a Image<'a>,
     all_weights: &'a [Weights<R>; 2],
     level: usize,
@@ -172,9 +168,18 @@ struct Worker<'a, R> {
 }
 
 impl<'a, R: Float> Worker<'a, R> {
-    fn new(sampling: &'a Sampling<'a, R>) -> Self {
+    fn new(sampling: &'a Sampling<'a, R>, _to: &ElementsMut<'_>) -> Self {
         let (image, all_weights) = (sampling.image, &sampling.weights);
-        Self { taps: Taps::new(), slopes: [[1; LANES]; 3], image, all_weights, level: 0, filter: 0 }
+        Self {
+            taps: Taps::new(),
+            slopes: [[1; LANES]; 3],
+            #[cfg(target_arch = "x86_64")]
+            shortcut: linear::Shortcut::new(sampling, _to),
+            image,
+            all_weights,
+            level: 0,
+            filter: 0,
+        }
     }
 
     /// The positions are confined.
@@ -195,16 +200,25 @@ impl<'a, R: Float> Worker<'a, R> {
         &self.all_weights[self.filter]
     }
 
-    /// Aims at each level that the lanes of a probe need, and calls `work` with those lanes.
-    fn for_levels(&mut self, footprints: &Footprints, probe: u32, work: &mut dyn FnMut(&mut Self, Mask)) {
+    /// Calls `work` for each level that lanes of a probe need, with their positions there.
+    fn for_positions(
+        &mut self,
+        footprints: &Footprints,
+        probe: u32,
+        work: &mut dyn FnMut(&mut Self, &mut Positions<f32>),
+    ) {
         let mut positions = Positions::new();
         for (level, filter, lanes) in footprints.users(probe) {
             footprints.positions(self.image, (level, self.all_weights[filter].filter), probe, &mut positions);
-            positions.border = !lanes;
-            positions.confine(&self.image.levels[level], self.all_weights[filter].knots());
-            self.aim(level, filter, &positions);
-            work(self, lanes);
+            (positions.border, self.level, self.filter) = (!lanes, level, filter);
+            work(self, &mut positions);
         }
+    }
+
+    /// Aims at the positions that [`for_positions`](Self::for_positions) gives.
+    fn aim_in_level(&mut self, positions: &mut Positions<f32>) {
+        positions.confine(self.level(), self.weights().knots());
+        self.aim(self.level, self.filter, positions);
     }
 
     /// Writes a patch. Without footprints, it is already aimed.

@@ -45,7 +45,8 @@ impl<R: Float> Worker<'_, R> {
         bytes: &mut Bytes,
     ) -> Mask {
         let (mut border, mut picked): (_, Bytes) = (Mask::MAX, [0; _]);
-        self.for_levels(footprints, 0, &mut |worker, _| {
+        self.for_positions(footprints, 0, &mut |worker, positions| {
+            worker.aim_in_level(positions);
             if border == Mask::MAX {
                 return border = worker.pick(part, taken, bytes);
             }

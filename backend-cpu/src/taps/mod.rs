@@ -12,7 +12,7 @@ use texelle_core::backend::exact::{self, Knots, MAX_TAPS, Polynomials, Position}
 use texelle_core::{Address, Filter, Ties};
 
 #[cfg(target_arch = "x86_64")]
-pub use self::avx2::Bilinear;
+pub use self::avx2::{Linear, Pairs};
 use crate::addressing::{Addressing, Level};
 use crate::lanes::{Float, LANES, Lanes, Mask, mask_within, paint};
 use crate::positions::Positions;
@@ -96,6 +96,8 @@ pub struct Taps<R> {
     pub border: Mask,
     /// The lanes whose taps are all stored, one after the other on each axis.
     pub inside: Mask,
+    /// The lanes of which that holds along x, and that have no tap in the border.
+    inside_rows: Mask,
     /// Bytes from the anchor to each lane's first tap, or to that of some other box if it is not inside.
     starts: Lanes<i32>,
     /// Bytes from the level's first texel to where offsets count from. `None` if they are too narrow for these taps.
@@ -120,6 +122,7 @@ impl<R: Float> Taps<R> {
             layers: [0; _],
             border: 0,
             inside: 0,
+            inside_rows: 0,
             starts: [0; _],
             anchor: None,
             located: 0,
@@ -145,6 +148,7 @@ impl<R: Float> Taps<R> {
         let (count, strides, last_layer) =
             (weights.filter.taps(), level.elements().strides(), level.elements().size()[3] - 1);
         (self.border, self.inside, self.located, self.anchor) = (positions.border, Mask::MAX, 0, Some(0));
+        self.inside_rows = Mask::MAX;
         for lane in 0..LANES {
             self.layers[lane] = positions.layers[lane].min(last_layer as u32);
             self.starts[lane] = (self.layers[lane] as i32).wrapping_mul(strides[3] as i32);
@@ -162,7 +166,7 @@ impl<R: Float> Taps<R> {
             }
             (taps.count, taps.border) = (count, [0; _]);
             if axis.alone_in_border && count > 1 {
-                self.inside = 0;
+                (self.inside, self.inside_rows) = (0, 0);
                 taps.border[1..].fill(Mask::MAX);
                 continue;
             }
@@ -175,6 +179,8 @@ impl<R: Float> Taps<R> {
             }
             let inside = mask_within(&taps.first, firsts);
             self.inside &= inside;
+            self.inside_rows &=
+                if index == 0 || axis.mode == Address::ClampToBorder { inside } else { Mask::MAX };
             if axis.mode == Address::ClampToBorder && !inside & !self.border != 0 {
                 let mut all = Mask::MAX;
                 for (tap, border) in (0..).zip(&mut taps.border[..count]) {
@@ -257,7 +263,7 @@ impl<R: Float> AxisTaps<R> {
 
         let coefficients = &weights.coefficients[index];
         match self.count {
-            1 => self.weights[0] = [coefficients[0][0]; LANES],
+            1 => vectorized!(each::<R, 1>, &mut *self, coefficients),
             2 => vectorized!(each::<R, 2>, &mut *self, coefficients),
             3 => vectorized!(each::<R, 3>, &mut *self, coefficients),
             4 => vectorized!(each::<R, 4>, &mut *self, coefficients),

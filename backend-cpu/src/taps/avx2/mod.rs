@@ -3,7 +3,7 @@
 //! A group of eight lanes goes from its taps' bytes to its sums at once. Where all its taps are inside and a row of
 //! them lies together, each lane loads that row in one piece. Elsewhere it loads them one by one.
 
-mod bilinear;
+mod linear;
 mod registers;
 
 use std::arch::x86_64::*;
@@ -13,11 +13,11 @@ use bytemuck::cast;
 use texelle_core::Scalar;
 use texelle_core::backend::exact::MAX_TAPS;
 
-pub use self::bilinear::Bilinear;
+pub use self::linear::{Linear, Pairs};
 use self::registers::*;
 use super::{AxisTaps, Taps};
 use crate::addressing::Level;
-use crate::elements::{Channel, Code};
+use crate::elements::{Code, Elements};
 use crate::lanes::{Float, GROUP, Lanes, Mask, groups_of};
 use crate::simd::has_avx2;
 
@@ -37,6 +37,77 @@ struct Job<'a, R> {
     order: [usize; 4],
 }
 
+/// Channels that follow each other in each texel, and are loaded at once.
+#[derive(Clone, Copy)]
+struct Packing {
+    /// That of the first.
+    code: Code,
+    count: usize,
+    /// Bytes from a texel's place to them.
+    offset: isize,
+    /// Which channel each is, counted from the first that was asked for.
+    order: [usize; 4],
+}
+
+impl Packing {
+    /// The channel `first`, with the others of `wanted` if a kernel in `R` takes them together.
+    #[inline(always)]
+    fn of<R>(elements: &Elements<'_>, first: usize, wanted: usize) -> Self {
+        let channel = elements.channel(first);
+        let one = Self { code: channel.code, count: 1, offset: channel.part.offset, order: [0, 1, 2, 3] };
+        let has_kernel = matches!(
+            (channel.code, wanted),
+            (Code::Number(Scalar::U8 | Scalar::F32), 2..)
+                | (Code::Srgb, 3..)
+                | (Code::Number(Scalar::U16 | Scalar::F16), 4)
+        );
+        match elements.interleaved(first, wanted).filter(|_| has_kernel && size_of::<R>() == 4) {
+            // Blue comes first in BGRA.
+            Some(all) if all.offset != one.offset => {
+                Self { count: wanted, offset: all.offset, order: [2, 1, 0, 3], ..one }
+            }
+            Some(_) => Self { count: wanted, ..one },
+            None => one,
+        }
+    }
+
+    fn bytes(&self) -> usize {
+        self.count * self.code.bytes()
+    }
+
+    /// The least code, which matters to snorm.
+    #[inline(always)]
+    fn least(&self) -> i32 {
+        if self.code == Code::Snorm16 { -32767 } else { i32::MIN }
+    }
+}
+
+/// `Some` of a macro's result for the kind and count of a packing, if a row of its taps fits the registers.
+macro_rules! for_kind {
+    ($real:ty, $packing:expr, $kernels:ident, $($other:pat => $result:expr),*) => {{
+        use texelle_core::Scalar;
+        match ($packing.code, $packing.count) {
+            (Code::Number(Scalar::U8), 1) => Some($kernels!(U8, 1)),
+            (Code::Number(Scalar::U16), 1) => Some($kernels!(U16, 1)),
+            (Code::Number(Scalar::I16) | Code::Snorm16, 1) => Some($kernels!(I16, 1)),
+            (Code::Number(Scalar::F32), 1) => Some($kernels!(F32, 1)),
+            (code, _) if const { size_of::<$real>() == 8 } => match code {
+                Code::Number(Scalar::I32) => Some($kernels!(I32, 1)),
+                Code::Number(Scalar::F64) => Some($kernels!(F64, 1)),
+                _ => None,
+            },
+            (Code::Number(Scalar::U8), 2) => Some($kernels!(U8, 2)),
+            (Code::Number(Scalar::U8), 3) => Some($kernels!(U8, 3)),
+            (Code::Number(Scalar::U8), 4) => Some($kernels!(U8, 4)),
+            (Code::Srgb, 3) => Some($kernels!(SRGB, 3)),
+            (Code::Srgb, 4) => Some($kernels!(SRGB, 4)),
+            (Code::Number(Scalar::F16), 1) => Some($kernels!(F16, 1)),
+            $($other => $result,)*
+        }
+    }};
+}
+use for_kind;
+
 type Kernel<R> = unsafe fn(&Job<'_, R>, Mask, &mut [Lanes<R>]);
 
 /// Sets the sums of the channel `first` and perhaps of some after it, and says of how many: 0 if it has no kernel.
@@ -48,48 +119,48 @@ pub fn blend<R: Float>(
     sums: &mut [Lanes<R>],
 ) -> usize {
     let Some(anchor) = taps.anchor.filter(|_| has_avx2()) else { return 0 };
-    let (elements, single) = (level.elements(), size_of::<R>() == 4);
-    let Channel { code, mut part, .. } = elements.channel(first);
-    // All channels of a texel of bytes come from one load.
-    let whole =
-        elements.texel().filter(|texel| single && first == 0 && (texel.bytes, part.bytes) == (sums.len(), 1));
-    let count = whole.map_or(1, |texel| texel.bytes);
+    let elements = level.elements();
+    let packing @ Packing { count, offset, order, .. } = Packing::of::<R>(elements, first, sums.len().min(4));
     macro_rules! kernels {
-        ($kind:ident, $channels:literal) => {
-            [
-                inside::<R, $kind, $channels, 2>,
-                inside::<R, $kind, $channels, 4>,
-                anywhere::<R, $kind, $channels>,
-            ]
-        };
+        ($kind:ident, $count:literal) => {{
+            let by_rows: [Kernel<R>; 3] = [
+                rows::<R, $kind, $count, 2, false>,
+                rows::<R, $kind, $count, 4, false>,
+                rows::<R, $kind, $count, 4, true>,
+            ];
+            (texels::<R, $kind, $count> as Kernel<R>, Some(by_rows))
+        }};
     }
-    let kernels: [Kernel<R>; 3] = match (code, count) {
-        (Code::Number(Scalar::U8), 1) => kernels!(U8, 1),
-        (Code::Number(Scalar::U16), _) => kernels!(U16, 1),
-        (Code::Number(Scalar::I16) | Code::Snorm16, _) => kernels!(I16, 1),
-        (Code::Number(Scalar::F32), _) => kernels!(F32, 1),
-        _ if const { size_of::<R>() == 8 } => match code {
-            Code::Number(Scalar::I32) => kernels!(I32, 1),
-            Code::Number(Scalar::F64) => kernels!(F64, 1),
-            _ => return 0,
-        },
-        (Code::Number(Scalar::U8), 2) => kernels!(U8, 2),
-        (Code::Number(Scalar::U8), 3) => kernels!(U8, 3),
-        (Code::Number(Scalar::U8), 4) => kernels!(U8, 4),
-        (Code::Srgb, 3) => kernels!(SRGB, 3),
-        (Code::Srgb, 4) => kernels!(SRGB, 4),
-        (Code::Number(Scalar::F16), _) => kernels!(F16, 1),
-        _ => return 0,
+    let Some((by_texels, by_rows)) = for_kind!(R, packing, kernels,
+        (Code::Number(Scalar::U16), _) => Some((texels::<R, U16, 4> as Kernel<R>, None)),
+        (Code::Number(Scalar::F16), _) => Some((texels::<R, F16, 4> as Kernel<R>, None)),
+        (Code::Number(Scalar::F32), 2) => Some((texels::<R, F32, 2> as Kernel<R>, None)),
+        (Code::Number(Scalar::F32), 3) => Some((texels::<R, F32, 3> as Kernel<R>, None)),
+        (Code::Number(Scalar::F32), 4) => Some((texels::<R, F32, 4> as Kernel<R>, None)),
+        _ => None
+    ) else {
+        return 0;
     };
-    // Blue comes first in BGRA.
-    let order = if whole.is_some() && part.offset > 0 { [2, 1, 0, 3] } else { [0, 1, 2, 3] };
-    part = whole.unwrap_or(part);
-
-    let [x, y, _] = &taps.axes;
-    let in_rows =
-        elements.strides()[0] == part.bytes as isize && matches!((x.count, y.count), (2, 2) | (4, 4));
-    let others = whole_groups(!taps.border & if in_rows { !taps.inside } else { Mask::MAX });
-    let in_rows = whole_groups(!taps.border) & !others;
+    // Each group goes to the first of these kernels that can take it.
+    let (mut shares, mut left) = ([(by_texels, 0); 3], whole_groups(!taps.border));
+    let mut offer = |share: usize, kernel, suited: Mask| {
+        shares[share] = (kernel, left & !whole_groups(!suited));
+        left &= !shares[share].1;
+    };
+    match (
+        by_rows.filter(|_| elements.strides()[0] == packing.bytes() as isize),
+        taps.axes[0].count,
+        taps.axes[1].count,
+    ) {
+        (Some([linear, ..]), 2, 2) => offer(0, linear, taps.inside | taps.border),
+        (Some([_, cubic, located]), 4, 4) => {
+            offer(0, cubic, taps.inside | taps.border);
+            offer(1, located, taps.inside_rows);
+        }
+        _ => {}
+    }
+    offer(2, by_texels, Mask::MAX);
+    let others = shares[1].1 | shares[2].1;
     let mut borders = [R::ZERO; 4];
     if others != 0 {
         taps.locate(level, others);
@@ -97,21 +168,16 @@ pub fn blend<R: Float>(
     }
     let job = Job {
         taps,
-        first: elements.as_ptr().wrapping_offset(anchor + part.offset),
+        first: elements.as_ptr().wrapping_offset(anchor + offset),
         anchor: anchor as i32,
         strides: elements.strides(),
-        least: if code == Code::Snorm16 { -32767 } else { i32::MIN },
+        least: packing.least(),
         border: borders,
         order,
     };
-    // SAFETY: the CPU has the kernels' features, they are for these channels, and the lanes have their offsets.
-    unsafe {
-        if in_rows != 0 {
-            kernels[usize::from(taps.axes[0].count == 4)](&job, in_rows, sums);
-        }
-        if others != 0 {
-            kernels[2](&job, others, sums);
-        }
+    for (kernel, lanes) in shares.into_iter().filter(|&(_, lanes)| lanes != 0) {
+        // SAFETY: the CPU has the kernel's features, it is for these channels, and the lanes have their offsets.
+        unsafe { kernel(&job, lanes, sums) };
     }
     count
 }
@@ -123,13 +189,14 @@ fn whole_groups(mask: Mask) -> Mask {
     (((((mask & LOW) + LOW) | mask) & !LOW) >> 7) * 255
 }
 
-/// Sums `C` channels with `K` taps along x and y, and along z if there is more than one.
+/// Sums `C` channels with `K` taps along x and y, and along z if there is more than one. It loads a row at a time.
 ///
 /// # Safety
 ///
-/// The channels are of this kind and fill their texels, which touch along x. The lanes' `starts` are found.
+/// The channels are of this kind and fill their texels, which touch along x. If the lanes are `LOCATED`,
+/// their taps along x are inside.
 #[target_feature(enable = "avx2,fma,f16c")]
-unsafe fn inside<R: Float, const KIND: u8, const C: usize, const K: usize>(
+unsafe fn rows<R: Float, const KIND: u8, const C: usize, const K: usize, const LOCATED: bool>(
     job: &Job<'_, R>,
     lanes: Mask,
     sums: &mut [Lanes<R>],
@@ -142,12 +209,18 @@ unsafe fn inside<R: Float, const KIND: u8, const C: usize, const K: usize>(
         for k in 0..z.count {
             let mut slice = [Eight::splat(-R::ZERO); C];
             for j in 0..K {
-                let (first, mut row) = (
-                    job.first.wrapping_offset(k as isize * deep + j as isize * down),
-                    [Eight::splat(-R::ZERO); C],
-                );
-                // SAFETY: each start has a box of taps after it.
-                let loaded = unsafe { load(first, starts, K * C * size(KIND), KIND) };
+                let mut row = [Eight::splat(-R::ZERO); C];
+                // SAFETY: each start has a box of taps after it, and each first tap along x the rest of its row.
+                let loaded = unsafe {
+                    if LOCATED {
+                        let offsets =
+                            cast(plus(plus(plus(job.layers(group), z, k, group), y, j, group), x, 0, group));
+                        load(job.first, black_box(&offsets), K * C * size(KIND), KIND)
+                    } else {
+                        let first = job.first.wrapping_offset(k as isize * deep + j as isize * down);
+                        load(first, starts, K * C * size(KIND), KIND)
+                    }
+                };
                 for i in 0..K {
                     add(
                         &mut row,
@@ -168,31 +241,23 @@ unsafe fn inside<R: Float, const KIND: u8, const C: usize, const K: usize>(
     }
 }
 
-/// Sums `C` channels with any taps.
+/// Sums `C` channels with any taps, which it loads one by one.
 ///
 /// # Safety
 ///
-/// The channels are of this kind and follow each other. The lanes' `offsets` are found.
+/// The channels are of this kind and follow each other. The lanes are located.
 #[target_feature(enable = "avx2,fma,f16c")]
-unsafe fn anywhere<R: Float, const KIND: u8, const C: usize>(
+unsafe fn texels<R: Float, const KIND: u8, const C: usize>(
     job: &Job<'_, R>,
     lanes: Mask,
     sums: &mut [Lanes<R>],
 ) {
     let [x, y, z] = &job.taps.axes;
-    let plus = |sum, taps: &AxisTaps<R>, tap: usize, group| {
-        _mm256_add_epi32(sum, cast(of_group(&taps.offsets[tap], group)))
-    };
     let bordered = [x, y, z]
         .iter()
         .fold(0, |all, taps| taps.border[..taps.count].iter().fold(all, |all, tap| all | tap));
     for group in groups_of(lanes) {
-        let layers = _mm256_mullo_epi32(
-            cast(of_group(&job.taps.layers, group)),
-            _mm256_set1_epi32(job.strides[3] as i32),
-        );
-        let (start, mut sum) =
-            (_mm256_sub_epi32(layers, _mm256_set1_epi32(job.anchor)), [Eight::splat(-R::ZERO); C]);
+        let (start, mut sum) = (job.layers(group), [Eight::splat(-R::ZERO); C]);
         let bordered = (bordered >> (GROUP * group)) as u8 != 0;
         for k in 0..z.count.min(MAX_TAPS) {
             let (start, mut slice) = (plus(start, z, k, group), [Eight::splat(-R::ZERO); C]);
@@ -218,6 +283,26 @@ unsafe fn anywhere<R: Float, const KIND: u8, const C: usize>(
         }
         store(sum, job, group, sums);
     }
+}
+
+impl<R> Job<'_, R> {
+    /// The offsets of a group's layers, from the anchor.
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    fn layers(&self, group: usize) -> __m256i {
+        let offsets = _mm256_mullo_epi32(
+            cast(of_group(&self.taps.layers, group)),
+            _mm256_set1_epi32(self.strides[3] as i32),
+        );
+        _mm256_sub_epi32(offsets, _mm256_set1_epi32(self.anchor))
+    }
+}
+
+/// Adds the offsets of a group's tap along an axis.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn plus<R>(offsets: __m256i, taps: &AxisTaps<R>, tap: usize, group: usize) -> __m256i {
+    _mm256_add_epi32(offsets, cast(of_group(&taps.offsets[tap], group)))
 }
 
 #[inline]

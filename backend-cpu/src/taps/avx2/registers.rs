@@ -84,6 +84,32 @@ impl<R: Float> Eight<R> {
         Self::of([half(low, mask), half(high, mask >> 4)])
     }
 
+    /// With `other` in the lanes where `mask` is negative.
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    pub fn or(self, mask: __m256i, other: Self) -> Self {
+        if Self::SINGLE {
+            return Self::of(_mm256_blendv_ps(cast(self.0), cast(other.0), cast(mask)));
+        }
+        let ([own, other], masks): ([[__m256d; 2]; 2], [__m128i; 2]) = (cast([self.0, other.0]), cast(mask));
+        let half =
+            |half: usize| _mm256_blendv_pd(own[half], other[half], cast(_mm256_cvtepi32_epi64(masks[half])));
+        Self::of([half(0), half(1)])
+    }
+
+    #[inline]
+    #[target_feature(enable = "avx2,fma")]
+    pub fn times(self, factor: R) -> Self {
+        self.times_plus(Self::splat(factor), Self::splat(-R::ZERO))
+    }
+
+    /// A fused multiply-add.
+    #[inline]
+    #[target_feature(enable = "avx2,fma")]
+    pub fn times_plus(self, factors: Self, addends: Self) -> Self {
+        addends.plus(factors.0, self, false)
+    }
+
     /// One step of an ordered sum. With `skips`, it leaves out weights of zero.
     #[inline]
     #[target_feature(enable = "avx2,fma")]

@@ -149,10 +149,6 @@ impl<'a> GridMut<'a> {
         self.0.layout.strides[0]
     }
 
-    pub fn part(&mut self, origin: [usize; 3], size: [usize; 3]) -> GridMut<'_> {
-        GridMut(self.0.part(origin, size))
-    }
-
     /// The y and z of each row.
     pub fn rows(&self) -> impl Iterator<Item = (usize, usize)> + use<> {
         let [_, height, depth] = self.size();

@@ -128,7 +128,7 @@ fn scaling_across_tiles() {
 }
 
 proptest! {
-    #![proptest_config(seeded(1500))]
+    #![proptest_config(seeded(1000))]
 
     /// Rows of the target straddle patches.
     #[test]

@@ -36,7 +36,7 @@ impl Affine {
 
 /// `value` in fixed point, rounded towards zero, if its magnitude is under `2^bits`.
 fn fixed(value: f64, bits: u32) -> Option<Fixed> {
-    (value.abs() < (1u64 << bits) as f64).then(|| (value * (1u128 << 64) as f64) as Fixed)
+    (value.abs() < (1u64 << bits) as f64).then_some((value * (1u128 << 64) as f64) as Fixed)
 }
 
 impl Matrix {

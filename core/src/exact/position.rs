@@ -16,7 +16,7 @@ impl Knots {
     /// Those of a sampler's filter.
     #[inline(always)]
     pub const fn of(filter: Filter) -> Self {
-        if filter.taps() % 2 == 0 { Self::Centres } else { Self::Edges }
+        if filter.taps().is_multiple_of(2) { Self::Centres } else { Self::Edges }
     }
 
     /// The fraction at a texel's centre.

@@ -30,8 +30,9 @@ impl FromPyObject<'_, '_> for View {
     type Error = PyErr;
 
     fn extract(view: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
-        let (address, Named(scalar), shape, strides): (u64, Named<Scalar>, Vec<u32>, Vec<i64>) =
-            view.extract()?;
+        let (address, Named(scalar), shape, strides): (u64, Named<Scalar>, Vec<u32>, Vec<i64>) = view
+            .extract()
+            .map_err(|cause| PyValueError::new_err(format!("cannot view an array: {cause}")))?;
         if !(3..=5).contains(&shape.len()) || strides.len() != shape.len() {
             return Err(PyValueError::new_err("a view has three to five lengths, and as many strides"));
         }

@@ -1,5 +1,6 @@
 """`sample`, `warp`, `resize`, `prefilter` and `pyramid` on the host's arrays."""
 
+import functools
 import pickle
 import tracemalloc
 from collections.abc import Callable
@@ -212,15 +213,18 @@ class Opaque:
 @pytest.mark.parametrize("dtype", ["int16", "complex64"])
 def test_any_dlpack_array_comes_back_as_its_own_kind(dtype: str, random: Generator) -> None:
     array = (100 * random.random((7, 6, 3))).astype(dtype)[::-1, ::2]
-    for call in (
-        CALLS["sample"],
-        CALLS["warp"],
-        CALLS["pyramid"],
-        lambda given: texelle.ndimage.rotate(given, 30),
-    ):
+    turn = functools.partial(texelle.ndimage.rotate, angle=30)
+    for call in (CALLS["sample"], CALLS["warp"], CALLS["pyramid"], turn):
         result = call(Opaque(array))
         assert isinstance(result, Opaque)
         assert_array_equal(result.array, call(array))
+
+
+def test_positions_may_be_of_another_kind(random: Generator) -> None:
+    array, points = random.random((7, 6)), np.array([[1, 2], [3, 4]])
+    assert_array_equal(texelle.sample(array, Opaque(points)), array[[1, 3], [2, 4]])
+    assert_array_equal(texelle.sample(Opaque(array), points).array, array[[1, 3], [2, 4]])
+    assert_array_equal(texelle.warp(array, Opaque(np.array(TURN))), texelle.warp(array, TURN))
 
 
 def test_empty_results() -> None:

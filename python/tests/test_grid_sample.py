@@ -101,8 +101,8 @@ def test_ties_edges_and_single_elements_are_pytorchs(mode: str, padding: str, co
 def test_what_pytorch_lacks_is_differentiable_to_the_third_order(
     dimensions: int, mode: str, padding: str, place: str
 ) -> None:
-    def function(*tensors: Any) -> Any:
-        return grid_sample(*tensors, mode, padding, False, fill=0.7)
+    def function(input: Any, grid: Any) -> Any:
+        return grid_sample(input, grid, mode, padding, False, fill=0.7)
 
     def gradients(*tensors: Any) -> Any:
         return torch.autograd.grad(function(*tensors).square().sum(), tensors, create_graph=True)
@@ -142,7 +142,7 @@ def test_integers_and_halves_take_a_float_grid(place: str) -> None:
             grid_sample(data, grid), (floats if dtype.is_floating_point else floats.round()).to(dtype)
         )
     labels = (input > 0.5) * (2**60 + 1)
-    assert set(grid_sample(labels, grid, "label").unique().tolist()) == {0, 2**60 + 1}
+    assert set(grid_sample(labels, grid, "label").flatten().tolist()) == {0, 2**60 + 1}
     _, by_input, by_grid = with_gradients(grid_sample, input.half().requires_grad_(), grid.requires_grad_())
     assert (by_input.dtype, by_grid.dtype) == (torch.float16, torch.float32)
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import pytest
 
 torch = pytest.importorskip("torch")
@@ -175,11 +176,17 @@ def test_other_types_give_numpys_bits(dtype: Any, place: str) -> None:
         assert torch.equal(texelle.resize(array.to(place), (9, 4), filter).cpu(), torch.from_numpy(wanted))
 
 
-def test_a_view_is_not_copied_and_the_result_is_contiguous() -> None:
+@pytest.mark.parametrize("shape", [(2, 3, 3, 3), (2, 8, 5, 5)])
+def test_a_view_is_not_copied_and_the_result_is_contiguous(shape: tuple[int, ...]) -> None:
     view = torch.rand(4, 9, 8, 6)[::2, 1:, :, ::2]
     with Recorder() as recorder:
-        assert texelle.resize(view, (2, 3, 3, 3)).is_contiguous()
+        assert texelle.resize(view, shape).is_contiguous()
     assert recorder.calls[torch.ops.texelle.resize.default][0].data_ptr() == view.data_ptr()
+
+
+def test_points_may_be_numpys(place: str) -> None:
+    array, points = torch.rand(5, 6, device=place), np.array([[2, 1], [4, 3]], ">i2")[:, ::-1]
+    assert torch.equal(texelle.sample(array, points), array[[1, 3], [2, 4]])
 
 
 class Thumbnails(torch.utils.data.Dataset):  # type: ignore[name-defined,misc]

@@ -80,7 +80,7 @@ def matrix(values: Any) -> tuple[Shape, Any]:
     array = positions("matrix", values)
     if is_tensor(array) or home_of(array).gpu is not None or 0 in array.shape:
         return tuple(array.shape), None
-    return matrix((array if isinstance(array, np.ndarray) else np.from_dlpack(array)).tolist())
+    return matrix(np.asarray(array).tolist())
 
 
 def needs_prefilter(filter: str) -> bool:

@@ -92,7 +92,8 @@ class CuPy(Home):
 
     def take(self, values: Any) -> Array:
         with self._cupy.cuda.Device(self.gpu):
-            return self._cupy.asarray(values)
+            is_foreign = not is_cupy(values) and home_of(values).gpu is not None
+            return self._cupy.asarray(self._cupy.from_dlpack(values) if is_foreign else values)
 
     def strided(self, array: Array) -> Strided:
         if any(stride % array.itemsize for stride in array.strides):

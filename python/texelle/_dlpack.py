@@ -78,6 +78,9 @@ class Foreign:
         memory = Strided(self.memory.address + index * size, f"float{8 * size}", self.shape, strides)
         return Foreign(self._home, memory, self)
 
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        return np.asarray(np.from_dlpack(self), dtype)
+
     def __dlpack_device__(self) -> tuple[int, int]:
         return (_CPU, 0) if self._home.gpu is None else (_CUDA, self._home.gpu)
 
@@ -86,7 +89,7 @@ class Foreign:
         return _native.make_capsule((address, _TYPES[dtype], shape, strides), self.__dlpack_device__(), self)
 
 
-def _importer(array: Any, gpu: int | None) -> Callable[[Foreign], Array]:
+def _importer(array: Any, gpu: int | None) -> Callable[[Any], Array]:
     """The `from_dlpack` of the array's library. If it has none, results are NumPy's, or on a GPU stay `Foreign`."""
     namespace = array.__array_namespace__() if hasattr(array, "__array_namespace__") else None
     for library in (namespace, type(array), sys.modules.get(type(array).__module__.partition(".")[0])):
@@ -114,7 +117,7 @@ class Guest(Home):
             return array
         if self.gpu is not None:
             raise TypeError(f"positions on a GPU must be floats, not {array.dtype}")
-        return self.take(np.from_dlpack(array).astype(np.float64))
+        return self.take(np.asarray(array, np.float64))
 
     def strided(self, array: Array) -> Strided:
         return Foreign.of(array).memory

@@ -16,6 +16,7 @@ from ._descriptions import (
     Tile,
     result_shape,
 )
+from ._devices import full_name
 
 WHOLE = Tile()
 
@@ -49,7 +50,7 @@ def run(
         return _lazy.run(array, how, operands, device, max_displacement)
 
     if isinstance(array, Resident):
-        if device not in (None, array.device):
+        if device is not None and full_name(device) != array.device:
             raise ValueError(f"the texture is on {array.device}, so it cannot be sampled on {device}")
         home = next((home_of(operand) for operand in operands if operand is not None), array._home)
         device = array.device

@@ -21,9 +21,10 @@ NAMES = {dtype: name for name, dtype in TYPES.items()}
 
 def gpu_of(place: torch.device) -> int | None:
     """The number of a CUDA device, or `None` for the host."""
-    if place.type not in ("cpu", "cuda"):
+    kind = place.type
+    if kind not in ("cpu", "cuda"):
         raise ValueError(f"a tensor is on {place}, and Texelle takes those on the CPU or a CUDA GPU")
-    return place.index if place.type == "cuda" else None
+    return place.index if kind == "cuda" else None
 
 
 def queue_of(gpu: int | None, device: str | None) -> Queue:
@@ -35,7 +36,7 @@ def queue_of(gpu: int | None, device: str | None) -> Queue:
 
     def allocate(count: int) -> tuple[int, object]:
         # A bare storage is never filled, as `torch.empty` is when algorithms must be deterministic.
-        memory = torch.UntypedStorage(count, device=f"cuda:{gpu}")
+        memory = torch.UntypedStorage(count, device=f"cuda:{gpu}")  # type: ignore[no-untyped-call]
         return memory.data_ptr(), memory
 
     return _devices.stream_queue("torch", gpu, torch._C._cuda_getCurrentRawStream(gpu), lambda: allocate)

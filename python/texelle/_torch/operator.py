@@ -95,7 +95,7 @@ class Operator:
 
     def _batched(self, size: int, axes: Sequence[int | None], tensors: Tensors, options: Options) -> Any:
         """The rule for `vmap`: its axis joins the batch."""
-        stacks = [
+        stacks: list[Any] = [
             None if tensor is None else tensor[None] if axis is None else tensor.movedim(axis, 0)
             for tensor, axis in zip(tensors, axes)
         ]

@@ -15,7 +15,7 @@ from torch import Tensor
 
 from .._descriptions import Frame, Map, Resizing, Rows, Sampler
 from .._strided import records
-from .home import NAMES, queue_of
+from .home import NAMES, gpu_of, queue_of
 from .operator import Operator, Options, Tensors
 
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ def _prepare(tensors: Tensors, options: Options) -> tuple[Queue, Sampler]:
     for tensor in tensors[1:]:
         if tensor is not None and tensor.device != place:
             raise ValueError(f"the tensors must be on the same device, not on {place} and {tensor.device}")
-    return queue_of(place.index if tensors[0].is_cuda else None, options[4]), _decode(options[0], options[1])
+    return queue_of(gpu_of(place), options[4]), _decode(options[0], options[1])
 
 
 def _view(tensor: Tensor) -> View:
@@ -293,5 +293,5 @@ def spline(source: Tensor, sampler: Sampler, channels_last: bool, device: str | 
         getattr(torch, sampler.float_type(NAMES[source.dtype])),
         sampler.spline_shape(source.shape[2:]),
     )
-    options = (encode(sampler), sampler.border[0].real, dtype, channels_last, device, list(shape), False)
+    options = (encode(sampler), sampler.border[0], dtype, channels_last, device, list(shape), False)
     return prefilter((source,), options)  # type: ignore[no-any-return]

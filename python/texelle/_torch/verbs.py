@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .._arrays import NUMPY, home_of
 from .._descriptions import (
     MOST_AXES,
     Description,
@@ -32,12 +33,13 @@ def run(array: Tensor, how: Description, operands: Sequence[Any], out: Any, devi
     return result if out is None else out.copy_(result)
 
 
-def _floats(operand: Any, source: Tensor) -> Tensor | None:
+def _floats(operand: Any, source: Tensor) -> Any:
     if operand is None:
         return None
-    tensor = (
-        operand if isinstance(operand, Tensor) else torch.asarray(operand, device=source.device, copy=True)
-    )
+    tensor = operand
+    if not isinstance(operand, Tensor):
+        on_host = home_of(operand).gpu is None
+        tensor = torch.from_dlpack(NUMPY.take(operand).copy() if on_host else operand).to(source.device)
     return tensor if tensor.is_floating_point() else tensor.double()
 
 
@@ -65,14 +67,14 @@ def _real(array: Tensor, how: Description, operands: Sequence[Any], device: str 
     others = [axis for axis in range(array.dim()) if axis not in how.axes]
     before = [axis for axis in others if axis < min(how.axes)]
     channels_last = len(before) < len(others)
-    split = 1 if batched else len(before) if channels_last else 0
+    split = 1 if batched else len(before) if channels_last else int(len(before) > 1)
     lengths, image = [array.shape[axis] for axis in others], [array.shape[axis] for axis in how.axes]
     source = array.permute(*others, *how.axes).reshape(
         math.prod(lengths[:split]), math.prod(lengths[split:]), *image
     )
     operands = [operand if operand is None or batched else operand[None] for operand in operands]
 
-    result = _operate(source, how, operands, channels_last, device)
+    result: Tensor = _operate(source, how, operands, channels_last, device)
 
     result = result.reshape(*([result.shape[0], *lengths[1:]] if batched else lengths), *how.shape)
     return result.movedim(tuple(range(len(others), result.dim())), result_axes(how))

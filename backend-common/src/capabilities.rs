@@ -88,6 +88,8 @@ pub struct Capabilities {
     pub tight_image_copies: bool,
     /// Whether `/` rounds correctly.
     pub rounds_division: bool,
+    /// Whether it adds to 64-bit integers atomically. If not, a sum takes two additions of 32 bits.
+    pub long_atomics: bool,
     /// Whether its compiler inlines every function unasked, and is slower if asked.
     #[doc(hidden)]
     pub inlines_everything: bool,
@@ -143,6 +145,7 @@ impl Capabilities {
             max_chain_bytes: u64::MAX,
             tight_image_copies: false,
             rounds_division: false,
+            long_atomics: cuda,
             inlines_everything: false,
             slow_fma: false,
             short_loops: false,
@@ -190,8 +193,8 @@ impl Capabilities {
     /// Heeds the two variables by which tests make one device stand for another.
     ///
     /// - `TEXELLE_NO_IMAGES=1` makes every texture a buffer, as on a device without images.
-    /// - `TEXELLE_TUNING=small` makes it a GPU with one processor and a cache of 64 KiB. Every threshold follows
-    ///   from those, so small data then takes the routes that large data takes on a real GPU.
+    /// - `TEXELLE_TUNING=small` makes it a GPU with one processor, a cache of 64 KiB and no 64-bit atomics. Every
+    ///   threshold follows from those, so small data then takes the routes that large data takes on a real GPU.
     #[must_use]
     pub fn with_environment(mut self) -> Self {
         let is_set = |name, wanted: &str| std::env::var_os(name).is_some_and(|value| value == wanted);
@@ -201,6 +204,7 @@ impl Capabilities {
         if is_set("TEXELLE_TUNING", "small") {
             (self.gpu, self.texture_quads, self.warp_threads) = (true, true, Some(32));
             (self.processors, self.cache_bytes) = (1, Some(64 << 10));
+            self.long_atomics = false;
         }
         self
     }

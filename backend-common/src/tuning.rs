@@ -5,6 +5,8 @@
 
 use std::ops::RangeInclusive;
 
+use texelle_core::{Axes, Extent};
+
 use crate::Capabilities;
 
 /// A threshold that nothing reaches.
@@ -32,6 +34,9 @@ pub(crate) struct Tuning {
     /// From so many exact samples of a volume on, unsorted points go in groups of one warp. With fewer in flight,
     /// they do not evict each other's taps, which gains 15%.
     pub throttle_from_points: u64,
+    /// From so many values on, a planar array may be copied with its channels together before it is sampled. Fewer
+    /// do not earn back the further launch.
+    interleave_from_values: u64,
 
     /// From so many texels on, a chain is worth mip kernels that take longer to compile.
     pub large_chain_texels: u64,
@@ -55,6 +60,9 @@ pub(crate) struct Tuning {
     /// From so many bytes on, a kernel copies to or from an image, 2 to 5 times as quickly as the driver. Below,
     /// the driver is as quick, and nothing needs compiling.
     pub copy_by_kernel_from_bytes: u64,
+    /// The bytes of a gradient's integer sums that are worked on at a time, if its entries allow. That bounds the
+    /// scratch memory; parts that fit the cache were no quicker.
+    pub sums_bytes: u64,
 }
 
 impl Tuning {
@@ -74,6 +82,7 @@ impl Tuning {
             sort_from_points: only_if(local_bytes >= 20 << 10, scaled(32 << 10)),
             sort_batch: scaled(128 << 10).min(1 << 24),
             throttle_from_points: only_if(device.warp_threads.is_some(), scaled(8 << 10)),
+            interleave_from_values: scaled(2 << 10),
             large_chain_texels: scaled(2 << 10),
             large_level_texels: scaled(4 << 10),
             huge_level_texels: scaled(16 << 10),
@@ -84,7 +93,22 @@ impl Tuning {
             separable_from_taps: scaled(16 << 10),
             strip_bytes: (cached_bytes / 5 * 4).max(scaled(128 << 10)).min(40 << 20),
             copy_by_kernel_from_bytes: scaled(8 << 10),
+            sums_bytes: cached_bytes.saturating_mul(8).min(512 << 20),
         }
+    }
+
+    /// Whether a planar source is worth copying with its channels together, for a batch of points of some size.
+    ///
+    /// That is so if they are scattered, and not far fewer than the texels. Asking the device would cost a smooth
+    /// grid a tenth of its time, so their shape has to tell: a list has fewer axes than the source. And where they
+    /// far outnumber the texels, the copy costs little in any case.
+    pub fn interleaves(&self, source: &Axes, size: [u32; 3], batch: u32) -> bool {
+        let long_axes = |size: [u32; 3]| size.iter().filter(|&&n| n > 1).count();
+        let points = Extent::new(size, 3).count().saturating_mul(batch.into());
+        let values = points.saturating_mul(source.channels.into());
+        let is_list = long_axes(size) < long_axes(source.extent.to_array()).max(2);
+        let least = if is_list { source.count() / 8 } else { source.count().saturating_mul(4) };
+        values >= self.interleave_from_values.max(least)
     }
 
     /// The sizes of a volume, in bytes, for which so many points are worth sorting. In a larger one, even sorted
@@ -126,6 +150,13 @@ mod tests {
             let tuning = Tuning::new(&device);
             assert!(tuning.sorted_source_bytes(1 << 30).is_empty() && tuning.prefetch_from_bytes == NEVER);
         }
+    }
+
+    #[test]
+    fn lists_of_points_get_the_channels_together_and_grids_like_the_source_do_not() {
+        let (tuning, planes) = (Tuning::new(&hopper()), Axes::planar(3, 32, Extent::d2(512, 512)));
+        let sizes = [[1 << 20, 1, 1], [1, 1 << 16, 1], [1024, 1024, 1], [512, 512, 1], [4096, 1, 1]];
+        assert_eq!(sizes.map(|size| tuning.interleaves(&planes, size, 3)), [true, true, true, false, false]);
     }
 
     #[test]

@@ -114,6 +114,7 @@ pub(crate) fn connect(context: Owned, device: cl_device_id, index: usize) -> Res
     let mut capabilities = Capabilities::new(Syntax::OpenCl, info.kernels.then_some(compiler));
     (capabilities.rounds_division, capabilities.tight_image_copies) = (rounds_division, true);
     (capabilities.gpu, capabilities.max_group) = (info.kind == DeviceKind::Gpu, info.limits.group);
+    capabilities.long_atomics = properties.has_extension("cl_khr_int64_base_atomics")?;
     capabilities.processors = properties.get(CL_DEVICE_MAX_COMPUTE_UNITS)?;
     capabilities.local_bytes =
         properties.get::<u64>(CL_DEVICE_LOCAL_MEM_SIZE)?.try_into().unwrap_or(u32::MAX);

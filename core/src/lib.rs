@@ -44,7 +44,7 @@ pub use format::{Element, Encoding, Format};
 pub use geometry::coordinates::Coordinates;
 pub use geometry::extent::{Axis, Extent};
 pub use geometry::shape::{Face, Shape};
-pub use kernel::{Kernel, KernelBuilder, KernelType, Launch};
+pub use kernel::{Kernel, KernelBuilder, KernelType, Launch, Splat};
 pub use operations::Operation;
 pub use operations::backward::Backward;
 pub use operations::host::{HostData, HostDataMut};

@@ -1,5 +1,7 @@
 //! The input of the examples that work on a scan: a file, or else a phantom.
 
+mod phantom;
+
 use std::path::Path;
 
 use anyhow::{Result, ensure};
@@ -12,12 +14,7 @@ pub fn scan_or_phantom(device: &AnyDevice, file: Option<&Path>, size: u32) -> Re
     let cube = device.texture(&TextureDesc::d3(size, size, size, Format::R32Float))?;
     match file {
         Some(file) => fit(device, &HostTexture::open(file)?, &cube)?,
-        None => {
-            let phantom =
-                Kernel::builder("phantom").output("cube").body(include_str!("phantom.c")).build()?;
-            // SAFETY: the body touches memory through `tx_` functions alone.
-            unsafe { device.launch(&phantom).output("cube", &cube).run(cube.extent())? };
-        }
+        None => cube.write(&phantom::voxels(size as usize))?,
     }
     Ok(cube)
 }
@@ -44,5 +41,5 @@ fn fit(device: &AnyDevice, scan: &HostTexture, cube: &AnyTexture) -> Result<()> 
     let place = Transform::translation([-size / 2.0; 3])
         .then(Transform::scale(spacing.map(|spacing| diagonal / size / spacing)))
         .then(Transform::translation(counts.map(|count| count / 2.0)));
-    Ok(device.warp(&chain, &IN_AIR, &place, cube)?)
+    Ok(device.warp(&chain, &IN_AIR.exact(), &place, cube)?)
 }

@@ -1,10 +1,11 @@
 //! Registration: moves a scan by a known affine transform, and finds that transform again, coarse to fine
-//! over mip chains.
+//! over mip chains. It follows the gradient by the warp's matrix, and ends on the same bits on every device.
 //!
 //! `cargo run --example register --features files -- --size 160 --picture register.png`
 
 #[path = "../common/mod.rs"]
 mod common;
+mod minimise;
 
 use std::array::from_fn;
 use std::path::PathBuf;
@@ -13,7 +14,9 @@ use anyhow::{Result, ensure};
 use clap::Parser;
 use texelle::files::HostTexture;
 use texelle::prelude::*;
-use texelle::{AnyDevice, AnyMipChain, AnyTexture};
+use texelle::{AnyDevice, AnyMipChain, AnyTexture, Axes, Coordinates, Map, Operation, Scalar};
+
+use crate::minimise::minimise;
 
 /// Recovers a known affine transform between two scans.
 #[derive(Parser)]
@@ -28,12 +31,9 @@ struct Options {
     picture: Option<PathBuf>,
 }
 
-/// How far a transform moves a voxel, as a matrix on its position scaled to [−1, 1].
-type Shift = [[f64; 4]; 3];
-
 fn main() -> Result<()> {
     let options = Options::parse();
-    let device = texelle::open_for_kernels("auto")?;
+    let device = texelle::open("auto")?;
     let moving = common::scan_or_phantom(&device, options.scan.as_deref(), options.size)?;
     let size = f64::from(options.size);
     let truth = Transform::rotation_about(moving.extent(), [1.0, 2.0, 1.5], 0.15)
@@ -47,6 +47,7 @@ fn main() -> Result<()> {
     let apart = |p| (0..3).map(|axis| found.apply(p)[axis] - truth.apply(p)[axis]).fold(0.0, f64::hypot);
     let error = corners.map(apart).max_by(f64::total_cmp).unwrap_or_default();
     println!("{}: no voxel is more than {error:.4} voxels from its place", device.info().name);
+    println!("matrix: {:?}", &found.rows()[..3]);
     if let Some(path) = options.picture {
         overlay(&fixed, [&moving, &moved(&device, &moving, &found)?])?.save(path)?;
     }
@@ -71,61 +72,35 @@ fn pyramid(device: &AnyDevice, scan: &AnyTexture) -> Result<AnyMipChain> {
     Ok(chain)
 }
 
-/// The warp that takes `moving` to `fixed`.
+/// The warp that takes `moving` to `fixed`, which has the least sum of squared differences.
 fn register(device: &AnyDevice, fixed: &AnyMipChain, moving: &AnyMipChain) -> Result<Transform> {
-    let kernel = Kernel::builder("normal_equations")
-        .sampled("fixed")
-        .sampled("moving")
-        .sampled("slopes")
-        .array_mut::<f32>("sums")
-        .scalar::<[[f32; 4]; 3]>("shift")
-        .scalar::<i32>("level")
-        .body(include_str!("normal_equations.c"))
-        .build()?;
-    // The texture units' weights have 8 bits, which would show in the result.
-    let linear = device.sampler(&common::IN_AIR.exact())?;
-    let cubic = device.sampler(&SamplerDesc::new(Filter::CatmullRom).address(Address::ClampToBorder))?;
-    let mut sums = device.volume(Extent::d1(13 * 14 / 2), Format::R32Float)?;
-    let mut shift = Shift::default();
+    let cubic = SamplerDesc::new(Filter::CatmullRom).address(Address::ClampToBorder).exact();
+    let transform = |matrix: &[f64; 12]| Transform::affine_3d(from_fn(|i| from_fn(|j| matrix[4 * i + j])));
+    let mut matrix = from_fn(|i| f64::from(i / 4 == i % 4));
+    let mut gradient = device.array(Scalar::F32, Axes::planar(1, 1, Extent::d2(4, 3)))?;
     for level in (0..fixed.levels()).rev() {
-        for _ in 0..20 {
-            sums.fill(0f32)?;
-            // SAFETY: the body keeps within its arrays, and all threads reach each of its group sums.
-            unsafe {
-                device
-                    .launch(&kernel)
-                    .sampled("fixed", fixed, &linear)
-                    .sampled("moving", moving, &cubic)
-                    .sampled("slopes", moving, &linear)
-                    .array_mut("sums", &mut sums)
-                    .scalar("shift", shift.map(|row| row.map(|entry| entry as f32)))
-                    .scalar("level", level as i32)
-                    .run(Extent::new(fixed.extent().level(level).to_array(), 2))?;
-            }
-            let step = solve(&sums.to_vec()?);
-            shift.as_flattened_mut().iter_mut().zip(step).for_each(|(entry, step)| *entry += step);
-            if step.iter().all(|step| step.abs() < 0.002 * f64::from(1 << level)) {
-                break;
-            }
-        }
+        let (wanted, moving) = (fixed.level(level)?.to_vec::<f32>()?, moving.level(level)?);
+        let mut image = device.volume(moving.extent(), Format::R32Float)?;
+        let energy: f64 = wanted.iter().map(|&value| f64::from(value * value)).sum();
+        matrix = minimise(matrix, 0.0002 / f64::from(moving.extent().width()), |matrix| {
+            // From −1 to 1, a matrix means the same on every level.
+            let map = Map::from(&transform(matrix)).coordinates(Coordinates::Signed);
+            device.warp(&moving, &cubic, map, &mut image)?;
+            let differences: Vec<_> =
+                image.to_vec::<f32>()?.iter().zip(&wanted).map(|(a, b)| a - b).collect();
+            // They are the gradient of half their squares' sum by the warped image.
+            image.write(&differences)?;
+            device.run(
+                Operation::warp_backward(&moving, &cubic, map, &image)?.to_matrix(gradient.view_mut())?,
+            )?;
+            let (loss, slopes) =
+                (differences.iter().map(|&d| f64::from(d * d) / 2.0).sum::<f64>(), gradient.to_vec::<f32>()?);
+            Ok((loss / energy, from_fn(|i| f64::from(slopes[i]) / energy)))
+        })?;
     }
     let radius = f64::from(fixed.extent().width()) / 2.0;
-    let entry =
-        |i: usize, j: usize| if j < 3 { f64::from(i == j) + shift[i][j] / radius } else { shift[i][j] };
-    Ok(Transform::affine_3d(from_fn(|i| from_fn(|j| entry(i, j)))).about([radius; 3]))
-}
-
-/// Solves the normal equations, whose right-hand side is the triangle's last row. They are positive
-/// definite, so elimination needs no pivots.
-fn solve(triangle: &[f32]) -> [f64; 12] {
-    let entry = |i: usize, j: usize| f64::from(triangle[i.max(j) * (i.max(j) + 1) / 2 + i.min(j)]);
-    let mut rows: [[f64; 13]; 12] = from_fn(|i| from_fn(|j| entry(i, j)));
-    for i in 0..12 {
-        let unit = rows[i].map(|entry| entry / rows[i][i]);
-        rows = rows.map(|row| from_fn(|j| row[j] - row[i] * unit[j]));
-        rows[i] = unit;
-    }
-    rows.map(|row| row[12])
+    let to_texels = Transform::translation([1.0; 3]).then(Transform::scale([radius; 3]));
+    Ok(to_texels.inverse()?.then(transform(&matrix)).then(to_texels))
 }
 
 /// The middle slice across y of `fixed` in orange, under that of each other scan in blue. Where they agree, it is grey.

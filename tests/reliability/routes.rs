@@ -8,7 +8,9 @@ use texelle_conformance::{Coverage, Status, select};
 use crate::Test;
 
 /// A route, a case that should take it, and a kernel that only this route has.
-const ROUTES: [(&str, &str, &str); 5] = [
+const ROUTES: [(&str, &str, &str); 7] = [
+    ("window", "gradient/large/points/3d/linear", "window"),
+    ("scattered", "gradient/large/points/2d/linear", "to_scattered_points"),
     ("sorted", "sample/large/source/several-batches", "unsort"),
     ("prefetched", "warp/large/source/3d/r32float/volume", "prefetched_warp"),
     // Only an image is prefetched from, and a tight texture's image is a mosaic.

@@ -56,9 +56,9 @@ TX_FN void tx_do_set(bool inside, tx_array_mut_$ a, int3 p, $ value) {
 }
 
 #if ATOMIC
-#define DEFINE(f)                                                                            \
-    TX_FN $ tx_do_atomic_##f(bool inside, tx_array_mut_$ a, int3 p, $ value) {               \
-        if (!inside || !tx_within(p, TX_INT3(a.place->size))) return 0;                      \
+#define DEFINE(f)                                                                                \
+    TX_FN $ tx_do_atomic_##f(bool inside, tx_array_mut_$ a, int3 p, $ value) {                   \
+        if (!inside || !tx_within(p, TX_INT3(a.place->size))) return 0;                          \
         return tx_##f##_at((TX_GLOBAL $*)(a.memory + tx_element(a.place, p, sizeof($))), value); \
     }
 #else
@@ -66,10 +66,9 @@ TX_FN void tx_do_set(bool inside, tx_array_mut_$ a, int3 p, $ value) {
     TX_REFUSED($ tx_do_atomic_##f(bool inside, tx_array_mut_$ a, int3 p, $ value), \
                only_arrays_of_float_int_and_uint_have_atomics)
 #endif
-#define ATOMICS(f)                                                             \
-    DEFINE(f)                                                                  \
-    TX_REFUSED($ tx_do_atomic_##f(bool inside, tx_array_$ a, int3 p, $ value), \
-               this_array_is_read_only)
+#define ATOMICS(f) \
+    DEFINE(f)      \
+    TX_REFUSED($ tx_do_atomic_##f(bool inside, tx_array_$ a, int3 p, $ value), this_array_is_read_only)
 
 // clang-format off
 ATOMICS(add) ATOMICS(min) ATOMICS(max)

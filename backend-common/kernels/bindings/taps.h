@@ -128,3 +128,9 @@ TX_FN bool tx_is_beyond_$(const tx_taps_$* taps, int i, int j, int k) {
     return taps->on[0].beyond[i] | (DIMENSIONS > 1 && taps->on[1 % DIMENSIONS].beyond[j]) |
            (DIMENSIONS > 2 && taps->on[2 % DIMENSIONS].beyond[k]);
 }
+
+// The product of its weights, which an adjoint needs. A sample nests its sums instead.
+TX_FN REAL tx_weight_of_$(const tx_taps_$* taps, int i, int j, int k) {
+    const REAL y = DIMENSIONS > 1 ? taps->on[1 % DIMENSIONS].weights[j] : 1;
+    return (DIMENSIONS > 2 ? taps->on[2 % DIMENSIONS].weights[k] * y : y) * taps->on[0].weights[i];
+}

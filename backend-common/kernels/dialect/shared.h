@@ -6,9 +6,11 @@
 // clang-format off
 TX_MIX(float, float) TX_MIX(float2, float) TX_MIX(float3, float) TX_MIX(float4, float)
 TX_MIX(float2, float2) TX_MIX(float3, float3) TX_MIX(float4, float4)
-// clang-format on
+    // clang-format on
 
-TX_FN float dot(float2 a, float2 b) { return fma(a.y, b.y, a.x * b.x); }
+    TX_FN float dot(float2 a, float2 b) {
+    return fma(a.y, b.y, a.x * b.x);
+}
 TX_FN float dot(float3 a, float3 b) { return fma(a.z, b.z, fma(a.y, b.y, a.x * b.x)); }
 TX_FN float dot(float4 a, float4 b) { return fma(a.w, b.w, fma(a.z, b.z, fma(a.y, b.y, a.x * b.x))); }
 
@@ -78,18 +80,18 @@ TX_FN bool tx_within(int3 p, int3 size) {
     return (uint)p.x < (uint)size.x && (uint)p.y < (uint)size.y && (uint)p.z < (uint)size.z;
 }
 
-// Floats without a sign are ordered as `int`s are, and those with one against the order of `uint`s. NaN changes
-// nothing, as the greatest `int` changes no minimum, and the least no maximum.
-#define TX_FLOAT_EXTREMES(SPACE)                                                                      \
-    TX_FN float tx_min_at(SPACE float* at, float value) {                                             \
-        const int bits = value != value ? 2147483647 : as_int(value);                                 \
-        return bits >= 0 ? as_float(tx_min_at((SPACE int*)at, bits))                                  \
-                         : as_float(tx_max_at((SPACE uint*)at, (uint)bits));                          \
-    }                                                                                                 \
-    TX_FN float tx_max_at(SPACE float* at, float value) {                                             \
-        const int bits = value != value ? -2147483647 - 1 : as_int(value);                            \
-        return bits >= 0 || value != value ? as_float(tx_max_at((SPACE int*)at, bits))                \
-                                           : as_float(tx_min_at((SPACE uint*)at, (uint)bits));        \
+// Floats without a sign are ordered as `int`s are, and those with one against the order of `uint`s. NaN
+// changes nothing, as the greatest `int` changes no minimum, and the least no maximum.
+#define TX_FLOAT_EXTREMES(SPACE)                                                               \
+    TX_FN float tx_min_at(SPACE float* at, float value) {                                      \
+        const int bits = value != value ? 2147483647 : as_int(value);                          \
+        return bits >= 0 ? as_float(tx_min_at((SPACE int*)at, bits))                           \
+                         : as_float(tx_max_at((SPACE uint*)at, (uint)bits));                   \
+    }                                                                                          \
+    TX_FN float tx_max_at(SPACE float* at, float value) {                                      \
+        const int bits = value != value ? -2147483647 - 1 : as_int(value);                     \
+        return bits >= 0 || value != value ? as_float(tx_max_at((SPACE int*)at, bits))         \
+                                           : as_float(tx_min_at((SPACE uint*)at, (uint)bits)); \
     }
 TX_IN_EACH_SPACE(TX_FLOAT_EXTREMES)
 
@@ -118,19 +120,19 @@ TX_IN_EACH_SPACE(TX_FLOAT_EXTREMES)
     }
 
 // A vector is summed a component at a time, which takes no more local memory.
-#define TX_GROUP_SUMS(T)                                                     \
-    TX_GROUP_SUM(T)                                                          \
-    TX_FN T##2 tx_sum_in(TX_IN_LOCAL uint* words, bool inside, T##2 v) {     \
-        const T x = tx_sum_in(words, inside, v.x);                           \
-        return make_##T##2(x, tx_sum_in(words, inside, v.y));                \
-    }                                                                        \
-    TX_FN T##3 tx_sum_in(TX_IN_LOCAL uint* words, bool inside, T##3 v) {     \
-        const T##2 xy = tx_sum_in(words, inside, tx_xy(v));                  \
-        return make_##T##3(xy, tx_sum_in(words, inside, v.z));               \
-    }                                                                        \
-    TX_FN T##4 tx_sum_in(TX_IN_LOCAL uint* words, bool inside, T##4 v) {     \
-        const T##3 xyz = tx_sum_in(words, inside, tx_xyz(v));                \
-        return make_##T##4(xyz, tx_sum_in(words, inside, v.w));              \
+#define TX_GROUP_SUMS(T)                                                 \
+    TX_GROUP_SUM(T)                                                      \
+    TX_FN T##2 tx_sum_in(TX_IN_LOCAL uint* words, bool inside, T##2 v) { \
+        const T x = tx_sum_in(words, inside, v.x);                       \
+        return make_##T##2(x, tx_sum_in(words, inside, v.y));            \
+    }                                                                    \
+    TX_FN T##3 tx_sum_in(TX_IN_LOCAL uint* words, bool inside, T##3 v) { \
+        const T##2 xy = tx_sum_in(words, inside, tx_xy(v));              \
+        return make_##T##3(xy, tx_sum_in(words, inside, v.z));           \
+    }                                                                    \
+    TX_FN T##4 tx_sum_in(TX_IN_LOCAL uint* words, bool inside, T##4 v) { \
+        const T##3 xyz = tx_sum_in(words, inside, tx_xyz(v));            \
+        return make_##T##4(xyz, tx_sum_in(words, inside, v.w));          \
     }
 
 // clang-format off

@@ -51,6 +51,8 @@
 #define tx_store_bytes(out, p, bytes) tx_do_store_bytes(tx_env, out, tx_position(p), bytes)
 #define tx_store_run(out, run, bytes) tx_do_store_run(tx_env, out, tx_position(run), bytes)
 
+#define tx_splat(t, p, value) tx_do_splat(tx_env, t, tx_pad(TX_POINT(t, p), 0.0f), tx_pad(value, 0.0f))
+
 #define tx_set(a, p, value) tx_do_set(tx_inside, a, tx_unflatten((a).place, p), value)
 #define tx_atomic_add(a, p, value) tx_do_atomic_add(tx_inside, a, tx_unflatten((a).place, p), value)
 #define tx_atomic_min(a, p, value) tx_do_atomic_min(tx_inside, a, tx_unflatten((a).place, p), value)

@@ -1,9 +1,13 @@
 //! The generated code around a kernel's bindings: parameters, instances of the templates, and the body's variables.
 
+use std::ops::RangeInclusive;
+
 use texelle_core::Shape;
 use texelle_core::backend::Type;
 
-use super::macros::{array_macros, flag, shape_macros, source_macros, strided, suffix, texel_macros, vector};
+use super::macros::{
+    array_macros, flag, shape_macros, source_macros, splat_macros, strided, suffix, texel_macros,
+};
 use super::source::{CHAIN_IMAGES, Text, float, kernel_file};
 use super::types;
 use super::variant::{Declaration, Texels, Variant};
@@ -152,6 +156,11 @@ impl<'a> Glue<'a> {
                     ];
                     text.instantiate(&templates, slot, &array_macros(self.capabilities, elements, sampling));
                 }
+                Variant::Splat { .. } => text.instantiate(
+                    &[kernel_file!("bindings/taps.h"), kernel_file!("bindings/splat.h")],
+                    slot,
+                    &splat_macros(self.capabilities, variant),
+                ),
                 Variant::Output(texels) => text.instantiate(
                     &[kernel_file!("bindings/output.h")],
                     slot,
@@ -161,6 +170,7 @@ impl<'a> Glue<'a> {
             }
         }
         for &shape in Shape::ALL {
+            let point = shape.coordinates() + usize::from(shape.is_array());
             if let Some(on_slot) = self
                 .on_slot(|v| matches!(v, Variant::Source(t, _) | Variant::Table(t, _) if t.shape == shape))
             {
@@ -170,20 +180,24 @@ impl<'a> Glue<'a> {
                     &[shape_macros(shape), vec![on_slot]].concat(),
                 );
                 let handle = format!("tx_sampled{}", suffix(shape));
-                check_length(
-                    text,
-                    "tx_as_point",
-                    &handle,
-                    shape.coordinates() + usize::from(shape.is_array()),
-                );
-                check_length(text, "tx_as_step", &handle, shape.coordinates());
+                check_length(text, "tx_as_point", &handle, point..=point);
+                check_length(text, "tx_as_step", &handle, shape.coordinates()..=shape.coordinates());
+            }
+            if let Some(on_slot) =
+                self.on_slot(|v| matches!(v, Variant::Splat { shape: own, .. } if *own == shape))
+            {
+                let macros = [shape_macros(shape), vec![on_slot]].concat();
+                text.instantiate(&[kernel_file!("bindings/splats.h")], suffix(shape), &macros);
+                check_length(text, "tx_as_point", &format!("tx_splat_target{}", suffix(shape)), point..=4);
             }
         }
         if let Some(on_slot) = self.on_slot(|variant| matches!(variant, Variant::Output(_))) {
             text.instantiate(&[kernel_file!("bindings/outputs.h")], "", &[on_slot]);
         }
-        if self.bindings.iter().any(|(.., variant)| matches!(variant, Variant::Splat { .. })) {
-            text.include(kernel_file!("bindings/splat.h"));
+        if let Some(&(.., first)) =
+            self.bindings.iter().find(|(.., variant)| matches!(variant, Variant::Splat { .. }))
+        {
+            text.line(format_args!("typedef {} tx_splat_target;", variable_type(first)));
         }
         self.declare_types(text);
         self.macros.iter().for_each(|(name, value)| text.define(name, value));
@@ -203,7 +217,11 @@ impl<'a> Glue<'a> {
         for &(slot, _, variant) in &self.bindings {
             if matches!(
                 variant,
-                Variant::Source(..) | Variant::Table(..) | Variant::Output(_) | Variant::Strided(_, Some(_))
+                Variant::Source(..)
+                    | Variant::Table(..)
+                    | Variant::Output(_)
+                    | Variant::Splat { .. }
+                    | Variant::Strided(_, Some(_))
             ) {
                 environment.extend(self.parameters_of(slot, variant));
             }
@@ -253,11 +271,8 @@ impl<'a> Glue<'a> {
             let value = match variant {
                 Variant::Source(..) => "{$, 0}".into(),
                 Variant::Table(..) => "{$, tx_slots_$}".into(),
-                Variant::Output(_) => "{$}".into(),
+                Variant::Output(_) | Variant::Splat { .. } => "{$}".into(),
                 Variant::Strided(elements, _) => strided(elements),
-                Variant::Splat { dimensions, channels } => {
-                    format!("{{tx_memory_$, tx_state_$, {dimensions}, {channels}}}")
-                }
                 Variant::Array { .. } => "{tx_memory_$, tx_place_$}".into(),
                 Variant::Pointer { .. } => format!("(tx_type_of_{name})(tx_memory_$ + tx_offset_$)"),
                 Variant::SmallArray(_, count) => {
@@ -285,9 +300,13 @@ impl<'a> Glue<'a> {
     }
 }
 
-/// Declares `check`, which compiles only for a handle of this type with a point of `length` coordinates.
-fn check_length(text: &mut Text, check: &str, handle: &str, length: usize) {
-    let macros = [("CHECK", check.into()), ("TYPE", vector(length)), ("LENGTH", length.to_string())];
+/// Declares `check`, which compiles only for a handle of this type with a point of so many coordinates.
+fn check_length(text: &mut Text, check: &str, handle: &str, lengths: RangeInclusive<usize>) {
+    let macros = [
+        ("CHECK", check.into()),
+        ("LENGTH", lengths.start().to_string()),
+        ("LONGEST", lengths.end().to_string()),
+    ];
     text.instantiate(&[kernel_file!("bindings/points.h")], handle, &macros);
 }
 
@@ -307,7 +326,7 @@ fn variable_type(variant: Variant) -> String {
         Variant::Table(texels, _) => format!("tx_table{}", suffix(texels.shape)),
         Variant::Output(_) => "tx_output".into(),
         Variant::Strided(..) => "tx_strided".into(),
-        Variant::Splat { .. } => "tx_splat_target".into(),
+        Variant::Splat { shape, .. } => format!("tx_splat_target{}", suffix(shape)),
         Variant::Array { item, written } => format!("tx_array_{}{item}", if written { "mut_" } else { "" }),
         Variant::Pointer { item, written } => {
             let packed = if matches!(item, Type::Number(..)) { "" } else { "tx_packed_" };

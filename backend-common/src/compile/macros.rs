@@ -5,7 +5,7 @@ use texelle_core::{Encoding, Filter, Rounding, Shape, Ties};
 
 use super::source::{CHAIN_IMAGES, float};
 use super::state::{filter_code, format_code, keys_of};
-use super::variant::{Elements, Sampling, Texels};
+use super::variant::{Elements, Sampling, Texels, Variant};
 use crate::storage::plan::Filtering;
 use crate::{Capabilities, Syntax};
 
@@ -114,6 +114,20 @@ pub(super) fn array_macros(capabilities: &Capabilities, elements: Elements, samp
     [own, tap_macros(sampling, capabilities.gpu, elements.lanes / elements.vector)].concat()
 }
 
+/// The macros of the templates of a splat target.
+pub(super) fn splat_macros(capabilities: &Capabilities, variant: Variant) -> Macros {
+    let Variant::Splat { shape, channels, sampling, bounded } = variant else { return Vec::new() };
+    let own = vec![
+        ("DIMENSIONS", shape.dimensions().to_string()),
+        ("ARRAY", flag(shape.is_array())),
+        ("CHANNELS", channels.to_string()),
+        ("BOUNDED", flag(bounded)),
+        ("CUBE", flag(false)),
+        ("LOADS_CLAMP", flag(false)),
+    ];
+    [own, tap_macros(sampling, capabilities.gpu, 4 * channels)].concat()
+}
+
 /// The initialiser of the `tx_strided` in slot `$`.
 pub(super) fn strided(elements: Elements) -> String {
     let Elements { scalar, lanes, ragged, vector, long_offsets, rounding, .. } = elements;
@@ -210,7 +224,7 @@ pub(super) fn suffix(shape: Shape) -> String {
 }
 
 /// The type of so many floats.
-pub(super) fn vector(length: usize) -> String {
+fn vector(length: usize) -> String {
     if length == 1 { "float".into() } else { format!("float{length}") }
 }
 

@@ -82,6 +82,7 @@ pub fn source_for(capabilities: &Capabilities, call: &Call<'_>) -> (String, Stri
         (Binding::Output, Arg::Window(to)) => {
             Variant::output(capabilities, &Layout::planned(capabilities, to))
         }
+        (_, Arg::Splat(to, sampler, bound)) => Variant::splat(capabilities, to, sampler, bound.is_some()),
         (_, Arg::Table(table)) => planned_table(capabilities, table),
         _ => Variant::fixed(&binding, arg),
     };
@@ -150,6 +151,7 @@ fn library(text: &mut Text, capabilities: &Capabilities, doubles: bool) {
         ("TX_ROUNDS_DIVISION", capabilities.rounds_division),
         ("TX_INLINES_EVERYTHING", capabilities.inlines_everything),
         ("TX_SHORT_LOOPS", capabilities.short_loops),
+        ("TX_LONG_ATOMICS", capabilities.long_atomics),
         ("TX_TAKES_PTX", capabilities.takes_ptx),
         ("TX_QUICK_DENORMALS", capabilities.quick_denormals),
         ("TX_PRECISE_NATIVE_DIVIDE", capabilities.precise_native_divide),
@@ -178,6 +180,7 @@ fn library(text: &mut Text, capabilities: &Capabilities, doubles: bool) {
         kernel_file!("library/format.h"),
         kernel_file!("library/scalar.h"),
         kernel_file!("library/memory.h"),
+        kernel_file!("library/sums.h"),
         kernel_file!("library/filter.h"),
         kernel_file!("library/cube.h"),
         kernel_file!("library/functions.h"),

@@ -96,7 +96,7 @@ pub(crate) struct State {
     lod_bias: f32,
     min_lod: f32,
     max_lod: f32,
-    gain: f32,
+    pub gain: f32,
     levels: u32,
     side: u32,
     pub first_level: u32,

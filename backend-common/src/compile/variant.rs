@@ -3,10 +3,11 @@
 use std::borrow::Cow;
 
 use texelle_core::backend::{Arg, Binding, Type};
-use texelle_core::{Element, Encoding, Format, Rounding, SamplerDesc, Scalar, Shape};
+use texelle_core::{Element, Encoding, Format, Rounding, SamplerDesc, Scalar, Shape, Source};
 
 use super::sampling::Sampled;
 pub(crate) use super::sampling::Sampling;
+use crate::operations::resample::at_lod;
 use crate::storage::format_of;
 use crate::storage::layout::Layout;
 use crate::storage::plan::{Filtering, Plan};
@@ -49,8 +50,11 @@ pub(crate) enum Variant {
     /// A strided array, with its sampler if it is a source.
     Strided(Elements, Option<Sampling>),
     Splat {
-        dimensions: u8,
+        shape: Shape,
         channels: u8,
+        sampling: Sampling,
+        /// Whether it adds to integer sums.
+        bounded: bool,
     },
 }
 
@@ -123,7 +127,16 @@ impl Variant {
         Self::Output(Texels { partial: false, ..Texels::of(capabilities, to, to.plan) })
     }
 
-    /// The variant of a user's argument that is the same on every device: any but a source, output or table.
+    /// `tx_splat` is the adjoint of `tx_sample`, which samples at LOD 0, in floats.
+    pub fn splat(capabilities: &Capabilities, to: &Source<'_>, sampler: &SamplerDesc, bounded: bool) -> Self {
+        let (shape, channels) = (to.window().shape, format_of(to).channels() as u8);
+        let sampled = Sampled { shape, levels: 1, frame: to.frame(), scalar: None };
+        let sampling = Sampling::new(capabilities, &sampled, &at_lod(sampler.exact(), 0.0));
+        Self::Splat { shape, channels, sampling, bounded }
+    }
+
+    /// The variant of a user's argument that is the same on every device: any but a source, output, splat
+    /// target or table.
     pub fn fixed(binding: &Binding, arg: &Arg<'_>) -> Self {
         match (*binding, arg) {
             (Binding::Constant(number), Arg::Bytes(bytes)) => {
@@ -133,10 +146,6 @@ impl Variant {
             (Binding::SmallArray(item, count), _) => Self::SmallArray(item, count),
             (Binding::Array(item), _) => Self::Array { item, written: false },
             (Binding::ArrayMut(item), _) => Self::Array { item, written: true },
-            (Binding::Splat, Arg::Sampled(to, _)) => Self::Splat {
-                dimensions: to.window().shape.dimensions() as u8,
-                channels: format_of(to).channels() as u8,
-            },
             _ => unreachable!("core has no other argument for {binding}"),
         }
     }

@@ -7,6 +7,7 @@ mod arguments;
 mod arrays;
 mod call;
 pub(crate) mod group;
+mod splat;
 pub(crate) mod table;
 
 use std::borrow::Cow;

@@ -14,12 +14,13 @@
 //!
 //! Core has validated the operation, so nothing here checks it again.
 
+pub(crate) mod backward;
 mod copy;
 mod map;
 mod mips;
 mod prefetched;
 mod rearrange;
-mod resample;
+pub(crate) mod resample;
 mod sample;
 mod separable;
 mod sorted;
@@ -83,6 +84,7 @@ impl<'a, D: Driver> Operations<'a, D> {
             Op::Warp { from, sampler, mapping, to } => {
                 self.warp(from, sampler, mapping, to, op.has_double_positions())
             }
+            Op::Backward(adjoint) => self.backward(&adjoint),
             Op::Generate { chain, filter, alpha_weighted } => self.generate(*chain, filter, alpha_weighted),
             Op::Separable { from, plan, to } => self.separable(from, &plan, to),
             op => Err(Error::unsupported(op.name(), "this backend is older than the operation")),

@@ -1,7 +1,7 @@
 //! `copy` and `convert` with an array at one end or both.
 
 use texelle_core::backend::{Operand, chunks};
-use texelle_core::{Extent, Precision, Result, SamplerDesc, Scalar, Source};
+use texelle_core::{Axes, Error, Extent, Precision, Result, SamplerDesc, Scalar, Source};
 
 use super::copy::scratch_bytes;
 use super::target::{Ends, Passage, Tiling};
@@ -50,6 +50,28 @@ impl<D: Driver> Operations<'_, D> {
         self.convert_operand(from, to)
     }
 
+    /// Calls `work` with a copy of an array in which each texel's channels lie together; or with the array itself if
+    /// they do already, or if there is no memory for a copy.
+    pub(super) fn with_channels_together(
+        &self,
+        from: LocatedArray<'_, D>,
+        work: &dyn Fn(LocatedArray<'_, D>) -> Result<()>,
+    ) -> Result<()> {
+        if from.axes.channel_stride.unsigned_abs() <= 1 {
+            return work(from);
+        }
+        let batch = if from.axes.batch_stride == 0 { 1 } else { from.axes.batch };
+        let together = Axes::interleaved(batch, from.axes.channels, from.axes.extent);
+        let scratch = match self.gpu.scratch(together.count().saturating_mul(from.scalar.bytes() as u64)) {
+            Err(Error::OutOfMemory { .. }) => return work(from),
+            scratch => scratch?,
+        };
+        let copy =
+            LocatedArray { frame: from.frame, ..LocatedArray::at(scratch.pointer(0), from.scalar, together) };
+        self.copy_array(from, copy)?;
+        work(copy)
+    }
+
     /// Loads each value and stores it, in doubles if either end has those. Integers reach integers exactly.
     pub(super) fn convert_operand(
         &self,
@@ -93,7 +115,7 @@ impl<D: Driver> Operations<'_, D> {
         })
     }
 
-    fn copy_to_texels(&self, from: LocatedArray<'_, D>, to: Source<'_>) -> Result<()> {
+    pub(super) fn copy_to_texels(&self, from: LocatedArray<'_, D>, to: Source<'_>) -> Result<()> {
         if let Some(to) = LocatedArray::of_part(&Part::of(&to)?, from.scalar) {
             return self.copy_array(from, to);
         }
@@ -103,7 +125,7 @@ impl<D: Driver> Operations<'_, D> {
         })
     }
 
-    fn copy_from_texels(&self, from: Source<'_>, to: LocatedArray<'_, D>) -> Result<()> {
+    pub(super) fn copy_from_texels(&self, from: Source<'_>, to: LocatedArray<'_, D>) -> Result<()> {
         if let Some(from) = LocatedArray::of_part(&Part::of(&from)?, to.scalar) {
             return self.copy_array(from, to);
         }

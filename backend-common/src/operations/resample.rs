@@ -21,7 +21,7 @@ pub(super) static BY_MAP: Builtin = builtin!(
 );
 
 /// A sampler for a source of one level at one LOD, which leaves it a single filter.
-pub(super) fn at_lod(sampler: SamplerDesc, lod: f32) -> SamplerDesc {
+pub(crate) fn at_lod(sampler: SamplerDesc, lod: f32) -> SamplerDesc {
     let magnifies = (lod + sampler.lod_bias).max(sampler.min_lod).min(sampler.max_lod) <= 0.0;
     let filter = if magnifies { sampler.mag_filter } else { sampler.min_filter };
     sampler.mag_filter(filter).min_filter(filter).anisotropy(1)

@@ -4,7 +4,9 @@ mod rig;
 
 use std::cell::Cell;
 
-use texelle_core::backend::{Alpha, Fetch, Line, Lod, Mapping, Matrices, Method, Op, Separable};
+use texelle_core::backend::{
+    Adjoint, Alpha, Fetch, Line, Lod, Mapping, Matrices, Method, Op, Places, Separable,
+};
 use texelle_core::*;
 
 pub use rig::{Rig, plant};
@@ -116,6 +118,21 @@ faults! {
         }
         rig.run(op)
     };
+    gradient_wraps_where_it_mirrors in "gradient/points/": |rig, op| with_adjoint(rig, op, |adjoint| {
+        adjoint.sampler.address = adjoint.sampler.address.map(|mode| if mode == Address::MirrorAtCentre { Address::Repeat } else { mode });
+    });
+    gradient_has_a_slope_where_it_is_clamped in "gradient/": |rig, op| with_adjoint(rig, op, |adjoint| {
+        adjoint.sampler.outside = adjoint.sampler.outside.map(|rule| if rule == Outside::Clamp { Outside::Extend } else { rule });
+    });
+    gradient_takes_the_border_for_zero in "gradient/": |rig, op| with_adjoint(rig, op, |adjoint| adjoint.sampler.border = [0.0; 4]);
+    gradient_overwrites_what_it_should_add_to in "gradient/field/": |rig, op| with_adjoint(rig, op, |adjoint| adjoint.accumulate = false);
+    gradient_drops_a_channel in "gradient/matrices/": |rig, op| with_adjoint(rig, op, |adjoint| adjoint.channels = (adjoint.channels - 1).max(1));
+    gradient_stays_in_level_0 in "gradient/adjoint/chain/": |rig, op| with_adjoint(rig, op, |adjoint| adjoint.sampler.max_lod = 0.0);
+    gradient_forgets_the_scale_of_its_field in "gradient/coarse/": |rig, op| with_adjoint(rig, op, |adjoint| {
+        if let Places::Map(mapping) = &mut adjoint.places {
+            mapping.field_scale = 1.0;
+        }
+    });
     gaussian_a_little_wide in "mips/2d/": |rig, mut op| {
         if let Op::Generate { filter: MipFilter::Gaussian { sigma }, .. } = &mut op {
             *sigma = (*sigma * 1.01).min(8.0);
@@ -168,6 +185,13 @@ fn resize_otherwise(rig: &Rig, mut op: Op<'_>, sampler: SamplerDesc, how: Resize
         if plan.lines[0] == line(Resize::new())? {
             plan.lines[0] = line(how)?;
         }
+    }
+    rig.run(op)
+}
+
+fn with_adjoint(rig: &Rig, mut op: Op<'_>, change: fn(&mut Adjoint<'_>)) -> Check {
+    if let Op::Backward(adjoint) = &mut op {
+        change(adjoint);
     }
     rig.run(op)
 }

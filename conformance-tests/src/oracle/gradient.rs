@@ -10,7 +10,7 @@ use texelle_core::{Coordinates, Filter, SamplerDesc, Scalar, Ties, Transform};
 
 use super::filter::address;
 use super::position::{confine, to_texels};
-use super::{Float, Interval, weights};
+use super::{Float, Near, weights};
 use crate::fixtures::Numbers;
 
 /// All that a backward pass is given, but for the upstream values.
@@ -31,9 +31,9 @@ pub struct Scene {
 
 /// What each element of each gradient may be, in the order of [`Numbers`].
 pub struct Gradients {
-    pub source: Vec<Interval>,
-    pub places: Vec<Interval>,
-    pub matrices: Vec<[[Interval; 4]; 4]>,
+    pub source: Vec<Near>,
+    pub places: Vec<Near>,
+    pub matrices: Vec<[[Near; 4]; 4]>,
 }
 
 /// Where one texel of the target was sampled.
@@ -43,16 +43,16 @@ struct Site {
     at: [f64; 3],
     doubt: f64,
     /// The texels of `places` that it comes from, and their weights.
-    places: Vec<([u32; 3], Interval)>,
+    places: Vec<([u32; 3], Near)>,
     centre: [f64; 4],
     /// Each row's product with the centre.
-    products: [Interval; 4],
+    products: [Near; 4],
 }
 
 /// A tap's texel, unless it is the border, and its weight.
-type Weighted = (Option<[u32; 3]>, Interval);
+type Weighted = (Option<[u32; 3]>, Near);
 
-const ZERO: Interval = Interval { lo: 0.0, hi: 0.0, nan: false };
+const ZERO: Near = Near::of(0.0);
 
 impl Scene {
     fn axes(&self) -> usize {
@@ -78,13 +78,13 @@ impl Scene {
                 );
                 taps.into_iter().map(|(texel, weight)| (texel.expect("edges are clamped"), weight)).collect()
             }
-            (Some(_), None) => vec![(texel, Interval::of(1.0))],
+            (Some(_), None) => vec![(texel, Near::of(1.0))],
             _ => Vec::new(),
         };
         let given = |channel: usize| {
             let value =
                 |at| self.places.as_ref().map_or(0.0, |places| value(places, entry, at, channel as u32));
-            places.iter().map(|&(at, weight)| weight.middle() * value(at)).sum::<f64>()
+            places.iter().map(|&(at, weight)| weight.value * value(at)).sum::<f64>()
         };
         let centre = from_fn(|axis| {
             let Some(&n) = size.get(axis) else { return 1.0 };
@@ -93,7 +93,7 @@ impl Scene {
         let matrix = self.matrices.get(entry as usize).or(self.matrices.first());
         let products = matrix.unwrap_or(&Transform::IDENTITY.rows()).map(|row| {
             let terms = || (0..4).map(|column| row[column] * centre[column]);
-            Interval::of(terms().sum::<f64>())
+            Near::of(terms().sum::<f64>())
                 .widen(8.0 * rounding * terms().chain(row).map(f64::abs).sum::<f64>())
         });
         let counts_texels = matches!(self.coordinates, Coordinates::Texels | Coordinates::Indices);
@@ -102,10 +102,10 @@ impl Scene {
         let (mut at, mut doubt) = ([0.5; 3], 0f64);
         for (axis, at) in at.iter_mut().enumerate().take(self.axes()) {
             let (scale, offset) = self.unit(axis);
-            let mapped = if matrix.is_some() { products[axis].middle() / products[3].middle() } else { 0.0 };
+            let mapped = if matrix.is_some() { products[axis].value / products[3].value } else { 0.0 };
             *at = (mapped + self.field_scale * given(axis)) * scale + offset;
-            let spread = products[axis].over(products[3]).width() * scale
-                + 64.0 * rounding * (at.abs() + offset + 8.0);
+            let spread =
+                products[axis].over(products[3]).error * scale + 64.0 * rounding * (at.abs() + offset + 8.0);
             // Without doubt it is a multiple of a power of two, which the division may have missed.
             (*at, doubt) =
                 if exact { ((*at * 65536.0).round() / 65536.0, 0.0) } else { (*at, doubt.max(spread)) };
@@ -118,12 +118,11 @@ impl Scene {
 
     /// Sets the upstream values of each sample to 0 if a device may find it on either side of a knot or a horizon.
     pub fn leave_out_doubtful(&self, upstream: &mut Numbers) {
-        for (index, (entry, texel, _)) in upstream.indices().enumerate() {
+        for (index, (entry, texel, _)) in upstream.indices().enumerate().step_by(upstream.channels as usize) {
             let Site { at, doubt, products, .. } = self.site(upstream, entry, texel);
             let near_knot = |x: &f64| (x - (2.0 * x).round() / 2.0).abs() < doubt.max(1e-6);
-            if doubt != 0.0 && (products[3].middle().abs() < 0.05 || at[..self.axes()].iter().any(near_knot))
-            {
-                upstream.bits[index] = 0;
+            if doubt != 0.0 && (products[3].value.abs() < 0.05 || at[..self.axes()].iter().any(near_knot)) {
+                upstream.bits[index..][..upstream.channels as usize].fill(0);
             }
         }
     }
@@ -142,10 +141,10 @@ impl Scene {
         let rounding = self.blends.rounding();
         let taps = taps(&self.source, &self.sampler, (at, site.doubt + rounding), orders, rounding);
         let counts =
-            factor != 0.0 && site.products[3].lo > 0.0 && taps.iter().any(|(texel, _)| texel.is_some());
+            factor != 0.0 && site.products[3].value > 0.0 && taps.iter().any(|(texel, _)| texel.is_some());
         taps.into_iter()
             .filter(|_| counts)
-            .map(|(texel, weight)| (texel, weight * Interval::of(factor)))
+            .map(|(texel, weight)| (texel, weight * Near::of(factor)))
             .collect()
     }
 
@@ -171,7 +170,7 @@ impl Scene {
             let values = (0..upstream.channels)
                 .map(|c| (c, value(upstream, entry, texel, c)))
                 .filter(|&(_, u)| u != 0.0);
-            let values = values.map(|(channel, value)| (channel, Interval::of(value))).collect_vec();
+            let values = values.map(|(channel, value)| (channel, Near::of(value))).collect_vec();
             if values.is_empty() {
                 continue;
             }
@@ -182,27 +181,27 @@ impl Scene {
                     *sum = *sum + term.widen(grain(largest, self.orders));
                 }
             }
-            let slopes: [Interval; 3] = from_fn(|axis| {
+            let slopes: [Near; 3] = from_fn(|axis| {
                 let orders = from_fn(|other| self.orders[other] + u8::from(other == axis));
                 let terms =
                     iproduct!(self.taps(&site, orders), &values).map(|((texel, weight), &(c, upstream))| {
                         let tap = texel.map_or(self.sampler.border[c.min(3) as usize], |at| {
                             value(&self.source, site.entry, at, c)
                         });
-                        (weight * upstream * Interval::of(tap)).widen_relative(rounding)
+                        (weight * upstream * Near::of(tap)).widen_relative(rounding)
                     });
                 terms.filter(|_| axis < self.axes()).fold(ZERO, |sum, term| sum + term)
             });
             for (&(at, weight), axis) in iproduct!(&site.places, 0..self.axes()) {
-                let term = slopes[axis] * weight * Interval::of(self.field_scale);
+                let term = slopes[axis] * weight * Near::of(self.field_scale);
                 by_places.push((index(&places, entry, at, axis as u32), term, slopes[axis].magnitude()));
             }
             let last = all.matrices.len().saturating_sub(1);
             if let Some(rows) =
-                all.matrices.get_mut(last.min(entry as usize)).filter(|_| site.products[3].lo > 0.0)
+                all.matrices.get_mut(last.min(entry as usize)).filter(|_| site.products[3].value > 0.0)
             {
                 for (axis, column) in iproduct!(0..self.axes(), 0..4) {
-                    let centre = Interval::of(site.centre[column]).widen(4.0 * self.positions.rounding());
+                    let centre = Near::of(site.centre[column]).widen(4.0 * self.positions.rounding());
                     let by_row = (slopes[axis] * centre).over(site.products[3]);
                     rows[axis][column] = rows[axis][column] + by_row;
                     rows[3][column] = rows[3][column] - (by_row * site.products[axis]).over(site.products[3]);
@@ -239,7 +238,7 @@ fn taps(
 ) -> Vec<Weighted> {
     let [x, y, z] = from_fn(|axis| {
         if axis >= of.extent.dimensions() {
-            return vec![(Some(0), Interval::of(1.0))];
+            return vec![(Some(0), Near::of(1.0))];
         }
         // The coefficients of no weight add up to more than this, and each derivative at most triples them.
         let (order, support) = (orders[axis], weights::support(sampler.mag_filter));
@@ -251,8 +250,7 @@ fn taps(
         };
         let taps = weights::taps(sampler.mag_filter, sampler.ties, at[axis], order).into_iter();
         let texel = |index| address(sampler.address[axis], index, of.extent.to_array()[axis].into());
-        taps.map(|tap| (texel(tap.index).map(|i| i as u32), Interval::of(tap.weight).widen(error)))
-            .collect_vec()
+        taps.map(|tap| (texel(tap.index).map(|i| i as u32), Near::of(tap.weight).widen(error))).collect_vec()
     });
     let texel = |[x, y, z]: [Option<u32>; 3]| Some([x?, y?, z?]);
     iproduct!(z, y, x).map(|(z, y, x)| (texel([x.0, y.0, z.0]), x.1 * y.1 * z.1)).collect()

@@ -14,7 +14,7 @@ pub use matrix::{Affine, Matrix, Projective};
 pub use polynomials::{MAX_TAPS, Polynomials, prefilter_taps, weights, weights_alone_in_border};
 pub use position::{Fixed, HALF, Knots, Position, label_weights};
 pub use real::{HEADROOM, Real, after_overflow};
-pub use sums::{CHANNEL_SUMS, SUM_BITS, Scale, TREE_LEAVES, box_weights, marks, tree_blocks, tree_sum};
+pub use sums::{SUM_BITS, Scale, TREE_LEAVES, box_weights, marks, tree_blocks, tree_sum};
 
 /// Positions are clamped to this many texels either way, so that every tap's index fits an `i32`.
 pub const COORDINATE_LIMIT: f32 = 2.1e9;

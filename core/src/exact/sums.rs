@@ -65,9 +65,6 @@ pub fn box_weights<R: Real>(index: u32, length: u32) -> [R; 2] {
     shares.map(|share| R::of(share.into()) * (R::of(1.0) / R::of(length.into())))
 }
 
-/// A position's gradient adds channel `c` to running sum `c % CHANNEL_SUMS`, so that as many threads can share it.
-pub const CHANNEL_SUMS: usize = 8;
-
 /// The running sums that a matrix's gradient starts with, and which are then added by [`tree_sum`].
 pub const TREE_LEAVES: usize = 64;
 

@@ -7,19 +7,23 @@ use std::sync::Arc;
 
 use arrayvec::ArrayVec;
 
-use super::{Binding, Kernel, KernelDesc, KernelType};
+use super::{Binding, Kernel, KernelDesc, KernelType, Splat};
 use crate::error::require;
+use crate::operations::backward::check_differentiable;
 use crate::operations::operand::Operand;
 use crate::operations::sampling::check_filtered_at_points;
 use crate::operations::{check_storable, check_writable};
-use crate::{Device, Error, Extent, Filter, Result, Sampler, SamplerDesc, Source, Storage, Table, Target};
+use crate::{Device, Error, Extent, Result, Sampler, SamplerDesc, Source, Storage, Table, Target};
 
 /// The argument for a [`Binding`], as a backend receives it.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub enum Arg<'a> {
-    /// For a sampled source or a splat target.
+    /// For a sampled source.
     Sampled(Source<'a>, &'a SamplerDesc),
+    /// For a splat target, with the [bound](Splat::bounded) on its values if it has one. Its window may have a shape
+    /// with layers, and a frame.
+    Splat(Source<'a>, &'a SamplerDesc, Option<f32>),
     /// For an output or an array.
     Window(Source<'a>),
     /// For a table.
@@ -50,6 +54,7 @@ enum Slot<'a> {
     Value(Range<usize>),
     /// A sampler is copied, because a second call of `Sampler::desc` need not agree with the first.
     Sampled(Source<'a>, SamplerDesc),
+    Splat(Source<'a>, SamplerDesc, Option<f32>),
 }
 
 /// A kernel with its arguments, from [`Device::launch`]. Binding allocates nothing.
@@ -136,11 +141,11 @@ impl<'a, D: Device> Launch<'a, D> {
         self.bind(name, Binding::Output, |_| Slot::Bound(Arg::Window(target.into().first_level())))
     }
 
-    /// Binds a volume or view of `f32` texels to splat into, with the linear sampler whose address modes
-    /// and coordinates apply.
+    /// Binds a volume or view of `f32` texels to splat into, or a [`Splat`], with the sampler whose adjoint it takes.
     #[inline]
-    pub fn splat(self, name: &str, target: impl Into<Target<'a>>, sampler: &impl Sampler) -> Self {
-        self.bind(name, Binding::Splat, |_| Slot::Sampled(target.into().0, *sampler.desc()))
+    pub fn splat(self, name: &str, target: impl Into<Splat<'a>>, sampler: &impl Sampler) -> Self {
+        let Splat { target, bound } = target.into();
+        self.bind(name, Binding::Splat, |_| Slot::Splat(target, *sampler.desc(), bound))
     }
 
     /// Binds a table.
@@ -246,6 +251,7 @@ impl<'a, D: Device> Launch<'a, D> {
                 Slot::Bound(arg) => *arg,
                 Slot::Value(range) => Arg::Bytes(&self.values[range.clone()]),
                 Slot::Sampled(source, sampler) => Arg::Sampled(*source, sampler),
+                Slot::Splat(target, sampler, bound) => Arg::Splat(*target, sampler, *bound),
             });
         }
         let call = Call { kernel: self.kernel, args: &args, extent, group: self.group };
@@ -279,7 +285,7 @@ impl Call<'_> {
         for (index, ((name, binding), arg)) in bound().enumerate() {
             let (
                 Binding::Output | Binding::Splat | Binding::ArrayMut(_),
-                Arg::Window(to) | Arg::Sampled(to, _),
+                Arg::Window(to) | Arg::Splat(to, ..),
             ) = (binding, arg)
             else {
                 continue;
@@ -289,7 +295,7 @@ impl Call<'_> {
                 let clash = match arg {
                     // Outputs are never read, so two may share a level.
                     _ if *binding == Binding::Output && *kind == Binding::Output => false,
-                    Arg::Window(from) | Arg::Sampled(from, _) => from.conflicts(to),
+                    Arg::Window(from) | Arg::Sampled(from, _) | Arg::Splat(from, ..) => from.conflicts(to),
                     Arg::Table(table) if to.info().storage == Storage::Opaque => {
                         table.entries().any(|(_, entry, _)| entry.conflicts(to))
                     }
@@ -315,7 +321,7 @@ fn check_arg(
     arg: &Arg<'_>,
     device: &Arc<crate::DeviceInfo>,
 ) -> Result<()> {
-    if let Arg::Window(source) | Arg::Sampled(source, _) = arg {
+    if let Arg::Window(source) | Arg::Sampled(source, _) | Arg::Splat(source, ..) = arg {
         source.check_device(action, device)?;
         let linear =
             source.info().storage != Storage::Opaque || matches!(binding, Binding::Sampled | Binding::Output);
@@ -332,16 +338,9 @@ fn check_arg(
         (Binding::Sampled, Arg::Sampled(from, sampler)) => {
             check_filtered_at_points(action, &Operand::Texels(*from), sampler)?
         }
-        (Binding::Splat, Arg::Sampled(to, sampler)) => {
+        (Binding::Splat, Arg::Splat(to, sampler, _)) => {
+            check_differentiable(action, sampler)?;
             check_filtered_at_points(action, &Operand::Texels(*to), sampler)?;
-            let filter = sampler.mag_filter;
-            require!(
-                filter == Filter::Linear,
-                action,
-                "filter",
-                format_args!("{filter:?}"),
-                "is not linear, the one whose adjoint `tx_splat` is"
-            );
             let format = to.format(action)?;
             require!(format.holds_f32(), action, "format", format, "does not have f32 channels");
         }

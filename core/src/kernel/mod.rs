@@ -1,6 +1,7 @@
 //! Portable kernels as plain data. Backends compile them; `docs/kernels.md` describes the dialect.
 
 mod launch;
+mod splat;
 mod text;
 mod types;
 
@@ -9,6 +10,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 pub use launch::{Arg, Call, Launch};
+pub use splat::Splat;
 pub use types::{KernelType, Type};
 
 use crate::Result;
@@ -176,8 +178,8 @@ impl KernelBuilder {
         self.bind(name, Binding::Output)
     }
 
-    /// Declares a view of `f32` texels with a sampler, for `tx_splat`, which adds a value to the texels that a
-    /// linear sample would read, with the same weights.
+    /// Declares a [`Splat`] target with a sampler, for `tx_splat`, which adds a value to the texels that a sample
+    /// would read, with the same weights.
     pub fn splat(self, name: &str) -> Self {
         self.bind(name, Binding::Splat)
     }

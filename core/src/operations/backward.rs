@@ -1,5 +1,7 @@
 //! The backward pass of `sample` and `warp`.
 
+use std::fmt::Display;
+
 use super::adjoint::{Adjoint, Places, SAMPLE, WARP};
 use super::map::{Mapping, Matrices};
 use super::operand::Operand;
@@ -79,18 +81,24 @@ fn differentiable(
 ) -> Result<SamplerDesc> {
     let shape = from.shape();
     require!(!shape.is_cube(), operation, "source shape", shape, "is a cube, which has no backward pass");
-    let labels = [sampler.mag_filter, sampler.min_filter].contains(&Filter::Label);
-    require!(!labels, operation, "filter", "Label", "picks among labels, which have no gradient");
-    let advice = "has no backward pass: multiply the colour by its alpha first";
-    require!(!sampler.straight_alpha, operation, "sampler", "with straight alpha", "{advice}");
+    check_differentiable(operation, &sampler)?;
     let tile_of_chain = from.levels() > 1 && from.frame().is_some();
     require!(!tile_of_chain, operation, "source", "that is a tile of a mip chain", "has no backward pass");
     check_floats(operation, "upstream", upstream)?;
     Ok(if sampler.precision == Precision::Hardware { sampler.exact() } else { sampler })
 }
 
+/// Checks that a sampler's results are weighted sums of texels.
+pub(crate) fn check_differentiable(operation: impl Display + Copy, sampler: &SamplerDesc) -> Result<()> {
+    let labels = [sampler.mag_filter, sampler.min_filter].contains(&Filter::Label);
+    require!(!labels, operation, "filter", "Label", "picks among labels, which have no gradient");
+    let advice = "has no backward pass: multiply the colour by its alpha first";
+    require!(!sampler.straight_alpha, operation, "sampler", "with straight alpha", "{advice}");
+    Ok(())
+}
+
 fn check_floats(operation: &str, whose: &str, values: &Operand<'_>) -> Result<()> {
-    let holds: &dyn std::fmt::Display = match values {
+    let holds: &dyn Display = match values {
         Operand::Texels(texels) => &texels.window.element,
         Operand::Array(array) => &array.scalar,
     };

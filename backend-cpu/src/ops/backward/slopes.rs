@@ -3,7 +3,6 @@
 use std::array;
 
 use arrayvec::ArrayVec;
-use texelle_core::backend::exact::CHANNEL_SUMS;
 
 use super::Job;
 use crate::lanes::{Float, LANES, Lanes};
@@ -46,23 +45,19 @@ impl<'a, P: Float, R: Float> Slopes<'a, P, R> {
             |c| R::of(self.job.sampling.image.border(c)) * R::of(level.elements().channel(c).unit.into());
         let (mut totals, mut upstream, mut sums) =
             ([[R::ZERO; LANES]; 3], [R::ZERO; LANES], [[R::ZERO; LANES]]);
-        for first in 0..channels.min(CHANNEL_SUMS) {
-            let mut running = [[R::ZERO; LANES]; 3];
-            for channel in (first..channels).step_by(CHANNEL_SUMS) {
-                self.job.upstream.load(patch, channel, &mut upstream);
-                for axis in axes() {
-                    let swap = |visit: &mut Visit<'_, R>| {
-                        visit.taps.axes[axis].weights[..taps]
-                            .swap_with_slice(&mut visit.steeper[axis].weights[..taps]);
-                    };
-                    swap(visit);
-                    visit.taps.blend(level, channel, &border, &mut sums);
-                    swap(visit);
-                    level.elements().channel(channel).to_values(&mut sums[0]);
-                    add_weighted(&upstream, &sums[0], &mut running[axis]);
-                }
+        for channel in 0..channels {
+            self.job.upstream.load(patch, channel, &mut upstream);
+            for axis in axes() {
+                let swap = |visit: &mut Visit<'_, R>| {
+                    visit.taps.axes[axis].weights[..taps]
+                        .swap_with_slice(&mut visit.steeper[axis].weights[..taps]);
+                };
+                swap(visit);
+                visit.taps.blend(level, channel, &border, &mut sums);
+                swap(visit);
+                level.elements().channel(channel).to_values(&mut sums[0]);
+                add_weighted(&upstream, &sums[0], &mut totals[axis]);
             }
-            axes().for_each(|axis| add_weighted(&[R::ONE; LANES], &running[axis], &mut totals[axis]));
         }
         for axis in axes() {
             let factors = (&visit.shares, &visit.slopes[axis], self.gains[visit.index][axis]);

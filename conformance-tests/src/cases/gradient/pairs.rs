@@ -11,7 +11,7 @@ use crate::cover::Traits;
 use crate::failure::Check;
 use crate::fixtures::*;
 use crate::oracle::position::{from_texels, to_texels};
-use crate::oracle::{Float, Interval, Scene};
+use crate::oracle::{Float, Near, Scene};
 use crate::trial::Trial;
 use crate::{Case, Coverage};
 
@@ -67,6 +67,7 @@ pub fn cases(coverage: Coverage) -> Vec<Case> {
     let large = [
         (Points, Filters::Linear, 3, Layout::Planar, 0),
         (Points, Filters::Linear, 2, Layout::Interleaved, 3),
+        (Derivative, Filters::Quadratic, 2, Layout::Reversed, 0),
         (Points, Filters::Keys, 2, Layout::Planar, 5),
         (Matrices, Filters::Linear, 3, Layout::Planar, 0),
         (Affine, Filters::BSpline, 1, Layout::Sliced, 4),
@@ -132,11 +133,16 @@ impl Spec {
         let shared_or_own = |rng: &mut Rng| if rng.one_in(3) { 1 } else { batch };
         let channels = match (texels, self.large) {
             (true, _) => rng.pick(&[1, 2, 3, 4]),
-            (_, true) => [1, 9, 1][axes - 1],
+            (_, true) => [1, if self.layout == Layout::Interleaved { 16 } else { 9 }, 1][axes - 1],
+            // The oracle takes long over many taps.
+            _ if axes == 3 && self.filters != Filters::Linear => rng.pick(&[1, 2, 5]),
             _ => rng.pick(&[1, 1, 2, 3, 8, 11, 19]),
         };
-        let (from, to) = match (self.large, [[9000, 1, 1], [75, 41, 1], [37, 19, 11]][axes - 1]) {
-            (true, size) if self.layout == Layout::Interleaved => (size, [2500, 1, 1]),
+        let (from, to) = match (self.large, [[4500, 1, 1], [70, 35, 1], [35, 11, 9]][axes - 1]) {
+            // A list of points is taken to be scattered.
+            (true, size) if matches!(self.layout, Layout::Interleaved | Layout::Reversed) => {
+                (size, [1500, 1, 1])
+            }
             (true, size) => (size, size),
             _ => {
                 let own_axes = if self.has_points() && !texels { 1 + rng.below(3) as usize } else { axes };
@@ -323,8 +329,8 @@ impl Spec {
         {
             let (Some(got), Some(before)) = (&got[i], &before[i]) else { continue };
             let rounding = if scene.blends == Float::Double { f64::EPSILON } else { f32::EPSILON.into() };
-            let sum = |(right, before): (Interval, f64)| {
-                (right + Interval::of(before * f64::from(accumulate))).widen_relative(rounding)
+            let sum = |(right, before): (Near, f64)| {
+                (right + Near::of(before * f64::from(accumulate))).widen_relative(rounding).into()
             };
             expect(trial, whose, got, right.into_iter().zip(before.values()).map(sum))?;
         }

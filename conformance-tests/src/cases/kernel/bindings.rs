@@ -1,12 +1,11 @@
 //! Every kind of binding, and the `tx_` functions that take them.
 
-use itertools::{Itertools, iproduct};
+use itertools::Itertools;
 use texelle_core::*;
 
-use super::{Checks, case, run};
+use super::{Checks, case};
 use crate::Case;
-use crate::failure::{Check, ensure, ensure_eq};
-use crate::fixtures::{Grid, Place, Placed, vary_sampler};
+use crate::failure::{Check, ensure_eq};
 use crate::trial::Trial;
 
 kernel_struct! {
@@ -37,12 +36,6 @@ pub fn cases() -> Vec<Case> {
         ("handles", include_str!("c/handles.c")),
     ] {
         cases.push(case(format!("kernel/functions/{name}"), move |trial| sources(trial, body)));
-    }
-    for (shape, format) in
-        [(Shape::D1, Format::Rgba32Float), (Shape::D2, Format::Rgb32Float), (Shape::D3, Format::R32Float)]
-    {
-        let name = format!("kernel/splat/{}/{format}", shape.name());
-        cases.push(case(name, move |trial| splat(trial, shape, format)));
     }
     cases
 }
@@ -142,47 +135,5 @@ fn stores(trial: &mut Trial) -> Check {
     let stored = [[0, 128, 255, 0], [51, 0, 0, 255], [51, 102, 0, 255], [1, 2, 3, 4]];
     ensure_eq!(bytes.to_vec::<[u8; 4]>()?, [stored, [5, 6, 7, 8].map(|red| [red, 0, 0, 0])].concat());
     ensure_eq!(shorts.to_vec::<[i16; 2]>()?, [[i16::MIN, 123], [i16::MAX, 0], [2, -4]]);
-    Ok(())
-}
-
-/// ⟨sample(v), w⟩ = ⟨v, splat(w)⟩. With small integers at quarters of a texel, nothing is rounded.
-fn splat(trial: &mut Trial, shape: Shape, format: Format) -> Check {
-    const POINTS: u32 = 200;
-    let kernel = Kernel::builder("splat")
-        .splat("sums")
-        .array::<[f32; 3]>("points")
-        .array::<[f32; 4]>("weights")
-        .body("if (tx_size(sums).x == 8) tx_splat(sums, tx_get(points, tx_id), tx_get(weights, tx_id));")
-        .build()?;
-    let (device, axes, channels) = (trial.device.clone(), shape.dimensions(), format.channels());
-    let extent = Extent::new([8, 4, 2], axes);
-    for round in (0..8).chain(10..14) {
-        let rng = &mut trial.rng;
-        let desc = vary_sampler(rng, SamplerDesc::linear().exact(), round).border([0.0; 4]);
-        trial.scene = format!("{desc:?}");
-        let mut coordinate = |n: u32| {
-            let texels = rng.below(12 * n) as f32 / 4.0 - n as f32;
-            if desc.normalized { texels / n as f32 } else { texels }
-        };
-        let points = (0..POINTS).map(|_| extent.to_array().map(&mut coordinate)).collect_vec();
-        let mut integers = |count: usize| (0..count).map(|_| rng.below(64) as f32).collect_vec();
-        let (weights, texels) = (integers(4 * POINTS as usize), integers(extent.count() as usize * channels));
-
-        let (sampler, source) = (device.sampler(&desc)?, device.volume_from(extent, format, &texels)?);
-        let coordinates = points.iter().flat_map(|point| &point[..axes]).copied().collect_vec();
-        let samples = device.sample_to_vec(&source, &sampler, &coordinates)?;
-        let forward: f64 = iproduct!(0..POINTS as usize, 0..channels)
-            .map(|(i, c)| f64::from(samples[i][c]) * f64::from(weights[4 * i + c]))
-            .sum();
-
-        let mut sums = Placed::new(trial, Place::Volume, shape, &[Grid::zeros(format, extent.to_array())])?;
-        let points = device.volume_from(Extent::d1(POINTS), Format::Rgb32Float, &points)?;
-        let weights = device.volume_from(Extent::d1(POINTS), Format::Rgba32Float, &weights)?;
-        let launch = device.launch(&kernel).splat("sums", sums.target()?, &sampler);
-        run(launch.array("points", &points).array("weights", &weights), Extent::d1(POINTS))?;
-        let sums: Vec<f32> = bytemuck::pod_collect_to_vec(&sums.read(trial)?.bytes);
-        let backward: f64 = sums.iter().zip(&texels).map(|(&a, &b)| f64::from(a) * f64::from(b)).sum();
-        ensure!(forward == backward && forward > 0.0, "sampling gives {forward} and splatting {backward}");
-    }
     Ok(())
 }

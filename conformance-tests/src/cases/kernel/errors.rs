@@ -50,8 +50,7 @@ fn declaration() -> Check {
 fn binding(trial: &mut Trial) -> Check {
     let (device, extent) = (&trial.device, Extent::d2(4, 4));
     let refuses = |launch: Launch<'_, Subject>, words: &str| expect_refusal(run(launch, extent), words);
-    let (linear, nearest) =
-        (device.sampler(&SamplerDesc::linear())?, device.sampler(&SamplerDesc::nearest())?);
+    let linear = device.sampler(&SamplerDesc::linear())?;
     let chain = device.mip_chain(&TextureDesc::new(extent, Format::R32Float), Levels::Full)?;
     let blocks = device.texture(&TextureDesc::new(extent, Format::Bc1RgbaUnorm))?;
     let (mut floats, mut bytes) =
@@ -81,7 +80,12 @@ fn binding(trial: &mut Trial) -> Check {
 
     let kernel = Kernel::builder("scatter").splat("sums").build()?;
     refuses(device.launch(&kernel).splat("sums", &mut bytes, &linear), "does not have f32 channels")?;
-    refuses(device.launch(&kernel).splat("sums", &mut floats, &nearest), "filter Nearest is not linear")
+    refuses(
+        device.launch(&kernel).splat("sums", &mut floats, &SamplerDesc::new(Filter::Label)),
+        "have no gradient",
+    )?;
+    expect_refusal(Splat::from(&mut floats).like(&level), "is not the source's 2×2×1")?;
+    expect_refusal(Splat::from(&mut floats).bounded(0.0), "bound 0")
 }
 
 /// A device runs kernels if it says so, and else tells how to get one that does.
@@ -147,6 +151,7 @@ fn misuse(trial: &mut Trial) -> Check {
         ("tx_sample(scan, tx_id.x);", "scan", too_few),
         ("tx_gradient(scan, make_float2(0.5f));", "scan", too_few),
         ("tx_sample_grad(scan, make_float3(0.5f), 1.0f, 1.0f);", "scan", too_few),
+        ("tx_splat(sums, make_float2(0.5f), 1.0f);", "sums", too_few),
         ("tx_atomic_add(bytes, 0, 1);", "bytes", "only_arrays_of_float_int_and_uint_have_atomics"),
         ("tx_atomic_max(counts, 0, 1u);", "counts", "is_read_only"),
     ] {

@@ -6,6 +6,7 @@ pub(super) mod errors;
 mod launch;
 mod reference;
 pub(super) mod sampling;
+mod splat;
 
 use texelle_core::*;
 
@@ -16,7 +17,8 @@ use crate::trial::Trial;
 use crate::{Case, Coverage};
 
 pub fn cases(_: Coverage) -> Vec<Case> {
-    let modules = [bindings::cases, dialect::cases, launch::cases, sampling::cases, reference::cases];
+    let modules =
+        [bindings::cases, dialect::cases, launch::cases, sampling::cases, splat::cases, reference::cases];
     modules.iter().flat_map(|cases| cases()).chain(errors::cases()).collect()
 }
 

@@ -68,6 +68,8 @@ TX_FN int tx_reflect(tx_position_$* position, bool at_centres, int n, bool on_ed
 // old one, which is 1, 0 or -1, or else TX_IS_BORDER.
 TX_FN int tx_confine(tx_position_$* position, int outside, int address, int n, bool on_edges) {
     if (outside == TX_EXTEND) return 1;
+    // A fraction that has rounded up to 1 is on the next knot for the rule, and so must be for the taps.
+    if (position->fraction == 1) *position = tx_make_position(position->texel + 1, ($)0);
     const int last = n - 1;
     const $ centre = tx_centre_$(on_edges);
     if (outside == TX_FILL) {

@@ -105,7 +105,7 @@ impl<R: Real> Position<R> {
     /// moves with the old one: 1, 0 or −1. `None` is the border.
     #[inline(always)]
     pub fn confined(
-        self,
+        mut self,
         outside: Outside,
         address: Address,
         length: u32,
@@ -113,6 +113,10 @@ impl<R: Real> Position<R> {
     ) -> Option<(Self, i8)> {
         let (zero, half, last) = (R::of(0.0), R::of(0.5), length as i32 - 1);
         let centre = |texel| Self { texel, fraction: knots.centre() };
+        // A fraction that has rounded up to 1 is on the next knot for the rule, and so must be for the taps.
+        if outside != Outside::Extend && self.fraction == R::of(1.0) {
+            self = Self { texel: self.texel + 1, fraction: zero };
+        }
         let (mut position, mut slope) = (self, 1);
         match outside {
             Outside::Extend => {}
@@ -222,6 +226,13 @@ mod tests {
         let at_centres =
             [(-0.25, 0.25, -1), (4.25, 3.75, -1), (7.75, 0.25, -1), (8.25, 0.25, 1), (-5.0, 3.0, 1)];
         check(Outside::Reflect, centre, &at_centres.map(|(from, to, slope)| (from, Some((to, slope)))));
+    }
+
+    #[test]
+    fn a_position_that_rounds_onto_the_edge_has_the_taps_of_the_edge() {
+        let position = Position::of_coordinate(-1e-9f32, Coordinates::Texels, 5, Knots::Edges);
+        let (position, _) = position.confined(Outside::Fill, Address::Repeat, 5, Knots::Edges).unwrap();
+        assert_eq!(position.nearest(Ties::Up), 0);
     }
 
     #[test]

@@ -9,6 +9,7 @@ mod op;
 pub(crate) mod operand;
 pub(crate) mod points;
 pub(crate) mod prefilter;
+mod relocate;
 pub(crate) mod resize;
 pub(crate) mod sampling;
 mod separable;

@@ -120,11 +120,11 @@ impl<'a> Operand<'a> {
 }
 
 impl<'a> Target<'a> {
-    /// The texels that an [`Op`](crate::backend::Op) writes, as a target for the calls of this crate.
+    /// Texels that a backend may write, as a target for the calls of this crate.
     ///
     /// # Safety
     ///
-    /// `texels` is an output of the operation that is running, or lies within one.
+    /// Nothing else is using `texels`, as holds for an output of the [`Op`](crate::backend::Op) that is running.
     #[doc(hidden)]
     pub unsafe fn of_output(texels: Source<'a>) -> Self {
         Self(texels)

@@ -109,8 +109,22 @@ pub struct Source<'a> {
 pub struct Target<'a>(pub(crate) Source<'a>);
 
 impl<'a> Source<'a> {
-    pub(crate) fn whole(resource: &'a dyn Resource) -> Self {
+    /// All of a resource.
+    #[doc(hidden)]
+    pub fn whole(resource: &'a dyn Resource) -> Self {
         Self { resource, window: Window::whole(resource.info()), frame: None }
+    }
+
+    /// The same window on another resource.
+    ///
+    /// # Safety
+    ///
+    /// The two have the same shape, element, size, levels and pitches.
+    #[doc(hidden)]
+    #[must_use]
+    pub unsafe fn on(mut self, twin: &'a dyn Resource) -> Self {
+        self.window.first_level = self.window.first_level - self.info().first_level + twin.info().first_level;
+        Self { resource: twin, ..self }
     }
 
     /// The resource.

@@ -1,6 +1,15 @@
 //! What the tests of the API share.
 
-use texelle::{AnyDevice, Encoding, Extent, Format};
+use std::fmt::Debug;
+
+use texelle::{AnyDevice, Encoding, Error, Extent, Format, Result};
+
+/// Asserts that a call was refused for its arguments, with these words.
+#[track_caller]
+pub fn refused(result: Result<impl Debug>, words: &str) {
+    let error = result.unwrap_err();
+    assert!(matches!(error, Error::InvalidArgument { .. }) && error.to_string().contains(words), "{error}");
+}
 
 /// Every device that can run the built-in operations. The CPU backend is always among them.
 pub fn devices() -> Vec<AnyDevice> {

@@ -10,11 +10,7 @@ use texelle::f16;
 use texelle::prelude::*;
 use texelle::{Error, Info, KernelType, Result, Shape, Source, VolumeDesc};
 
-#[track_caller]
-fn refused(result: Result<impl Debug>, words: &str) {
-    let error = result.unwrap_err();
-    assert!(matches!(error, Error::InvalidArgument { .. }) && error.to_string().contains(words), "{error}");
-}
+use crate::common::refused;
 
 #[test]
 fn bare_integer_literals_fit_only_a_format_of_i32s() -> Result<()> {

@@ -32,25 +32,37 @@ mod tests {
     use crate::subject::Subject;
     use crate::{Coverage, select};
 
-    /// With `TEXELLE_BLESS=1` it writes the file anew.
+    /// With `TEXELLE_BLESS=1` it writes the file anew. With `TEXELLE_CASES`, only cases with one of the prefixes
+    /// that it lists with commas run.
     #[test]
     fn the_file_holds_what_the_cpu_backend_makes_and_the_oracle_accepts() {
         let cpu = Subject::new(texelle_cpu::CpuDevice::new());
-        let mut lines = String::new();
+        let (prefixes, mut lines, mut faults) =
+            (std::env::var("TEXELLE_CASES").unwrap_or_default(), String::new(), Vec::new());
         for case in select("", Coverage::Pairs).unwrap() {
-            let outcome = case.run_against_oracle(&cpu);
-            assert!(outcome.unspecified <= outcome.checked, "most results are unspecified: {outcome:?}");
-            let digest = match outcome.status {
-                Status::Passed => outcome.digest.as_deref(),
-                Status::Skipped => COMMITTED.get(case.name()).copied(),
-                _ => panic!("{}: {}", case.name(), outcome.message),
-            };
-            lines.extend(digest.map(|digest| format!("{digest} {}\n", case.name())));
+            let (name, mut digest) =
+                (case.name(), COMMITTED.get(case.name()).map(|digest| digest.to_string()));
+            match prefixes
+                .split(',')
+                .any(|prefix| name.starts_with(prefix))
+                .then(|| case.run_against_oracle(&cpu))
+            {
+                None | Some(Outcome { status: Status::Skipped, .. }) => {}
+                Some(outcome) if outcome.status != Status::Passed => {
+                    faults.push(format!("{name}: {}", outcome.message))
+                }
+                Some(outcome) if outcome.unspecified > outcome.checked => {
+                    faults.push(format!("{name}: most results are unspecified"))
+                }
+                Some(outcome) => digest = outcome.digest,
+            }
+            lines.extend(digest.map(|digest| format!("{digest} {name}\n")));
         }
         if std::env::var("TEXELLE_BLESS").is_ok_and(|value| value == "1") {
             std::fs::write(concat!(env!("CARGO_MANIFEST_DIR"), "/digests.txt"), lines).unwrap();
-        } else {
+        } else if faults.is_empty() {
             itertools::assert_equal(FILE.lines(), lines.lines());
         }
+        assert!(faults.is_empty(), "{}", faults.join("\n\n"));
     }
 }

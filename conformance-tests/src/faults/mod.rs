@@ -1,8 +1,10 @@
 //! Proof that the suite can fail: faults of real texture APIs, planted in a good backend.
 
+mod arrays;
 mod rig;
 
 use std::cell::Cell;
+use std::sync::LazyLock;
 
 use texelle_core::backend::{
     Adjoint, Alpha, Fetch, Line, Lod, Mapping, Matrices, Method, Op, Places, Separable,
@@ -13,7 +15,7 @@ pub use rig::{Rig, plant};
 
 use crate::failure::Check;
 use crate::fixtures::{Grid, texture_desc};
-use crate::{Coverage, Outcome, Status, select};
+use crate::{Case, Coverage, Outcome, Status, select};
 use rig::{Asked, Fault};
 
 /// Each fault is a test, and names the cases of the default run among which one must catch it. No digest
@@ -27,9 +29,17 @@ macro_rules! faults {
     )*};
 }
 
+use faults;
+
+/// The default cases with a prefix. Choosing them all takes longer than most faults take to catch.
+fn cases(prefix: &str) -> impl Iterator<Item = &'static Case> {
+    static ALL: LazyLock<Vec<Case>> = LazyLock::new(|| select("", Coverage::Pairs).unwrap());
+    ALL.iter().filter(move |case| case.name().starts_with(prefix))
+}
+
 fn caught(prefix: &str, fault: Fault) -> Outcome {
-    let (device, cases) = (plant(fault), select(prefix, Coverage::Pairs).unwrap());
-    let mut outcomes = cases.iter().map(|case| case.run_against_oracle(&device));
+    let device = plant(fault);
+    let mut outcomes = cases(prefix).map(|case| case.run_against_oracle(&device));
     let failed = outcomes.find(|outcome| outcome.status == Status::Failed).expect("the fault went unseen");
     let by_accident =
         ["panicked", "cannot", "the device is lost"].iter().any(|start| failed.message.starts_with(start));
@@ -261,8 +271,7 @@ fn a_last_bit_escapes_the_oracle_but_not_the_digest() {
             }
         })
     });
-    let cases = select("sample/3d/", Coverage::Pairs).unwrap();
-    assert!(cases.iter().any(|case| case.run_on(&device).message.contains("their bits differ")));
+    assert!(cases("sample/3d/").any(|case| case.run_on(&device).message.contains("their bits differ")));
 }
 
 #[test]

@@ -16,16 +16,20 @@ pub type Fault = fn(&Rig, Op<'_>) -> Check;
 
 /// The CPU backend with a fault in it.
 pub fn plant(fault: Fault) -> Subject {
-    Subject::new(Rig {
-        good: Subject::new(texelle_cpu::CpuDevice::new()),
-        fault,
-        allocations: Arc::default(),
-    })
+    Subject::new(Rig::new(fault))
+}
+
+/// The same, on a device that says it has no doubles.
+pub fn plant_without_doubles(fault: Fault) -> Subject {
+    let mut rig = Rig::new(fault);
+    Arc::make_mut(&mut rig.info).doubles = false;
+    Subject::new(rig)
 }
 
 #[derive(Clone)]
 pub struct Rig {
     good: Subject,
+    info: Arc<DeviceInfo>,
     fault: Fault,
     allocations: Arc<Mutex<HashMap<u64, WeakAllocation>>>,
 }
@@ -45,7 +49,7 @@ impl Queue for Rig {
 // SAFETY: the CPU backend holds the memory and does the work.
 unsafe impl Backend for Rig {
     fn info(&self) -> &Arc<DeviceInfo> {
-        self.good.info()
+        &self.info
     }
 
     fn support(&self, shape: Shape, format: Format, usage: Usage) -> Support {
@@ -71,6 +75,11 @@ unsafe impl Backend for Rig {
 }
 
 impl Rig {
+    fn new(fault: Fault) -> Self {
+        let good = Subject::new(texelle_cpu::CpuDevice::new());
+        Self { info: good.info().clone(), good, fault, allocations: Arc::default() }
+    }
+
     /// The backend without the fault.
     pub fn good(&self) -> Subject {
         self.good.clone()

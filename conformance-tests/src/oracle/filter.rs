@@ -74,14 +74,17 @@ impl Oracle<'_> {
         let (image, dimensions) = (self.image, self.image.shape.dimensions());
         let level = &image.levels[site.level];
         index[2] += site.slice;
+        let weighted = |texel: Texel| {
+            if self.premultiplies { texel.premultiplied(image.format, self.blends()) } else { texel }
+        };
         if image.shape.is_cube() {
-            return Some(cube::tap(level, index));
+            return Some(weighted(cube::tap(level, index)));
         }
         for (axis, index) in index.iter_mut().enumerate().take(dimensions) {
             let padded = *index + i64::from(image.padding[axis]);
             *index = address(self.sampler.address[axis], padded, level.size[axis].into())?;
         }
-        Some(*level.get(index))
+        Some(weighted(*level.get(index)))
     }
 
     /// `None` if the position is too uncertain to say anything. A texture unit may stray from it by `doubt`.

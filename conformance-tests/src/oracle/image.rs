@@ -125,20 +125,16 @@ impl Image {
         }
     }
 
-    /// The same with every texel changed.
-    pub fn map(&self, change: impl Fn(Texel) -> Texel) -> Self {
-        let level =
-            |level: &Level| Level { texels: level.texels.iter().copied().map(&change).collect(), ..*level };
-        Self { levels: self.levels.iter().map(level).collect(), ..*self }
-    }
-
     /// The same texels as they are loaded into `float`s. Those that a decoder or a table gives stay `f32`s.
-    pub fn loaded_as(self, float: Float) -> Self {
+    pub fn loaded_as(mut self, float: Float) -> Self {
         if float == Float::Single || self.format.is_compressed() || self.format.encoding() == Encoding::Srgb {
             return self;
         }
         let share = if self.format.is_integer() { 0.0 } else { float.rounding() / ROUNDING };
-        self.map(|texel| Texel { slack: texel.slack.map(|slack| slack * share), ..texel })
+        for texel in self.levels.iter_mut().flat_map(|level| &mut level.texels) {
+            texel.slack = texel.slack.map(|slack| slack * share);
+        }
+        self
     }
 
     /// The texels that coordinates span along an axis of a level.

@@ -57,8 +57,8 @@ pub struct Oracle<'a> {
     pub(super) sampler: SamplerDesc,
     /// The type that positions are found in.
     pub(super) positions: Float,
-    /// The image with its colour times its alpha, if the sampler weights it so.
-    premultiplied: Option<Rc<Image>>,
+    /// Whether each tap's colour is multiplied by its alpha.
+    pub(super) premultiplies: bool,
     trace: Option<Rc<RefCell<Vec<String>>>>,
 }
 
@@ -73,9 +73,7 @@ impl<'a> Oracle<'a> {
             value if float == Float::Single => (value as f32).into(),
             value => value,
         });
-        let weighted = sampler.straight_alpha && !sampler.picks(image.levels.len() as u32);
-        let premultiplied = weighted.then(|| Rc::new(image.map(|texel| texel.premultiplied(format, float))));
-        Self { image, sampler, positions: float, premultiplied, trace: None }
+        Self { image, sampler, positions: float, premultiplies: false, trace: None }
     }
 
     /// For points, a field or matrices of a type that is wider than the blends'.
@@ -130,8 +128,8 @@ impl<'a> Oracle<'a> {
             Fetch::Gather(channel) => {
                 any_of(self.sites(probe, 0).iter().map(|site| self.gather(site, channel as usize)))
             }
-            _ if let Some(premultiplied) = &self.premultiplied => {
-                self.weighted_by_alpha(premultiplied, probe)
+            _ if self.sampler.straight_alpha && !self.sampler.picks(self.image.levels.len() as u32) => {
+                self.weighted_by_alpha(probe)
             }
             _ if probe.gradients.is_empty() => self.at_lod(probe, Interval::of(probe.lod), fetch.orders()),
             _ if self.image.shape.is_cube() => any_of(cube::faces(probe.at).map(|face| {
@@ -142,9 +140,10 @@ impl<'a> Oracle<'a> {
     }
 
     /// The blend of colour times alpha, over that of alpha. Where that is not above 0, the plain blend.
-    fn weighted_by_alpha(&self, premultiplied: &Image, probe: &Probe) -> Allowed {
-        let (format, plain) = (self.image.format, Self { premultiplied: None, ..self.clone() });
-        let mut weighted = Oracle { image: premultiplied, ..plain.clone() };
+    fn weighted_by_alpha(&self, probe: &Probe) -> Allowed {
+        let (format, mut plain) = (self.image.format, self.clone());
+        plain.sampler.straight_alpha = false;
+        let mut weighted = Self { premultiplies: true, ..plain.clone() };
         weighted.sampler.border = self.border().premultiplied(format, self.blends()).value;
         let [plain, weighted] = [plain, weighted].map(|oracle| oracle.fetch(probe, Fetch::Value));
         let (last, error) = (format.channels() - 1, 8.0 * self.blends().rounding());

@@ -98,6 +98,7 @@ fn quarter_turn(trial: &mut Trial, layout: Layout) -> Check {
 
     // Each row of a perspective map has its own w, and here every texel of the first lands on a centre.
     let tilted = Transform::projective_2d([[0.7, 0.0, 0.0], [0.0, 0.7, 0.0], [0.0, 0.2, 0.6]]).then(turn);
+    let tilted = Transform::projective_3d(tilted.rows());
     expect_warp(trial, (layout, &source), &LINEAR, &tilted, &image(Extent::d2(37, 1), &|x, _| value(36, x)))?;
 
     // With one odd side, a turn takes centres to corners.

@@ -1,5 +1,6 @@
 //! The oracle, held to programs that owe nothing to Texelle. They run with `cargo test -- --ignored`.
 
+mod arrays;
 mod gl;
 mod mesa;
 mod resizers;

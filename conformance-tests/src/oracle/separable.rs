@@ -311,21 +311,17 @@ impl Separable {
 
     /// For each output, the value with the most weight, or the lowest of those that tie.
     pub fn vote<T: Copy + Ord + std::hash::Hash>(&self, values: &[T], border: T) -> Vec<T> {
+        type Tap = (Option<usize>, f64);
         let [x, y, z] = &self.axes;
         let winner = |(c, b, a): (&Vec<_>, &Vec<_>, &Vec<_>)| {
-            let taps = itertools::iproduct!(a, b, c).map(
-                |(&(i, u), &(j, v), &(k, w)): (
-                    &(Option<usize>, f64),
-                    &(Option<usize>, f64),
-                    &(Option<usize>, f64),
-                )| {
+            let taps =
+                itertools::iproduct!(a, b, c).map(|(&(i, u), &(j, v), &(k, w)): (&Tap, &Tap, &Tap)| {
                     let value = i
                         .zip(j)
                         .zip(k)
                         .map_or(border, |((i, j), k)| values[i + x.columns * (j + y.columns * k)]);
                     (value, (u * v * w) as u64)
-                },
-            );
+                });
             let sums = taps.into_grouping_map().sum();
             sums.into_iter().min_by_key(|&(value, sum)| (std::cmp::Reverse(sum), value)).expect("a tap").0
         };

@@ -182,7 +182,8 @@ impl Spec {
 
     fn sampler(&self, rng: &mut Rng, numbers: &Numbers, round: u32) -> SamplerDesc {
         // Arrays are exact whatever is asked, but wide integers are then blended as well as the device can.
-        let by_default = !self.layout.is_texels() && scalar_class(self.scalar) != 1 && round % 3 == 0;
+        let by_default =
+            !self.layout.is_texels() && scalar_class(self.scalar) != 1 && round.is_multiple_of(3);
         let precision = match self.into {
             Stores::Double => Precision::Double,
             _ if by_default => Precision::Hardware,

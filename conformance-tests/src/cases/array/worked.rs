@@ -86,7 +86,7 @@ fn edges(trial: &mut Trial, layout: Layout) -> Check {
 
 /// A position that is a centre or an edge in real arithmetic lets in no NaN from beside it, and no other texel.
 fn quarter_turn(trial: &mut Trial, layout: Layout) -> Check {
-    let value = |x: u32, y: u32| if (x + y) % 2 == 0 { f64::NAN } else { f64::from(x + 100 * y) };
+    let value = |x: u32, y: u32| if (x + y).is_multiple_of(2) { f64::NAN } else { f64::from(x + 100 * y) };
     let image = |extent: Extent, value: &dyn Fn(u32, u32) -> f64| {
         let values = positions(extent.to_array()).map(|[x, y, _]| value(x, y)).collect_vec();
         Numbers::image(Scalar::F32, extent).holding(&values)

@@ -74,7 +74,7 @@ fn run(trial: &mut Trial, spec: Spec, round: u32) -> Check {
     let job = if spec.prefilters { Job::prefilter } else { Job::random }(rng, filter, spec.dimensions, round);
     let batch = if spec.layout.has_batch(spec.dimensions) { rng.pick(&[1, 2, 3]) } else { 1 };
     let channels = rng.pick(if spec.layout.is_texels() { &[1, 2, 3, 4] } else { &[1, 1, 3, 4, 6] });
-    let content = if job.prefilters() || round % 2 == 0 { Content::Finite } else { Content::Wild };
+    let content = if job.prefilters() || round.is_multiple_of(2) { Content::Finite } else { Content::Wild };
     let mut numbers = Numbers::zeros(spec.from, batch, channels, job.source()).random(rng, content);
     if filter == Filter::Label {
         // With few labels their weights add up, and tie.

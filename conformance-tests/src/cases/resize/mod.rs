@@ -96,8 +96,11 @@ impl Job {
                 rng.pick(&[near, near, far]) + if scale < 0 { divisor * i64::from(length) } else { 0 };
             Placement { length, outputs, scale, offset, divisor }
         });
-        let verb =
-            Verb::Resize { stretches: round < 2, antialias: round % 3 == 0, prefilter: !rng.one_in(5) };
+        let verb = Verb::Resize {
+            stretches: round < 2,
+            antialias: round.is_multiple_of(3),
+            prefilter: !rng.one_in(5),
+        };
         Self { sampler, dimensions, axes, verb }
     }
 
@@ -105,7 +108,7 @@ impl Job {
         let sampler = SamplerDesc::new(filter).exact().border(random_border(rng));
         let axes = from_fn(|axis| random_length(rng, dimensions, axis))
             .map(|length| Placement::stretch(length, length));
-        let verb = Verb::Prefilter { axes: from_fn(|_| round % 2 == 0 || !rng.one_in(3)) };
+        let verb = Verb::Prefilter { axes: from_fn(|_| round.is_multiple_of(2) || !rng.one_in(3)) };
         Self { sampler: vary_edges(rng, sampler, 6), dimensions, axes, verb }
     }
 

@@ -155,10 +155,12 @@ pub fn groups_of(mut mask: Mask) -> impl Iterator<Item = usize> {
 pub fn paint<T: Copy>(mask: Mask, value: T, lanes: &mut Lanes<T>) {
     #[inline(always)]
     fn inline<T: Copy>(mask: Mask, value: T, lanes: &mut Lanes<T>) {
+        // Were it seen to keep what is there, it would become a masked store, which some CPUs do very slowly.
+        let before = *std::hint::black_box(&*lanes);
         for (half, lanes) in lanes.as_chunks_mut::<32>().0.iter_mut().enumerate() {
             let bits = (mask >> (32 * half)) as u32;
-            for (lane, old) in lanes.iter_mut().enumerate() {
-                *old = if bits & 1 << lane != 0 { value } else { *old };
+            for (lane, new) in lanes.iter_mut().enumerate() {
+                *new = if bits & 1 << lane != 0 { value } else { before[32 * half + lane] };
             }
         }
     }

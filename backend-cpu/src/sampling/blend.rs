@@ -134,8 +134,11 @@ impl<R: Float> Worker<'_, R> {
         values.fill([-R::ZERO; LANES]);
         for probe in 0..footprints.most_probes {
             // A lane that has had all its probes adds −0, which changes nothing.
-            let mut blends = [[-R::ZERO; LANES]; 4];
-            let sums = if probe == 0 { &mut *values } else { &mut blends[..values.len()] };
+            let mut blends = None;
+            if probe > 0 {
+                blends = Some([[-R::ZERO; LANES]; 4]);
+            }
+            let sums = blends.as_mut().map_or(&mut *values, |blends| &mut blends[..terms.channels.len()]);
             self.for_positions(footprints, probe, &mut |worker, positions| {
                 let lanes = !positions.border;
                 #[cfg(target_arch = "x86_64")]
@@ -150,7 +153,7 @@ impl<R: Float> Worker<'_, R> {
                 let weights = footprints.level_weights(worker.level, lanes);
                 sums.iter_mut().zip(&level).for_each(|(sums, level)| add_weighted(&weights, level, sums));
             });
-            for (values, blends) in values.iter_mut().zip(&blends).filter(|_| probe > 0) {
+            for (values, blends) in values.iter_mut().zip(blends.iter().flatten()) {
                 add_weighted(&[R::ONE; LANES], blends, values);
             }
         }

@@ -6,13 +6,14 @@ use texelle_core::{Coordinates, Filter, LevelFilter, SamplerDesc};
 
 use super::Image;
 use super::cube::Hit;
-use crate::lanes::{Float, LANES, Lanes, Mask, mask_where, paint};
+use crate::elements::scale;
+use crate::lanes::{Float, LANES, Lanes, Mask, lanes_of, mask_where, paint};
 use crate::memory::MAX_LEVELS;
 use crate::positions::Positions;
 use crate::simd::vectorized;
 
 /// The samples that a LOD or some gradients call for.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Footprint {
     /// 0 for the magnification filter, and 1 for the minification filter.
     pub filter: usize,
@@ -111,6 +112,8 @@ pub struct Footprints {
     levels: Lanes<u32>,
     fractions: Lanes<f32>,
     along: [Lanes<f32>; 3],
+    /// The footprint that all lanes have, if they were given one.
+    shared: Option<Footprint>,
     /// The lanes that need each level, with each of the two filters.
     users: [[Mask; 2]; MAX_LEVELS + 1],
 }
@@ -119,11 +122,25 @@ impl Footprints {
     pub(super) fn new() -> Self {
         let (coordinates, fractions, along) = ([[0.0; _]; 3], [0.0; _], [[0.0; _]; 3]);
         let (layers, levels, probes, users) = ([0; _], [0; _], [1; _], [[0; 2]; _]);
-        Self { coordinates, layers, border: 0, probes, most_probes: 1, levels, fractions, along, users }
+        Self {
+            coordinates,
+            layers,
+            border: 0,
+            probes,
+            most_probes: 1,
+            levels,
+            fractions,
+            along,
+            shared: None,
+            users,
+        }
     }
 
     /// Gives every lane the same footprint.
     pub fn set_all(&mut self, footprint: &Footprint) {
+        if self.shared.replace(*footprint) == Some(*footprint) {
+            return;
+        }
         (self.users, self.most_probes) = ([[0; 2]; _], 1);
         (self.levels, self.fractions) = ([footprint.level as u32; _], [footprint.fraction; _]);
         (self.probes, self.along) = ([footprint.probes as i32; _], footprint.along.map(|along| [along; _]));
@@ -133,8 +150,8 @@ impl Footprints {
     /// Gives each lane that is not the border the footprint for its number and its coordinates.
     #[inline(always)]
     pub fn set_each(&mut self, footprint: impl Fn(usize, [f32; 3]) -> Footprint) {
-        (self.users, self.most_probes) = ([[0; 2]; _], 1);
-        for lane in crate::lanes::lanes_of(!self.border) {
+        (self.users, self.most_probes, self.shared) = ([[0; 2]; _], 1, None);
+        for lane in lanes_of(!self.border) {
             let footprint = footprint(
                 lane,
                 [self.coordinates[0][lane], self.coordinates[1][lane], self.coordinates[2][lane]],
@@ -226,8 +243,7 @@ impl Footprints {
             let (size, one_tap) = (axes[0].length as f32, filter.taps() == 1);
             vectorized!(meet_cube, &mut texels, &mut positions.layers, size, one_tap);
         } else {
-            (0..axes.len())
-                .for_each(|axis| crate::elements::scale(&mut texels[axis], image.level_scale(level, axis)));
+            (0..axes.len()).for_each(|axis| scale(&mut texels[axis], image.level_scale(level, axis)));
         }
         for (positions, texels) in positions.axes.iter_mut().zip(&texels).take(axes.len()) {
             positions.set_coordinates(texels, Coordinates::Texels, 0, knots);

@@ -12,11 +12,14 @@ use crate::patch::Patch;
 use crate::positions::Positions;
 use crate::taps::{Linear, Pairs, Weights};
 
+/// A level, and which of the two filters.
+type Aim = (usize, usize);
+
 /// It takes the patches that it can, and leaves the others to the way that suits all.
 pub struct Shortcut<'a, R> {
     image: &'a Image<'a>,
-    /// For the latest level and filter.
-    linear: [Option<((usize, usize), Option<Linear<'a, R>>)>; 2],
+    /// For the latest even and odd level: that level and the filter, and the way if there is one.
+    linear: [Option<(Aim, Option<Linear<'a, R>>)>; 2],
     weights: &'a [Weights<R>; 2],
     pairs: Pairs,
     /// A whole texel of the target, if it has the source's format.
@@ -35,7 +38,7 @@ impl<'a, R: Float> Shortcut<'a, R> {
 
     /// Finds the taps in a level with one of the filters, if it can.
     #[inline]
-    fn find(&mut self, (level, filter): (usize, usize), positions: &mut Positions<R>) -> bool {
+    fn find(&mut self, (level, filter): Aim, positions: &mut Positions<R>) -> bool {
         // Blending levels goes to and fro between two neighbours.
         let (image, held) = (self.image, &mut self.linear[level % 2]);
         if held.as_ref().is_none_or(|(of, _)| *of != (level, filter)) {
@@ -67,12 +70,7 @@ impl<'a, R: Float> Shortcut<'a, R> {
     }
 
     /// Sets the values of all channels in one of several levels, if it can.
-    pub fn blend(
-        &mut self,
-        aim: (usize, usize),
-        positions: &mut Positions<f32>,
-        values: &mut Values<R>,
-    ) -> bool {
+    pub fn blend(&mut self, aim: Aim, positions: &mut Positions<f32>, values: &mut Values<R>) -> bool {
         let Some(positions) = (positions as &mut dyn Any).downcast_mut() else { return false };
         self.image.channels() <= 4
             && self.find(aim, positions)

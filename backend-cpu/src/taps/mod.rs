@@ -5,6 +5,7 @@ mod avx2;
 mod offsets;
 
 use std::array;
+use std::hint::black_box;
 
 use arrayvec::ArrayVec;
 use texelle_core::backend::Frame;
@@ -291,9 +292,11 @@ impl<R: Float> AxisTaps<R> {
 pub fn add_weighted<R: Float>(weights: &Lanes<R>, terms: &Lanes<R>, sums: &mut Lanes<R>) {
     #[inline(always)]
     fn inline<R: Float>(weights: &Lanes<R>, terms: &Lanes<R>, sums: &mut Lanes<R>) {
-        for ((sum, &weight), &term) in sums.iter_mut().zip(weights).zip(terms) {
-            let with_term = weight.mul_add(term, *sum);
-            *sum = if weight == R::ZERO { *sum } else { with_term };
+        // Were it seen to keep what is there, it would become a masked store, which some CPUs do very slowly.
+        let before = *black_box(&*sums);
+        for lane in 0..LANES {
+            let with_term = weights[lane].mul_add(terms[lane], before[lane]);
+            sums[lane] = if weights[lane] == R::ZERO { before[lane] } else { with_term };
         }
     }
     vectorized!(inline::<R>, weights, terms, sums);

@@ -111,6 +111,7 @@ fn pass<'a, P: Float, R: Float>(
 }
 
 /// What says where each texel of the target was sampled.
+#[expect(clippy::large_enum_variant, reason = "there is one for each call, on its stack")]
 enum Route<'a> {
     Points(Points<'a>),
     Warp(Warp<'a>),

@@ -90,7 +90,10 @@ fn run_piece<R: Float>(
         let tile = Tile { plan, from, bands };
         match plan.method {
             Method::Blend | Method::Sum => blend::blend::<R>(tile, to),
-            Method::Move | Method::Vote => Ok(pick::pick::<R>(tile, to)),
+            Method::Move | Method::Vote => {
+                pick::pick::<R>(tile, to);
+                Ok(())
+            }
         }
     })
 }

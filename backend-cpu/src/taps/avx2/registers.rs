@@ -230,8 +230,8 @@ pub fn decode<R: Float, const KIND: u8, const C: usize>(
                 let [low, high]: [__m128i; 2] = cast(unsigned);
                 Eight::of_floats(_mm256_cvtph_ps(_mm_packus_epi32(low, high)))
             }
-            // SAFETY: a code of eight bits is within the table.
             SRGB if channel < 3 => {
+                // SAFETY: a code of eight bits is within the table.
                 Eight::of_floats(unsafe { _mm256_i32gather_ps::<4>(srgb_values().as_ptr(), unsigned) })
             }
             _ => Eight::of_integers(unsigned),

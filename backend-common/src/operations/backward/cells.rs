@@ -101,10 +101,10 @@ impl<'a, D: Driver> Operations<'a, D> {
     /// Scratch memory whose first so many bytes are zero.
     pub(crate) fn zeroed_scratch(&self, bytes: u64) -> Result<Scratch<'a, D>> {
         let scratch = self.gpu.scratch(bytes)?;
-        // SAFETY: the buffer has so many bytes.
         let zero = || {
-            self.gpu.submit(&[], &[&scratch], |driver, queue| unsafe {
-                driver.zero(queue, scratch.buffer(), bytes)
+            self.gpu.submit(&[], &[&scratch], |driver, queue| {
+                // SAFETY: the buffer has so many bytes.
+                unsafe { driver.zero(queue, scratch.buffer(), bytes) }
             })
         };
         self.when_running(zero).map(|()| scratch)

@@ -16,7 +16,7 @@ impl<D: Driver> Operations<'_, D> {
         floats: Operand<'_>,
         work: &dyn Fn(LocatedArray<'_, D>) -> Result<()>,
     ) -> Result<()> {
-        self.with_array(floats, &|array, staged| {
+        self.with_array(floats, |array, staged| {
             staged.map_or(Ok(()), |texels| self.copy_from_texels(texels, array))?;
             work(array)
         })
@@ -31,7 +31,7 @@ impl<D: Driver> Operations<'_, D> {
         accumulate: bool,
         work: &dyn Fn(&Gradient<'_, D>) -> Result<()>,
     ) -> Result<()> {
-        self.with_array(gradient, &|given, staged| {
+        self.with_array(gradient, |given, staged| {
             staged.filter(|_| accumulate).map_or(Ok(()), |texels| self.copy_from_texels(texels, given))?;
             let (mut array, [width, height, slices]) = (given, given.axes.extent.to_array());
             if depth.is_some_and(|depth| depth != slices) {
@@ -48,7 +48,7 @@ impl<D: Driver> Operations<'_, D> {
     fn with_array(
         &self,
         floats: Operand<'_>,
-        work: &dyn Fn(LocatedArray<'_, D>, Option<Source<'_>>) -> Result<()>,
+        work: impl FnOnce(LocatedArray<'_, D>, Option<Source<'_>>) -> Result<()>,
     ) -> Result<()> {
         let (scalar, texels) = match floats {
             Operand::Array(array) => return work(self.gpu.locate_array(&array)?, None),

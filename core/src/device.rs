@@ -286,7 +286,7 @@ pub unsafe trait Device: Clone + Debug + Send + Sync + 'static {
         to: impl Into<Output<'a>>,
     ) -> Result<()> {
         let (mut from, desc, mut to) = (Input(from.into().0.first_level()), sampler.desc(), to.into());
-        let mut transform = *transform;
+        let (mut transform, of_texels) = (*transform, matches!(from.0, Operand::Texels(_)));
         let (mut smaller, spline);
         let step = Resize::before_warp(from.0.extent(), &transform, to.0.shape().dimensions())?;
         if let Some((extent, rest)) = step.filter(|_| !desc.mag_filter.picks() && !from.0.shape().is_cube()) {
@@ -297,6 +297,13 @@ pub unsafe trait Device: Clone + Debug + Send + Sync + 'static {
         if desc.mag_filter.needs_prefilter() && from.0.frame().is_none_or(|frame| frame.fitted.is_none()) {
             spline = spline_in_array(self, from, desc)?;
             from = (&spline).into();
+        }
+        // An array takes the first channels of texels, and so it does of what stands in for them.
+        if let (Operand::Array(array), Operand::Array(target)) = (&mut from.0, &to.0)
+            && of_texels
+            && !desc.straight_alpha
+        {
+            array.axes.channels = array.axes.channels.min(target.axes.channels);
         }
         self.warp(from, desc, &transform, to.reborrow())
     }

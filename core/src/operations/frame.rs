@@ -137,6 +137,9 @@ impl Frame {
             self.extent,
             "does not suit a {shape} source"
         );
+        if source.is_empty() {
+            return Ok(());
+        }
         self.extent.check(operation)?;
         Extent::new(self.padded(), 3).check(operation)?;
         let most = |axis| if axis < dimensions { PREFILTER_PADDING } else { 0 };

@@ -359,7 +359,7 @@ pub(super) fn check_matrix_layout(
     require!(
         (width == columns || layered)
             && (rows..=rows + 1).contains(&height)
-            && depth * array.axes.channels == 1,
+            && [depth, array.axes.channels] == [1; 2],
         operation,
         "matrix layout",
         format_args!("({})", array.axes),

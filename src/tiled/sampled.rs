@@ -131,10 +131,9 @@ impl Job<'_> {
         let (axes, dimensions) = (self.output.extent.dimensions(), self.source.desc.extent.dimensions());
         let anisotropy = if axes > 1 { self.sampler.anisotropy } else { 1 };
         let (mut lengths, mut along) = ([[0.0; 3]; 2], [0f32; 3]);
-        for axis in 0..axes {
+        for (axis, of_w) in matrix.rows[3].into_iter().enumerate().take(axes) {
             let gradient: [_; 3] = array::from_fn(|r| {
-                let towards =
-                    Bounds::of([positions.0[r].0, positions.0[r].1].map(|p| -p * matrix.rows[3][axis]));
+                let towards = Bounds::of([positions.0[r].0, positions.0[r].1].map(|p| -p * of_w));
                 towards.rounded().plus(Bounds::at(matrix.rows[r][axis]).rounded()).over(w).abs()
             });
             lengths[0][axis] = exact::length2(gradient.map(|g| g.0 as f32), dimensions);

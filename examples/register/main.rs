@@ -16,7 +16,7 @@ use texelle::files::HostTexture;
 use texelle::prelude::*;
 use texelle::{AnyDevice, AnyMipChain, AnyTexture, Axes, Coordinates, Map, Operation, Scalar};
 
-use crate::minimise::minimise;
+use crate::minimise::Search;
 
 /// Recovers a known affine transform between two scans.
 #[derive(Parser)]
@@ -76,13 +76,13 @@ fn pyramid(device: &AnyDevice, scan: &AnyTexture) -> Result<AnyMipChain> {
 fn register(device: &AnyDevice, fixed: &AnyMipChain, moving: &AnyMipChain) -> Result<Transform> {
     let cubic = SamplerDesc::new(Filter::CatmullRom).address(Address::ClampToBorder).exact();
     let transform = |matrix: &[f64; 12]| Transform::affine_3d(from_fn(|i| from_fn(|j| matrix[4 * i + j])));
-    let mut matrix = from_fn(|i| f64::from(i / 4 == i % 4));
+    let mut search = Search::starting_at(from_fn(|i| f64::from(i / 4 == i % 4)));
     let mut gradient = device.array(Scalar::F32, Axes::planar(1, 1, Extent::d2(4, 3)))?;
     for level in (0..fixed.levels()).rev() {
         let (wanted, moving) = (fixed.level(level)?.to_vec::<f32>()?, moving.level(level)?);
         let mut image = device.volume(moving.extent(), Format::R32Float)?;
         let energy: f64 = wanted.iter().map(|&value| f64::from(value * value)).sum();
-        matrix = minimise(matrix, 0.0002 / f64::from(moving.extent().width()), |matrix| {
+        search.minimise(0.001 / f64::from(moving.extent().width()), |matrix| {
             // From −1 to 1, a matrix means the same on every level.
             let map = Map::from(&transform(matrix)).coordinates(Coordinates::Signed);
             device.warp(&moving, &cubic, map, &mut image)?;
@@ -100,7 +100,7 @@ fn register(device: &AnyDevice, fixed: &AnyMipChain, moving: &AnyMipChain) -> Re
     }
     let radius = f64::from(fixed.extent().width()) / 2.0;
     let to_texels = Transform::translation([1.0; 3]).then(Transform::scale([radius; 3]));
-    Ok(to_texels.inverse()?.then(transform(&matrix)).then(to_texels))
+    Ok(to_texels.inverse()?.then(transform(&search.x)).then(to_texels))
 }
 
 /// The middle slice across y of `fixed` in orange, under that of each other scan in blue. Where they agree, it is grey.

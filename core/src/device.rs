@@ -18,8 +18,8 @@ use crate::*;
 ///
 /// Calls take effect in order. Unless a method says that it blocks, it returns before a GPU has finished the
 /// work; the first use of an operation may also wait for a compiler. A resource that is used from two queues
-/// is ordered between them. Anything may be dropped at any time: dropping the last handle to a resource
-/// blocks until the work that uses it is done.
+/// is ordered between them. Anything may be dropped at any time: a resource's memory lasts until the work that
+/// uses it is done. The drop waits for that only if the memory was adopted or imported, or its raw handle was taken.
 ///
 /// # Errors
 ///
@@ -147,7 +147,7 @@ pub unsafe trait Device: Clone + Debug + Send + Sync + 'static {
     }
 
     /// Gives a volume new storage of another extent, with the pitches that suit the device. The common part
-    /// is kept, and the rest is zero. It blocks until the old storage is no longer in use.
+    /// is kept, and the rest is zero.
     ///
     /// It fails as [`volume`](Self::volume) does, and the volume is then as it was.
     fn resize_volume(&self, volume: &mut Self::Volume, extent: Extent) -> Result<()> {

@@ -118,7 +118,8 @@ impl<'a> TiledWarp<'a> {
 
     /// Sets the most bytes of the device's memory to use. The default is half of what is free, or 1 GiB
     /// if the device does not tell. Tiles take 256 MiB at most, and about as much pinned host memory as
-    /// device memory.
+    /// device memory. A resize also takes scratch memory between its passes, up to about 80 MiB for each of the two
+    /// tiles in flight.
     ///
     /// No budget is too small. But a job that goes to the CPU backend holds a whole spline, resized source or
     /// decompressed source in the host's memory, if it has one.

@@ -253,7 +253,7 @@ impl<'a> ArrayViewMut<'a> {
         array.axes.check_distinct().map(|()| Self(array))
     }
 
-    /// As [`ArrayView::new`]. It also fails if the strides let two elements share memory, as do the others here.
+    /// As [`ArrayView::new`]. Every constructor of this type also fails if the strides let two elements share memory.
     pub fn new(volume: &'a mut impl PitchedVolume, scalar: Scalar, axes: Axes) -> Result<Self> {
         Self::distinct(Strided::in_volume(*Target::from(volume), scalar, axes)?)
     }

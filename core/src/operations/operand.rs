@@ -104,7 +104,8 @@ impl<'a> Operand<'a> {
         matches!(self, Self::Array(array) if array.axes.count() == 0)
     }
 
-    /// It as an array, which the elements of a volume are taken as `scalar`s for. It fails for a texture.
+    /// The array, or a volume's elements as an array of `scalar`s. It is not for textures, and fails if the volume's
+    /// pitches are not multiples of that type's size.
     pub fn as_array(&self, scalar: Scalar) -> Result<Strided<'a>> {
         match *self {
             Self::Texels(source) => Strided::of_window(source, scalar, false),

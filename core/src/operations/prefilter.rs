@@ -35,7 +35,7 @@ impl Default for Prefilter {
 }
 
 impl Prefilter {
-    /// All of them, filtered along every axis.
+    /// All the coefficients, filtered along every axis.
     pub const fn new() -> Self {
         Self { axes: [true; 3], origin: None }
     }

@@ -36,7 +36,7 @@ impl Default for Resize {
 }
 
 impl Resize {
-    /// Stretches the source over the output, antialiases, and prefilters for a B-spline.
+    /// The default: stretches the source over the output, antialiases, and prefilters for a B-spline.
     pub const fn new() -> Self {
         Self { scale: None, offset: [0.0; 3], antialias: true, prefilter: true, tile: None }
     }
@@ -176,7 +176,7 @@ impl Resize {
     }
 }
 
-/// What a target of `size` reads in either type that may blend.
+/// What a target of `size` reads, whether it is blended in `f32` or in `f64`, whose prefilter reaches further.
 pub(super) fn reads(draft: &Draft, size: [u32; 3]) -> [Reach; 3] {
     array::from_fn(|axis| {
         draft.lines[axis].in_doubles(true).reach(draft.origin[axis]..draft.origin[axis] + size[axis])

@@ -27,8 +27,8 @@ pub struct Band {
     pub reach: Reach,
     /// The rows before and after these have no taps: their output is the border, whatever the other axes do.
     pub inside: Range<u32>,
-    /// Rows that are the first of them again, each one texel further on. It is stored once, so that a prefilter or a
-    /// shift takes little memory however long its axis is.
+    /// Rows that all have the same weights, each one texel further on. Only the first is stored, so that a prefilter or
+    /// a shift takes little memory however long its axis is.
     pub steady: Range<u32>,
     columns: u32,
     has_border: bool,

@@ -9,7 +9,7 @@ use crate::{Address, Filter, Outside, SamplerDesc, Ties};
 
 pub(super) const ONE: Fixed = 1 << 64;
 
-/// A distance within this of a knot of a widened filter is on it, since a rounded scale made it.
+/// A distance this near to a knot of a widened filter is put on it: only the rounding of the scale moved it off.
 const HAIR: f64 = 1.0 / (1u64 << 36) as f64;
 
 /// The matrix of one axis of a separable operation. Two that are equal have the same weights.

@@ -81,21 +81,39 @@ TX_FN REAL4 tx_sum_$(SOURCE, tx_level level, tx_part part, const tx_taps_$* taps
 }
 
 #if QUICK
-// The same with no gain, and with all loads in flight together.
+// Where the quick sum loads a tap from. It needs no address mode where the image's sampler clamps at no cost.
+TX_FN int3 tx_quick_texel_$(const tx_taps_$* taps, int i, int j, int k) {
+    if (!LOADS_CLAMP) return tx_texel_of_$(taps, i, j, k);
+    return make_int3(taps->on[0].first + i, DIMENSIONS > 1 ? taps->on[1 % DIMENSIONS].first + j : 0,
+                     DIMENSIONS > 2 ? taps->on[2 % DIMENSIONS].first + k : 0);
+}
+
+// The same sum with no gain, and with all loads in flight together.
+//
+// A hopeful pass does not skip weights of zero, as a branch on each would hold the loads apart. That is wrong
+// only if it lets in a tap that is not finite, or changes the sign of a zero. Either way it gives no finite
+// number.
 TX_FN REAL4 tx_quick_sum_$(SOURCE, tx_level level, tx_part part, const tx_taps_$* taps, tx_pass pass) {
     const int count = tx_tap_count(taps->filter);
-    const REAL4 border = tx_border_tap_$(s, part, pass), nothing = IN_REAL(tx_all)(-0.0f);
+    const bool hopeful = pass.hopeful && !tx_is_derivative(taps->orders);
+    // Taps beyond a border of zeros can lose their weights instead of their values.
+    const bool weightless = hopeful && ZERO_BORDER;
+    // Where no sum is fragile, none is -0.
+    const REAL4 border = tx_border_tap_$(s, part, pass),
+                nothing = IN_REAL(tx_all)(hopeful && !FRAGILE ? 0.0f : -0.0f);
 #if DENORMAL_TAPS
 #define TAP_OF(code) tx_as_floats(code)
 #else
 #define TAP_OF(code) IN_REAL(tx_code_to_tap)(tx_srgb, FORMAT, code)
 #endif
-    // Denormal taps are finite and never -0, so a weight of zero needs no skipping.
-#define BLEND(axis, i, tap, sum)                                                           \
-    (DENORMAL_TAPS && TAPS < 3                                                             \
-         ? fma(IN_REAL(tx_all)(WEIGHT(axis, i) * tx_denormal_scale(true, axis)), tap, sum) \
-         : tx_blend(WEIGHT(axis, i) * tx_denormal_scale(DENORMAL_TAPS, axis), tap, sum))
+#define SCALED(axis, i)                                    \
+    (weightless && taps->on[(axis) % DIMENSIONS].beyond[i] \
+         ? 0                                               \
+         : WEIGHT(axis, i) * tx_denormal_scale(DENORMAL_TAPS, axis))
+#define BLEND(axis, i, tap, sum) \
+    (hopeful ? fma(IN_REAL(tx_all)(SCALED(axis, i)), tap, sum) : tx_blend(SCALED(axis, i), tap, sum))
     REAL4 box = nothing;
+    uint4 seen = make_uint4(0, 0, 0, 0);
     UNROLL_SLICES
     for (int k = 0; k < TAPS_ON(2, TAPS); ++k) {
         if (k >= count) break;
@@ -117,25 +135,29 @@ TX_FN REAL4 tx_quick_sum_$(SOURCE, tx_level level, tx_part part, const tx_taps_$
             TX_UNROLL
             for (int i = 0; i < TAPS; ++i) {
                 if (i >= count) break;
+                const int3 p = tx_quick_texel_$(taps, i, j, k);
 #if GATHERS
                 const uint loaded = tx_component(squares[j / 2][i / 2], j % 2 * 2 + i % 2);
-                const REAL4 tap = TAP_OF(tx_loaded_code_$(source, make_uint4(loaded, 0, 0, 0)));
+                REAL4 tap = TAP_OF(tx_loaded_code_$(source, make_uint4(loaded, 0, 0, 0)));
 #elif DENORMAL_TAPS
-                const REAL4 tap =
-                    TAP_OF(tx_code_$(source, level, tx_in_part_$(part, tx_texel_of_$(taps, i, j, k))));
+                REAL4 tap = TAP_OF(tx_code_$(source, level, tx_in_part_$(part, p)));
 #else
-                const REAL4 tap = tx_tap_$(source, level, part, tx_texel_of_$(taps, i, j, k), (REAL)1);
+                REAL4 tap = tx_tap_$(source, level, part, p, (REAL)1);
 #endif
-                line =
-                    BLEND(0, i, tx_is_beyond_$(taps, i, j, k) ? border : tx_by_alpha_$(s, tap, pass), line);
+                tap = !weightless && tx_is_beyond_$(taps, i, j, k) ? border : tx_by_alpha_$(s, tap, pass);
+                seen |= tx_summary(tap);
+                line = BLEND(0, i, tap, line);
             }
             plane = DIMENSIONS > 1 ? BLEND(1, j, line, plane) : line;
         }
         box = DIMENSIONS > 2 ? BLEND(2, k, plane, box) : plane;
     }
 #undef BLEND
+#undef SCALED
 #undef TAP_OF
-    return box;
+    // Only a product below zero can make a -0.
+    const bool negative_weights = ALONE || taps->filter.kind == TX_KEYS;
+    return hopeful && FRAGILE ? tx_unless_zero(box, seen & (negative_weights ? ~0u : 1u << 31)) : box;
 }
 #endif
 
@@ -212,16 +234,21 @@ TX_FN REAL4 tx_blend_taps_$(SOURCE, tx_level level, tx_part part, const tx_taps_
     return taps->is_border ? border : sum;
 }
 
-// A sample is done in one pass, unless that overflows or meets nothing but transparency. So the first is
-// quick, and `tx_settle_$` says whether it will do. If not, or if there is no quick pass, the sample starts
-// again:
+// A sample is done in one pass, unless that is not finite or meets nothing but transparency. So the first is
+// quick and hopeful, and `tx_settle_$` says whether it will do. If not, or if there is no quick pass, the
+// sample starts again:
 //
 //     tx_passes_$ passes = tx_first_pass_$(s);
 //     TX_ROLLED
-//     while (!tx_end_pass_$(s, &passes, SAMPLE(passes.next), may_overflow)) {}
+//     while (!tx_end_pass_$(s, &passes, SAMPLE(passes.next), may_fail)) {}
 
 TX_FN tx_pass tx_quick_pass_$(const tx_state* s) {
-    const tx_pass pass = {true, true, 1.0f};
+    const tx_pass pass = {true, false, true, 1.0f};
+    return pass;
+}
+
+TX_FN tx_pass tx_hopeful_pass_$(const tx_state* s) {
+    const tx_pass pass = {true, true, true, 1.0f};
     return pass;
 }
 
@@ -235,8 +262,8 @@ TX_FN bool tx_straighten_$(const tx_state* s, REAL4* v) {
     return true;
 }
 
-TX_FN bool tx_settle_$(const tx_state* s, REAL4* value, bool may_overflow) {
-    if (OVERFLOWS && may_overflow && !tx_is_finite(*value, CHANNELS)) return false;
+TX_FN bool tx_settle_$(const tx_state* s, REAL4* value, bool may_fail) {
+    if (FRAGILE && may_fail && !tx_is_finite(*value, CHANNELS)) return false;
     return !STRAIGHT_ALPHA || tx_straighten_$(s, value);
 }
 
@@ -246,13 +273,13 @@ typedef struct {
 } tx_passes_$;
 
 TX_FN tx_passes_$ tx_first_pass_$(const tx_state* s) {
-    const tx_passes_$ passes = {{false, true, 1.0f}, IN_REAL(tx_all)(0)};
+    const tx_passes_$ passes = {{false, false, true, 1.0f}, IN_REAL(tx_all)(0)};
     return passes;
 }
 
 // Takes the result of a pass, and says whether `value` is now the sample.
-TX_FN bool tx_end_pass_$(const tx_state* s, tx_passes_$* passes, REAL4 result, bool may_overflow) {
-    if (OVERFLOWS && may_overflow) {
+TX_FN bool tx_end_pass_$(const tx_state* s, tx_passes_$* passes, REAL4 result, bool may_fail) {
+    if (FRAGILE && may_fail) {
         const bool again = passes->next.gain == 1.0f && !tx_is_finite(result, CHANNELS);
         if (passes->next.gain != 1.0f) result = tx_after_overflow(passes->value, result);
         passes->next.gain = again ? TX_HEADROOM : 1.0f;
@@ -270,8 +297,8 @@ TX_FN bool tx_end_pass_$(const tx_state* s, tx_passes_$* passes, REAL4 result, b
 // The sample of some taps in level 0: by the quick pass alone, which may not settle it, and in any case.
 TX_FN bool tx_try_taps_$(SOURCE, tx_part part, const tx_taps_$* taps, REAL4* value) {
     if (!QUICK || (STRAIGHT_ALPHA && taps->is_border)) return false;
-    *value = tx_blend_taps_$(source, tx_level_$(s, 0), part, taps, tx_quick_pass_$(s));
-    return tx_settle_$(s, value, true);
+    *value = tx_blend_taps_$(source, tx_level_$(s, 0), part, taps, tx_hopeful_pass_$(s));
+    return tx_settle_$(s, value, true) | taps->is_border;
 }
 
 TX_FN REAL4 tx_sample_taps_$(SOURCE, tx_part part, const tx_taps_$* taps) {

@@ -32,21 +32,27 @@ TX_FN float3 tx_locate_$(const tx_state* s, tx_level level, float4 p, int* slice
 #endif
 }
 
-// The taps of a point in a level; `slice` becomes its layer or face.
-TX_FN void tx_taps_of_point_$(const tx_state* s, tx_level level, float4 p, tx_filter filter, int3 orders,
-                              int* slice, tx_taps_$* taps) {
+// The positions of a point in a level, for a filter; `slice` becomes its layer or face.
+TX_FN POSITIONS tx_positions_in_$(const tx_state* s, tx_level level, float4 p, tx_filter filter, int* slice) {
     float3 x = tx_locate_$(s, level, p, slice);
     if (CUBE && filter.kind == TX_NEAREST) x = fmin(x, (float)level.size.x - 0.5f);
-    const float3 scale = tx_scale_$(s, level);
     POSITIONS at;
     TX_UNROLL
     for (int axis = 0; axis < DIMENSIONS; ++axis) {
-        const COORDINATE length = s->normalized ? (COORDINATE)s->extent[axis] : 1;
-        const COORDINATE texels =
-            sizeof(COORDINATE) == 8 ? tx_component(p, axis) * length : tx_component(x, axis);
-        at.on[axis] = tx_position_of(texels, tx_on_edges(filter));
+        // Only a plain source of one level has positions in doubles.
+        const COORDINATE wide = tx_component(p, axis) * (s->normalized ? (COORDINATE)s->extent[axis] : 1);
+        at.on[axis] =
+            tx_position_of(sizeof(COORDINATE) == 8 ? wide : tx_component(x, axis), tx_on_edges(filter));
     }
+    return at;
+}
+
+// Its taps there.
+TX_FN void tx_taps_of_point_$(const tx_state* s, tx_level level, float4 p, tx_filter filter, int3 orders,
+                              int* slice, tx_taps_$* taps) {
+    const POSITIONS at = tx_positions_in_$(s, level, p, filter, slice);
     tx_find_taps_$(s, level, &at, filter, orders, taps);
+    const float3 scale = tx_scale_$(s, level);
     TX_UNROLL
     for (int axis = 0; axis < DIMENSIONS; ++axis) taps->on[axis].slope *= tx_component(scale, axis);
 }
@@ -189,7 +195,7 @@ TX_FN REAL4 tx_mean_of_probes_$(SOURCE, const tx_query* query, tx_pass pass) {
 }
 
 // The hardware's linear filter stays between its taps.
-TX_FN bool tx_may_overflow_$(const tx_state* s, const tx_query* query) {
+TX_FN bool tx_may_fail_$(const tx_state* s, const tx_query* query) {
     const bool one_fetch = FILTERING == TX_DIRECT && MAG_FILTER == TX_LINEAR && MIN_FILTER == TX_LINEAR;
     return !one_fetch || (ANISOTROPIC && query->probes > 1) || tx_is_derivative(query->orders);
 }
@@ -212,8 +218,8 @@ TX_FN bool tx_is_bare_border_$(const tx_state* s, const tx_query* query) {
 // by one and then the other.
 TX_FN bool tx_try_query_$(SOURCE, const tx_query* query, REAL4* value) {
     if (!QUICK || tx_is_bare_border_$(s, query)) return false;
-    *value = tx_mean_of_probes_$(source, query, tx_quick_pass_$(s));
-    const bool settled = tx_settle_$(s, value, tx_may_overflow_$(s, query));
+    *value = tx_mean_of_probes_$(source, query, tx_hopeful_pass_$(s));
+    const bool settled = tx_settle_$(s, value, tx_may_fail_$(s, query));
     *value = tx_completed_$(s, query, *value);
     return settled;
 }
@@ -223,7 +229,7 @@ TX_FN REAL4 tx_answer_slowly_$(SOURCE, const tx_query* query) {
     tx_passes_$ passes = tx_first_pass_$(s);
     TX_ROLLED
     while (!tx_end_pass_$(s, &passes, tx_mean_of_probes_$(source, query, passes.next),
-                          tx_may_overflow_$(s, query))) {
+                          tx_may_fail_$(s, query))) {
     }
     return tx_completed_$(s, query, passes.value);
 }
@@ -257,27 +263,27 @@ TX_FN REAL4 tx_fetch_value_$(SOURCE, int3 p) {
 }
 
 // One channel of the four texels of a linear sample in level 0.
-TX_FN REAL4 tx_gather_values_$(SOURCE, float4 p, int channel) {
-    const tx_level level = tx_level_$(s, 0);
-    int slice, first[2];
-    const float3 x = tx_locate_$(s, level, p, &slice);
+TX_FN REAL4 tx_gather_values_$(SOURCE, POSITIONS at, int slice, int channel) {
     bool is_border = false;
     TX_UNROLL
     for (int axis = 0; axis < 2; ++axis) {
-        tx_position_float at = tx_position_of(tx_component(x, axis), false);
-        const int n = tx_component(level.extent, axis);
-        is_border |=
-            tx_confine(&at, tx_outside_$(s, axis), tx_address_mode_$(s, axis), n, false) == TX_IS_BORDER;
-        first[axis] = at.texel;
+        const int mode = tx_address_mode_$(s, axis), n = s->extent[axis];
+        is_border |= tx_confine(&at.on[axis], tx_outside_$(s, axis), mode, n, false) == TX_IS_BORDER;
     }
     REAL taps[4];
     UNROLL_TAPS
     for (int k = 0; k < 4; ++k) {
-        const int3 tap = make_int3(first[0] + (k == 1 || k == 2), first[1] + (k < 2), slice);
+        const int3 tap = make_int3(at.on[0].texel + (k == 1 || k == 2), at.on[1].texel + (k < 2), slice);
         taps[k] = tx_component(tx_fetch_value_$(source, tap), channel);
     }
     const REAL border = tx_component(IN_REAL(tx_complete)(CHANNELS, tx_border_from_$(s, 0), 1), channel);
     return is_border ? IN_REAL(tx_all)(border) : TX_JOIN(make_, REAL4)(taps[0], taps[1], taps[2], taps[3]);
+}
+
+TX_FN REAL4 tx_gather_at_$(SOURCE, float4 p, int channel) {
+    int slice;
+    const POSITIONS at = tx_positions_in_$(s, tx_level_$(s, 0), p, tx_make_filter(TX_LINEAR, 0.0f), &slice);
+    return tx_gather_values_$(source, at, slice, channel);
 }
 
 // A gradient's squared length in level-0 texels.

@@ -34,7 +34,7 @@ TX_FN uint4 tx_nearest_bytes_$(ENTRY, float4 p, float lod) {
 
 TX_FN float4 tx_gather_$(ENTRY, float4 p, int channel) {
     UNLESS_EMPTY(tx_all(0.0f));
-    return convert_float4(tx_gather_values_$(source, p, channel));
+    return convert_float4(tx_gather_at_$(source, p, channel));
 }
 
 TX_FN float4 tx_fetch_$(ENTRY, int3 p) {

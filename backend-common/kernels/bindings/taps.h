@@ -87,12 +87,13 @@ TX_FN void tx_find_axis_taps_$(const tx_state* s, tx_level level, int axis, POSI
 #endif
     TX_UNROLL_ON_GPU
     for (int i = 0; i < TAPS; ++i) {
-        taps->texels[i] = LOADS_CLAMP ? taps->first + i : tx_find_$(s, level, axis, taps->first + i);
+        taps->texels[i] = tx_find_$(s, level, axis, taps->first + i);
         taps->beyond[i] = tx_beyond_$(s, level, axis, taps->first + i);
     }
     // With both ends beyond a border, a short axis can still lie between them.
     const int last = taps->first + count - 1;
-    const bool all_beyond = taps->beyond[0] & taps->beyond[count - 1] & ((last < 0) | (taps->first >= 0));
+    const bool one_end = TAPS <= 2 || (last < 0) | (taps->first >= 0);
+    const bool all_beyond = taps->beyond[0] & taps->beyond[count - 1] & one_end;
     taps->is_border = (slope == TX_IS_BORDER) | all_beyond;
     taps->slope = (REAL)slope;
 }

@@ -2,7 +2,7 @@
 
 // clang-format off
 #if TX_CUDA
-TX_OPERATOR(double, 4, +) TX_OPERATOR(double, 4, *) TX_TERNARY(double, 4, fma)
+TX_OPERATOR(double, 4, +) TX_OPERATOR(double, 4, -) TX_OPERATOR(double, 4, *) TX_TERNARY(double, 4, fma)
 TX_CONVERT(double, 4, float) TX_CONVERT(double, 4, double) TX_CONVERT(float, 4, double)
 TX_FN double as_double(tx_u64 bits) { return __longlong_as_double(bits); }
 TX_FN tx_u64 as_ulong(double value) { return __double_as_longlong(value); }

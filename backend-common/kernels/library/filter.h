@@ -23,6 +23,7 @@ TX_FN int tx_factorial(int n) { return n < 2 ? 1 : n == 2 ? 2 : n == 3 ? 6 : n =
 // One try at a sample. Most need only the first; see `bindings/blend.h`.
 typedef struct {
     bool quick;    // Whether to take the tuned sum, which has no gain.
+    bool hopeful;  // Whether that may answer NaN when in doubt.
     bool by_alpha; // Whether colour is multiplied by alpha.
     float gain;    // What every tap is multiplied by.
 } tx_pass;

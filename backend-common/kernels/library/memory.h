@@ -1,8 +1,12 @@
 // Texels in linear memory. `alignment` divides both the address and `bytes`, and is at most 16.
 
-// A kernel that has this statement uses most of each line of memory that it touches, so a miss may fetch all of
-// the line. The generator finds the name, and sets TX_DENSE.
+// A kernel that has this statement uses most of each line of memory that it touches, so a miss may fetch all
+// of the line. The generator finds the name, and sets TX_DENSE.
 #define TX_READS_DENSELY
+
+// A kernel that has this one needs four groups of 256 threads on a processor, to hide its waits for memory.
+// On CUDA, the generator holds its registers to what allows that.
+#define TX_SPARES_REGISTERS
 
 TX_FN uint4 tx_read_bytes(TX_GLOBAL const uchar* at, int bytes, int alignment) {
 #if TX_DENSE && TX_CUDA && __CUDA_ARCH__ >= 800 && __CUDACC_VER_MAJOR__ >= 12
@@ -48,7 +52,8 @@ TX_FN void tx_write_bytes(TX_GLOBAL uchar* at, int bytes, int alignment, uint4 w
 // Where a texel is in a buffer. Offsets under 2^32 times the alignment are quicker to work out in 32 bits.
 TX_FN tx_u64 tx_byte_offset(int3 p, int bytes, tx_u64 first, tx_u64 row_pitch, tx_u64 slice_pitch,
                             uint alignment, bool long_offsets) {
-    if (long_offsets) return first + (uint)p.z * slice_pitch + (uint)p.y * row_pitch + (uint)p.x * (tx_u64)bytes;
+    if (long_offsets)
+        return first + (uint)p.z * slice_pitch + (uint)p.y * row_pitch + (uint)p.x * (tx_u64)bytes;
     const uint row = (uint)(row_pitch / alignment), slice = (uint)(slice_pitch / alignment);
     const uint line = (uint)(first / alignment) + (uint)p.z * slice + (uint)p.y * row;
     return (tx_u64)(line + (uint)p.x * (bytes / alignment)) * alignment;

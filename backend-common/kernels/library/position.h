@@ -36,8 +36,17 @@ TX_FN tx_position_$ tx_position_of($ x, bool on_edges) { return tx_split(on_edge
 TX_FN tx_position_$ tx_moved(tx_position_$ position, $ texels) {
     const tx_position_$ step = tx_split(texels);
     const $ sum = position.fraction + step.fraction;
-    const int carry = (sum >= 1) + (sum >= 2);
+    const int carry = tx_floor_to_int(sum);
     return tx_make_position(tx_limited_sum(position.texel, step.texel + carry), sum - ($)carry);
+}
+
+// The same in fewer steps, from a texel's centre or edge that is not below knot 0.
+TX_FN tx_position_$ tx_moved_from_grid(tx_position_$ position, $ texels) {
+    const tx_position_$ step = tx_split(texels);
+    const $ sum = position.fraction + step.fraction;
+    const int texel =
+        min(step.texel + (sum >= 1), (int)TX_COORDINATE_LIMIT - position.texel) + position.texel;
+    return tx_make_position(texel, sum >= 1 ? sum - 1 : sum);
 }
 
 // A number with the sign of a position's distance past the place `offset` from knot `texel`.
@@ -73,9 +82,8 @@ TX_FN int tx_confine(tx_position_$* position, int outside, int address, int n, b
     const int last = n - 1;
     const $ centre = tx_centre_$(on_edges);
     if (outside == TX_FILL) {
-        const bool beyond =
-            (tx_past(*position, 0, centre - 0.5f) < 0) | (tx_past(*position, last, centre + 0.5f) >= 0);
-        return beyond ? TX_IS_BORDER : 1;
+        const int holder = position->texel + (position->fraction >= centre + 0.5f);
+        return (uint)holder < (uint)n ? 1 : TX_IS_BORDER;
     }
     const int slope =
         outside == TX_REFLECT ? tx_reflect(position, address == TX_MIRROR_AT_CENTRE, n, on_edges) : 1;

@@ -18,6 +18,25 @@ TX_FN bool tx_is_finite($4 v, int channels) {
     return tx_is_finite(v.x) & tx_is_finite(v.y) & tx_is_finite(v.z) & tx_is_finite(v.w);
 }
 
+// A word with the sign of a value, which is 0 only for +0.
+TX_FN uint tx_summary($ v) {
+#if IS_DOUBLE
+    return (uint)(as_ulong(v) >> 32) | ((uint)as_ulong(v) != 0);
+#else
+    return as_uint(v);
+#endif
+}
+
+TX_FN uint4 tx_summary($4 v) {
+    return make_uint4(tx_summary(v.x), tx_summary(v.y), tx_summary(v.z), tx_summary(v.w));
+}
+
+// NaN in place of each zero that is in doubt.
+TX_FN $4 tx_unless_zero($4 v, uint4 doubt) {
+    return make_$4(v.x == 0 && doubt.x != 0 ? NAN : v.x, v.y == 0 && doubt.y != 0 ? NAN : v.y,
+                   v.z == 0 && doubt.z != 0 ? NAN : v.z, v.w == 0 && doubt.w != 0 ? NAN : v.w);
+}
+
 // A blend's value, given the same blend of taps times TX_HEADROOM. If that is not finite either, a tap was
 // not.
 TX_FN $ tx_after_overflow($ first, $ second) {
@@ -103,7 +122,8 @@ TX_FN $ tx_weight(tx_filter filter, int taps, int order, int tap, $ fraction) {
         const $ value = filter.kind == TX_NEAREST ? tap == 0 : tap == 0 ? 1 - fraction : fraction;
         return order == 0 ? value : order == 1 && filter.kind != TX_NEAREST ? 2 * tap - 1 : 0;
     }
-    // The first tap's weight fades to nothing as the fraction nears 1. As the last's mirror image, it keeps its sign.
+    // The first tap's weight fades to nothing as the fraction nears 1. As the last's mirror image, it keeps
+    // its sign.
     const bool mirrored = tap == 0;
     if (mirrored) tap = tx_tap_count(filter) - 1, fraction = 1 - fraction;
     $ weight = tx_coefficient_$(filter, order, tap, taps - 1);

@@ -20,6 +20,7 @@ typedef struct {
     int lanes;         // The channels, or 4 if there are more.
     bool ragged;       // Whether the last lanes can lie beyond the last channel.
     int vector;        // So many lanes are neighbours, and aligned, so that one access moves them.
+    int unit_axis;     // 0 if x has a stride of 1, or else 3 if the channels have.
     bool long_offsets; // Whether a texel can be 2^31 elements from the first of its image.
     bool ties_away;
 } tx_strided;
@@ -32,6 +33,13 @@ TX_FN int tx_batch(tx_strided a) { return a.axes->lengths[4]; }
 TX_FN tx_strided tx_part_of(tx_strided a, int entry, int channel) {
     a.memory += (entry * a.axes->strides[4] + channel * a.axes->strides[3]) * TX_SCALAR_BYTES(a.scalar);
     a.channel += channel;
+#if TX_TAKES_PTX
+    // Or else the compiler takes this sum apart, and adds its terms in 64 bits again for every element.
+    asm("" : "+l"(a.memory));
+#if TX_CUDA && __CUDACC_VER_MAJOR__ >= 12
+    __builtin_assume(__isGlobal(a.memory));
+#endif
+#endif
     return a;
 }
 
@@ -42,11 +50,11 @@ TX_FN bool tx_has_lane(tx_strided a, int lane) {
 // Where a channel of a texel is, counted from the part's first.
 TX_FN TX_GLOBAL uchar* tx_address_of(tx_strided a, int3 p, int channel) {
     const tx_i64* strides = a.axes->strides;
-    const tx_i64 texel = a.long_offsets
-                             ? p.x * strides[0] + p.y * strides[1] + p.z * strides[2]
-                             : p.x * (int)strides[0] + (p.y * (int)strides[1] + p.z * (int)strides[2]);
+    const tx_i64 across = a.unit_axis == 0 ? 1 : strides[0], between = a.unit_axis == 3 ? 1 : strides[3];
+    const tx_i64 texel = a.long_offsets ? p.x * across + p.y * strides[1] + p.z * strides[2]
+                                        : p.x * (int)across + (p.y * (int)strides[1] + p.z * (int)strides[2]);
     const int bytes = TX_SCALAR_BYTES(a.scalar);
-    return a.memory + channel * (a.vector > 1 ? 1 : strides[3]) * bytes + texel * bytes;
+    return a.memory + channel * between * bytes + texel * bytes;
 }
 
 // The bits of element `i` of some bytes, and the other way round.

@@ -23,9 +23,22 @@ TX_FN fixed plus(fixed a, fixed b) {
     return sum;
 }
 
-TX_FN fixed times(fixed a, uint n) {
+// `a` times `n`, plus `c`.
+TX_FN fixed times_plus(fixed a, uint n, fixed c) {
+#if TX_TAKES_PTX
+    asm("{ .reg .u32 a<4>, c<4>;"
+        "mov.b64 {a0, a1}, %2; mov.b64 {a2, a3}, %3; mov.b64 {c0, c1}, %0; mov.b64 {c2, c3}, %1;"
+        "mad.lo.cc.u32 c0, a0, %4, c0; madc.hi.cc.u32 c1, a0, %4, c1;"
+        "madc.lo.cc.u32 c2, a2, %4, c2; madc.hi.u32 c3, a2, %4, c3;"
+        "mad.lo.cc.u32 c1, a1, %4, c1; madc.hi.cc.u32 c2, a1, %4, c2; madc.lo.u32 c3, a3, %4, c3;"
+        "mov.b64 %0, {c0, c1}; mov.b64 %1, {c2, c3}; }"
+        : "+l"(c.low), "+l"(c.high)
+        : "l"(a.low), "l"(a.high), "r"(n));
+    return c;
+#else
     const tx_u64 first = (tx_u64)(uint)a.low * n, second = (a.low >> 32) * n + (first >> 32);
-    return make_fixed(second << 32 | (uint)first, (tx_u64)a.high * n + (second >> 32));
+    return plus(make_fixed(second << 32 | (uint)first, (tx_u64)a.high * n + (second >> 32)), c);
+#endif
 }
 
 // What to add to an index for `position_of_fixed`: the way to the filter's knots, and in floats half a last

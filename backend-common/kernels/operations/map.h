@@ -39,6 +39,7 @@ typedef struct {
     MATRIX_SPACE const tx_u64* steps;    // Three rows of four fixed-point numbers.
     MATRIX_SPACE const COORDINATE* rows; // Four rows of four.
     bool is_exact;
+    bool is_tame; // Whether it is exact, and its positions need no clamping.
     const tx_u64* coarse_steps;
 #if MAP == BY_POINTS
     tx_strided points;
@@ -52,6 +53,7 @@ typedef struct {
     m.origin = origin;                                         \
     m.batch = batch_index;                                     \
     m.is_exact = MAP == BY_EXACT_MATRIX || MAP == BY_IDENTITY; \
+    m.is_tame = TAME;                                          \
     SET_MATRIX(m, entry);                                      \
     SET_COARSE_STEPS(m)
 
@@ -61,7 +63,8 @@ typedef struct {
 #define SET_MATRIX(m, entry)                                             \
     m.steps = matrices + (tx_i64)min(entry, last_matrix) * MATRIX_WORDS; \
     m.rows = (TX_GLOBAL const COORDINATE*)(m.steps + 24);                \
-    m.is_exact = m.steps[40] != 0
+    m.is_exact = m.steps[40] != 0;                                       \
+    m.is_tame = m.steps[41] != 0
 #else
 #define SET_MATRIX(m, entry) m.steps = steps.at, m.rows = rows.at
 #endif
@@ -71,6 +74,15 @@ typedef struct {
 #else
 #define SET_COARSE_STEPS(m)
 #endif
+
+// Makes a map one of the kind that nearly all of its batch are, and says whether it was. With that known, a
+// kernel's quick code needs no branches for the other kinds.
+TX_FN bool make_usual(map* m) {
+    if (MAP != BY_MATRICES) return true;
+    const bool is_usual = TAME ? m->is_tame : !m->is_exact;
+    m->is_exact = m->is_tame = TAME;
+    return is_usual;
+}
 
 // Where a texel of the target comes from.
 typedef struct {
@@ -86,10 +98,12 @@ typedef struct {
 
 #define STEP_IN(steps, axis, column) \
     make_fixed((steps)[8 * (axis) + 2 * (column)], (steps)[8 * (axis) + 2 * (column) + 1])
-#define INDEX_IN(steps, axis, texel, on_edges)                        \
-    plus(plus(plus(STEP_IN(steps, axis, 3), bias_of_fixed(on_edges)), \
-              times(STEP_IN(steps, axis, 2), (texel).z)),             \
-         plus(times(STEP_IN(steps, axis, 1), (texel).y), times(STEP_IN(steps, axis, 0), (texel).x)))
+#define ALONG(steps, axis, column, texel, sum) \
+    times_plus(STEP_IN(steps, axis, column), tx_component(texel, column), sum)
+#define START_IN(steps, axis, on_edges) plus(STEP_IN(steps, axis, 3), bias_of_fixed(on_edges))
+#define INDEX_IN(steps, axis, texel, on_edges) \
+    ALONG(steps, axis, 0, texel,               \
+          ALONG(steps, axis, 1, texel, ALONG(steps, axis, 2, texel, START_IN(steps, axis, on_edges))))
 
 #define HAS_STEPS (MAP == BY_EXACT_MATRIX || MAP == BY_MATRICES)
 
@@ -171,27 +185,37 @@ TX_FN COORDINATE4 displacement_of(TX_ENV, const map* m, int3 id) {
 TX_FN POSITION position_of_point(const map* m, int axis, COORDINATE coordinate) {
     const COORDINATE scaled = IN_TEXELS ? coordinate : coordinate * UNIT(m, TO_INDEX_SCALE, axis);
     return FROM_EDGE ? tx_position_of(scaled, ON_EDGES)
-                     : tx_moved(tx_split(scaled), UNIT(m, TO_KNOTS_OFFSET, axis));
+                     : tx_moved_from_grid(tx_split(UNIT(m, TO_KNOTS_OFFSET, axis)), scaled);
 }
 
-// The site of a texel that is inside the target, and whose cursor this is.
-TX_FN site site_at(TX_ENV, const map* m, const cursor* c, int3 id) {
+// What the map reads for a texel that is inside the target: its point, or its displacement.
+TX_FN COORDINATE4 given_for(TX_ENV, const map* m, int3 id) {
+#if MAP == BY_POINTS
+    return IN_COORDINATE(tx_read)(m->points, id);
+#elif FIELD
+    return displacement_of(tx_env, m, id);
+#else
+    return IN_COORDINATE(tx_all)(0);
+#endif
+}
+
+// The site of a texel, from its cursor and what is given for it.
+TX_FN site site_at(const map* m, const cursor* c, int3 id, COORDINATE4 given) {
     site here;
     here.is_border = MAP != BY_POINTS && !(w_of(m, id) > 0);
     here.layer = 0;
 #if MAP == BY_POINTS
-    const COORDINATE4 point = IN_COORDINATE(tx_read)(m->points, id);
-    here.layer = tx_component(point, AXES);
+    here.layer = tx_component(given, AXES);
     TX_UNROLL
     for (int axis = 0; axis < AXES; ++axis)
-        here.at.on[axis] = position_of_point(m, axis, tx_component(point, axis));
+        here.at.on[axis] = position_of_point(m, axis, tx_component(given, axis));
 #else
     if (m->is_exact) {
         TX_UNROLL
         for (int axis = 0; axis < AXES; ++axis) {
             const POSITION same =
                 tx_make_position(tx_component(id + m->origin, axis), IN_COORDINATE(tx_centre)(ON_EDGES));
-            here.at.on[axis] = MAP == BY_IDENTITY ? same : position_of_fixed(c->on[axis], TAME);
+            here.at.on[axis] = MAP == BY_IDENTITY ? same : position_of_fixed(c->on[axis], m->is_tame);
         }
     } else {
         TX_UNROLL
@@ -200,15 +224,16 @@ TX_FN site site_at(TX_ENV, const map* m, const cursor* c, int3 id) {
     }
 #endif
 #if FIELD
-    const COORDINATE4 d = displacement_of(tx_env, m, id);
     TX_UNROLL
     for (int axis = 0; axis < AXES; ++axis)
-        here.at.on[axis] = tx_moved(here.at.on[axis], tx_component(d, axis));
+        here.at.on[axis] = MAP == BY_IDENTITY
+                               ? tx_moved_from_grid(here.at.on[axis], tx_component(given, axis))
+                               : tx_moved(here.at.on[axis], tx_component(given, axis));
 #endif
     return here;
 }
 
 TX_FN site site_of(TX_ENV, const map* m, int3 id) {
     const cursor c = cursor_at(m, id);
-    return site_at(tx_env, m, &c, id);
+    return site_at(m, &c, id, given_for(tx_env, m, id));
 }

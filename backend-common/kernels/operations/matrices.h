@@ -1,7 +1,14 @@
 // The exact form of a matrix, from integers alone. It is the twin of `Matrix::affine` in core.
 
+TX_FN fixed times(fixed a, uint n) { return times_plus(a, n, make_fixed(0, 0)); }
 TX_FN fixed negated(fixed a) { return plus(make_fixed(~a.low, ~(tx_u64)a.high), make_fixed(1, 0)); }
 TX_FN fixed with_sign(fixed a, bool negative) { return negative ? negated(a) : a; }
+
+// Its magnitude, roughly.
+TX_FN float size_of(fixed a) {
+    const fixed size = with_sign(a, a.high < 0);
+    return (float)size.high + (float)size.low * 0x1p-64f;
+}
 
 // It rounds towards zero.
 TX_FN fixed divided(fixed a, uint n) {

@@ -6,7 +6,9 @@
 
 #define VALUE 0
 #define GATHER 1
-#define TEXEL 2
+// From one level, where a position keeps all its bits.
+#define GATHER_AT_POSITIONS 2
+#define TEXEL 3
 
 TX_FN float number(const map* m, int3 id, int i) { return tx_read_float(m->points, id, i); }
 

@@ -1,3 +1,4 @@
+TX_SPARES_REGISTERS;
 TX_LOCAL uint4 staged_runs[MOST_RUNS];
 
 // Each thread takes a texel in each quarter of its group's tile.
@@ -23,26 +24,19 @@ for (int column = tx_local_index; column < columns; column += tx_group_threads) 
 }
 tx_barrier();
 
+// The quarters come in the order that lets the cursor step from each to the next: across, deeper, and back.
+cursor c = cursor_at(&m, corner + tx_local_id);
 TX_ROLLED
 for (int quarter = 0; quarter < 4; ++quarter) {
-    const int3 id = corner + tx_local_id + tx_group_size * make_int3(quarter % 2, 0, quarter / 2);
-    const site here = site_of(tx_env, &m, id);
-    const tx_part part = tx_make_part(0, 0);
-    source_taps taps;
-    find_taps(TX_STATE_OF(from), &m, here, 0, make_int3(0), &taps);
-    float4 value;
-    bool settled;
-    if (fits && holds(tx_env, s, &taps)) {
-        value = staged_sample(tx_srgb, s, &taps);
-        settled = TX_OF(from, tx_settle)(TX_STATE_OF(from), &value, true);
-    } else {
-        settled = TX_OF(from, tx_try_taps)(TX_SOURCE(from), part, &taps, &value);
+    const int3 id = corner + tx_local_id + tx_group_size * make_int3((quarter + 1) / 2 % 2, 0, quarter / 2);
+    tx_store(to, id,
+             tx_complete(FORMAT, sample_at(tx_env, &m, s, fits, site_at(&m, &c, id, tx_all(0.0f))), 1.0f));
+    TX_UNROLL
+    for (int axis = 0; axis < 3; ++axis) {
+        const tx_u64* ways = turns.at + 6 * axis;
+        const tx_u64 low = quarter == 0 ? ways[0] : quarter == 1 ? ways[2] : ways[4];
+        c.on[axis] = plus(c.on[axis], make_fixed(low, quarter == 0   ? ways[1]
+                                                      : quarter == 1 ? ways[3]
+                                                                     : ways[5]));
     }
-    if (!settled) {
-        // Taps of its own keep the others out of the memory that a rolled loop needs.
-        source_taps again;
-        find_taps(TX_STATE_OF(from), &m, here, 0, make_int3(0), &again);
-        value = TX_OF(from, tx_sample_taps)(TX_SOURCE(from), part, &again);
-    }
-    tx_store(to, id, tx_complete(FORMAT, value, 1.0f));
 }

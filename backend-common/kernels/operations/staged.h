@@ -89,3 +89,22 @@ TX_FN float4 staged_sample(TX_SRGB_TABLE, tap_box s, const source_taps* taps) {
     }
     return tx_tap_to_value(FORMAT, box);
 }
+
+// The sample at a site: from the box if that `fits` and holds its taps, and else from the source. Each way
+// finds taps of its own, so that it does only the work that it needs.
+TX_FN float4 sample_at(TX_ENV, const map* m, tap_box s, bool fits, site here) {
+    const tx_state* state = TX_STATE_OF(from);
+    const tx_part part = tx_make_part(0, 0);
+    source_taps staged, loaded, slow;
+    float4 value;
+    find_taps(state, m, here, 0, make_int3(0), &staged);
+    if (fits && holds(tx_env, s, &staged)) {
+        value = staged_sample(tx_srgb, s, &staged);
+        if (TX_OF(from, tx_settle)(state, &value, true)) return value;
+    } else {
+        find_taps(state, m, here, 0, make_int3(0), &loaded);
+        if (TX_OF(from, tx_try_taps)(tx_env, state, part, &loaded, &value)) return value;
+    }
+    find_taps(state, m, here, 0, make_int3(0), &slow);
+    return TX_OF(from, tx_sample_taps)(tx_env, state, part, &slow);
+}

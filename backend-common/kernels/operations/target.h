@@ -56,9 +56,8 @@ TX_FN REAL4 completed(REAL4 values, bool is_derivative) {
 }
 
 #if PICKS
-// The border as the target's bits, with the channels that the source lacks set.
-// A normalized format's comes as floats.
-#define FILL(channel) fill_from(tx_srgb, fill, channel)
+// The border as the target's bits, from a channel on, with the channels that the source lacks set. That of a
+// normalized format comes as floats.
 TX_FN tx_bits4 fill_from(TX_SRGB_TABLE, tx_u64_4 fill, int channel) {
     const bool first = channel == 0;
     const tx_bits4 bits = {{first ? fill.at[0] : fill.at[3], first ? fill.at[1] : fill.at[3],
@@ -66,6 +65,8 @@ TX_FN tx_bits4 fill_from(TX_SRGB_TABLE, tx_u64_4 fill, int channel) {
     if (TO_SCALAR >= 0) return bits;
     return tx_code_to_bits(TO_FORMAT, tx_encode(tx_srgb, TO_FORMAT, tx_decode_float(TX_F32, bits)));
 }
+
+#define FILL(channel) fill_from(tx_srgb, fill, channel)
 
 // The target's bits for a texel that was picked, or else for the border.
 TX_FN tx_bits4 picked(tx_bits4 bits, bool is_border, tx_bits4 fill) {
@@ -77,7 +78,7 @@ TX_FN tx_bits4 picked(tx_bits4 bits, bool is_border, tx_bits4 fill) {
     return bits;
 }
 
-// The same for one that was picked as a value.
+// Stores one that was picked as a value, or else the border.
 TX_FN void store_picked(TX_ENV, TX_TYPE_OF(to) to, int3 id, int batch, int channel, REAL4 values,
                         bool is_border, tx_bits4 fill) {
     if (is_border)

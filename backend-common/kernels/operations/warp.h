@@ -27,7 +27,20 @@ TX_FN float3 coordinates_of(TX_ENV, const map* m, int3 id) {
     return TX_FLOAT3(x);
 }
 
-// How far they move with a step along an axis of the target. GRADIENTS counts those axes.
+// A row's product with a texel's centre, in floats whatever the map's type.
+TX_FN float product_in_floats(const map* m, int row, int3 id) {
+    float sum = (float)m->rows[4 * row + 3];
+    TX_UNROLL
+    for (int axis = 2; axis >= 0; --axis) {
+        const float scale = (float)UNIT(m, OF_INDEX_SCALE, axis),
+                    offset = (float)UNIT(m, OF_INDEX_OFFSET, axis);
+        const float centre = fma((float)tx_component(id + m->origin, axis), scale, offset);
+        sum = fma((float)m->rows[4 * row + axis], centre, sum);
+    }
+    return sum;
+}
+
+// How far the coordinates move with a step along an axis of the target. GRADIENTS counts those axes.
 TX_FN float3 gradient_of(TX_ENV, const map* m, int3 id, int3 size, int along) {
     float g[3] = {0.0f, 0.0f, 0.0f};
     if (along >= GRADIENTS) return TX_FLOAT3(g);
@@ -35,7 +48,7 @@ TX_FN float3 gradient_of(TX_ENV, const map* m, int3 id, int3 size, int along) {
     for (int axis = 0; axis < AXES; ++axis) {
         g[axis] = (float)m->rows[4 * axis + along];
         if (!m->is_exact) {
-            const float w = (float)w_of(m, id), ratio = tx_divide((float)product(m, axis, id, false), w);
+            const float w = product_in_floats(m, 3, id), ratio = tx_divide(product_in_floats(m, axis, id), w);
             g[axis] = tx_divide(fma(-ratio, (float)m->rows[12 + along], g[axis]), w);
         }
         if (!IN_TEXELS)
@@ -44,8 +57,8 @@ TX_FN float3 gradient_of(TX_ENV, const map* m, int3 id, int3 size, int along) {
 #if FIELD
     if (tx_component(size, along) == 1) return TX_FLOAT3(g);
     const int3 unit = make_int3(along == 0, along == 1, along == 2), next = min(id + unit, size - 1);
-    const float4 ahead = convert_float4(displacement_of(tx_env, m, next));
-    return tx_xyz(ahead - convert_float4(displacement_of(tx_env, m, next - unit))) + TX_FLOAT3(g);
+    const COORDINATE4 change = displacement_of(tx_env, m, next) - displacement_of(tx_env, m, next - unit);
+    return tx_xyz(convert_float4(change)) + TX_FLOAT3(g);
 #else
     return TX_FLOAT3(g);
 #endif

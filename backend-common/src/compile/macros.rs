@@ -130,10 +130,12 @@ pub(super) fn splat_macros(capabilities: &Capabilities, variant: Variant) -> Mac
 
 /// The initialiser of the `tx_strided` in slot `$`.
 pub(super) fn strided(elements: Elements) -> String {
-    let Elements { scalar, lanes, ragged, vector, long_offsets, rounding, .. } = elements;
+    let Elements { scalar, lanes, ragged, vector, unit_axis, long_offsets, rounding, .. } = elements;
     let (scalar, ties_away) = (scalar as i32, rounding == Rounding::TiesAway);
     let memory = "(TX_GLOBAL uchar*)tx_memory_$ + tx_axes_$->offset";
-    format!("{{{memory}, tx_axes_$, 0, {scalar}, {lanes}, {ragged}, {vector}, {long_offsets}, {ties_away}}}")
+    format!(
+        "{{{memory}, tx_axes_$, 0, {scalar}, {lanes}, {ragged}, {vector}, {unit_axis}, {long_offsets}, {ties_away}}}"
+    )
 }
 
 /// The macros of `taps.h` and `blend.h`, for a source that takes so many loads for a tap.
@@ -170,11 +172,12 @@ fn tap_macros(sampling: Sampling, quick: bool, loads: u8) -> Macros {
         ("ADDRESS", known_or(sampling.address.map(|mode| mode as i32), "address[axis]")),
         ("WRAPS", flag(sampling.wraps)),
         ("BORDERS", flag(sampling.borders)),
+        ("ZERO_BORDER", flag(sampling.zero_border)),
         ("OUTSIDE", known_or(sampling.outside.map(|rule| rule as i32), "outside[axis]")),
         ("TIES_TO_EVEN", known_or(sampling.ties.map(|ties| (ties == Ties::Even).into()), "ties_to_even")),
         ("STRAIGHT_ALPHA", known_or(sampling.straight_alpha.map(i32::from), "straight_alpha")),
         ("PREMULTIPLIED", flag(sampling.premultiplied)),
-        ("OVERFLOWS", flag(sampling.overflows)),
+        ("FRAGILE", flag(sampling.fragile)),
         ("QUICK", flag(quick)),
         ("UNROLL_TAPS", unroll(quick)),
         // More loads than this take long to compile, and there are registers for only a part of them anyway.
@@ -196,7 +199,7 @@ pub(super) fn real_macros(double: bool) -> Macros {
     let slopes = std::array::from_fn(|tap| std::array::from_fn(|power| at_1[tap][power] - at_0[tap][power]));
     let all = splines.chain([at_0, slopes]).flatten().flatten();
     let greatest = if double { format!("{:e}", f64::MAX) } else { float(f32::MAX) };
-    vec![("POLYNOMIALS", table(all, double)), ("GREATEST", greatest)]
+    vec![("POLYNOMIALS", table(all, double)), ("GREATEST", greatest), ("IS_DOUBLE", flag(double))]
 }
 
 /// The initialiser of an array of doubles or else floats.

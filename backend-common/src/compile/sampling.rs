@@ -40,14 +40,16 @@ pub(crate) struct Sampling {
     pub wraps: bool,
     /// Whether an axis may have a border.
     pub borders: bool,
+    /// Whether it is known that every channel of such a border is +0.
+    pub zero_border: bool,
     /// The rule for positions on all axes.
     pub outside: Option<Outside>,
     pub ties: Option<Ties>,
     pub straight_alpha: Option<bool>,
     /// Whether colour has been multiplied by alpha already, as a spline's has.
     pub premultiplied: bool,
-    /// Whether a blend of finite taps may not be finite.
-    pub overflows: bool,
+    /// Whether a blend may overflow, or meet a tap that is not finite or is −0, and so needs to be checked.
+    pub fragile: bool,
     /// Whether it blends in doubles.
     pub doubles: bool,
     pub double_positions: bool,
@@ -68,11 +70,12 @@ impl Sampling {
         address: Some(Address::ClampToEdge),
         wraps: false,
         borders: false,
+        zero_border: false,
         outside: Some(Outside::Extend),
         ties: Some(Ties::Up),
         straight_alpha: Some(false),
         premultiplied: false,
-        overflows: false,
+        fragile: false,
         doubles: false,
         double_positions: false,
     };
@@ -94,9 +97,10 @@ impl Sampling {
             (from.frame.and_then(|frame| frame.fitted), sampler.straight_alpha && !picks);
         let alone = (0..3).filter(|&axis| from.frame.is_some_and(|frame| frame.is_alone_in_border(axis)));
         let alone = alone.map(|axis| 1 << axis).sum();
-        // Narrower types come nowhere near the greatest float, even as derivatives of the longest axes.
-        let wide = from.scalar.is_some_and(|scalar| scalar.bytes() >= 4 || scalar == Scalar::Bf16);
-        let vast_border = sampler.border.iter().any(|value| value.abs() > 1e12);
+        // Narrower integers come nowhere near the greatest float, even as derivatives of the longest axes.
+        let wide = from.scalar.is_some_and(|scalar| scalar.bytes() >= 4 || !scalar.is_integer());
+        let modest = |value: &f64| value.to_bits() == 0 || (1e-12..1e12).contains(&value.abs());
+        let odd_border = !sampler.border.iter().all(modest);
         let doubles = sampler.precision == Precision::Double;
         Self {
             filters: Some((filters[0], filters[1], mips && sampler.level_filter == LevelFilter::Linear)),
@@ -111,12 +115,15 @@ impl Sampling {
             address: [Address::ClampToEdge, Address::ClampToBorder].into_iter().find(all_are),
             wraps: !gpu || !modes.iter().all(clamps),
             borders: !gpu || modes.contains(&Address::ClampToBorder),
+            zero_border: gpu
+                && modes.contains(&Address::ClampToBorder)
+                && sampler.border.map(f64::to_bits) == [0; 4],
             outside: Some(rule)
                 .filter(|_| rules.iter().all(|&other| other == rule) && (gpu || rule == Outside::Extend)),
             ties: Some(if filters.contains(&Filter::Nearest) { sampler.ties } else { Ties::Up }),
             straight_alpha: Some(straight_alpha),
             premultiplied: fit.is_some_and(|fit| fit.premultiplied),
-            overflows: (!picks || sampler.anisotropy > 1) && (wide || vast_border),
+            fragile: (!picks || sampler.anisotropy > 1) && (wide || odd_border),
             doubles,
             double_positions: doubles && !mips && !from.shape.is_cube(),
             ..Self::NEAREST
@@ -126,7 +133,7 @@ impl Sampling {
     /// Whether its taps could be loaded in squares. One holds two taps along an axis only if the second is the first,
     /// or the texel after it.
     pub fn suits_squares(&self, shape: Shape) -> bool {
-        let in_pairs = |filter: Filter| filter.taps() % 2 == 0 && !filter.picks();
+        let in_pairs = |filter: Filter| filter.taps().is_multiple_of(2) && !filter.picks();
         let pairs = self.filters.is_some_and(|(mag, min, _)| in_pairs(mag) && in_pairs(min));
         pairs && !self.framed && !self.wraps && shape.dimensions() > 1
     }
@@ -149,7 +156,7 @@ impl Sampling {
             outside: common(self.outside, other.outside),
             ties: common(self.ties, other.ties),
             straight_alpha: common(self.straight_alpha, other.straight_alpha),
-            overflows: self.overflows || other.overflows,
+            fragile: self.fragile || other.fragile,
             doubles: self.doubles,
             double_positions: self.double_positions && other.double_positions,
             ..Self::NEAREST

@@ -119,7 +119,13 @@ pub(crate) fn generate(capabilities: &Capabilities, signature: &Signature<'_>) -
     glue.declare(&mut text);
     text.numbered("helpers", &kernel.helpers);
 
-    let bounds = large_group.map_or(String::new(), |[x, y, z]| format!("TX_GROUP_OF({x}, {y}, {z}) "));
+    let bounds = match large_group {
+        Some([x, y, z]) => format!("TX_GROUP_OF({x}, {y}, {z}) "),
+        None if capabilities.syntax == Syntax::Cuda && kernel.mentions("TX_SPARES_REGISTERS") => {
+            "__launch_bounds__(256, 4) ".into()
+        }
+        None => String::new(),
+    };
     text.line(format_args!(
         "TX_KERNEL void {bounds}{}(\n    {}) {{",
         entry_name(kernel),

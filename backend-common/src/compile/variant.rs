@@ -96,6 +96,7 @@ pub(crate) struct Elements {
     pub lanes: u8,
     pub ragged: bool,
     pub vector: u8,
+    pub unit_axis: i8,
     pub long_offsets: bool,
     pub rounding: Rounding,
     pub written: bool,

@@ -17,7 +17,6 @@ use crate::storage::array::ArrayMemory;
 use crate::storage::layout::Located;
 use crate::{Access, Capabilities, Driver, Gpu, Handle, HardwareSampler, ImageDesc, Memory, Param};
 
-#[expect(clippy::large_enum_variant, reason = "a warm launch must not allocate")]
 pub(super) enum Argument<'a, D: Driver> {
     /// A range of the launch's values.
     Scalar(Range<usize>),

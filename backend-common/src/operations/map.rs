@@ -18,8 +18,8 @@ static MATRICES: Builtin =
     builtin!("matrices", helpers: ["reals.h", "fixed.h", "matrices.h"], body: "matrices.c");
 static STORE_WORDS: Builtin = builtin!("store_words", body: "store_words.c");
 
-/// The 64-bit words of a matrix in memory: 24 of steps, room for 16 numbers, whether it is exact, and one that keeps
-/// the next aligned.
+/// The 64-bit words of a matrix in memory: 24 of steps, room for 16 numbers, whether it is exact, and whether it is
+/// [tame](is_tame).
 const MATRIX_WORDS: usize = 42;
 
 /// The points or the map of one call, ready for any of its kernels.
@@ -36,14 +36,13 @@ pub(super) struct DeviceMap<'a, D: Driver> {
     pub doubles: bool,
 }
 
-#[expect(clippy::large_enum_variant, reason = "a warm call allocates nothing")]
 enum Places<'a, D: Driver> {
     /// With whether each has a layer.
     Points(LocatedArray<'a, D>, bool),
     /// The one matrix, with its exact form if it has one.
     Matrix(Option<Affine>),
-    /// So many, each of [`MATRIX_WORDS`].
-    Matrices(Scratch<'a, D>, u32),
+    /// Each has [`MATRIX_WORDS`]. With `affine`, most are likely to be exact and tame.
+    Matrices { words: Scratch<'a, D>, count: u32, affine: bool },
 }
 
 struct Field<'a, D: Driver> {
@@ -58,11 +57,22 @@ pub(super) fn words_of<const N: usize>(values: &[Fixed]) -> [u64; N] {
     from_fn(|i| (values[i / 2] >> (i % 2 * 64)) as u64)
 }
 
-fn matrix_words(matrix: &Matrix, doubles: bool) -> [u64; MATRIX_WORDS] {
+/// One past the last index of a target at `origin`, with a margin for the tiles that overhang it.
+fn far_corner(matrix: &Matrix, origin: [u32; 3]) -> [u32; 3] {
+    from_fn(|axis| origin[axis] + matrix.target[axis] + 64)
+}
+
+/// Whether an exact matrix keeps a target well within the limit of coordinates. Positions then need no clamping.
+fn is_tame(affine: &Affine, far: [u32; 3]) -> bool {
+    let reach = |row: &[Fixed; 4]| (0..3).map(|axis| row[axis].abs() * Fixed::from(far[axis])).sum::<Fixed>();
+    affine.rows.iter().all(|row| (reach(row) + row[3].abs()) >> 64 < 1 << 30)
+}
+
+fn matrix_words(matrix: &Matrix, far: [u32; 3], doubles: bool) -> [u64; MATRIX_WORDS] {
     let mut words = [0; MATRIX_WORDS];
     if let Some(affine) = matrix.affine() {
         words[..24].copy_from_slice(&words_of::<24>(affine.rows.as_flattened()));
-        words[40] = 1;
+        (words[40], words[41]) = (1, is_tame(&affine, far).into());
     }
     match doubles {
         true => words[24..40].copy_from_slice(bytemuck::cast_slice(&matrix.rows)),
@@ -111,13 +121,14 @@ impl<'a, D: Driver> Operations<'a, D> {
         } else {
             &Transform::IDENTITY
         });
+        let far = far_corner(&matrix, mapping.origin);
         let places = match mapping.matrices {
             Matrices::One(_) => Places::Matrix(matrix.affine()),
-            Matrices::Host(transforms) => {
-                self.store_matrices(transforms.iter().map(|transform| matrix_words(&of(transform), doubles)))?
-            }
+            Matrices::Host(transforms) => self.store_matrices(
+                transforms.iter().map(|transform| matrix_words(&of(transform), far, doubles)),
+            )?,
             Matrices::Device { array, reversed } => {
-                self.convert_matrices(&array, reversed, &matrix, axes, doubles)?
+                self.convert_matrices(&array, reversed, (&matrix, far), axes, doubles)?
             }
             _ => return Err(Error::unsupported("warp", "this backend is older than the map")),
         };
@@ -134,15 +145,16 @@ impl<'a, D: Driver> Operations<'a, D> {
         /// So many fit the values of one launch.
         const EACH: usize = 6;
         let (count, bytes) = (all.len(), 8 * MATRIX_WORDS);
-        let scratch = self.gpu.scratch((count * bytes) as u64)?;
+        let (scratch, mut exact) = (self.gpu.scratch((count * bytes) as u64)?, 0);
         for first in (0..count).step_by(EACH) {
             let words: [_; EACH] = from_fn(|_| all.next().unwrap_or([0; MATRIX_WORDS]));
+            exact += words.iter().filter(|words| words[40] == 1).count();
             self.launch(&STORE_WORDS)
                 .small_array("words", words.as_flattened())
                 .pointer_mut::<u64>("to", scratch.pointer((first * bytes) as u64))
                 .run([(EACH.min(count - first) * MATRIX_WORDS) as u32, 1, 1])?;
         }
-        Ok(Places::Matrices(scratch, count as u32))
+        Ok(Places::Matrices { words: scratch, count: count as u32, affine: 2 * exact >= count })
     }
 
     /// `like` has their coordinates and sizes.
@@ -150,7 +162,7 @@ impl<'a, D: Driver> Operations<'a, D> {
         &self,
         given: &Strided<'_>,
         reversed: bool,
-        like: &Matrix,
+        (like, far): (&Matrix, [u32; 3]),
         axes: usize,
         doubles: bool,
     ) -> Result<Places<'a, D>> {
@@ -164,11 +176,12 @@ impl<'a, D: Driver> Operations<'a, D> {
             .pointer_mut::<u64>("matrices", scratch.pointer(0))
             .scalar::<[i64; 6]>("to_index", bytemuck::cast(to_index))
             .scalar::<[i64; 9]>("of_index", bytemuck::cast(like.target.map(|n| like.coordinates.of_index(n))))
+            .scalar("far", far.map(|n| n as f32))
             .scalar("axes", axes as i32)
             .scalar("reversed", i32::from(reversed))
             .define("MATRIX_WORDS", MATRIX_WORDS)
             .run([count, 1, 1])?;
-        Ok(Places::Matrices(scratch, count))
+        Ok(Places::Matrices { words: scratch, count, affine: given.axes.extent.height() as usize == axes })
     }
 }
 
@@ -178,23 +191,28 @@ impl<'a, D: Driver> DeviceMap<'a, D> {
         if let (Places::Matrix(affine), None) = (&self.places, &self.field) { affine.as_ref() } else { None }
     }
 
-    pub fn origin(&self) -> [i32; 3] {
-        self.origin.map(|n| n as i32)
+    pub fn is_points(&self) -> bool {
+        matches!(self.places, Places::Points(..))
     }
 
-    /// Whether an exact matrix keeps the target, and a margin for the tiles that overhang it, well within the limit of
-    /// coordinates. Positions then need no clamping.
-    fn is_tame(&self, affine: &Affine) -> bool {
-        let far = |axis: usize| Fixed::from(self.origin[axis]) + Fixed::from(self.matrix.target[axis]) + 64;
-        let reach =
-            |row: &[Fixed; 4]| (0..3).map(|axis| row[axis].abs() * far(axis)).sum::<Fixed>() + row[3].abs();
-        affine.rows.iter().all(|row| reach(row) >> 64 < 1 << 30)
+    /// Whether it reads a point or a field for each texel of the target.
+    pub fn reads_for_each_texel(&self) -> bool {
+        self.is_points() || self.field.is_some()
+    }
+
+    pub fn origin(&self) -> [i32; 3] {
+        self.origin.map(|n| n as i32)
     }
 
     /// Declares all that `map.h` takes but [`Launch::reals`], for positions that count from these knots. It comes
     /// after a source that `source.h` is to reach.
     pub fn declare<'l>(&'l self, launch: &mut Launch<'l, D>, knots: Knots) {
         let coordinates = self.matrix.coordinates;
+        let tame = match &self.places {
+            Places::Matrix(Some(affine)) => is_tame(affine, far_corner(&self.matrix, self.origin)),
+            Places::Matrices { affine, .. } => *affine,
+            _ => false,
+        };
         launch
             .scalar("origin", self.origin())
             .define("AXES", self.axes)
@@ -202,7 +220,7 @@ impl<'a, D: Driver> DeviceMap<'a, D> {
             .define("IN_TEXELS", coordinates == Coordinates::Texels)
             .define("FROM_EDGE", matches!(coordinates, Coordinates::Texels | Coordinates::Normalized))
             .define("POINTS_HAVE_LAYERS", matches!(self.places, Places::Points(_, true)))
-            .define("TAME", matches!(&self.places, Places::Matrix(Some(affine)) if self.is_tame(affine)));
+            .define("TAME", tame);
         if self.doubles {
             self.declare_floats::<f64>(launch, knots)
         } else {
@@ -224,10 +242,10 @@ impl<'a, D: Driver> DeviceMap<'a, D> {
                 let steps = affine.as_ref().map_or([0; 24], |affine| words_of(affine.rows.as_flattened()));
                 launch.define_as("MAP", kind).scalar("steps", steps)
             }
-            Places::Matrices(scratch, count) => launch
+            Places::Matrices { words, count, .. } => launch
                 .define_as("MAP", "BY_MATRICES")
                 .define("MATRIX_WORDS", MATRIX_WORDS)
-                .pointer::<u64>("matrices", scratch.pointer(0))
+                .pointer::<u64>("matrices", words.pointer(0))
                 .scalar("last_matrix", *count as i32 - 1),
         };
         match &self.field {

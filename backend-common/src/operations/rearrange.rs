@@ -1,5 +1,6 @@
 //! `copy` and `convert` with an array at one end or both.
 
+use arrayvec::ArrayVec;
 use texelle_core::backend::{Operand, chunks};
 use texelle_core::{Axes, Error, Extent, Precision, Result, SamplerDesc, Scalar, Source};
 
@@ -20,6 +21,44 @@ fn as_volume<D: Driver>(mut array: LocatedArray<'_, D>) -> LocatedArray<'_, D> {
         (axes.strides[2], axes.batch, axes.batch_stride) = (axes.batch_stride, 1, 0);
     }
     array
+}
+
+/// The same pairs of elements as `to` and `from` have, on axes that suit a kernel: it is quickest where a thread's
+/// four channels lie together in one array or both, and neighbouring threads take neighbouring elements.
+fn regrouped(from: &Axes, to: &Axes) -> [Axes; 2] {
+    // The length of each axis, and its stride in each array, from the target's shortest stride up.
+    let mut given: [_; 5] = std::array::from_fn(|i| (to.all()[i].0, [from.all()[i].1, to.all()[i].1]));
+    given.sort_unstable_by_key(|(_, [_, stride])| stride.unsigned_abs());
+    let mut axes = ArrayVec::<(u32, [i64; 2]), 5>::new();
+    for (length, strides) in given.into_iter().filter(|&(length, _)| length > 1) {
+        match axes.last_mut() {
+            Some((inner, steps))
+                if steps.map(|step| step.checked_mul((*inner).into())) == strides.map(Some)
+                    && length <= Extent::MAX_AXIS / *inner =>
+            {
+                *inner *= length
+            }
+            _ => axes.push((length, strides)),
+        }
+    }
+    let nearest_in_source =
+        (0..axes.len()).filter(|&i| axes[i].1[0] != 0).min_by_key(|&i| axes[i].1[0].unsigned_abs());
+    let channels = match (nearest_in_source, axes.first().copied()) {
+        // A transposition: one of the two axes becomes the channels, and the other x.
+        (Some(other @ 1..), Some((length, _))) => {
+            axes[1..=other].rotate_right(1);
+            axes.remove(usize::from(axes[1].0 < length))
+        }
+        (_, Some((length, _))) if length <= 4 || axes.is_full() => axes.remove(0),
+        (_, Some((length, [1, 1]))) if length.is_multiple_of(4) => {
+            axes[0] = (length / 4, [4, 4]);
+            (4, [1, 1])
+        }
+        _ => (1, [0; 2]),
+    };
+    let [x, y, z, batch] = std::array::from_fn(|i| axes.get(i).copied().unwrap_or((1, [0; 2])));
+    let lengths = Axes::planar(batch.0, channels.0, Extent::d3(x.0, y.0, z.0));
+    [0, 1].map(|end| lengths.with_strides(batch.1[end], channels.1[end], [x.1[end], y.1[end], z.1[end]]))
 }
 
 impl<D: Driver> Operations<'_, D> {
@@ -76,10 +115,10 @@ impl<D: Driver> Operations<'_, D> {
     pub(super) fn convert_operand(
         &self,
         mut from: LocatedOperand<'_, D>,
-        to: LocatedOperand<'_, D>,
+        mut to: LocatedOperand<'_, D>,
     ) -> Result<()> {
-        if let LocatedOperand::Array(array) = &mut from {
-            array.frame = None;
+        if let (LocatedOperand::Array(from), LocatedOperand::Array(to)) = (&mut from, &mut to) {
+            ([from.axes, to.axes], from.frame) = (regrouped(&from.axes, &to.axes), None);
         }
         let ends = Ends { from, to, passage: Passage::Picked([0.0; 4]) };
         let doubles = !ends.moves() && [from.scalar(), to.scalar()].contains(&Some(Scalar::F64));
@@ -133,5 +172,35 @@ impl<D: Driver> Operations<'_, D> {
             self.copy_part(&Part::of(&from)?, part)?;
             self.copy_array(tight, to)
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The offsets of each element in both arrays.
+    fn pairs([from, to]: [Axes; 2]) -> Vec<[i64; 2]> {
+        let mut pairs = vec![[0; 2]];
+        for ((_, a), (length, b)) in from.all().into_iter().zip(to.all()) {
+            let along = |[x, y]: [i64; 2]| (0..i64::from(length)).map(move |i| [x + i * a, y + i * b]);
+            pairs = pairs.into_iter().flat_map(along).collect();
+        }
+        pairs.sort_unstable();
+        pairs
+    }
+
+    #[test]
+    fn regrouping_keeps_every_pair_of_elements() {
+        let extent = Extent::d3(8, 3, 2);
+        let (planar, interleaved) = (Axes::planar(2, 5, extent), Axes::interleaved(2, 5, extent));
+        let (gaps, mirrored) =
+            (planar.with_strides(999, 111, [2, 17, 53]), planar.with_strides(-240, 1, [30, -5, 15]));
+        for to in [planar, interleaved, gaps, mirrored] {
+            for from in [planar, interleaved, gaps, mirrored, planar.with_strides(0, 3, [0, 1, 0])] {
+                assert_eq!(pairs(regrouped(&from, &to)), pairs([from, to]), "{from:?} to {to:?}");
+            }
+        }
+        assert_eq!(regrouped(&planar, &planar)[0].all()[..4], [(120, 4), (1, 0), (1, 0), (4, 1)]);
     }
 }

@@ -12,7 +12,8 @@ use super::{Builtin, Operations, builtin};
 use crate::Driver;
 use crate::compile::state::border_of;
 use crate::storage::Part;
-use crate::storage::array::LocatedOperand::Texels;
+use crate::storage::array::LocatedOperand::{Array, Texels};
+use crate::storage::layout::Layout;
 use crate::storage::plan::Filtering;
 
 static SAMPLE: Builtin = builtin!(
@@ -57,19 +58,22 @@ impl<D: Driver> Operations<'_, D> {
             _ if fetch == Fetch::Texel => Some(SamplerDesc::nearest().precision(sampler.precision)),
             _ if from.levels() > 1 => None,
             Lod::Fixed(lod) => Some(at_lod(sampler, lod)),
-            _ => Some(sampler).filter(|s| s.mag_filter == s.min_filter && s.anisotropy == 1),
+            _ if sampler.mag_filter != sampler.min_filter => None,
+            Lod::PerPoint => Some(sampler.anisotropy(1)),
+            _ => Some(sampler).filter(|sampler| sampler.anisotropy == 1),
         };
         sampler = one_filter.unwrap_or(sampler);
-        let by_positions =
-            || self.resample(&AT_POINTS, &ends, &sampler, &map, self.array_tiling(&ends, &sampler, true));
-        let Texels(texels) = ends.from else { return by_positions() };
+        let texels = match ends.from {
+            Texels(texels) => texels,
+            Array(array) => return self.sample_array(array, &ends, &sampler, &map),
+        };
 
         // Texel and normalized coordinates in floats give the same bits by either kernel.
         let plain = matches!(coordinates, Coordinates::Texels | Coordinates::Normalized) && !double_positions;
         let filters = matches!(fetch, Fetch::Value | Fetch::Derivative(_));
         let by_loads = || self.sampling(&texels, &sampler).filtering == Some(Filtering::ByLoads);
         if !plain && filters && one_filter.is_some() && !texels.shape.is_cube() && by_loads() {
-            return by_positions();
+            return self.resample(&AT_POINTS, &ends, &sampler, &map, Tiling::PLAIN);
         }
         // Sorted results pass through floats, which do not keep all other bits.
         let in_floats =
@@ -87,15 +91,15 @@ impl<D: Driver> Operations<'_, D> {
         {
             return Ok(());
         }
-        self.sample_by_coordinates(&ends, &sampler, &map, texels.shape, request)
+        self.sample_by_coordinates(&texels, &ends, &sampler, &map, request)
     }
 
     fn sample_by_coordinates(
         &self,
+        from: &Layout<'_>,
         ends: &Ends<'_, D>,
         sampler: &SamplerDesc,
         map: &DeviceMap<'_, D>,
-        shape: Shape,
         Request { lod, fetch, .. }: Request<'_>,
     ) -> Result<()> {
         let unknown = || Error::unsupported("sample", "this backend is older than the query");
@@ -105,9 +109,13 @@ impl<D: Driver> Operations<'_, D> {
             Lod::Gradients => ("GRADIENTS", 0.0),
             _ => return Err(unknown()),
         };
+        let shape = from.shape;
+        let at_positions = matches!(fetch, Fetch::Gather(_)) && from.levels == 1 && !shape.is_cube();
         let (fetch_kind, channel) = match fetch {
             Fetch::Value | Fetch::Derivative(_) => ("VALUE", 0),
-            Fetch::Gather(channel) => ("GATHER", channel as i32),
+            Fetch::Gather(channel) => {
+                (if at_positions { "GATHER_AT_POSITIONS" } else { "GATHER" }, channel as i32)
+            }
             Fetch::Texel => ("TEXEL", 0),
             _ => return Err(unknown()),
         };
@@ -124,7 +132,7 @@ impl<D: Driver> Operations<'_, D> {
         };
         self.run_over(&SAMPLE, ends, tiling, |launch| {
             launch
-                .source("from", &ends.from, sampler, false)
+                .source("from", &ends.from, sampler, at_positions && map.doubles)
                 .reals(sampler.precision == Precision::Double, map.doubles)
                 .scalar("lod", fixed_lod)
                 .scalar("which", channel)

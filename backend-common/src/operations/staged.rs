@@ -48,12 +48,17 @@ impl<D: Driver> Operations<'_, D> {
             let steps = (0..3).map(|axis| affine.rows[i % 3][axis] * Fixed::from(TILE[axis] - 1));
             steps.filter(|&step| (step < 0) == (i < 3)).sum()
         });
+        // On each axis of the source, the way from each quarter of a tile to the next.
+        let turns = affine.rows.map(|[x, _, z, _]| {
+            [x * Fixed::from(GROUP[0]), z * Fixed::from(GROUP[2]), -x * Fixed::from(GROUP[0])]
+        });
         let mut launch = self.launch(&STAGED);
         launch
             .sampled("from", from, &sampler.exact())
             .output("to", to)
             .reals(false, false)
             .scalar("reach", words_of::<12>(&reach))
+            .scalar("turns", words_of::<18>(turns.as_flattened()))
             .define("FORMAT", format_code(format))
             .define("TAPS", taps)
             .define("MOST_RUNS", most_runs);

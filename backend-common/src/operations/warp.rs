@@ -66,7 +66,7 @@ impl<D: Driver> Operations<'_, D> {
             sampler.anisotropy = 1;
         }
         let Texels(from) = ends.from else {
-            return self.resample(&BY_MAP, &ends, &sampler, &map, self.array_tiling(&ends, &sampler, false));
+            return self.resample(&BY_MAP, &ends, &sampler, &map, self.array_tiling(&ends, &sampler, &map));
         };
 
         let rows = map.affine().map(rows_in_texels);

@@ -122,7 +122,7 @@ impl<'a, D: Driver> LocatedArray<'a, D> {
         let bytes = self.scalar.bytes() as u64;
         // A power of two that divides this divides the index of every texel's first element, and the channels.
         let together = (x | y | z | batch_stride) as u64 | (self.start / bytes) | u64::from(channels);
-        let widest = if capabilities.gpu && channel_stride == 1 { (16 / bytes).min(4) } else { 1 };
+        let widest = if capabilities.gpu && channel_stride == 1 && x != 1 { (16 / bytes).min(4) } else { 1 };
         let reach = self.axes.all()[..3]
             .iter()
             .map(|&(n, stride)| stride.unsigned_abs() * u64::from(n.max(1) - 1))
@@ -133,7 +133,12 @@ impl<'a, D: Driver> LocatedArray<'a, D> {
             lanes: channels.clamp(1, 4) as u8,
             ragged: channels > 4 && !channels.is_multiple_of(4),
             vector: 1 << (together | widest).trailing_zeros(),
-            long_offsets: reach > i32::MAX as u64,
+            unit_axis: match (x, channel_stride) {
+                (1, _) if capabilities.gpu => 0,
+                (_, 1) if capabilities.gpu => 3,
+                _ => -1,
+            },
+            long_offsets: !capabilities.gpu || reach > i32::MAX as u64,
             rounding: if written && self.scalar.is_integer() { self.rounding } else { Rounding::TiesToEven },
             written,
         }

@@ -15,6 +15,7 @@ pub fn cases(coverage: Coverage) -> Vec<Case> {
         Case::new("array/size/empty", empty),
         Case::new("array/size/long-line", long_line),
         Case::new("array/size/many-entries", many_entries),
+        Case::new("array/size/many-points", many_points),
         Case::new("array/size/vast-broadcast", vast_broadcast),
     ];
     let lacks = |device: &DeviceInfo| {
@@ -82,6 +83,22 @@ fn many_entries(trial: &mut Trial) -> Check {
         let got = warped(trial, (Layout::Planar, &numbers), &SamplerDesc::linear(), map, &right)??;
         trial.expect_same("each entry's own texel", &got, &right)?;
     }
+    Ok(())
+}
+
+/// A long list of scattered points in planar channels, which a GPU first lays side by side.
+fn many_points(trial: &mut Trial) -> Check {
+    const POINTS: u32 = 70_001;
+    let (device, planes) = (trial.device.clone(), Axes::planar(2, 6, Extent::d2(8, 5)));
+    // Each element holds its own offset, so a linear sample is the offset of its place.
+    let source = device.array_from(planes, &(0..planes.count()).map(|i| i as f32).collect_vec())?;
+    let places = (0..POINTS).map(|_| [28, 16].map(|n| trial.rng.below(n) as f32 / 4.0)).collect_vec();
+    let points = device.array_from(Axes::interleaved(1, 2, Extent::d1(POINTS)), places.as_flattened())?;
+    let mut target = device.array(Scalar::F32, Axes::planar(2, 6, Extent::d1(POINTS)))?;
+    let points = Points::from(&points).coordinates(Coordinates::Indices);
+    device.sample(&source, &SamplerDesc::linear(), points, &mut target)?;
+    let right = (0..12).flat_map(|plane| places.iter().map(move |[x, y]| 40.0 * plane as f32 + 8.0 * y + x));
+    ensure_eq!(target.to_vec::<f32>()?.into_iter().zip(right).position(|(got, right)| got != right), None);
     Ok(())
 }
 

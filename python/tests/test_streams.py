@@ -62,6 +62,8 @@ def test_pytorchs_stream_orders_the_work_and_nothing_waits() -> None:
     with torch.cuda.stream(stream := torch.cuda.Stream()):  # type: ignore[no-untyped-call]
         tensors = tensors_on_gpu()
         with_gradients(tensors)
+        # Loading a kernel at its first use can wait for the GPU.
+        tensors[0].data.mul_(1)
         torch.cuda._sleep(CYCLES)  # type: ignore[no-untyped-call]
         tensors[0].data.mul_(2)
         results = with_gradients(tensors)

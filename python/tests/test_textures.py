@@ -98,6 +98,12 @@ def test_a_kernel_runs_on_textures_and_arrays(gpu: str, random: Generator) -> No
     assert_allclose(texture.read(1), texelle.resize(wanted, (2, 3, 2), "box"), rtol=1e-6)
 
 
+def test_a_kernel_splats(gpu: str) -> None:
+    sums = np.ones(3, np.float32)
+    texelle.Kernel("tx_splat(sums, 0.75f, 4.0f);", {"sums": "splat"})(2, sums=sums, device=gpu)
+    assert_array_equal(sums, [7, 3, 1])
+
+
 def test_a_kernels_mistakes_are_named(gpu: str) -> None:
     kernel, image = texelle.Kernel(BRIGHTEN, BINDINGS), np.ones((4, 6), np.float32)
     mistakes: list[tuple[dict[str, Any], type[Exception], str]] = [

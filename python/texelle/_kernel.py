@@ -43,12 +43,12 @@ class _Binding(NamedTuple):
 
     @staticmethod
     def parse(name: str, text: str) -> _Binding:
-        if text in ("sampled", "output"):
+        if text in ("sampled", "output", "splat"):
             return _Binding(name, text)
         match = _TYPED.fullmatch(text)
         if match is None:
             raise ValueError(
-                f"binding {name!r} is {text!r}, not sampled, output, or a type such as float3 or int*"
+                f"binding {name!r} is {text!r}, not sampled, output, splat, or a type such as float3 or int*"
             )
         const, whole, number, lengths, pointer = match.groups()
         kind = ("array" if const else "array_mut") if pointer else ("constant" if const else "scalar")
@@ -62,7 +62,7 @@ class _Binding(NamedTuple):
 
     @property
     def is_written(self) -> bool:
-        return self.kind in ("output", "array_mut")
+        return self.kind in ("output", "splat", "array_mut")
 
     def value(self, given: Any) -> bytes:
         values = np.asarray(given)
@@ -99,9 +99,10 @@ class Kernel:
 
     Args:
         body: The statements that each thread runs.
-        bindings: What each of the body's variables is. `sampled` and `output` are textures or arrays of texels. A type
-            such as `float`, `int2` or `float3x4` is a value, and `const int` one that is compiled in. `const float*`
-            is an array to read, and `float*` one to write too.
+        bindings: What each of the body's variables is. `sampled` and `output` are textures or arrays of
+            texels, and `splat` is an array of `float32` to add to. A type such as `float`, `int2` or
+            `float3x4` is a value, and `const int` one that is compiled in. `const float*` is an array to
+            read, and `float*` one to write too.
         helpers: Functions and macros for the body.
         name: What errors and profilers call it.
         group: The shape of a group of threads, in NumPy's order. By default Texelle picks one.
@@ -127,7 +128,7 @@ class Kernel:
     def __call__(self, shape: int | Sequence[int], /, *, device: str | None = None, **arguments: Any) -> None:
         """Runs one thread for each index of `shape`, which is in NumPy's order. The first run compiles.
 
-        Each binding is given by its name. Arrays must be in C's order with no gaps. A `sampled` or `output` one may
+        Each binding is given by its name. Arrays must be in C's order with no gaps. One of texels may
         come in a pair with a dict of options: `channels`, as for a `Texture`; and `filter`, `mode`, `border` and
         `precision`, as for `sample`, with the mode `edge` by default.
 

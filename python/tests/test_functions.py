@@ -220,6 +220,16 @@ def test_any_dlpack_array_comes_back_as_its_own_kind(dtype: str, random: Generat
         assert_array_equal(result.array, call(array))
 
 
+def test_a_dlpack_array_is_never_written() -> None:
+    source, out = Opaque(np.ones(4)), Opaque(np.zeros(2))
+    out.shape, out.dtype = (2,), np.float64  # type: ignore[attr-defined]
+    with pytest.raises(TypeError, match="may be read-only"):
+        texelle.resize(source, (2,), out=out)
+    with pytest.raises(TypeError, match="source is a NumPy array"):
+        texelle.resize(source.array, (2,), out=out)
+    assert not out.array.any()
+
+
 def test_positions_may_be_of_another_kind(random: Generator) -> None:
     array, points = random.random((7, 6)), np.array([[1, 2], [3, 4]])
     assert_array_equal(texelle.sample(array, Opaque(points)), array[[1, 3], [2, 4]])

@@ -84,7 +84,7 @@ class Foreign:
     def __dlpack_device__(self) -> tuple[int, int]:
         return (_CPU, 0) if self._home.gpu is None else (_CUDA, self._home.gpu)
 
-    def __dlpack__(self, **_: object) -> object:
+    def __dlpack__(self, **_: object) -> Any:
         address, dtype, shape, strides = self.memory
         return _native.make_capsule((address, _TYPES[dtype], shape, strides), self.__dlpack_device__(), self)
 
@@ -139,6 +139,12 @@ class Guest(Home):
             return super().queue(device)
         _devices.check_gpu(self.gpu, device)
         return _devices.stream_queue("dlpack", self.gpu, 0, lambda: None)
+
+    def writes_in_place(self, out: Array) -> bool:
+        # A capsule need not tell that its array is immutable, as all of JAX's are.
+        raise TypeError(
+            "an array that comes by DLPack may be read-only: write to NumPy's, PyTorch's or CuPy's"
+        )
 
     def hand_over(self, result: Array) -> Array:
         if self.gpu is not None:

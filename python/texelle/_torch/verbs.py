@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.utils.dlpack import from_dlpack
 
 from .._arrays import NUMPY, home_of
 from .._descriptions import (
@@ -39,7 +40,7 @@ def _floats(operand: Any, source: Tensor) -> Any:
     tensor = operand
     if not isinstance(operand, Tensor):
         on_host = home_of(operand).gpu is None
-        tensor = torch.from_dlpack(NUMPY.take(operand).copy() if on_host else operand).to(source.device)
+        tensor = from_dlpack(NUMPY.take(operand).copy() if on_host else operand).to(source.device)
     return tensor if tensor.is_floating_point() else tensor.double()
 
 

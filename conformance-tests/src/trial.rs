@@ -218,6 +218,11 @@ impl Trial {
         self.expect_numbers(got, &allowed, &|_, _, _| what.into())
     }
 
+    /// Adds results that nothing else is compared with to the digest, which every device must then share.
+    pub fn note_bits(&mut self, results: &Numbers) {
+        self.add_to_digest(results.values().into_iter());
+    }
+
     fn add_to_digest(&mut self, results: impl Iterator<Item = f64>) {
         let digest = self.digest.get_or_insert_default();
         for code in results {

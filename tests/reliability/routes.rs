@@ -8,7 +8,7 @@ use texelle_conformance::{Coverage, Status, select};
 use crate::Test;
 
 /// A route, a case that should take it, and a kernel that only this route has.
-const ROUTES: [(&str, &str, &str); 8] = [
+const ROUTES: [(&str, &str, &str); 10] = [
     ("window", "gradient/large/points/3d/linear", "window"),
     ("scattered", "gradient/large/points/2d/linear", "to_scattered_points"),
     ("sorted", "sample/large/source/several-batches", "unsort"),
@@ -17,6 +17,8 @@ const ROUTES: [(&str, &str, &str); 8] = [
     ("mosaic", "tight/warp/large/source/3d/r16unorm/texture", "prefetched_warp"),
     ("staged", "warp/large/slabs/r32float", "staged_warp"),
     ("interleaved", "array/size/many-points", "rearrange"),
+    ("blend-down", "resize/large/zoom", "blend_down"),
+    ("blend-across", "resize/large/thumbnail", "blend_across"),
     ("strips", "mips/large/2d/rgba8unorm/511x257x1", "strips"),
 ];
 

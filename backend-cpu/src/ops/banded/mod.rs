@@ -24,6 +24,8 @@ struct Tile<'a> {
     plan: &'a Separable,
     from: Elements<'a>,
     bands: [&'a Band; 3],
+    /// Where the reach of each starts in the source.
+    starts: [usize; 3],
 }
 
 impl Tile<'_> {
@@ -31,7 +33,7 @@ impl Tile<'_> {
     #[inline]
     fn source_index(&self, axis: usize, index: usize) -> usize {
         let columns = self.plan.lines[axis].columns() as usize;
-        let index = self.plan.stored(axis, self.bands[axis].reach) as usize + index;
+        let index = self.starts[axis] + index;
         (if index < columns { index } else { index - columns }).min(self.from.size()[axis] - 1)
     }
 }
@@ -81,13 +83,14 @@ fn run_piece<R: Float>(
     let bands: [Vec<OnceLock<Band>>; 3] =
         array::from_fn(|axis| (0..size[axis].div_ceil(shape[axis])).map(|_| OnceLock::new()).collect());
     to.for_tiles([x as usize, y as usize, z as usize, entries], cost.ceil() as usize, &|to| {
-        let bands = array::from_fn(|axis| {
+        let bands: [&Band; 3] = array::from_fn(|axis| {
             let start = to.start()[axis] as u32;
             let rows = plan.rows(axis, start..start + to.size()[axis] as u32);
             bands[axis][((start - piece[axis].start) / shape[axis]) as usize]
                 .get_or_init(|| plan.lines[axis].band(rows))
         });
-        let tile = Tile { plan, from, bands };
+        let starts = array::from_fn(|axis| plan.stored(axis, bands[axis].reach) as usize);
+        let tile = Tile { plan, from, bands, starts };
         match plan.method {
             Method::Blend | Method::Sum => blend::blend::<R>(tile, to),
             Method::Move | Method::Vote => {

@@ -55,7 +55,9 @@ pub(crate) struct Tuning {
 
     /// From so many taps on, a resize or a prefilter is worth kernels that take longer to compile.
     pub separable_from_taps: u64,
-    /// The bytes of a strip of either, which one kernel should leave in the cache for the next.
+    /// So many threads keep the device busy to the end of a kernel. More only add the work of starting them.
+    pub filling_threads: u64,
+    /// The bytes of a strip of a resize or a prefilter, which one kernel should leave in the cache for the next.
     pub strip_bytes: u64,
     /// From so many bytes on, a kernel copies to or from an image, 2 to 5 times as quickly as the driver. Below,
     /// the driver is as quick, and nothing needs compiling.
@@ -91,6 +93,7 @@ impl Tuning {
             // Both tiles take 6 bytes for each word, and the tables of sRGB 2 KiB.
             mip_tile_words: 1 << (local_bytes.saturating_sub(2 << 10) / 6).clamp(256, 4096).ilog2(),
             separable_from_taps: scaled(16 << 10),
+            filling_threads: scaled(8 << 10),
             strip_bytes: (cached_bytes / 5 * 4).max(scaled(128 << 10)).min(40 << 20),
             copy_by_kernel_from_bytes: scaled(8 << 10),
             sums_bytes: cached_bytes.saturating_mul(8).min(512 << 20),

@@ -9,9 +9,8 @@ TX_LOCAL REAL rows[ROWS][VALUES][BORDER_PLACE + 1];
 
 context own = {job, table_x, table_y, table_z, 0, 0, 0};
 const context* c = &own;
-int block;
 const int thread = tx_local_id.x;
-const int3 corner = block_start(&own, tx_group_id, &block);
+const int3 corner = first_output(&own, tx_group_id);
 // Its first column and how many there are, the most taps of an output, and where they start.
 const uint4 tile = ((TX_GLOBAL const uint4*)(table_x + job.tiles))[corner.x];
 const near n = near_of(c, corner);
@@ -23,7 +22,7 @@ if (thread < (int)tile.y) {
         columns[k] = with(corner, 0, min(x < 0 ? x + job.columns.x : x, job.reach.x - 1));
     }
     values sums[COLUMNS][ROWS];
-    march(ends, &n, columns, block, sums);
+    march(ends, &n, columns, sums);
     EACH_COLUMN EACH_ROW EACH_VALUE rows[r][v][PLACE(thread + k * THREADS)] = sums[k][r].at[v];
 }
 if (thread == 0) {

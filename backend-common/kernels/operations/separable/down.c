@@ -2,9 +2,13 @@
 
 context own = {job, table_x, table_y, table_z, 0, 0, 0};
 const context* c = &own;
-int block;
-const int3 p = block_start(&own, tx_id, &block);
+int3 p = first_output(&own, tx_id);
 const near n = near_of(c, p);
-values sums[COLUMNS][ROWS];
-march(ends, &n, &p, block, sums);
-keep_rows(ends, to, p, sums[0]);
+const int start = tx_component(p, DOWN), count = min(job.span * ROWS, tx_component(job.size, DOWN) - start);
+TX_ROLLED
+for (int done = 0; done < count; done += ROWS) {
+    values sums[COLUMNS][ROWS];
+    p = with(p, DOWN, start + done);
+    march(ends, &n, &p, sums);
+    keep_rows(ends, to, p, sums[0]);
+}

@@ -67,25 +67,38 @@ NEAR_PASS(all_near, second_near, 2, AXIS_2, TAPS_2)
 
 #define EACH_ROW TX_UNROLL for (int r = 0; r < ROWS; ++r)
 #define EACH_COLUMN TX_UNROLL for (int k = 0; k < COLUMNS; ++k)
-#define PER_VECTOR ((int)(16 / sizeof(REAL)))
+// The weights in four words, and how many of those a texel of a block has.
+#define PER_VECTOR (DOUBLES ? 2 : 4)
+#define VECTORS (ROWS / PER_VECTOR)
 
 // ROWS outputs that follow one another along DOWN, in each of COLUMNS columns. Their taps overlap, so with BLENDS_DOWN
 // each texel of a column is loaded once and added to all of them. Without it, the axis has no pass in this kernel.
-TX_FN void march(ENDS, const near* n, const int3* columns, int block, values sums[COLUMNS][ROWS]) {
+TX_FN void march(ENDS, const near* n, const int3* columns, values sums[COLUMNS][ROWS]) {
+    const int block = (uint)tx_component(columns[0], DOWN) / ROWS;
 #if BLENDS_DOWN
     EACH_COLUMN EACH_ROW sums[k][r] = zeros();
     TX_GLOBAL const uint* table = table_of(c, DOWN);
     const int first = table[c->job.blocks + block], end = table[c->job.blocks + block + 1];
-    TX_GLOBAL const int* indices = (TX_GLOBAL const int*)table + c->job.block_indices;
-    TX_GLOBAL const uint4* weights = (TX_GLOBAL const uint4*)(table + c->job.block_weights);
-#pragma unroll 4
-    for (int i = first; i < end; ++i) {
-        const int index = indices[i];
-        values terms[COLUMNS];
-        EACH_COLUMN terms[k] = or_border(n, index, all_near(ends, n, with(columns[k], DOWN, loaded_at(index))));
-        EACH_ROW {
-            const REAL weight = real_in(weights[i * (ROWS / PER_VECTOR) + r / PER_VECTOR], r % PER_VECTOR);
-            EACH_COLUMN sums[k][r] = blended(weight, terms[k], sums[k][r]);
+    TX_GLOBAL const int4* indices = (TX_GLOBAL const int4*)(table + c->job.block_indices);
+    TX_GLOBAL const uint4* weights = (TX_GLOBAL const uint4*)(table + c->job.block_weights) + first * (4 * VECTORS);
+    // Texels come in fours, whose loads are in flight together.
+    TX_ROLLED
+    for (int four = first; four < end; ++four, weights += 4 * VECTORS) {
+        const int4 four_indices = indices[four];
+        values terms[4][COLUMNS];
+        TX_UNROLL
+        for (int i = 0; i < 4; ++i) {
+            const int index = tx_component(four_indices, i);
+            EACH_COLUMN terms[i][k] = or_border(n, index, all_near(ends, n, with(columns[k], DOWN, loaded_at(index))));
+        }
+        TX_UNROLL
+        for (int i = 0; i < 4 * VECTORS; ++i) {
+            const uint4 words = weights[i];
+            TX_UNROLL
+            for (int j = 0; j < PER_VECTOR; ++j) {
+                const int r = i % VECTORS * PER_VECTOR + j;
+                EACH_COLUMN sums[k][r] = blended(real_in(words, j), terms[i / VECTORS][k], sums[k][r]);
+            }
         }
     }
 #else
@@ -97,23 +110,19 @@ TX_FN void march(ENDS, const near* n, const int3* columns, int block, values sum
 // Keeps the ROWS sums from `p` on that are outputs.
 TX_FN void keep_rows(ENDS, TX_TYPE_OF(to) to, int3 p, const values* sums) {
     const int first = tx_component(p, DOWN), count = tx_component(c->job.size, DOWN) - first;
-    uint doubtful = 0;
-    EACH_ROW {
-        if (r >= count) continue;
-        if (is_finite(sums[r]))
-            keep(tx_env, c, to, with(p, DOWN, first + r), finished(sums[r]));
-        else
-            doubtful |= 1u << r;
+    bool finite = true;
+    EACH_ROW finite &= is_finite(sums[r]);
+    if (finite) {
+        EACH_ROW if (r < count) keep(tx_env, c, to, with(p, DOWN, first + r), finished(sums[r]));
+        return;
     }
     TX_ROLLED
-    for (p = with(p, DOWN, first); doubtful != 0; doubtful >>= 1, p = with(p, DOWN, tx_component(p, DOWN) + 1))
-        if (doubtful & 1) keep(tx_env, c, to, p, all_passes(ends, p));
+    for (int r = 0; r < min(count, ROWS); ++r)
+        keep(tx_env, c, to, with(p, DOWN, first + r), all_passes(ends, with(p, DOWN, first + r)));
 }
 
-// The number of a thread's block, and the block's first output. Along DOWN, the threads count blocks.
-TX_FN int3 block_start(context* c, int3 thread, int* block) {
-    const int slices = DOWN == 2 ? (c->job.size.z + ROWS - 1) / ROWS : c->job.size.z;
-    const int3 p = with(thread, 2, find_part(c, thread.z, slices));
-    *block = tx_component(p, DOWN);
-    return with(p, DOWN, *block * ROWS);
+// The first output of a thread, which takes `job.span` blocks along DOWN.
+TX_FN int3 first_output(context* c, int3 thread) {
+    const int3 p = with(thread, 2, find_part(c, thread.z));
+    return with(p, DOWN, tx_component(p, DOWN) * c->job.span * ROWS);
 }

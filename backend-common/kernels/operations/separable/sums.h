@@ -52,15 +52,15 @@ TX_FN values border_of(const context* c) {
     return values_of(border, ALPHA != PLAIN);
 }
 
-// Scratch holds each value of each part as a box of this size.
-TX_FN int in_scratch(const context* c, int4 size, int3 p, int value) {
-    return p.x + size.x * (p.y + size.y * (p.z + size.z * (value + VALUES * c->part)));
+// Scratch holds a box for each value of each part. The last of the steps is from one box to the next.
+TX_FN TX_GLOBAL REAL* in_scratch(const context* c, TX_GLOBAL const uint* scratch, int4 steps, int3 p, int value) {
+    return (TX_GLOBAL REAL*)place_of((TX_GLOBAL const uchar*)scratch + (tx_i64)(value + VALUES * c->part) * steps.w, steps, p);
 }
 
 TX_FN values load(ENDS, int3 p) {
 #if FROM_SCRATCH
     values loaded;
-    EACH_VALUE loaded.at[v] = ((TX_GLOBAL const REAL*)from)[in_scratch(c, c->job.reach, p, v)];
+    EACH_VALUE loaded.at[v] = *in_scratch(c, from, c->job.from_steps, p, v);
     return loaded;
 #else
     return values_of(read_values(ends, in_source(c, p)), ALPHA == STRAIGHT || ALPHA == MULTIPLY);
@@ -69,7 +69,7 @@ TX_FN values load(ENDS, int3 p) {
 
 TX_FN void keep(TX_ENV, const context* c, TX_TYPE_OF(to) to, int3 p, values sum) {
 #if TO_SCRATCH
-    EACH_VALUE((TX_GLOBAL REAL*)to)[in_scratch(c, c->job.size, p, v)] = sum.at[v];
+    EACH_VALUE *in_scratch(c, to, c->job.to_steps, p, v) = sum.at[v];
 #else
     if (BORDERS && !tx_within(p - tx_xyz(c->job.inside), tx_xyz(c->job.inside_size))) sum = border_of(c);
     const REAL alpha = sum.at[LANES - 1];

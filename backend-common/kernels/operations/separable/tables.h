@@ -77,8 +77,9 @@ TX_FN int3 in_source(const context* c, int3 p) {
 #endif
 }
 
-// Sets the part of a thread whose z counts through so many slices of each, and returns its slice.
-TX_FN int find_part(context* c, int z, int slices) {
+// Sets the part of a thread whose z counts through the slices of each, and returns its slice.
+TX_FN int find_part(context* c, int z) {
+    const int slices = c->job.slices;
     c->part = (uint)z / (uint)slices;
     c->entry = c->job.first_entry + (uint)c->part / (uint)c->job.parts;
     c->channel = c->job.first_channel + (uint)c->part % (uint)c->job.parts * LANES;

@@ -36,6 +36,28 @@ enum End<'a, D: Driver> {
     Scratch(&'a Handle<D>),
 }
 
+impl<D: Driver> End<'_, D> {
+    /// The bytes between neighbours along x, y and z where it holds a box of `size`, or `None` if that is too many.
+    fn steps(&self, size: [i32; 4], plan: &Separable) -> Option<[i32; 4]> {
+        let steps = match self {
+            Self::Operand(LocatedOperand::Array(array)) => from_fn(|axis| {
+                array.axes.strides.get(axis).map_or(0, |stride| stride * array.scalar.bytes() as i64)
+            }),
+            Self::Operand(LocatedOperand::Texels(_)) => [0; 4],
+            Self::Scratch(_) => scratch_steps(size, plan),
+        };
+        steps.iter().all(|&step| i32::try_from(step).is_ok()).then(|| steps.map(|step| step as i32))
+    }
+}
+
+/// The same in scratch memory, and then the bytes of the box. Its rows start on sectors of the cache.
+fn scratch_steps([width, height, depth, _]: [i32; 4], plan: &Separable) -> [i64; 4] {
+    let value = if plan.double { 8 } else { 4 };
+    let row = value * if width > 32 { (width as u32).next_multiple_of(8).into() } else { i64::from(width) };
+    let slice = row.saturating_mul(height.into());
+    [value, row, slice, slice.saturating_mul(depth.into())]
+}
+
 /// The threads that a texel has in one launch: so many for each of some entries.
 #[derive(Clone, Copy)]
 struct Parts {
@@ -100,12 +122,11 @@ impl<D: Driver> Operations<'_, D> {
             let (mut reach, mut scratch) = (whole.reach, [None, None]);
             for (step, scratch) in steps[..steps.len() - 1].iter().zip(&mut scratch) {
                 step.axes.iter().for_each(|&axis| reach[axis] = whole.size[axis]);
-                let texels = Extent::new(from_fn(|axis| reach[axis] as u32), 3).count();
-                let count = texels.saturating_mul(u64::from(entries * each));
-                if count > u64::from(i32::MAX as u32 / values) {
+                let [.., bytes] = scratch_steps(reach, plan);
+                if bytes > i32::MAX.into() {
                     return Err(Error::out_of_memory("the texels that one output is made from"));
                 }
-                *scratch = Some(self.gpu.scratch(count * value_bytes)?);
+                *scratch = Some(self.gpu.scratch(bytes as u64 * u64::from(values * entries * each))?);
             }
 
             for (entries, threads) in Separable::parts(0..plan.entries, entries).flat_map(|entries| {
@@ -198,13 +219,25 @@ impl<D: Driver> Operations<'_, D> {
                 [job.blocks, job.block_indices, job.block_weights] = contents(down).blocks;
             }
             threads[down] = threads[down].div_ceil(rows);
+            if let Route::Down { .. } = step.route {
+                // With threads to spare, each takes several blocks, and finds its other taps once for them all.
+                let all = Extent::new(threads, 3).count().saturating_mul((parts.entries * parts.each).into());
+                job.span = (all / self.tuning().filling_threads).clamp(1, 8) as i32;
+                threads[down] = threads[down].div_ceil(job.span as u32);
+            }
             launch
                 .define("DOWN", down)
                 .define("ROWS", rows)
                 .define("COLUMNS", columns)
                 .define("BLENDS_DOWN", step.blends_down());
+        } else {
+            launch.define("DOWN", step.axes[0]);
         }
+        job.slices = threads[2] as i32;
         threads[2] *= parts.entries * parts.each;
+        let [from_steps, to_steps] =
+            [(from, job.reach), (to, job.size)].map(|(end, size)| end.steps(size, plan));
+        (job.from_steps, job.to_steps) = (from_steps.unwrap_or_default(), to_steps.unwrap_or_default());
 
         // The plain kernel is ready for anything, so that it has few variants.
         let (plain, reads) = (matches!(step.route, Route::Plain), matches!(from, End::Operand(_)));
@@ -217,6 +250,7 @@ impl<D: Driver> Operations<'_, D> {
             .define("TO_SCRATCH", matches!(to, End::Scratch(_)))
             .define("FROM_ARRAY", matches!(from, End::Operand(LocatedOperand::Array(_))))
             .define("TO_ARRAY", matches!(to, End::Operand(LocatedOperand::Array(_))))
+            .define("LONG_STEPS", from_steps.and(to_steps).is_none())
             .define("LANES", parts.lanes)
             .define("BY_CHANNEL", parts.by_channel)
             .define("ALPHA", plan.alpha as i32)

@@ -42,6 +42,9 @@ kernel_struct! {
         steady: [i32; 4],
         repeats: [i32; 4],
         taps: [i32; 4],
+        /// The bytes between neighbours at each end, if it is an array or scratch.
+        from_steps: [i32; 4],
+        to_steps: [i32; 4],
         /// The border's four numbers. Only doubles need the second half.
         border: [u32; 4],
         border_end: [u32; 4],
@@ -55,6 +58,10 @@ kernel_struct! {
         first_entry: i32,
         first_channel: i32,
         parts: i32,
+        /// The threads along z for each part, and the blocks that a thread takes.
+        slices: i32,
+        span: i32,
+        unused: [i32; 2],
     }
 }
 
@@ -100,6 +107,7 @@ impl<D: Driver> Piece<'_, D> {
             taps: each(&|axis| contents(axis).map_or(0, |table| table.taps as u32)),
             border,
             border_end,
+            span: 1,
             ..bytemuck::Zeroable::zeroed()
         }
     }

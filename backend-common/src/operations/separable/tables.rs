@@ -95,13 +95,20 @@ impl Writer {
 
     fn blocks(&mut self, band: &Band, rows: u32) -> [i32; 3] {
         let firsts = (0..band.rows()).step_by(rows as usize);
-        let blocks: Vec<_> =
-            firsts.map(|first| band.block::<BLOCK>(first..band.rows().min(first + rows))).collect();
-        let starts = self.part();
+        let block = |first: u32| {
+            // Kernels take texels in fours, so the last is taken again with no weight.
+            let mut block = band.block::<BLOCK>(first..band.rows().min(first + rows));
+            block.resize(
+                block.len().next_multiple_of(4),
+                (block.last().map_or(0, |last| last.0), [0.0; BLOCK]),
+            );
+            block
+        };
+        let (blocks, starts) = (firsts.map(block).collect::<Vec<_>>(), self.part());
         self.words.push(0);
-        blocks
-            .iter()
-            .for_each(|block| self.words.push(self.words[self.words.len() - 1] + block.len() as u32));
+        for block in &blocks {
+            self.words.push(self.words[self.words.len() - 1] + block.len() as u32 / 4);
+        }
         let indices = self.part();
         self.words.extend(blocks.iter().flatten().map(|&(index, _)| index as u32));
         let weights = self.part();

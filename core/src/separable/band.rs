@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::line::Rows;
 use super::{Line, Reach};
+use crate::exact::Real;
 
 /// One term of a row.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -12,11 +13,22 @@ pub struct Tap {
     pub index: i32,
     /// Its weight, which is never 0.
     pub weight: f64,
+    single: f32,
 }
 
 impl Tap {
     /// The index of the border.
     pub const BORDER: i32 = -1;
+
+    pub(super) fn new(index: i32, weight: f64) -> Self {
+        Self { index, weight, single: 0.0 }
+    }
+
+    /// Its weight in the type that blends.
+    #[inline(always)]
+    pub fn rounded<R: Real>(&self) -> R {
+        R::of(if size_of::<R>() == 4 { self.single.into() } else { self.weight })
+    }
 }
 
 /// Consecutive rows of a line's matrix, counted from 0.
@@ -43,7 +55,8 @@ impl Band {
         self.starts.len() as u32 - 1 + (self.steady.len() as u32).saturating_sub(1)
     }
 
-    /// The taps of a row, in the order that they are added in, and what to add to their indices.
+    /// The taps of a row, in the order that they are added in, and what to add to their indices. Only the first can
+    /// be the border, and all others are then within the reach.
     #[inline]
     pub fn row(&self, row: u32) -> (&[Tap], i32) {
         let skipped = row.saturating_sub(self.steady.start).min((self.steady.len() as u32).saturating_sub(1));
@@ -138,6 +151,13 @@ impl Line {
             // Backends trust this with memory.
             assert!(index < reach.length, "{self:?} reads {column}, outside {reach:?}");
             tap.index = index as i32;
+        }
+        band.taps.iter_mut().for_each(|tap| tap.single = tap.weight as f32);
+        if let Some(last) = band.steady.clone().last() {
+            let (taps, shift) = band.row(last);
+            let within =
+                taps.iter().all(|tap| tap.index >= 0 && (tap.index as u32 + shift as u32) < reach.length);
+            assert!(within, "the steady rows of {self:?} leave {reach:?}");
         }
         band.has_border = band.taps.iter().any(|tap| tap.index == Tap::BORDER);
         if !self.transposed {

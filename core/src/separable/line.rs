@@ -277,9 +277,10 @@ impl<'a> Rows<'a> {
             return;
         }
         let width = line.width();
-        taps.extend((first..=last).map(|index| Tap {
-            index: line.address.resolve(index + padding, columns).map_or(Tap::BORDER, |column| column as i32),
-            weight: self.weight(i64::from(position.texel) - index, position.fraction, width),
+        taps.extend((first..=last).map(|index| {
+            let column =
+                line.address.resolve(index + padding, columns).map_or(Tap::BORDER, |column| column as i32);
+            Tap::new(column, self.weight(i64::from(position.texel) - index, position.fraction, width))
         }));
         if first + padding < 0 || last + padding >= columns.into() {
             taps.sort_by_key(|tap| tap.index);

@@ -12,12 +12,14 @@ TX_FN TX_GLOBAL uchar* place_of(TX_GLOBAL const uchar* first, int4 steps, int3 p
     return (TX_GLOBAL uchar*)first;
 }
 
+#if FROM_ARRAY || TO_ARRAY
 // A part of an array from a texel on. With LONG_STEPS, an `int` does not hold the bytes between neighbours.
 TX_FN tx_strided from_texel(const context* c, tx_strided array, int4 steps, int3 p) {
     array = tx_part_of(array, c->entry, c->channel);
     array.memory = LONG_STEPS ? tx_address_of(array, p, 0) : place_of(array.memory, steps, p);
     return array;
 }
+#endif
 
 #if !FROM_SCRATCH
 TX_FN REAL4 read_values(ENDS, int3 p) {

@@ -219,7 +219,7 @@ impl<D: Driver> Operations<'_, D> {
                 [job.blocks, job.block_indices, job.block_weights] = contents(down).blocks;
             }
             threads[down] = threads[down].div_ceil(rows);
-            if let Route::Down { .. } = step.route {
+            if matches!(step.route, Route::Down { .. }) && !step.axes[..near].contains(&down) {
                 // With threads to spare, each takes several blocks, and finds its other taps once for them all.
                 let all = Extent::new(threads, 3).count().saturating_mul((parts.entries * parts.each).into());
                 job.span = (all / self.tuning().filling_threads).clamp(1, 8) as i32;

@@ -57,6 +57,14 @@ impl<R: Float> Sums<'_, R> {
     /// Computes `N` lanes from `lane` of all rows, and returns the lane after them.
     #[inline(always)]
     fn column<const N: usize>(self, rows: Range<u32>, lane: usize, to: &mut [R], pitch: usize) -> usize {
+        // Lanes beyond the stride are those of the steady rows after the first, which are within the reach too.
+        let lanes = if rows.len() == 1 && self.band.steady.contains(&rows.start) {
+            (self.band.steady.end - rows.start) as usize * self.stride
+        } else {
+            self.stride
+        };
+        let read = self.band.reach.length as usize * self.stride;
+        assert!(lane + N <= lanes && read <= self.values.len() + self.stride.saturating_sub(lane + N));
         for row in rows {
             let (taps, shift) = self.band.row(row);
             let sums = self.sum::<N>(taps, shift, lane, None);
@@ -80,25 +88,22 @@ impl<R: Float> Sums<'_, R> {
     #[inline(always)]
     fn sum<const N: usize>(self, mut taps: &[Tap], shift: i32, lane: usize, scale: Option<R>) -> [R; N] {
         let mut sums = [R::ZERO; N];
-        if let [Tap { index: Tap::BORDER, weight }, rest @ ..] = taps {
-            add(&mut sums, *weight, &self.border[lane..], scale);
+        if let [tap @ Tap { index: Tap::BORDER, .. }, rest @ ..] = taps {
+            add(&mut sums, tap.rounded(), &self.border[lane..][..N], scale);
             taps = rest;
         }
+        let first = shift as usize * self.stride + lane;
         for tap in taps {
-            add(
-                &mut sums,
-                tap.weight,
-                &self.values[(tap.index + shift) as usize * self.stride + lane..],
-                scale,
-            );
+            let start = first + tap.index as usize * self.stride;
+            // SAFETY: a band's taps are within its reach, and `column` has checked that the values hold all of that.
+            add(&mut sums, tap.rounded(), unsafe { self.values.get_unchecked(start..start + N) }, scale);
         }
         sums
     }
 }
 
 #[inline(always)]
-fn add<R: Float, const N: usize>(sums: &mut [R; N], weight: f64, values: &[R], scale: Option<R>) {
-    let (weight, values) = (R::of(weight), &values[..N]);
+fn add<R: Float, const N: usize>(sums: &mut [R; N], weight: R, values: &[R], scale: Option<R>) {
     for lane in 0..N {
         let value = if let Some(scale) = scale { values[lane] * scale } else { values[lane] };
         sums[lane] = weight.mul_add(value, sums[lane]);

@@ -57,8 +57,9 @@ pub(crate) struct Tuning {
     pub separable_from_taps: u64,
     /// So many threads keep the device busy to the end of a kernel. More only add the work of starting them.
     pub filling_threads: u64,
-    /// The bytes of a strip of a resize or a prefilter, which one kernel should leave in the cache for the next.
-    pub strip_bytes: u64,
+    /// The scratch memory of a resize or a prefilter. Strips that fit the cache are 20% slower: each of their many
+    /// kernels ends with processors idle.
+    pub separable_scratch_bytes: u64,
     /// From so many bytes on, a kernel copies to or from an image, 2 to 5 times as quickly as the driver. Below,
     /// the driver is as quick, and nothing needs compiling.
     pub copy_by_kernel_from_bytes: u64,
@@ -94,7 +95,7 @@ impl Tuning {
             mip_tile_words: 1 << (local_bytes.saturating_sub(2 << 10) / 6).clamp(256, 4096).ilog2(),
             separable_from_taps: scaled(16 << 10),
             filling_threads: scaled(8 << 10),
-            strip_bytes: (cached_bytes / 5 * 4).max(scaled(128 << 10)).min(40 << 20),
+            separable_scratch_bytes: scaled(1 << 20).min(128 << 20),
             copy_by_kernel_from_bytes: scaled(8 << 10),
             sums_bytes: cached_bytes.saturating_mul(8).min(512 << 20),
         }
@@ -140,7 +141,7 @@ mod tests {
         assert_eq!((tuning.stage_from_texels, tuning.local_bytes / 16), (1 << 16, 3040));
         assert_eq!((tuning.sort_from_points, tuning.sort_batch), (1 << 22, 1 << 24));
         assert_eq!((tuning.large_level_texels, tuning.mip_tile_words), (1 << 19, 4096));
-        assert_eq!((tuning.strip_bytes, tuning.copy_by_kernel_from_bytes), (40 << 20, 1 << 20));
+        assert_eq!((tuning.separable_scratch_bytes, tuning.copy_by_kernel_from_bytes), (128 << 20, 1 << 20));
         assert!(tuning.sorted_source_bytes(1 << 24).contains(&(512 << 20)));
         assert!(tuning.sorted_source_bytes((1 << 22) - 1).is_empty());
     }

@@ -176,3 +176,83 @@ impl Line {
         if start < end { start..end } else { 0..0 }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::sample::select;
+    use proptest::test_runner::RngSeed;
+
+    use super::super::Weights;
+    use super::*;
+    use crate::{Address, Filter, Outside, SamplerDesc, Ties};
+
+    /// The row, column and weight of each tap that is not the border.
+    fn entries(line: &Line, rows: Range<u32>) -> Vec<(u32, u32, f64)> {
+        let band = &line.band(rows.clone());
+        let row = |row: u32| {
+            let (taps, shift) = band.row(row - rows.start);
+            let column = move |tap: &Tap| (band.reach.start + (tap.index + shift) as u32) % band.columns;
+            taps.iter().filter(|tap| tap.index != Tap::BORDER).map(move |tap| (row, column(tap), tap.weight))
+        };
+        rows.clone().flat_map(row).collect()
+    }
+
+    fn lines() -> impl Strategy<Value = Line> {
+        use Address::*;
+        use Outside::*;
+        let filter = |filter, prefiltered, widened| Weights::Filter {
+            filter,
+            prefiltered,
+            widened,
+            renormalised: widened,
+        };
+        let weights = select(vec![
+            Weights::Nearest,
+            Weights::Label { exact: false, renormalised: true },
+            Weights::Area { renormalised: false },
+            filter(Filter::Linear, false, false),
+            filter(Filter::Lanczos, false, true),
+            filter(Filter::Quadratic, true, false),
+        ]);
+        let edges = (
+            select(vec![ClampToEdge, ClampToBorder, Repeat, MirrorRepeat, MirrorAtCentre]),
+            select(vec![Extend, Fill, FillBeyondCentres, Clamp, Wrap, Reflect]),
+            select(vec![Ties::Up, Ties::Even]),
+        );
+        let scale = prop_oneof![Just(None), Just(Some(1.0)), Just(Some(-1.0)), (-3.0..3.0).prop_map(Some)];
+        let offset = prop_oneof![
+            Just(0.0),
+            (-8..8).prop_map(|halves| f64::from(halves) / 2.0),
+            -2.0..2.0,
+            -150.0..150.0
+        ];
+        let lengths = (prop_oneof![1..5u32, 1..70u32], 1..70u32, any::<bool>());
+        (lengths, weights, edges, scale, offset).prop_map(
+            |((n, m, same), weights, (address, outside, ties), scale, offset)| {
+                let sampler = SamplerDesc::nearest().address(address).outside(outside).ties(ties);
+                Line::stretch(n, 0, if same { n } else { m }, &sampler, 0)
+                    .placed(scale, offset)
+                    .weighing(weights)
+            },
+        )
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 3000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn any_rows_are_those_of_one_matrix_or_of_its_transpose(line in lines(), ends: [u32; 2]) {
+            let mut all: Vec<_> = (0..line.outputs).flat_map(|row| entries(&line, row..row + 1)).collect();
+            for (line, count) in [(line, line.outputs), (line.transposed(), line.length)] {
+                let [a, b] = ends.map(|end| end % count);
+                for rows in [0..count, a.min(b)..a.max(b) + 1] {
+                    let wanted: Vec<_> = all.iter().copied().filter(|entry| rows.contains(&entry.0)).collect();
+                    prop_assert_eq!(entries(&line, rows), wanted);
+                }
+                all = all.into_iter().map(|(row, column, weight)| (column, row, weight)).collect();
+                all.sort_by_key(|&(row, column, _)| (row, column));
+            }
+        }
+    }
+}

@@ -40,5 +40,6 @@ for (int x = thread; x < count; x += THREADS) {
         const tap t = tap_at(table_x, tile.w, i * count + x);
         EACH_ROW EACH_VALUE sums[r].at[v] = fma(t.weight, rows[r][v][t.index], sums[r].at[v]);
     }
-    keep_rows(ends, to, with(corner, 0, first + x), sums);
+    const int3 p = with(corner, 0, first + x);
+    if (!keep_rows(tx_env, c, to, p, sums)) redo_rows(ends, to, p);
 }

@@ -107,17 +107,21 @@ TX_FN void march(ENDS, const near* n, const int3* columns, values sums[COLUMNS][
 #endif
 }
 
-// Keeps the ROWS sums from `p` on that are outputs.
-TX_FN void keep_rows(ENDS, TX_TYPE_OF(to) to, int3 p, const values* sums) {
+// Keeps the ROWS sums from `p` on that are outputs, unless one is not finite.
+TX_FN bool keep_rows(TX_ENV, const context* c, TX_TYPE_OF(to) to, int3 p, const values* sums) {
     const int first = tx_component(p, DOWN), count = tx_component(c->job.size, DOWN) - first;
     bool finite = true;
     EACH_ROW finite &= is_finite(sums[r]);
-    if (finite) {
-        EACH_ROW if (r < count) keep(tx_env, c, to, with(p, DOWN, first + r), finished(sums[r]));
-        return;
-    }
+    if (!finite) return false;
+    EACH_ROW if (r < count) keep(tx_env, c, to, with(p, DOWN, first + r), finished(sums[r]));
+    return true;
+}
+
+// Computes and keeps those outputs the plain way.
+TX_FN void redo_rows(ENDS, TX_TYPE_OF(to) to, int3 p) {
+    const int first = tx_component(p, DOWN), count = min(tx_component(c->job.size, DOWN) - first, ROWS);
     TX_ROLLED
-    for (int r = 0; r < min(count, ROWS); ++r)
+    for (int r = 0; r < count; ++r)
         keep(tx_env, c, to, with(p, DOWN, first + r), all_passes(ends, with(p, DOWN, first + r)));
 }
 

@@ -1,4 +1,4 @@
-//! A blend: its steps run strip by strip, so that they meet in the cache and their scratch memory stays small.
+//! A blend: its steps run strip by strip, so that their scratch memory stays bounded.
 
 use std::array::from_fn;
 use std::ops::Range;
@@ -6,10 +6,11 @@ use std::ops::Range;
 use texelle_core::backend::{Alpha, Method, Separable};
 use texelle_core::{Error, Extent, Result, SamplerDesc};
 
-use super::steps::{FEW_TAPS, Route, Step, steps};
+use super::steps::{FEW_TAPS, March, Planner, Route, Step};
 use super::tables::Extra;
 use super::{Job, Piece, precision};
 use crate::compile::state::format_code;
+use crate::launch::Launch;
 use crate::operations::{ALONG_ROWS, Builtin, Operations, builtin};
 use crate::storage::array::LocatedOperand;
 use crate::{Driver, Handle};
@@ -86,17 +87,20 @@ impl<D: Driver> Operations<'_, D> {
         let lanes = if by_channel { 1 } else { plan.channels.min(4) };
         let values = if plan.alpha == Alpha::Plain { lanes } else { plan.blended_channels() };
         let size = target.clone().map(|range| range.len() as u32);
-        let steps = steps(plan, size, values, self.usual_threads(), self.tuning());
+        let texel_bytes = values * if plan.double { 8 } else { 4 };
+        let steps =
+            Planner { plan, tuning: self.tuning(), texel_bytes, threads: self.usual_threads() }.steps(size);
 
         // About the most that a step leaves for the next, for one thread of each texel.
-        let (value_bytes, budget) =
-            (u64::from(values) * if plan.double { 8 } else { 4 }, self.tuning().strip_bytes);
+        let budget = self.tuning().separable_scratch_bytes / (steps.len() as u64 - 1).max(1);
         let between = |size: [u32; 3]| {
             let ends = steps[..steps.len() - 1].iter().scan(0, |done, step| {
                 *done += step.axes.len();
                 plan.stages(size).nth(*done)
             });
-            ends.map(|stage| Extent::new(stage, 3).count().saturating_mul(value_bytes)).max().unwrap_or(0)
+            ends.map(|stage| Extent::new(stage, 3).count().saturating_mul(texel_bytes.into()))
+                .max()
+                .unwrap_or(0)
         };
         let strip = plan.cut(size, [32, 8, 8], |size| between(size) <= budget);
         let deepest = plan.stages(strip).map(|[.., depth]| depth).max().unwrap_or(1);
@@ -159,6 +163,60 @@ impl<D: Driver> Operations<'_, D> {
         Ok(())
     }
 
+    /// Declares what depends on a step's route, and returns the threads for one part. It is `None` if the tables do
+    /// not suit the route.
+    fn declare_route(
+        &self,
+        piece: &Piece<'_, D>,
+        step: &Step,
+        job: &mut Job,
+        parts: Parts,
+        launch: &mut Launch<'_, D>,
+    ) -> Option<[u32; 3]> {
+        let contents = |axis: usize| piece.tables[axis].as_ref().map(|table| &table.contents);
+        let mut threads: [u32; 3] = from_fn(|axis| job.size[axis] as u32);
+        let (Route::Down(march) | Route::Across(march, _)) = step.route else {
+            launch.define("DOWN", step.axes[0]).prefer_width(ALONG_ROWS);
+            return Some(threads);
+        };
+        let (March { down, rows, columns }, blends) = (march, step.blends_down());
+        threads[down] = threads[down].div_ceil(rows);
+        if blends {
+            [job.blocks, job.block_indices, job.block_weights] = contents(down)?.blocks;
+        }
+        let mut near = &step.axes[..0];
+        if let Route::Across(_, group) = step.route {
+            let (tiles, width) = contents(0)?.tiles?;
+            (job.tiles, job.tile_width) = (tiles, width as i32);
+            threads[0] = threads[0].div_ceil(width) * group;
+            launch.define("THREADS", group).group([group, 1, 1]);
+        } else {
+            near = &step.axes[..step.axes.len() - usize::from(blends)];
+            if columns > 1 {
+                // Each of a thread's columns starts a sector of the cache.
+                threads[0] = threads[0].div_ceil(columns).next_multiple_of(8);
+            }
+            launch.prefer_width(if columns > 1 { ALONG_ROWS / 2 } else { ALONG_ROWS });
+        }
+        if !near.is_empty() && !near.contains(&down) {
+            // With threads to spare, each takes several blocks, and finds its other taps once for them all.
+            let all = Extent::new(threads, 3).count().saturating_mul((parts.entries * parts.each).into());
+            job.span = (all / self.tuning().filling_threads).clamp(1, 8) as i32;
+            threads[down] = threads[down].div_ceil(job.span as u32);
+        }
+        for (pass, name) in ["TAPS_0", "TAPS_1", "TAPS_2"].into_iter().enumerate() {
+            let taps =
+                near.get(pass).and_then(|&axis| contents(axis)).map_or(0, |table| table.most_taps.max(2));
+            launch.define(name, Some(taps).filter(|&taps| u64::from(taps) <= FEW_TAPS)?);
+        }
+        launch
+            .define("DOWN", down)
+            .define("ROWS", rows)
+            .define("COLUMNS", columns)
+            .define("BLENDS_DOWN", blends);
+        Some(threads)
+    }
+
     /// Launches a step. It returns `false` if its tables or the device do not suit a quick route after all.
     fn try_step<'l>(
         &'l self,
@@ -169,14 +227,10 @@ impl<D: Driver> Operations<'_, D> {
         [from, to]: [&End<'l, D>; 2],
     ) -> Result<bool> {
         let plan = piece.plan;
-        let contents = |axis: usize| {
-            &piece.tables[axis].as_ref().unwrap_or_else(|| unreachable!("it takes a pass")).contents
-        };
-        let mut threads: [u32; 3] = from_fn(|axis| job.size[axis] as u32);
         let mut launch = self.launch(match step.route {
             Route::Plain => &PLAIN,
-            Route::Down { .. } => &DOWN,
-            Route::Across { .. } => &ACROSS,
+            Route::Down(_) => &DOWN,
+            Route::Across(..) => &ACROSS,
         });
         match *from {
             End::Operand(LocatedOperand::Array(array)) => launch.strided("from", array),
@@ -193,46 +247,9 @@ impl<D: Driver> Operations<'_, D> {
             End::Scratch(scratch) => launch.pointer_mut::<u32>("to", scratch.pointer(0)),
         };
 
-        let mut columns = 1;
-        if let Route::Across { threads: group, columns: each, .. } = step.route {
-            let Some((tiles, width)) = contents(0).tiles else { return Ok(false) };
-            (job.tiles, job.tile_width, columns) = (tiles, width as i32, each);
-            threads[0] = threads[0].div_ceil(width) * group;
-            launch.define("THREADS", group).group([group, 1, 1]);
-        } else {
-            launch.prefer_width(ALONG_ROWS);
-        }
-        if let Route::Down { down, rows } | Route::Across { down, rows, .. } = step.route {
-            let near = if let Route::Down { .. } = step.route {
-                step.axes.len() - usize::from(step.blends_down())
-            } else {
-                0
-            };
-            for (pass, name) in ["TAPS_0", "TAPS_1", "TAPS_2"].into_iter().enumerate() {
-                let taps = if pass < near { contents(step.axes[pass]).most_taps.max(2) } else { 0 };
-                if u64::from(taps) > FEW_TAPS {
-                    return Ok(false);
-                }
-                launch.define(name, taps);
-            }
-            if step.blends_down() {
-                [job.blocks, job.block_indices, job.block_weights] = contents(down).blocks;
-            }
-            threads[down] = threads[down].div_ceil(rows);
-            if matches!(step.route, Route::Down { .. }) && !step.axes[..near].contains(&down) {
-                // With threads to spare, each takes several blocks, and finds its other taps once for them all.
-                let all = Extent::new(threads, 3).count().saturating_mul((parts.entries * parts.each).into());
-                job.span = (all / self.tuning().filling_threads).clamp(1, 8) as i32;
-                threads[down] = threads[down].div_ceil(job.span as u32);
-            }
-            launch
-                .define("DOWN", down)
-                .define("ROWS", rows)
-                .define("COLUMNS", columns)
-                .define("BLENDS_DOWN", step.blends_down());
-        } else {
-            launch.define("DOWN", step.axes[0]);
-        }
+        let Some(mut threads) = self.declare_route(piece, step, &mut job, parts, &mut launch) else {
+            return Ok(false);
+        };
         job.slices = threads[2] as i32;
         threads[2] *= parts.entries * parts.each;
         let [from_steps, to_steps] =
@@ -258,7 +275,7 @@ impl<D: Driver> Operations<'_, D> {
             .define("ACCUMULATES", plan.accumulates)
             .define("BORDERS", plain || piece.has_border())
             .define("WRAPS", plain || reads && job.wraps());
-        if let Route::Across { .. } = step.route {
+        if let Route::Across(..) = step.route {
             launch.try_run(threads)
         } else {
             launch.run(threads).map(|()| true)

@@ -10,7 +10,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use texelle_core::backend::{Method, Operand, Separable};
-use texelle_core::{Filter, Precision, Result, SamplerDesc, kernel_struct};
+use texelle_core::{Extent, Filter, Precision, Result, SamplerDesc, kernel_struct};
 
 use self::cache::Table;
 pub(crate) use self::cache::Tables;
@@ -21,8 +21,7 @@ use crate::Driver;
 use crate::launch::Launch;
 use crate::storage::array::LocatedOperand;
 
-static PICK: Builtin =
-    builtin!("pick", helpers: ["reals.h", "target.h", "separable/tables.h"], body: "separable/pick.c");
+static PICK: Builtin = builtin!("pick", helpers: ["reals.h", "target.h", "separable/tables.h", "separable/pick.h"], body: "separable/pick.c");
 
 kernel_struct! {
     /// What one kernel does. Each vector is for x, y and z.
@@ -191,7 +190,7 @@ impl<D: Driver> Operations<'_, D> {
     }
 
     fn pick(&self, from: LocatedOperand<'_, D>, piece: &Piece<'_, D>, to: Operand<'_>) -> Result<()> {
-        let (plan, job) = (piece.plan, piece.job(from.size()));
+        let (plan, mut job) = (piece.plan, piece.job(from.size()));
         let (corner, [width, height, depth]) =
             (from_fn(|axis| job.corner[axis] as u32), from_fn(|axis| job.size[axis] as u32));
         let to = match to {
@@ -206,7 +205,10 @@ impl<D: Driver> Operations<'_, D> {
             (Ends { from, to, passage: Passage::Picked(plan.border) }, plan.method == Method::Vote);
         let sampler =
             SamplerDesc::new(if votes { Filter::Label } else { Filter::Nearest }).border(plan.border);
-        self.run_over(&PICK, &ends, Tiling::PLAIN, |launch| {
+        let texels = Extent::d3(width, height, depth).count().saturating_mul(plan.entries.into());
+        let span = (texels / self.tuning().filling_threads).clamp(1, 8) as u32;
+        job.span = span as i32;
+        self.run_over(&PICK, &ends, Tiling { span: [1, span, 1], ..Tiling::PLAIN }, |launch| {
             launch
                 .source("from", &ends.from, &sampler.precision(precision(plan)), false)
                 .define("FROM_ARRAY", from.format().is_none())

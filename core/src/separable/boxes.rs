@@ -51,13 +51,14 @@ impl Separable {
         std::iter::once(read).chain(after)
     }
 
-    /// About the work for one channel of a box of outputs, in taps. Moving a value counts as four.
+    /// About the work for one channel of a box of outputs, in taps. Moving a value counts as four, and loading it from
+    /// the source as twelve.
     pub fn work(&self, size: [u32; 3]) -> f64 {
         let count = |size: [u32; 3]| size.into_iter().map(f64::from).product::<f64>();
         if matches!(self.method, Method::Move | Method::Vote) {
             return 16.0 * count(size);
         }
-        let taps = std::iter::once(0).chain(self.passes().map(|axis| self.lines[axis].taps()));
+        let taps = std::iter::once(8).chain(self.passes().map(|axis| self.lines[axis].taps()));
         self.stages(size).zip(taps).map(|(stage, taps)| count(stage) * (taps + 4) as f64).sum()
     }
 

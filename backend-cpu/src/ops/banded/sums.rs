@@ -6,7 +6,7 @@ use texelle_core::backend::exact::{HEADROOM, after_overflow};
 use texelle_core::backend::{Band, Tap};
 
 use crate::lanes::Float;
-use crate::simd::vectorized;
+use crate::simd::{prefetch_at, vectorized};
 
 /// A band, and the values that its taps take.
 #[derive(Clone, Copy)]
@@ -67,6 +67,11 @@ impl<R: Float> Sums<'_, R> {
         assert!(lane + N <= lanes && read <= self.values.len() + self.stride.saturating_sub(lane + N));
         for row in rows {
             let (taps, shift) = self.band.row(row);
+            if let (64, Some(last)) = (N, taps.last()) {
+                // No core foresees a walk down a column, so this fetches the next one.
+                let next = (last.index + shift).max(0) as usize * self.stride + lane + N;
+                prefetch_at(self.values.as_ptr().wrapping_add(next).cast(), N * size_of::<R>());
+            }
             let sums = self.sum::<N>(taps, shift, lane, None);
             let to = &mut to[row as usize * pitch + lane..][..N];
             let mut finite = true;

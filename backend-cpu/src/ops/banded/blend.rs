@@ -19,10 +19,10 @@ use crate::lanes::Float;
 use crate::threads::with_scratch;
 
 /// The rows in a sheet of a pass along x. Each becomes a lane, so that they are blended side by side.
-const SHEET_ROWS: usize = 64;
+const SHEET_ROWS: usize = 32;
 
 /// The bytes of a sheet, which should stay in a core's own cache, and of a tile between two passes.
-const SHEET_BYTES: u64 = 384 << 10;
+const SHEET_BYTES: u64 = 512 << 10;
 const TILE_BYTES: u64 = 3 << 20;
 
 /// How many channels are blended side by side: all if they lie together or depend on each other, and else one.

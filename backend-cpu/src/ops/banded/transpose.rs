@@ -9,7 +9,7 @@ use crate::simd::vectorized;
 /// eight, and the last row fills those left over.
 pub fn to_lanes<R: Float>(rows: &[R], starts: &[usize], width: usize, to: &mut [R]) {
     #[inline(always)]
-    fn inline<R: Float>(rows: &[R], starts: &[usize], width: usize, to: &mut [R]) {
+    fn inline<R: Float, const SHUFFLES: bool>(rows: &[R], starts: &[usize], width: usize, to: &mut [R]) {
         let lanes = starts.len().next_multiple_of(8);
         let start = |lane: usize| starts[lane.min(starts.len() - 1)];
         if width < 8 {
@@ -21,18 +21,23 @@ pub fn to_lanes<R: Float>(rows: &[R], starts: &[usize], width: usize, to: &mut [
             for x in (0..width).step_by(8).map(|x| x.min(width - 8)) {
                 let mut square = [[R::ZERO; 8]; 8];
                 (0..8).for_each(|row| square[row].copy_from_slice(&rows[row][x..x + 8]));
-                let (square, to) = (transposed(square), &mut to[x * lanes + lane..][..7 * lanes + 8]);
+                let (square, to) =
+                    (transposed::<R, SHUFFLES>(square), &mut to[x * lanes + lane..][..7 * lanes + 8]);
                 (0..8).for_each(|column| to[column * lanes..][..8].copy_from_slice(&square[column]));
             }
         }
     }
-    vectorized!(inline::<R>, rows, starts, width, to);
+    if has_shuffles::<R>() {
+        vectorized!(inline::<R, true>, rows, starts, width, to)
+    } else {
+        vectorized!(inline::<R, false>, rows, starts, width, to)
+    }
 }
 
 /// The reverse of [`to_lanes`].
 pub fn from_lanes<R: Float>(from: &[R], width: usize, rows: &mut [R], starts: &[usize]) {
     #[inline(always)]
-    fn inline<R: Float>(from: &[R], width: usize, rows: &mut [R], starts: &[usize]) {
+    fn inline<R: Float, const SHUFFLES: bool>(from: &[R], width: usize, rows: &mut [R], starts: &[usize]) {
         let lanes = starts.len().next_multiple_of(8);
         if width < 8 {
             for (lane, start) in starts.iter().enumerate() {
@@ -46,21 +51,33 @@ pub fn from_lanes<R: Float>(from: &[R], width: usize, rows: &mut [R], starts: &[
             for x in (0..width).step_by(8).map(|x| x.min(width - 8)) {
                 let (mut square, from) = ([[R::ZERO; 8]; 8], &from[x * lanes + lane..][..7 * lanes + 8]);
                 (0..8).for_each(|column| square[column].copy_from_slice(&from[column * lanes..][..8]));
-                let square = transposed(square);
+                let square = transposed::<R, SHUFFLES>(square);
                 (0..8).for_each(|row| rows[starts[row] + x..][..8].copy_from_slice(&square[row]));
             }
         }
     }
-    vectorized!(inline::<R>, from, width, rows, starts);
+    if has_shuffles::<R>() {
+        vectorized!(inline::<R, true>, from, width, rows, starts)
+    } else {
+        vectorized!(inline::<R, false>, from, width, rows, starts)
+    }
+}
+
+/// Whether a square of `R`s can be turned in registers. Asking within a loop would move it out of them.
+fn has_shuffles<R>() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return size_of::<R>() == 4 && crate::simd::has_avx2();
+    #[cfg(not(target_arch = "x86_64"))]
+    false
 }
 
 #[inline(always)]
-fn transposed<R: Float>(square: [[R; 8]; 8]) -> [[R; 8]; 8] {
+fn transposed<R: Float, const SHUFFLES: bool>(square: [[R; 8]; 8]) -> [[R; 8]; 8] {
     #[cfg(target_arch = "x86_64")]
-    if size_of::<R>() == 4 && crate::simd::has_avx2() {
+    if SHUFFLES {
         let mut square = square;
         let floats: &mut [[f32; 8]] = bytemuck::cast_slice_mut(&mut square);
-        // SAFETY: this CPU has AVX2.
+        // SAFETY: `has_shuffles` has found AVX2.
         unsafe { transpose_with_avx2(floats) };
         return square;
     }

@@ -107,7 +107,7 @@ faults! {
     resized_tile_forgets_its_origin in "resize/tiles/": |rig, op| with_plan(rig, op, |plan| plan.source_origin = [0; 3]);
     resize_backward_overwrites in "gradient/resize/": |rig, op| with_plan(rig, op, |plan| plan.accumulates = false);
     prefilter_backward_adds in "gradient/prefilter/": |rig, op| with_plan(rig, op, |plan| plan.accumulates = true);
-    resize_aliases in "resize/array/linear/": |rig, op| resize_otherwise(rig, op, SamplerDesc::linear(), Resize::new().antialias(false));
+    resize_aliases in "resize/worked/stripes": |rig, op| resize_otherwise(rig, op, SamplerDesc::linear(), Resize::new().antialias(false));
     resize_forgets_the_prefilter in "resize/array/bspline/": |rig, op| resize_otherwise(rig, op, SamplerDesc::new(Filter::BSpline), Resize::new().prefilter(false));
     resize_is_a_thousandth_of_a_texel_off in "resize/array/lanczos/": |rig, op| resize_otherwise(rig, op, SamplerDesc::new(Filter::Lanczos), Resize::new().offset([0.001, 0.0, 0.0]));
     warp_from_corners in "warp/affine/": |rig, mut op| {

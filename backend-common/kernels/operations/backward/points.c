@@ -1,6 +1,6 @@
 // As `places.c`, for scattered points in an array whose channels lie together. SHARERS neighbouring threads
 // take four channels each, so that between them they read whole lines of memory. The first then adds their
-// terms in order.
+// terms in order. The channels are a multiple of 4 * SHARERS.
 TX_LOCAL REAL all_terms[TERMS][THREADS];
 
 task own = task_of(tasks, tx_id);
@@ -18,10 +18,8 @@ for (int batch = own.batch; batch < own.batch + (SHARED ? tx_batch(upstream) : 1
     REAL totals[3] = {0, 0, 0};
     TX_ROLLED
     for (int first = 0; first < tx_channels(upstream); first += 4 * SHARERS) {
-        REAL terms[TERMS] = {0};
-        if (first + 4 * sharer < tx_channels(upstream))
-            find_terms(tx_env, &v, tx_part_of(upstream, batch, 0), own.id, first + 4 * sharer, terms);
-        tx_barrier();
+        REAL terms[TERMS];
+        find_terms(tx_env, &v, tx_part_of(upstream, batch, 0), own.id, first + 4 * sharer, terms);
         TX_UNROLL
         for (int n = 0; n < TERMS; ++n) all_terms[n][thread] = terms[n];
         tx_barrier();
@@ -31,6 +29,7 @@ for (int batch = own.batch; batch < own.batch + (SHARED ? tx_batch(upstream) : 1
             for (int n = 0; n < TERMS; ++n) terms[n] = all_terms[n][thread - sharer + other];
             add_terms(terms, totals);
         }
+        tx_barrier();
     }
     add_totals(&v, totals, gains.at, gradient);
 }

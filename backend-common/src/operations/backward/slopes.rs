@@ -26,8 +26,10 @@ impl<D: Driver> Operations<'_, D> {
     pub(super) fn to_places(&self, job: &Job<'_, D>, to: &Gradient<'_, D>) -> Result<()> {
         match job.from {
             LocatedOperand::Array(from) if job.scattered => self.with_channels_together(from, &|from| {
+                // No sharer may be left with fewer channels: Intel's vectoriser then mixes up the points.
+                let even = 1 << from.axes.channels.trailing_zeros().saturating_sub(2).min(2);
                 let from = LocatedOperand::Array(from);
-                self.places_from(job, &from, self.sharers(&from), to)
+                self.places_from(job, &from, self.sharers(&from).min(even), to)
             }),
             from => self.places_from(job, &from, 1, to),
         }

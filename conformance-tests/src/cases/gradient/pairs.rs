@@ -133,7 +133,7 @@ impl Spec {
         let shared_or_own = |rng: &mut Rng| if rng.one_in(3) { 1 } else { batch };
         let channels = match (texels, self.large) {
             (true, _) => rng.pick(&[1, 2, 3, 4]),
-            (_, true) => [1, if self.layout == Layout::Interleaved { 16 } else { 9 }, 1][axes - 1],
+            (_, true) => [1, if self.layout == Layout::Interleaved { 32 } else { 9 }, 1][axes - 1],
             // The oracle takes long over many taps.
             _ if axes == 3 && self.filters != Filters::Linear => rng.pick(&[1, 2, 5]),
             _ => rng.pick(&[1, 1, 2, 3, 8, 11, 19]),

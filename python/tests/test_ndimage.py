@@ -50,7 +50,8 @@ def test_signatures_are_scipys_and_then_the_device(name: str) -> None:
         [(p.name, p.kind, p.default) for p in inspect.signature(getattr(module, name)).parameters.values()]
         for module in (ndimage, scipy.ndimage)
     )
-    assert ours == [*theirs, ("device", inspect.Parameter.KEYWORD_ONLY, None)]
+    added = ["device", "max_displacement"] if name == "map_coordinates" else ["device"]
+    assert ours == [*theirs, *((keyword, inspect.Parameter.KEYWORD_ONLY, None) for keyword in added)]
 
 
 @pytest.mark.filterwarnings("ignore:It is recommended")

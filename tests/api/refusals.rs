@@ -8,7 +8,7 @@ use texelle::backend::{Backend, Frame};
 use texelle::cpu::{CpuDevice, CpuVolume};
 use texelle::f16;
 use texelle::prelude::*;
-use texelle::{Error, Info, KernelType, Result, Shape, Source, VolumeDesc};
+use texelle::{Info, KernelType, Result, Shape, Source, VolumeDesc};
 
 use crate::common::refused;
 

@@ -55,23 +55,24 @@ TX_FN void tx_do_set(bool inside, tx_array_mut_$ a, int3 p, $ value) {
     TX_EACH_NUMBER_$(TX_PACK, value, *(TX_GLOBAL tx_packed_$*)at)
 }
 
+// These take whole names, since some compilers define `min` and `max` as macros.
 #if ATOMIC
-#define DEFINE(f)                                                                                \
-    TX_FN $ tx_do_atomic_##f(bool inside, tx_array_mut_$ a, int3 p, $ value) {                   \
-        if (!inside || !tx_within(p, TX_INT3(a.place->size))) return 0;                          \
-        return tx_##f##_at((TX_GLOBAL $*)(a.memory + tx_element(a.place, p, sizeof($))), value); \
+#define DEFINE(name, at)                                                                  \
+    TX_FN $ name(bool inside, tx_array_mut_$ a, int3 p, $ value) {                        \
+        if (!inside || !tx_within(p, TX_INT3(a.place->size))) return 0;                   \
+        return at((TX_GLOBAL $*)(a.memory + tx_element(a.place, p, sizeof($))), value);   \
     }
 #else
-#define DEFINE(f)                                                                  \
-    TX_REFUSED($ tx_do_atomic_##f(bool inside, tx_array_mut_$ a, int3 p, $ value), \
+#define DEFINE(name, at)                                               \
+    TX_REFUSED($ name(bool inside, tx_array_mut_$ a, int3 p, $ value), \
                only_arrays_of_float_int_and_uint_have_atomics)
 #endif
-#define ATOMICS(f) \
-    DEFINE(f)      \
-    TX_REFUSED($ tx_do_atomic_##f(bool inside, tx_array_$ a, int3 p, $ value), this_array_is_read_only)
+#define ATOMICS(name, at) \
+    DEFINE(name, at)      \
+    TX_REFUSED($ name(bool inside, tx_array_$ a, int3 p, $ value), this_array_is_read_only)
 
-// clang-format off
-ATOMICS(add) ATOMICS(min) ATOMICS(max)
-// clang-format on
+ATOMICS(tx_do_atomic_add, tx_add_at)
+ATOMICS(tx_do_atomic_min, tx_min_at)
+ATOMICS(tx_do_atomic_max, tx_max_at)
 #undef DEFINE
 #undef ATOMICS

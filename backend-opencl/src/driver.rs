@@ -32,8 +32,8 @@ pub(crate) struct OpenCl {
     pub device: usize,
     pub capabilities: Capabilities,
     pub caches_binaries: bool,
-    /// Whether the runtime is NVIDIA's.
-    pub is_nvidia: bool,
+    /// Whether the runtime says that a kernel takes smaller groups than it does.
+    pub understates_groups: bool,
     pub options: &'static std::ffi::CStr,
 }
 
@@ -204,9 +204,7 @@ impl Driver for OpenCl {
     }
 
     fn max_group(&self, program: &Program) -> Result<u32> {
-        // On NVIDIA's GPUs the registers of 256 threads always fit, and a kernel with a larger group states it to the
-        // compiler. The runtime's answer could only refuse what would run.
-        if self.is_nvidia {
+        if self.understates_groups {
             return Ok(u32::MAX);
         }
         let threads =

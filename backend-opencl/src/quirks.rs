@@ -27,6 +27,12 @@ impl Runtime {
         self.platform.starts_with("NVIDIA")
     }
 
+    /// On NVIDIA's GPUs the registers of 256 threads always fit, and a kernel with a larger group states it to the
+    /// compiler. llvmpipe has no registers to run out of, yet rusticl 22.3 allows its kernels fewer than 64 threads.
+    pub fn understates_groups(&self) -> bool {
+        self.is_nvidia() || self.is_llvmpipe()
+    }
+
     fn is_intel_cpu(&self) -> bool {
         self.platform == "Intel(R) OpenCL"
     }

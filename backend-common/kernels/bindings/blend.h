@@ -296,6 +296,8 @@ TX_FN bool tx_end_pass_$(const tx_state* s, tx_passes_$* passes, REAL4 result, b
 
 // The sample of some taps in level 0: by the quick pass alone, which may not settle it, and in any case.
 TX_FN bool tx_try_taps_$(SOURCE, tx_part part, const tx_taps_$* taps, REAL4* value) {
+    // Callers store it in any case, and a compiler may drop a path on which it is undefined.
+    *value = IN_REAL(tx_all)(0);
     if (!QUICK || (STRAIGHT_ALPHA && taps->is_border)) return false;
     *value = tx_blend_taps_$(source, tx_level_$(s, 0), part, taps, tx_hopeful_pass_$(s));
     return tx_settle_$(s, value, true) | taps->is_border;

@@ -130,7 +130,8 @@ TX_FN REAL4 tx_in_level_$(SOURCE, int index, float4 p, tx_filter filter, const t
     const float3 x = tx_locate_$(s, level, p, &slice);
     const float3 padded = FRAMED ? x + convert_float3(TX_INT3(s->padding)) : x;
     if (by_hardware && filter.kind == TX_LINEAR) return tx_linear_$(source, level, padded, slice, pass.gain);
-#if TAPS > 3
+#if TAPS > 3 && !ALONE
+    // Two fetches cannot stand for the weights that `tx_prefilter_weights_$` makes.
     if (by_hardware && filter.kind == TX_BSPLINE)
         return tx_bspline_$(source, level, padded, slice, pass.gain);
 #endif
@@ -217,6 +218,7 @@ TX_FN bool tx_is_bare_border_$(const tx_state* s, const tx_query* query) {
 // The answer to a query: by the quick pass alone, which may not settle it; by as many passes as it takes; and
 // by one and then the other.
 TX_FN bool tx_try_query_$(SOURCE, const tx_query* query, REAL4* value) {
+    *value = IN_REAL(tx_all)(0);
     if (!QUICK || tx_is_bare_border_$(s, query)) return false;
     *value = tx_mean_of_probes_$(source, query, tx_hopeful_pass_$(s));
     const bool settled = tx_settle_$(s, value, tx_may_fail_$(s, query));

@@ -26,6 +26,8 @@ pub fn tests() -> Vec<Test> {
     let real_nvrtc = std::env::var("TEXELLE_NVRTC").unwrap_or("libnvrtc.so.12".into());
     let test = |(index, gpu): (usize, &'static Gpu)| {
         Test::on_driver(gpu.compiler.driver(), &format!("offline/{}", gpu.name), move || compiles(gpu, index))
+            // The runtime cannot be asked about a kernel that it has not built.
+            .with(&[("CL_KERNEL_WORK_GROUP_SIZE", "1024")])
             .with(&gpu.settings.concat())
             .with(&[("KEEP_SOURCES", folder(gpu).display())])
             .with(&[(compilers::REAL_NVRTC, &real_nvrtc)])

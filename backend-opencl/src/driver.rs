@@ -32,6 +32,8 @@ pub(crate) struct OpenCl {
     pub device: usize,
     pub capabilities: Capabilities,
     pub caches_binaries: bool,
+    /// Whether the runtime is NVIDIA's.
+    pub is_nvidia: bool,
     /// Whether the runtime says that a kernel takes smaller groups than it does.
     pub understates_groups: bool,
     pub options: &'static std::ffi::CStr,

@@ -34,8 +34,11 @@ def everything(image: Any, field: Any, matrices: Any) -> list[Any]:
 
 
 def check(results: list[Any], read: Callable[[Any], Any], image: Any = IMAGE) -> None:
-    for result, wanted in zip(results, everything(image, FIELD, MATRICES)):
-        assert_array_equal(read(result), wanted)
+    import torch
+
+    # Tensors, because a matrix that stays an array can round differently from one that is read on the host.
+    for result, wanted in zip(results, everything(*map(torch.tensor, (image, FIELD, MATRICES)))):
+        assert_array_equal(read(result), wanted.numpy())
 
 
 def with_gradients(tensors: list[Any]) -> list[Any]:
@@ -114,6 +117,7 @@ def test_scratch_is_pytorchs_and_goes_back_to_it() -> None:
 
 
 @pytest.mark.needs("cupy")
+@pytest.mark.needs("torch")
 def test_cupys_stream_orders_the_work_and_nothing_waits() -> None:
     import cupy
 
@@ -138,6 +142,7 @@ def test_cupys_stream_orders_the_work_and_nothing_waits() -> None:
 
 
 @pytest.mark.needs("cupy")
+@pytest.mark.needs("torch")
 def test_cupy_captures_a_graph() -> None:
     import cupy
 

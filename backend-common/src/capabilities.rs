@@ -99,6 +99,9 @@ pub struct Capabilities {
     /// Whether a thread's loops end early once they have made 65,535 iterations in all.
     #[doc(hidden)]
     pub short_loops: bool,
+    /// Whether the compiler gets kernels wrong that add to a sample's taps.
+    #[doc(hidden)]
+    pub miscompiles_splats: bool,
     /// Whether waiting for a queue does nothing unless a command has been queued since the last flush.
     #[doc(hidden)]
     pub finish_skips_flushed: bool,
@@ -149,6 +152,7 @@ impl Capabilities {
             inlines_everything: false,
             slow_fma: false,
             short_loops: false,
+            miscompiles_splats: false,
             finish_skips_flushed: false,
             takes_ptx: false,
             quick_denormals: false,

@@ -101,6 +101,11 @@ pub(crate) const QUIRKS: &[Quirk] = &[
         work_around: |device| device.short_loops = true,
     },
     Quirk {
+        evidence: "rusticl 22.3 on llvmpipe gives wrong sums or crashes in kernels that splat, so gradients are refused, other than of resizes and prefilters",
+        applies: |runtime| runtime.is_llvmpipe() && runtime.version.0 < 23,
+        work_around: |device| device.miscompiles_splats = true,
+    },
+    Quirk {
         evidence: "rusticl 22.3 returns from clFinish while flushed commands still run, so a marker is waited for first",
         applies: Runtime::is_rusticl,
         work_around: |device| device.finish_skips_flushed = true,

@@ -192,7 +192,7 @@ fn every_shape() -> Result<()> {
         (TextureDesc::d1_array(700, 3, Format::R32Float), 2000, 8000),
         (TextureDesc::d2_array(40, 30, 3, Format::Rgba8UnormSrgb), 6000, 200_000),
         (TextureDesc::d3(77, 59, 53, Format::R32Float), 100_000, 3_400_000),
-        (TextureDesc::d2(1, 900, Format::R32Float), 2000, 100_000),
+        (TextureDesc::d2(1, 900, Format::R32Float), 2000, 6000),
     ];
     for ((desc, memory, for_spline), modes) in
         shapes.iter().flat_map(|shape| MODES.map(|modes| (shape, modes)))

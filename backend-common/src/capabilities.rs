@@ -90,18 +90,12 @@ pub struct Capabilities {
     pub rounds_division: bool,
     /// Whether it adds to 64-bit integers atomically. If not, a sum takes two additions of 32 bits.
     pub long_atomics: bool,
-    /// Whether its compiler inlines every function unasked, and is slower if asked.
-    #[doc(hidden)]
-    pub inlines_everything: bool,
     /// Whether its `fma` is software that is slow to compile. Only for OpenCL without denormals.
     #[doc(hidden)]
     pub slow_fma: bool,
     /// Whether a thread's loops end early once they have made 65,535 iterations in all.
     #[doc(hidden)]
     pub short_loops: bool,
-    /// Whether the compiler gets kernels wrong that add to a sample's taps.
-    #[doc(hidden)]
-    pub miscompiles_splats: bool,
     /// Whether waiting for a queue does nothing unless a command has been queued since the last flush.
     #[doc(hidden)]
     pub finish_skips_flushed: bool,
@@ -149,10 +143,8 @@ impl Capabilities {
             tight_image_copies: false,
             rounds_division: false,
             long_atomics: cuda,
-            inlines_everything: false,
             slow_fma: false,
             short_loops: false,
-            miscompiles_splats: false,
             finish_skips_flushed: false,
             takes_ptx: false,
             quick_denormals: false,

@@ -114,15 +114,6 @@ impl<D: Driver> Gpu<D> {
         self.driver().capabilities()
     }
 
-    /// Refuses an action that splats, where its result would be wrong.
-    pub(crate) fn check_splats(&self, action: &str) -> Result<()> {
-        if self.capabilities().miscompiles_splats {
-            let reason = "this driver compiles gradients wrongly; use another device, such as the CPU";
-            return Err(texelle_core::Error::unsupported(action, reason));
-        }
-        Ok(())
-    }
-
     /// Returns the device's name and limits.
     pub fn info(&self) -> &Arc<DeviceInfo> {
         &self.context().info

@@ -81,11 +81,6 @@ fn on_every_runtime(_: &mut Capabilities) {}
 
 pub(crate) const QUIRKS: &[Quirk] = &[
     Quirk {
-        evidence: "rusticl 22.3 takes twice as long to compile functions that ask to be inlined, so none asks",
-        applies: Runtime::is_rusticl,
-        work_around: |device| device.inlines_everything = true,
-    },
-    Quirk {
         evidence: "llvmpipe divides exactly without saying so, and its fma is slow to compile, so division is not corrected",
         applies: Runtime::is_llvmpipe,
         work_around: |device| device.rounds_division = true,
@@ -99,11 +94,6 @@ pub(crate) const QUIRKS: &[Quirk] = &[
         evidence: "llvmpipe ends a thread's loops after 65,535 turns in all, so the 3D Gaussian takes two taps a turn; your own kernels must keep below that",
         applies: Runtime::is_llvmpipe,
         work_around: |device| device.short_loops = true,
-    },
-    Quirk {
-        evidence: "rusticl 22.3 on llvmpipe gives wrong sums or crashes in kernels that splat, so gradients are refused, other than of resizes and prefilters",
-        applies: |runtime| runtime.is_llvmpipe() && runtime.version.0 < 23,
-        work_around: |device| device.miscompiles_splats = true,
     },
     Quirk {
         evidence: "rusticl 22.3 returns from clFinish while flushed commands still run, so a marker is waited for first",

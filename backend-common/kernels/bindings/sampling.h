@@ -40,7 +40,8 @@ TX_FN POSITIONS tx_positions_in_$(const tx_state* s, tx_level level, float4 p, t
     TX_UNROLL
     for (int axis = 0; axis < DIMENSIONS; ++axis) {
         // Only a plain source of one level has positions in doubles.
-        const COORDINATE wide = tx_component(p, axis) * (s->normalized ? (COORDINATE)s->extent[axis] : 1);
+        const COORDINATE wide =
+            tx_component(p, axis) * (s->normalized ? (COORDINATE)TX_AT(s->extent, axis) : 1);
         at.on[axis] =
             tx_position_of(sizeof(COORDINATE) == 8 ? wide : tx_component(x, axis), tx_on_edges(filter));
     }
@@ -269,7 +270,7 @@ TX_FN REAL4 tx_gather_values_$(SOURCE, POSITIONS at, int slice, int channel) {
     bool is_border = false;
     TX_UNROLL
     for (int axis = 0; axis < 2; ++axis) {
-        const int mode = tx_address_mode_$(s, axis), n = s->extent[axis];
+        const int mode = tx_address_mode_$(s, axis), n = TX_AT(s->extent, axis);
         is_border |= tx_confine(&at.on[axis], tx_outside_$(s, axis), mode, n, false) == TX_IS_BORDER;
     }
     REAL taps[4];

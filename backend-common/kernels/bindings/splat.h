@@ -9,7 +9,8 @@ TX_FN void tx_splat_$(TX_ENV, float4 p, float4 value) {
     tx_positions_float at;
     TX_UNROLL
     for (int axis = 0; axis < DIMENSIONS; ++axis)
-        at.on[axis] = tx_position_of(tx_limit(tx_component(p, axis) * s->scale[axis]), tx_on_edges(filter));
+        at.on[axis] =
+            tx_position_of(tx_limit(tx_component(p, axis) * TX_AT(s->scale, axis)), tx_on_edges(filter));
     tx_taps_$ taps;
     tx_find_taps_$(s, level, &at, filter, make_int3(0), &taps);
     if (taps.is_border) return;

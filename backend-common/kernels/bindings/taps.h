@@ -10,12 +10,12 @@ TX_FN tx_filter tx_filter_$(const tx_state* s, float lod) {
 
 // One axis of a level, with the frame's padding.
 TX_FN int tx_length_$(const tx_state* s, tx_level level, int axis) {
-    return tx_component(level.extent, axis) + (FRAMED ? 2 * s->padding[axis] : 0);
+    return tx_component(level.extent, axis) + (FRAMED ? 2 * TX_AT(s->padding, axis) : 0);
 }
 
 TX_FN bool tx_beyond_$(const tx_state* s, tx_level level, int axis, int i) {
     if (!BORDERS || CUBE || axis >= DIMENSIONS) return false;
-    if (FRAMED) i += s->padding[axis];
+    if (FRAMED) i += TX_AT(s->padding, axis);
     return tx_address_mode_$(s, axis) == TX_BORDER && (uint)i >= (uint)tx_length_$(s, level, axis);
 }
 
@@ -24,9 +24,9 @@ TX_FN int tx_find_$(const tx_state* s, tx_level level, int axis, int i) {
     if (CUBE) return i;
     const int n = tx_length_$(s, level, axis), mode = tx_address_mode_$(s, axis);
     if (!FRAMED) return tx_address(i, n, mode, WRAPS);
-    const int start =
-        MIPS ? min(s->tile[axis] >> level.index, tx_component(level.extent, axis) - 1) : s->tile[axis];
-    const int in_tile = tx_address(i + s->padding[axis], n, mode, WRAPS) - start;
+    const int tile = TX_AT(s->tile, axis);
+    const int start = MIPS ? min(tile >> level.index, tx_component(level.extent, axis) - 1) : tile;
+    const int in_tile = tx_address(i + TX_AT(s->padding, axis), n, mode, WRAPS) - start;
     return min(in_tile < 0 ? in_tile + n : in_tile, tx_component(level.size, axis) - 1);
 }
 

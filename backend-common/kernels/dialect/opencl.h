@@ -11,11 +11,8 @@
 typedef long tx_i64;
 typedef ulong tx_u64;
 
-#if TX_INLINES_EVERYTHING
-#define TX_FN static inline __attribute__((overloadable))
-#else
+// Unless clang has inlined a call, rusticl 22.3 does not copy a struct that it passes by value.
 #define TX_FN static inline __attribute__((overloadable, always_inline))
-#endif
 #define TX_KERNEL __kernel
 #define TX_GROUP_OF(x, y, z) __attribute__((reqd_work_group_size(x, y, z)))
 #define TX_GLOBAL __global

@@ -169,11 +169,11 @@ fn tap_macros(sampling: Sampling, quick: bool, loads: u8) -> Macros {
         ("FRAMED", flag(sampling.framed)),
         ("ALONE", alone.to_string()),
         ("PREFILTER", prefilter),
-        ("ADDRESS", known_or(sampling.address.map(|mode| mode as i32), "address[axis]")),
+        ("ADDRESS", on_axis(sampling.address.map(|mode| mode as i32), "address")),
         ("WRAPS", flag(sampling.wraps)),
         ("BORDERS", flag(sampling.borders)),
         ("ZERO_BORDER", flag(sampling.zero_border)),
-        ("OUTSIDE", known_or(sampling.outside.map(|rule| rule as i32), "outside[axis]")),
+        ("OUTSIDE", on_axis(sampling.outside.map(|rule| rule as i32), "outside")),
         ("TIES_TO_EVEN", known_or(sampling.ties.map(|ties| (ties == Ties::Even).into()), "ties_to_even")),
         ("STRAIGHT_ALPHA", known_or(sampling.straight_alpha.map(i32::from), "straight_alpha")),
         ("PREMULTIPLIED", flag(sampling.premultiplied)),
@@ -219,6 +219,11 @@ fn unroll(on: bool) -> String {
 /// A constant, or the field of the state that has it at run time.
 fn known_or(value: Option<i32>, field: &str) -> String {
     value.map_or_else(|| format!("(s->{field})"), |value| value.to_string())
+}
+
+/// The same for a field that has a value for each axis.
+fn on_axis(value: Option<i32>, field: &str) -> String {
+    value.map_or_else(|| format!("TX_AT(s->{field}, axis)"), |value| value.to_string())
 }
 
 /// What follows `tx_sampled` in the name of a handle, and `image` in the name of an OpenCL type.

@@ -155,7 +155,6 @@ fn library(text: &mut Text, capabilities: &Capabilities, doubles: bool) {
         ("TX_CUDA", cuda),
         ("TX_OPENCL", !cuda),
         ("TX_ROUNDS_DIVISION", capabilities.rounds_division),
-        ("TX_INLINES_EVERYTHING", capabilities.inlines_everything),
         ("TX_SHORT_LOOPS", capabilities.short_loops),
         ("TX_LONG_ATOMICS", capabilities.long_atomics),
         ("TX_TAKES_PTX", capabilities.takes_ptx),

@@ -60,7 +60,6 @@ impl<'a, D: Driver> Launch<'a, D> {
         sampler: &SamplerDesc,
         sums: Option<&'a Bounded<'a, D>>,
     ) -> Result<&mut Self> {
-        self.gpu.check_splats("splat")?;
         let variant = Variant::splat(self.gpu.capabilities(), &to, sampler, sums.is_some());
         let (located, sampler) = (self.gpu.locate(to)?, at_lod(*sampler, 0.0));
         let Some(sums) = sums else { return Ok(self.numbers(name, variant, located, Some(&sampler))) };

@@ -120,7 +120,6 @@ struct Job<'a, D: Driver> {
 
 impl<D: Driver> Operations<'_, D> {
     pub(super) fn backward(&self, adjoint: &Adjoint<'_>) -> Result<()> {
-        self.gpu.check_splats(adjoint.name())?;
         if adjoint.upstream.is_empty() {
             let gradients = [adjoint.to_source, adjoint.to_places, adjoint.to_matrix.map(Operand::Array)];
             let mut cleared =

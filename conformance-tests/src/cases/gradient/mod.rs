@@ -6,7 +6,6 @@ mod worked;
 
 use texelle_core::*;
 
-use crate::case::Need;
 use crate::failure::Check;
 use crate::fixtures::Numbers;
 use crate::oracle::Interval;
@@ -14,14 +13,8 @@ use crate::oracle::scalar::Allowance;
 use crate::trial::Trial;
 use crate::{Case, Coverage};
 
-/// A backend that knows its driver to get gradients wrong says so among its workarounds.
-pub(super) const GRADIENTS: Need = Need::Device(|device| {
-    device.workarounds.iter().find(|text| text.contains("gradients are refused")).cloned()
-});
-
 pub fn cases(coverage: Coverage) -> Vec<Case> {
-    let all = [pairs::cases, adjoint::cases, worked::cases].into_iter().flat_map(|group| group(coverage));
-    all.map(|case| case.needs(GRADIENTS)).collect()
+    [pairs::cases, adjoint::cases, worked::cases].into_iter().flat_map(|group| group(coverage)).collect()
 }
 
 /// Holds a gradient to what a store of each interval leaves, and adds it to the digest.

@@ -5,7 +5,6 @@ use texelle_core::*;
 
 use super::{case, run};
 use crate::Case;
-use crate::cases::gradient::GRADIENTS;
 use crate::failure::{Check, ensure, ensure_eq};
 use crate::fixtures::*;
 use crate::trial::Trial;
@@ -27,11 +26,7 @@ pub fn cases() -> Vec<Case> {
             format!("kernel/splat/{}/{filters}/{}", shape.name(), if bounded { "bounded" } else { "floats" });
         case(name, move |trial| adjoint(trial, shape, filters, format, bounded))
     });
-    adjoints
-        .into_iter()
-        .chain([case("kernel/splat/worked", worked)])
-        .map(|case| case.needs(GRADIENTS))
-        .collect()
+    adjoints.into_iter().chain([case("kernel/splat/worked", worked)]).collect()
 }
 
 fn adjoint(trial: &mut Trial, shape: Shape, filters: Filters, format: Format, bounded: bool) -> Check {

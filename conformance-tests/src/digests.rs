@@ -35,6 +35,7 @@ mod tests {
     /// With `TEXELLE_BLESS=1` it writes the file anew. With `TEXELLE_CASES`, only cases with one of the prefixes
     /// that it lists with commas run.
     #[test]
+    #[ignore = "it runs the whole suite once more"]
     fn the_file_holds_what_the_cpu_backend_makes_and_the_oracle_accepts() {
         let cpu = Subject::new(texelle_cpu::CpuDevice::new());
         let (prefixes, mut lines, mut faults) =

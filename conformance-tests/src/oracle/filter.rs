@@ -222,15 +222,20 @@ impl Oracle<'_> {
     }
 
     /// Each tap that some device counts: its texel or `None`, the taps of its three axes, and their weight.
-    fn counted(
-        &self,
-        site: &Site,
-        stencil: Stencil<'_>,
-    ) -> impl Iterator<Item = (Option<Texel>, [Tap; 3], f64)> {
-        let [x, y, z] = stencil.map(|taps| taps.iter().copied().filter(|tap| !tap.is_left_out()));
-        iproduct!(z, y, x).map(|(z, y, x)| {
-            (self.tap(site, [x.index, y.index, z.index]), [x, y, z], x.weight * y.weight * z.weight)
-        })
+    fn counted(&self, site: &Site, [xs, ys, zs]: Stencil<'_>) -> Vec<(Option<Texel>, [Tap; 3], f64)> {
+        let mut counted = Vec::with_capacity(xs.len() * ys.len() * zs.len());
+        // The suite spends most of its time here, and a test build is slow at `iproduct!`.
+        for &z in zs {
+            for &y in ys {
+                for &x in xs {
+                    if !(x.is_left_out() || y.is_left_out() || z.is_left_out()) {
+                        let texel = self.tap(site, [x.index, y.index, z.index]);
+                        counted.push((texel, [x, y, z], x.weight * y.weight * z.weight));
+                    }
+                }
+            }
+        }
+        counted
     }
 
     /// Adds the result at one position to the tallies. Returns whether it takes any arithmetic.
@@ -270,7 +275,7 @@ impl Oracle<'_> {
                 taps.iter().map(|tap| (tap.weight / VOTE_STEP) as u64).product::<u64>(),
             )
         };
-        let ballots = self.counted(site, stencil).map(ballot).collect_vec();
+        let ballots = self.counted(site, stencil).into_iter().map(ballot).collect_vec();
         for (c, tally) in tallies.iter_mut().enumerate() {
             let votes = |label: &Texel| {
                 let same = ballots.iter().filter(|(texel, _)| texel.value[c] == label.value[c]);

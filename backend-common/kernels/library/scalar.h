@@ -37,7 +37,8 @@ TX_FN tx_u64 tx_elect(int scalar, int count, const tx_u64* labels, const tx_u64*
         TX_UNROLL_ON_GPU
         for (int later = 1; later < 8; ++later)
             if (later > n && later < count) votes += labels[later] == labels[n] ? weights[later] : 0;
-        const bool lower = TX_SCALAR_IS_SIGNED(scalar) ? (tx_i64)labels[n] < (tx_i64)winner : labels[n] < winner;
+        const bool lower =
+            TX_SCALAR_IS_SIGNED(scalar) ? (tx_i64)labels[n] < (tx_i64)winner : labels[n] < winner;
         if (votes > most || (votes == most && lower)) most = votes, winner = labels[n];
     }
     return winner;

@@ -85,7 +85,7 @@ TX_FN tx_part tx_make_part(int slice, int channel) {
 #define TX_FLOAT3(array) make_float3((array)[0], (array)[1], (array)[2])
 #define TX_FLOAT4(array) make_float4((array)[0], (array)[1], (array)[2], (array)[3])
 
-// `array[axis]`, for an array in a kernel's parameter. Unless the index is a constant, llvmpipe crashes on that.
+// `array[axis]`, for an array in a kernel's parameter, where llvmpipe crashes on an index that can vary.
 #define TX_AT(array, axis) ((axis) == 0 ? (array)[0] : (axis) == 1 ? (array)[1] : (array)[2])
 
 // Handles name a binding by its slot, because OpenCL allows no image in a struct. Each function on a

@@ -2,7 +2,7 @@
 // a field. `src/operations/map.rs` declares all that this takes. Positions count from knots ON_EDGES or not.
 //
 //     MAP_FOR(m, entry, batch);
-//     const site here = site_of(tx_env, &m, id);
+//     const mapped_point here = mapped_point_of(tx_env, &m, id);
 
 // The values of MAP.
 #define BY_POINTS 0
@@ -89,7 +89,7 @@ typedef struct {
     POSITIONS at;
     bool is_border;   // Whether w is not positive.
     COORDINATE layer; // That of a point in a texture with layers.
-} site;
+} mapped_point;
 
 // The biased indices of an exact matrix, which a thread carries from one texel to the next.
 typedef struct {
@@ -199,9 +199,9 @@ TX_FN COORDINATE4 given_for(TX_ENV, const map* m, int3 id) {
 #endif
 }
 
-// The site of a texel, from its cursor and what is given for it.
-TX_FN site site_at(const map* m, const cursor* c, int3 id, COORDINATE4 given) {
-    site here;
+// The mapped point of a texel, from its cursor and what is given for it.
+TX_FN mapped_point mapped_point_at(const map* m, const cursor* c, int3 id, COORDINATE4 given) {
+    mapped_point here;
     here.is_border = MAP != BY_POINTS && !(w_of(m, id) > 0);
     here.layer = 0;
 #if MAP == BY_POINTS
@@ -233,7 +233,7 @@ TX_FN site site_at(const map* m, const cursor* c, int3 id, COORDINATE4 given) {
     return here;
 }
 
-TX_FN site site_of(TX_ENV, const map* m, int3 id) {
+TX_FN mapped_point mapped_point_of(TX_ENV, const map* m, int3 id) {
     const cursor c = cursor_at(m, id);
-    return site_at(m, &c, id, given_for(tx_env, m, id));
+    return mapped_point_at(m, &c, id, given_for(tx_env, m, id));
 }

@@ -30,7 +30,7 @@ if (make_usual(&usual)) {
     cursor c = cursor_at(&usual, own.id);
     TX_UNROLL
     for (int i = 0; i < SPAN; ++i) {
-        slices[i] = find_taps(s, &m, site_at(&usual, &c, NTH(i), given[i]), entry, ORDERS, &taps[i]);
+        slices[i] = find_taps(s, &m, mapped_point_at(&usual, &c, NTH(i), given[i]), entry, ORDERS, &taps[i]);
         advance(&c, &usual, SPAN_AXIS);
     }
 
@@ -52,7 +52,7 @@ TX_ROLLED
 for (int i = 0; unsettled != 0; ++i, unsettled >>= 1) {
     if (unsettled % 2 == 0) continue;
     source_taps taps;
-    const int slice = find_taps(s, &m, site_of(tx_env, &m, NTH_INSIDE(i)), entry, ORDERS, &taps);
+    const int slice = find_taps(s, &m, mapped_point_of(tx_env, &m, NTH_INSIDE(i)), entry, ORDERS, &taps);
     TX_ROLLED
     EACH_CHANNEL {
         const result settled = sample_taps(tx_env, tx_make_part(slice, channel), &taps);

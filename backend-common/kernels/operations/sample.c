@@ -27,7 +27,7 @@ for (uint x = own.id.x; x < (uint)work.size.x; x += tx_extent.x) {
 #elif FETCH == GATHER
     store(tx_env, to, id, own.batch, 0, TX_OF(from, tx_gather_at)(tx_env, s, p, which));
 #elif FETCH == GATHER_AT_POSITIONS
-    const site here = site_of(tx_env, &m, id);
+    const mapped_point here = mapped_point_of(tx_env, &m, id);
     const int layer = TX_OF(from, tx_layer)(s, here.layer);
     store(tx_env, to, id, own.batch, 0, TX_OF(from, tx_gather_values)(tx_env, s, here.at, layer, which));
 #else

@@ -29,8 +29,8 @@ cursor c = cursor_at(&m, corner + tx_local_id);
 TX_ROLLED
 for (int quarter = 0; quarter < 4; ++quarter) {
     const int3 id = corner + tx_local_id + tx_group_size * make_int3((quarter + 1) / 2 % 2, 0, quarter / 2);
-    tx_store(to, id,
-             tx_complete(FORMAT, sample_at(tx_env, &m, s, fits, site_at(&m, &c, id, tx_all(0.0f))), 1.0f));
+    const mapped_point here = mapped_point_at(&m, &c, id, tx_all(0.0f));
+    tx_store(to, id, tx_complete(FORMAT, sample_at(tx_env, &m, s, fits, here), 1.0f));
     TX_UNROLL
     for (int axis = 0; axis < 3; ++axis) {
         const tx_u64* ways = turns.at + 6 * axis;

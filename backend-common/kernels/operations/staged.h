@@ -90,9 +90,9 @@ TX_FN float4 staged_sample(TX_SRGB_TABLE, tap_box s, const source_taps* taps) {
     return tx_tap_to_value(FORMAT, box);
 }
 
-// The sample at a site: from the box if that `fits` and holds its taps, and else from the source. Each way
-// finds taps of its own, so that it does only the work that it needs.
-TX_FN float4 sample_at(TX_ENV, const map* m, tap_box s, bool fits, site here) {
+// The sample at a mapped point: from the box if that `fits` and holds its taps, and else from the source.
+// Each way finds taps of its own, so that it does only the work that it needs.
+TX_FN float4 sample_at(TX_ENV, const map* m, tap_box s, bool fits, mapped_point here) {
     const tx_state* state = TX_STATE_OF(from);
     const tx_part part = tx_make_part(0, 0);
     source_taps staged, loaded, slow;

@@ -17,7 +17,7 @@ TX_FN float3 coordinates_of(TX_ENV, const map* m, int3 id) {
         x[axis] = (float)((MAP == BY_IDENTITY ? same : mapped) + tx_component(d, axis));
     }
 #else
-    const site here = site_of(tx_env, m, id);
+    const mapped_point here = mapped_point_of(tx_env, m, id);
     TX_UNROLL
     for (int axis = 0; axis < AXES; ++axis) {
         x[axis] = (float)here.at.on[axis].texel + (float)here.at.on[axis].fraction + 0.5f;

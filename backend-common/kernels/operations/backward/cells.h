@@ -31,7 +31,7 @@ TX_FN REAL power_of_two(int exponent) {
 // What takes values to terms, or with a `sign` of -1 back. `largest` is the exponent field of the largest
 // value.
 TX_FN scale scale_of(Cells cells, int largest, int sign) {
-    const int exponent = sign * (cells.room - (largest - (sizeof(REAL) == 8 ? 1022 : 126)));
+    const int exponent = sign * (cells.value_bits - (largest - (sizeof(REAL) == 8 ? 1022 : 126)));
     const scale by = {power_of_two(exponent / 2), power_of_two(exponent - exponent / 2)};
     return by;
 }

@@ -26,7 +26,7 @@ kernel_struct! {
         slices: i32,
         blocks: i32,
         /// The bits of a term that the largest value may fill.
-        room: i32,
+        value_bits: i32,
     }
 }
 
@@ -86,7 +86,10 @@ impl<'a, D: Driver> Sums<'a, D> {
             [self.slices.start, self.slices.len() as u32, channels.div_ceil(width)].map(|n| n as i32);
         launch
             .pointer_mut::<i64>("sums", self.memory)
-            .scalar("cells", Cells { first_slice, slices, blocks, room: SUM_BITS - self.weight_bits as i32 })
+            .scalar(
+                "cells",
+                Cells { first_slice, slices, blocks, value_bits: SUM_BITS - self.weight_bits as i32 },
+            )
             .define("WIDTH", width)
             .define("LONG_CELLS", self.shape.texels(1).saturating_mul(width.into()) > i32::MAX as u64)
             .define("SEARCHED", matches!(self.largest, Largest::Searched(..)));

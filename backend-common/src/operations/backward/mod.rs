@@ -47,7 +47,7 @@ use visiting;
 #[derive(Clone, Copy, PartialEq)]
 enum Finder {
     /// There is one level, and one filter.
-    AtSite,
+    ByMappedPoint,
     ByPoint,
     ByWarp,
 }
@@ -180,7 +180,7 @@ impl<D: Driver> Operations<'_, D> {
             }
         };
         let (sampler, finder) = match lod.filter(|_| from.levels() == 1) {
-            Some(lod) => (at_lod(sampler, lod), Finder::AtSite),
+            Some(lod) => (at_lod(sampler, lod), Finder::ByMappedPoint),
             None => (sampler, otherwise),
         };
         (upstream.axes.channels, upstream.frame) = (adjoint.channels, None);
@@ -206,13 +206,13 @@ impl<D: Driver> Job<'_, D> {
 
     /// Declares all that `visit.h` takes. `from` is its source, or a copy of that.
     fn declare<'l>(&'l self, launch: &mut Launch<'l, D>, from: &LocatedOperand<'l, D>) {
-        let (adjoint, at_site) = (self.adjoint, self.finder == Finder::AtSite);
-        let unroll = |on: bool| if on && self.gpu && at_site { "TX_UNROLL" } else { "TX_ROLLED" };
+        let (adjoint, is_mapped) = (self.adjoint, self.finder == Finder::ByMappedPoint);
+        let unroll = |on: bool| if on && self.gpu && is_mapped { "TX_UNROLL" } else { "TX_ROLLED" };
         // Any order past a filter's degree gives zero.
         let [x, y, z] = adjoint.orders().map(|order| order.min(6));
         let lod = if let Places::Points { lod, .. } = adjoint.places { lod } else { Lod::Fixed(0.0) };
         launch
-            .source("from", from, &self.sampler, at_site && self.map.doubles)
+            .source("from", from, &self.sampler, is_mapped && self.map.doubles)
             .reals(self.doubles(), self.map.doubles)
             .strided("upstream", &self.upstream)
             .scalar("first_layer", adjoint.first_layer.unwrap_or(0) as i32)
@@ -226,7 +226,7 @@ impl<D: Driver> Job<'_, D> {
             .define("ORDER_Y", y)
             .define("ORDER_Z", z);
         match (self.finder, lod) {
-            (Finder::AtSite, _) => &mut *launch,
+            (Finder::ByMappedPoint, _) => &mut *launch,
             (Finder::ByWarp, _) => {
                 launch.define("BY_HARDWARE", false).define("GRADIENTS", adjoint.upstream.shape().dimensions())
             }
@@ -234,7 +234,7 @@ impl<D: Driver> Job<'_, D> {
             (_, Lod::PerPoint) => launch.define_as("LOD", "OWN_LOD").define_as("COORDINATES", "AXES"),
             _ => launch.define_as("LOD", "GRADIENTS").define_as("COORDINATES", "AXES"),
         };
-        self.map.declare(launch, if at_site { Knots::of(self.sampler.mag_filter) } else { Knots::Centres });
+        self.map.declare(launch, if is_mapped { Knots::of(self.sampler.mag_filter) } else { Knots::Centres });
     }
 
     /// Declares all that `slopes.h` takes besides.

@@ -1,5 +1,8 @@
 //! From a device's name to the device.
 
+use std::io::ErrorKind;
+use std::path::Path;
+
 use texelle_core::{Device, DeviceInfo, DeviceKind, Error, Result};
 
 use crate::{AnyDevice, Backend};
@@ -88,17 +91,24 @@ impl Chooser<'static, AnyDevice> {
 /// Whether OpenCL could find a GPU, as far as can be told without loading it, which costs a CPU runtime hundreds of
 /// megabytes. On Linux, a runtime reaches its GPU through a file in `/dev`.
 fn may_have_gpu() -> bool {
-    /// Those of the kernel's own drivers, AMD's, NVIDIA's, WSL's, and the GPUs of ARM boards.
-    const GPU_FILES: [&str; 10] =
-        ["dri", "kfd", "nvidia", "nvhost", "nvgpu", "dxg", "mali", "kgsl", "galcore", "pvr"];
     // A loader of the user's own may reach anything.
-    if !cfg!(target_os = "linux") || std::env::var_os("OPENCL_DYLIB_PATH").is_some() {
-        return true;
-    }
-    let Ok(files) = std::fs::read_dir("/dev") else { return true };
-    files
-        .flatten()
-        .any(|file| GPU_FILES.iter().any(|gpu| file.file_name().to_string_lossy().starts_with(gpu)))
+    !cfg!(target_os = "linux")
+        || std::env::var_os("OPENCL_DYLIB_PATH").is_some()
+        || has_gpu_file("/dev".as_ref())
+}
+
+fn has_gpu_file(dev: &Path) -> bool {
+    /// Those of AMD's, NVIDIA's and WSL's drivers, and of the GPUs of ARM boards.
+    const VENDORS: &[&str] = &["kfd", "nvidia", "nvhost", "nvgpu", "dxg", "mali", "kgsl", "galcore", "pvr"];
+    let has_any = |folder: &Path, prefixes: &[&str]| match std::fs::read_dir(folder) {
+        Ok(files) => {
+            let mut names = files.flatten().map(|file| file.file_name());
+            names.any(|name| prefixes.iter().any(|prefix| name.to_string_lossy().starts_with(prefix)))
+        }
+        Err(error) => error.kind() != ErrorKind::NotFound,
+    };
+    // The display adapter of a server or a virtual machine is in `dri` too, but has no render node.
+    has_any(dev, VENDORS) || has_any(&dev.join("dri"), &["renderD"])
 }
 
 impl<D> Chooser<'_, D> {
@@ -231,6 +241,19 @@ mod tests {
         assert_eq!(auto(&[OPENCL[0], "opencl:1 gpu broken"]), "cpu");
         assert_eq!(auto(&["opencl:0 gpu integrated", "opencl:1 gpu", "opencl:2 gpu"]), "opencl:1");
         assert_eq!(auto(&["opencl:0 gpu integrated", "opencl:1 gpu broken"]), "opencl:0");
+    }
+
+    #[test]
+    fn a_display_adapter_is_no_gpu() {
+        let finds_gpu = |name| {
+            let dev = tempfile::tempdir().unwrap();
+            std::fs::create_dir_all(dev.path().join(name)).unwrap();
+            has_gpu_file(dev.path())
+        };
+        assert_eq!(
+            ["null", "dri/card0", "dri/renderD128", "nvidia0"].map(finds_gpu),
+            [false, false, true, true]
+        );
     }
 
     #[test]

@@ -8,10 +8,8 @@ use bytemuck::Pod;
 
 use crate::backend::{Backend, Contents, Wrap};
 use crate::error::require;
-use crate::operations::operand::Operand;
-use crate::operations::points::Records;
-use crate::operations::sampling::check_query;
-use crate::resources::spline::{floats_like, spline_in_array};
+use crate::operations::antialias::resize_and_warp;
+use crate::operations::sample::{check_query, upload_and_sample};
 use crate::*;
 
 /// A context and one in-order queue. Clones share both; [`fork`](Self::fork) gives another queue.
@@ -214,28 +212,7 @@ pub unsafe trait Device: Clone + Debug + Send + Sync + 'static {
         points: impl Into<Points<'a>>,
         to: impl Into<Output<'a>>,
     ) -> Result<()> {
-        let (from, points, to) = (from.into(), points.into(), to.into());
-        let Records::Host(floats, _) = points.records else {
-            return self.run(Operation::sample(from, sampler, points, to)?);
-        };
-        let (count, size) = (points.size(from.0.shape())?.count(), Extent::new(to.0.size(), 3));
-        let batch = if count == size.count() { 1 } else { to.0.batch() };
-        let wanted = size.count().saturating_mul(batch.into());
-        require!(count == wanted, "sample", "point count", count, "is not the {wanted} of the {size} target");
-        let record = points.lod.record_length(from.0.shape()) as u32;
-        let run = |uploaded: Input<'_>| {
-            self.run(Operation::sample(
-                from,
-                sampler,
-                Points { records: Records::Device(uploaded.0), ..points },
-                to,
-            )?)
-        };
-        if matches!(from.0, Operand::Texels(_)) && batch == 1 && count > 0 {
-            run((&self.volume_from(size, Element::Plain(4 * record), floats)?).into())
-        } else {
-            run((&self.array_from(Axes::interleaved(batch, record, size), floats)?).into())
-        }
+        upload_and_sample(self, from.into(), sampler.desc(), points.into(), to.into())
     }
 
     /// Samples at each of the points, waits, and returns the results as (R, G, B, A).
@@ -277,7 +254,7 @@ pub unsafe trait Device: Clone + Debug + Send + Sync + 'static {
     /// Warps by an affine transform without aliasing: it [resizes](Self::resize) each axis of the source that the
     /// transform shrinks, prefilters for a B-spline, and [warps](Self::warp) that. Nearest and label only warp.
     ///
-    /// It allocates what lies between those steps, and fails as they do, or if the transform is not affine.
+    /// It allocates what lies between those steps. It fails as `warp` does, or if the transform is not affine.
     fn warp_antialiased<'a>(
         &self,
         from: impl Into<Input<'a>>,
@@ -285,27 +262,7 @@ pub unsafe trait Device: Clone + Debug + Send + Sync + 'static {
         transform: &Transform,
         to: impl Into<Output<'a>>,
     ) -> Result<()> {
-        let (mut from, desc, mut to) = (Input(from.into().0.first_level()), sampler.desc(), to.into());
-        let (mut transform, of_texels) = (*transform, matches!(from.0, Operand::Texels(_)));
-        let (mut smaller, spline);
-        let step = Resize::before_warp(from.0.extent(), &transform, to.0.shape().dimensions())?;
-        if let Some((extent, rest)) = step.filter(|_| !desc.mag_filter.picks() && !from.0.shape().is_cube()) {
-            smaller = floats_like(self, &from.0, desc, extent)?;
-            self.resize(from, desc, &mut smaller)?;
-            (from, transform) = ((&smaller).into(), rest);
-        }
-        if desc.mag_filter.needs_prefilter() && from.0.frame().is_none_or(|frame| frame.fitted.is_none()) {
-            spline = spline_in_array(self, from, desc)?;
-            from = (&spline).into();
-        }
-        // An array takes the first channels of texels, and so it does of what stands in for them.
-        if let (Operand::Array(array), Operand::Array(target)) = (&mut from.0, &to.0)
-            && of_texels
-            && !desc.straight_alpha
-        {
-            array.axes.channels = array.axes.channels.min(target.axes.channels);
-        }
-        self.warp(from, desc, &transform, to.reborrow())
+        resize_and_warp(self, from.into(), sampler.desc(), transform, to.into())
     }
 
     /// Stretches the source over the target with the sampler's filter, which is widened on each axis that shrinks so
@@ -345,8 +302,8 @@ pub unsafe trait Device: Clone + Debug + Send + Sync + 'static {
     /// Returns the coefficients that make the sampler's B-spline pass through the source's texels, for its address
     /// modes and border. With a filter that needs none, they are the cubic B-spline's. It fails for a cube.
     ///
-    /// They are `f32`, or `f64` for an array whose values need that. [`Operation::prefilter`] computes them again in
-    /// place, and [`Operation::prefilter_into`] in storage of the caller's.
+    /// Those of texels are `f32`. Those of an array are `f64` if it holds that, or integers of 32 or 64 bits.
+    /// [`Operation::prefilter`] computes them again in place, and [`Operation::prefilter_into`] in storage of the caller's.
     fn prefilter<'a, S: SplineSource<'a>>(
         &self,
         from: S,

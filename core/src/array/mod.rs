@@ -34,33 +34,34 @@ impl<V: PitchedVolume> Array<V> {
         Ok(Self { volume: device.volume_with(&desc)?, scalar, axes })
     }
 
-    /// The type of its elements.
+    /// Returns the type of the array's elements.
     pub fn scalar(&self) -> Scalar {
         self.scalar
     }
 
-    /// Its lengths and strides.
+    /// Returns the lengths and strides of the array's axes.
     pub fn axes(&self) -> &Axes {
         &self.axes
     }
 
-    /// The memory that holds it, for a kernel or another library.
+    /// Returns the memory that holds the array, for a kernel or another library.
     pub fn volume(&self) -> &V {
         &self.volume
     }
 
-    /// All of it, to read or to take a part of.
+    /// Borrows the whole array to read, as a view that can be narrowed.
     pub fn view(&self) -> ArrayView<'_> {
         ArrayView::new(&self.volume, self.scalar, self.axes).expect("the volume was made for these axes")
     }
 
-    /// All of it, to write or to take a part of.
+    /// Borrows the whole array to write, as a view that can be narrowed.
     pub fn view_mut(&mut self) -> ArrayViewMut<'_> {
         ArrayViewMut::new(&mut self.volume, self.scalar, self.axes)
             .expect("the volume was made for these axes")
     }
 
-    /// Replaces its memory with `data`, which is laid out by its axes, and may be reused as soon as this returns.
+    /// Copies `data`, which the array's axes lay out, over its memory. It blocks until the data has been taken, so
+    /// that it can be reused at once.
     ///
     /// It fails if `data` has another type or length.
     pub fn write<T: Number>(&mut self, data: &[T]) -> Result<()> {
@@ -72,7 +73,8 @@ impl<V: PitchedVolume> Array<V> {
         Ok(())
     }
 
-    /// Waits for earlier work, and returns its memory, laid out by its axes. It fails if `T` is not its type.
+    /// Blocks until earlier work is done, and returns the array's memory, laid out by its axes. It fails if `T` is
+    /// not the type of its elements.
     pub fn to_vec<T: Number>(&self) -> Result<Vec<T>> {
         let span = self.span::<T>("read an array")?;
         let mut data = self.volume.to_vec()?;

@@ -141,6 +141,12 @@ impl<'a> Strided<'a> {
         Ok(part.end - part.start)
     }
 
+    /// The same array without its channels from `count` on.
+    pub(crate) fn first_channels(mut self, count: u32) -> Result<Self> {
+        self.axes.channels = self.skip("channel range", 3, 0..count)?;
+        self.checked()
+    }
+
     fn checked(self) -> Result<Self> {
         Ok(Self { axes: self.axes.checked()?, ..self })
     }
@@ -163,29 +169,30 @@ impl<'a> Strided<'a> {
 /// The methods that both kinds of view have.
 macro_rules! view_methods {
     () => {
-        /// The type of its elements.
+        /// Returns the type of the array's elements.
         pub fn scalar(&self) -> Scalar {
             self.0.scalar
         }
 
-        /// Its lengths and strides.
+        /// Returns the lengths and strides of the array's axes.
         pub fn axes(&self) -> &Axes {
             &self.0.axes
         }
 
-        /// Some entries of its batch. It fails if they are not all there.
+        /// Narrows the view to some entries of its batch. It fails if they are not all there.
         pub fn entries(mut self, entries: Range<u32>) -> Result<Self> {
             self.0.axes.batch = self.0.skip("entry range", 4, entries)?;
             self.0.checked().map(Self)
         }
 
-        /// Some of its channels. It fails if they are not all there.
+        /// Narrows the view to some of its channels. It fails if they are not all there.
         pub fn channels(mut self, channels: Range<u32>) -> Result<Self> {
             self.0.axes.channels = self.0.skip("channel range", 3, channels)?;
             self.0.checked().map(Self)
         }
 
-        /// A box of each image, which is sampled as an image of its own. It fails if the box is not inside.
+        /// Narrows the view to a box of each image, which is then sampled as an image of its own. It fails if the box
+        /// is not inside.
         pub fn sub(mut self, offset: [u32; 3], extent: Extent) -> Result<Self> {
             for (axis, name) in ["x range", "y range", "z range"].into_iter().enumerate() {
                 self.0.skip(
@@ -201,24 +208,24 @@ macro_rules! view_methods {
 }
 
 impl<'a> ArrayView<'a> {
-    /// A volume's bytes as an array, whose lowest element is at the volume's start.
+    /// Views a volume's bytes as an array, whose lowest element is at the volume's start.
     ///
     /// It fails if the volume is too small, or has gaps between its rows.
     pub fn new(volume: &'a impl PitchedVolume, scalar: Scalar, axes: Axes) -> Result<Self> {
         Strided::in_volume(volume.into(), scalar, axes).map(Self)
     }
 
-    /// The texels of a volume or view as a batch of one. It fails unless they are integers or floats.
+    /// Views the texels of a volume or view as a batch of one. It fails unless they are integers or floats.
     pub fn of_texels(view: impl Into<View<'a>>) -> Result<Self> {
         Strided::of_texels(view.into().into()).map(Self)
     }
 
-    /// Host memory as an array, which only the CPU backend takes. It fails if the slice is too short.
+    /// Views host memory as an array, which only the CPU backend takes. It fails if the slice is too short.
     pub fn from_slice<T: Number>(data: &'a [T], axes: Axes) -> Result<Self> {
         Strided::in_slice(data, axes).map(Self)
     }
 
-    /// Memory that another library owns, with element (0, 0, 0) at `address`: the host's if `device` is `None`,
+    /// Views memory that another library owns, with element (0, 0, 0) at `address`: the host's if `device` is `None`,
     /// and else a CUDA device's. It fails if the address is not aligned.
     ///
     /// # Safety
@@ -291,12 +298,12 @@ impl<'a> ArrayViewMut<'a> {
         Self(Strided { rounding, ..self.0 })
     }
 
-    /// Lends it out to be read.
+    /// Borrows the array to read.
     pub fn view(&self) -> ArrayView<'_> {
         ArrayView(self.0)
     }
 
-    /// Lends it out to be written, so that it is still there after a call that consumes a view.
+    /// Borrows the array to write, so that this view is still there after a call that consumes one.
     pub fn view_mut(&mut self) -> ArrayViewMut<'_> {
         ArrayViewMut(self.0)
     }

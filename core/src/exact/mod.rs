@@ -109,8 +109,9 @@ impl Probes {
     }
 }
 
-fn srgb_to_linear(code: f64) -> f64 {
-    let encoded = code / 255.0;
+/// The sRGB curve of IEC 61966-2-1, from a code between 0 and 1 to light.
+#[inline]
+pub fn srgb_to_linear(encoded: f64) -> f64 {
     if encoded <= 0.04045 { encoded / 12.92 } else { ((encoded + 0.055) / 1.055).powf(2.4) }
 }
 
@@ -118,7 +119,7 @@ fn srgb_to_linear(code: f64) -> f64 {
 #[inline]
 pub fn srgb_values() -> &'static [f32; 256] {
     static VALUES: LazyLock<[f32; 256]> =
-        LazyLock::new(|| std::array::from_fn(|c| srgb_to_linear(c as f64) as f32));
+        LazyLock::new(|| std::array::from_fn(|c| srgb_to_linear(c as f64 / 255.0) as f32));
     &VALUES
 }
 
@@ -127,7 +128,7 @@ pub fn srgb_values() -> &'static [f32; 256] {
 pub fn srgb_thresholds() -> &'static [f32; 255] {
     static THRESHOLDS: LazyLock<[f32; 255]> = LazyLock::new(|| {
         std::array::from_fn(|c| {
-            let halfway = srgb_to_linear(c as f64 + 0.5);
+            let halfway = srgb_to_linear((c as f64 + 0.5) / 255.0);
             if f64::from(halfway as f32) < halfway { (halfway as f32).next_up() } else { halfway as f32 }
         })
     });

@@ -1,5 +1,6 @@
 //! Portable kernels as plain data. Backends compile them; `docs/kernels.md` describes the dialect.
 
+mod call;
 mod launch;
 mod splat;
 mod text;
@@ -9,7 +10,8 @@ use std::fmt::{self, Display};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-pub use launch::{Arg, Call, Launch};
+pub use call::{Arg, Call};
+pub use launch::Launch;
 pub use splat::Splat;
 pub use types::{KernelType, Type};
 

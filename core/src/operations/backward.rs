@@ -6,7 +6,9 @@ use super::adjoint::{Adjoint, Places, SAMPLE, WARP};
 use super::map::{Mapping, Matrices};
 use super::operand::Operand;
 use super::points::Fetch;
-use super::sampling::{plan_sample, plan_warp};
+use super::sample::plan_sample;
+use super::sampling::check_floats;
+use super::warp::{check_matrix_layout, plan_warp};
 use super::{Op, Operation, check_same_box};
 use crate::array::Strided;
 use crate::error::require;
@@ -94,16 +96,6 @@ pub(crate) fn check_differentiable(operation: impl Display + Copy, sampler: &Sam
     require!(!labels, operation, "filter", "Label", "picks among labels, which have no gradient");
     let advice = "has no backward pass: multiply the colour by its alpha first";
     require!(!sampler.straight_alpha, operation, "sampler", "with straight alpha", "{advice}");
-    Ok(())
-}
-
-fn check_floats(operation: &str, whose: &str, values: &Operand<'_>) -> Result<()> {
-    let holds: &dyn Display = match values {
-        Operand::Texels(texels) => &texels.window.element,
-        Operand::Array(array) => &array.scalar,
-    };
-    let floats = values.scalar().is_some_and(|scalar| !scalar.is_integer());
-    require!(floats, operation, format_args!("{whose} type"), holds, "is not a float");
     Ok(())
 }
 
@@ -197,7 +189,7 @@ impl<'a> Backward<'a> {
         };
         let batch = array.axes.batch;
         require!(batch as usize == count, WARP, "gradient's batch", batch, "is not the {count} matrices");
-        super::sampling::check_matrix_layout(WARP, &array, &self.0.from, &self.0.upstream)?;
+        check_matrix_layout(WARP, &array, &self.0.from, &self.0.upstream)?;
         Self(Adjoint { to_matrix: Some(array), ..self.0 }).checked()
     }
 

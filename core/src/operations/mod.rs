@@ -1,6 +1,7 @@
 //! Validation of operations, once for all backends.
 
 pub(crate) mod adjoint;
+pub(crate) mod antialias;
 pub(crate) mod backward;
 pub(crate) mod frame;
 pub(crate) mod host;
@@ -11,9 +12,11 @@ pub(crate) mod points;
 pub(crate) mod prefilter;
 mod relocate;
 pub(crate) mod resize;
+pub(crate) mod sample;
 pub(crate) mod sampling;
 mod separable;
 pub(crate) mod transform;
+mod warp;
 pub(crate) mod window;
 
 use std::fmt::Display;

@@ -9,7 +9,7 @@ use super::sampling::check_sampled;
 use super::separable::{Draft, check_tile, entries};
 use crate::error::require;
 use crate::separable::{Alpha, Line, Method, Reach, Weights};
-use crate::{Extent, Filter, Input, Output, Result, Sampler, SamplerDesc, Transform};
+use crate::{Extent, Filter, Input, Output, Result, Sampler, SamplerDesc};
 
 /// How [`Device::resize_with`](crate::Device::resize_with) lays its output over the source, and filters.
 ///
@@ -89,33 +89,6 @@ impl Resize {
     /// It fails if the scale or offset is out of range, or the target is not a part of the whole output.
     pub fn reads(&self, source: &Frame, sampler: &SamplerDesc, size: Extent) -> Result<[Reach; 3]> {
         Ok(reads(&self.draft("resize", source, sampler, size.to_array())?, size.to_array()))
-    }
-
-    /// For an affine warp into a target of so many `dimensions`: the extent to resize its source to, so that the
-    /// warp no longer shrinks, and the warp from that. It is `None` if the warp shrinks no axis.
-    ///
-    /// It fails if the transform is not affine.
-    pub fn before_warp(
-        source: Extent,
-        transform: &Transform,
-        dimensions: usize,
-    ) -> Result<Option<(Extent, Transform)>> {
-        let limit = "is not affine: antialias it by warping from a mip chain";
-        let rows = transform.rows();
-        require!(transform.is_affine(), "antialias a warp", "matrix", format_args!("{rows:?}"), "{limit}");
-        let size = array::from_fn(|axis| {
-            let shrink = rows[axis][..dimensions.min(3)].iter().map(|step| step * step).sum::<f64>().sqrt();
-            let length = source.to_array()[axis];
-            // Rounding in a turn's matrix is no reason to blur.
-            if shrink > 1.0 + 1e-6 {
-                (f64::from(length) / shrink - 1e-6).ceil().max(1.0) as u32
-            } else {
-                length
-            }
-        });
-        let smaller = Extent::new(size, source.dimensions());
-        let shrinks = smaller != source && source.count() > 0;
-        Ok(shrinks.then(|| (smaller, transform.then(Transform::resize(smaller, source)))))
     }
 
     fn draft(

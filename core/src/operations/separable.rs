@@ -1,7 +1,7 @@
 //! The rules that `resize`, `prefilter` and their backward passes share.
 
 use super::operand::Operand;
-use super::sampling::{check_ends, working_precision};
+use super::sampling::{check_ends, may_widen, working_precision};
 use super::{Op, Operation};
 use crate::error::require;
 use crate::separable::{Alpha, Line, Method, Separable};
@@ -100,10 +100,8 @@ impl Draft {
         check_ends(name, if method == Method::Sum && from.is_empty() { &to } else { &from }, &to, [0; 3])?;
         let moves = matches!(method, Method::Move | Method::Vote);
         let long = lines.iter().any(|line| line.taps() > MOST_SINGLE_TAPS) && !moves;
-        let can =
-            sampler.precision != Precision::Hardware || from.device().is_none_or(|device| device.doubles);
-        let double =
-            long && can || working_precision(&from, sampler.precision, moves, &to) == Precision::Double;
+        let double = long && may_widen(&from, sampler.precision)
+            || working_precision(&from, sampler.precision, moves, &to) == Precision::Double;
         let plan = Separable {
             name,
             lines: lines.map(|line| line.in_doubles(double)),

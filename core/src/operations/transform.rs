@@ -87,12 +87,14 @@ impl Transform {
         turn.about(extent.to_array().map(|n| f64::from(n) / 2.0))
     }
 
-    /// The warp of OpenCV's `warpAffine(src, M)`: a forward matrix with integer texel centres.
+    /// The warp of OpenCV's `warpAffine(src, M)`: a forward matrix with integer texel centres. It fails if
+    /// the matrix is singular.
     pub fn from_opencv_affine(matrix: [[f64; 3]; 2]) -> Result<Self> {
         Self::affine_2d(matrix).about([0.5, 0.5, 0.0]).inverse()
     }
 
-    /// The warp of OpenCV's `warpPerspective(src, M)`: a forward matrix with integer texel centres.
+    /// The warp of OpenCV's `warpPerspective(src, M)`: a forward matrix with integer texel centres. It fails if
+    /// the matrix is singular.
     pub fn from_opencv_perspective(matrix: [[f64; 3]; 3]) -> Result<Self> {
         Self::projective_2d(matrix).about([0.5, 0.5, 0.0]).inverse()
     }

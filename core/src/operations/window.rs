@@ -133,7 +133,7 @@ impl<'a> Source<'a> {
         self.resource
     }
 
-    /// The resource's description.
+    /// Returns the description of the resource.
     pub fn info(&self) -> &'a Info {
         self.resource.info()
     }
@@ -157,14 +157,14 @@ impl<'a> Source<'a> {
         Self { frame: Some(frame), ..self }
     }
 
-    /// Its first level alone.
+    /// Narrows the source to its first level.
     #[must_use]
     pub fn first_level(mut self) -> Self {
         self.window.levels = 1;
         self
     }
 
-    /// One of its levels, counted from its first. A later one has no frame.
+    /// Narrows the source to one of its levels, counted from its first. It fails if there is no such level.
     pub fn level(mut self, level: u32) -> Result<Self> {
         let levels = self.window.levels;
         require!(level < levels, "take a level", "level", level, "is past the last level, {}", levels - 1);
@@ -174,8 +174,10 @@ impl<'a> Source<'a> {
         Ok(self.first_level())
     }
 
-    /// A box of its first level, where z counts depth, or else layers and their faces. The box is
-    /// 3D if the source is, and otherwise 1D or 2D, with layers if it has more than one.
+    /// Narrows the source to a box of its first level, where z counts depth, or else layers and their faces. The box
+    /// is 3D if the source is, and otherwise 1D or 2D, with layers if it has more than one.
+    ///
+    /// It fails if the box is empty, or is not inside.
     pub fn part(self, origin: [u32; 3], size: [u32; 3]) -> Result<Self> {
         let mut window = self.window.part("take a part", origin, Some(Extent::new(size, 3)))?;
         window.shape = match window.shape.dimensions() {
@@ -278,14 +280,14 @@ impl<'a> Target<'a> {
         Target(self.0)
     }
 
-    /// One level of a texture or chain, which are written through shared references; see [`Source::level`].
+    /// Returns one level of a texture or chain, which are written through shared references; see [`Source::level`].
     pub fn level(&self, level: u32) -> Result<Self> {
         let info = self.info();
         require!(info.storage == Storage::Opaque, "take a level", "target", info.named(), "has no levels");
         self.0.level(level).map(Target)
     }
 
-    /// A box of it; see [`Source::part`].
+    /// Borrows a box of the target; see [`Source::part`].
     pub fn part(&mut self, origin: [u32; 3], size: [u32; 3]) -> Result<Target<'_>> {
         self.0.part(origin, size).map(Target)
     }

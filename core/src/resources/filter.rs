@@ -38,7 +38,7 @@ pub enum Filter {
 pub struct KeysParameter(u32);
 
 impl KeysParameter {
-    /// Its value.
+    /// Returns the parameter as a number.
     pub const fn get(self) -> f32 {
         f32::from_bits(self.0)
     }
@@ -54,7 +54,7 @@ impl Filter {
     const B_SPLINES: [Self; 6] =
         [Self::Nearest, Self::Linear, Self::Quadratic, Self::BSpline, Self::Quartic, Self::Quintic];
 
-    /// The B-spline of an order, which SciPy calls `order` too. It fails above 5.
+    /// Returns the B-spline of an order, which SciPy calls `order` too. It fails above 5.
     pub fn b_spline(order: u8) -> Result<Self> {
         require!(order <= 5, "choose a B-spline", "order", order, "is over the limit of 5");
         Ok(Self::B_SPLINES[usize::from(order)])
@@ -66,7 +66,7 @@ impl Filter {
         if a == -0.5 { Self::CatmullRom } else { Self::Keys(KeysParameter(a.to_bits())) }
     }
 
-    /// Its order, if it is a B-spline.
+    /// Returns the filter's order, if it is a B-spline.
     #[inline(always)]
     pub const fn spline_order(self) -> Option<u8> {
         match self {

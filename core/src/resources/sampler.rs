@@ -21,7 +21,7 @@ use crate::{Address, Filter, Outside, Result, Ties};
 /// }
 /// ```
 pub trait Sampler: Clone + Debug + Send + Sync + 'static {
-    /// All of its state.
+    /// Returns all of the sampler's state.
     fn desc(&self) -> &SamplerDesc;
 }
 

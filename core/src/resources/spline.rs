@@ -4,6 +4,7 @@ use crate::backend::Contents;
 use crate::exact::PREFILTER_PADDING;
 use crate::operations::frame::Frame;
 use crate::operations::operand::Operand;
+use crate::operations::sampling::working_precision;
 use crate::{
     Array, ArrayView, Axes, Device, Error, Extent, Info, Input, Levels, Operation, PitchedVolume, Precision,
     Prefilter, Resource, Result, SamplerDesc, Scalar, Source,
@@ -21,12 +22,13 @@ pub struct Spline<T> {
 }
 
 impl<T> Spline<T> {
-    /// The coefficients, with 12 texels of padding at both ends of each edge or border axis of more than one texel.
+    /// Returns the coefficients. They have 12 texels of padding at both ends of each edge or border axis of more than
+    /// one texel.
     pub fn coefficients(&self) -> &T {
         &self.coefficients
     }
 
-    /// The extent of the image.
+    /// Returns the extent of the image, which has no padding.
     pub fn extent(&self) -> Extent {
         self.frame.extent
     }
@@ -82,7 +84,8 @@ impl<'a> SplineSource<'a> for ArrayView<'a> {
     type Coefficients<D: Device> = Array<D::Volume>;
 
     fn prefiltered<D: Device>(self, device: &D, sampler: &SamplerDesc) -> Result<Spline<Array<D::Volume>>> {
-        spline_in_array(device, self.into(), sampler)
+        // Nothing says where its samples will go, so it must serve the array's own type.
+        spline_in_array(device, [&Input::from(self).0; 2], sampler)
     }
 }
 
@@ -90,7 +93,7 @@ impl<'a> SplineSource<'a> for &ArrayView<'a> {
     type Coefficients<D: Device> = Array<D::Volume>;
 
     fn prefiltered<D: Device>(self, device: &D, sampler: &SamplerDesc) -> Result<Spline<Array<D::Volume>>> {
-        spline_in_array(device, self.into(), sampler)
+        (*self).prefiltered(device, sampler)
     }
 }
 
@@ -98,32 +101,31 @@ impl<'a, V: PitchedVolume> SplineSource<'a> for &'a Array<V> {
     type Coefficients<D: Device> = Array<D::Volume>;
 
     fn prefiltered<D: Device>(self, device: &D, sampler: &SamplerDesc) -> Result<Spline<Array<D::Volume>>> {
-        spline_in_array(device, self.into(), sampler)
+        self.view().prefiltered(device, sampler)
     }
 }
 
+/// The spline of `from` in an array, whose floats suit samples that are stored as `to` is.
 pub(crate) fn spline_in_array<D: Device>(
     device: &D,
-    from: Input<'_>,
+    ends @ [from, _to]: [&Operand<'_>; 2],
     sampler: &SamplerDesc,
 ) -> Result<Spline<Array<D::Volume>>> {
-    let (frame, how) = (Frame::spline(from.0.extent(), sampler), Prefilter::new());
-    let mut coefficients = floats_like(device, &from.0, sampler, how.extent(frame.extent, sampler))?;
-    device.run(Operation::prefilter_into(from, sampler, &how, &mut coefficients)?)?;
+    let (frame, how) = (Frame::spline(from.extent(), sampler), Prefilter::new());
+    let mut coefficients = floats_between(device, ends, sampler, how.extent(frame.extent, sampler))?;
+    device.run(Operation::prefilter_into(Input(*from), sampler, &how, &mut coefficients)?)?;
     Ok(Spline { coefficients, frame })
 }
 
-/// An array of another extent with the entries and channels of `from`, whose floats hold its values.
-pub(crate) fn floats_like<D: Device>(
+/// An array of another extent with the entries and channels of `from`, in the floats that blend those for `to`.
+pub(crate) fn floats_between<D: Device>(
     device: &D,
-    from: &Operand<'_>,
+    [from, to]: [&Operand<'_>; 2],
     sampler: &SamplerDesc,
     extent: Extent,
 ) -> Result<Array<D::Volume>> {
-    let wide = from.scalar().is_some_and(|scalar| scalar != Scalar::F32 && scalar.bytes() >= 4);
-    let can = sampler.precision != Precision::Hardware || device.info().doubles;
-    let scalar =
-        if wide && can || sampler.precision == Precision::Double { Scalar::F64 } else { Scalar::F32 };
+    let double = working_precision(from, sampler.precision, false, to) == Precision::Double;
+    let scalar = if double { Scalar::F64 } else { Scalar::F32 };
     let axes = match from {
         Operand::Array(array) if array.axes.channel_stride != 1 => {
             Axes::planar(from.batch(), from.channels(), extent)

@@ -1,15 +1,16 @@
 //! A device on which tiles run without a GPU.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
-use texelle::backend::{Allocation, Backend, Contents, Op, resources};
+use texelle::backend::{Allocation, Backend, Contents, Method, Op, Separable, resources};
 use texelle::cpu::CpuDevice;
-use texelle::{Device, DeviceInfo, Format, Info, Result, Shape, Support, Usage};
+use texelle::{Device, DeviceInfo, Extent, Format, Info, Result, Shape, Support, Usage};
 
-/// The CPU backend as a GPU, with memory of its own and any limits. It counts the warps that it is given.
+/// The CPU backend as a GPU, with memory of its own and any limits. It counts the warps that it is given, and
+/// keeps the most bytes that any operation would take on a GPU.
 #[derive(Clone, Debug)]
-pub struct Limited(CpuDevice, pub Arc<DeviceInfo>, pub Arc<AtomicU32>);
+pub struct Limited(CpuDevice, pub Arc<DeviceInfo>, pub Arc<AtomicU32>, pub Arc<AtomicU64>);
 
 impl Limited {
     pub fn new() -> Self {
@@ -17,11 +18,15 @@ impl Limited {
     }
 
     pub fn with(limit: impl FnOnce(&mut texelle::Limits)) -> Self {
+        Self::described(|info| limit(&mut info.limits))
+    }
+
+    pub fn described(change: impl FnOnce(&mut DeviceInfo)) -> Self {
         let cpu = CpuDevice::new();
         let mut info = DeviceInfo::clone(cpu.info());
         info.host_arrays = false;
-        limit(&mut info.limits);
-        Self(cpu, info.into(), Arc::default())
+        change(&mut info);
+        Self(cpu, info.into(), Arc::default(), Arc::default())
     }
 }
 
@@ -59,7 +64,19 @@ unsafe impl Backend for Limited {
 
     unsafe fn run(&self, op: Op<'_>) -> Result<()> {
         self.2.fetch_add(matches!(op, Op::Warp { .. }).into(), Relaxed);
+        self.3.fetch_max(bytes_used(&op), Relaxed);
         // SAFETY: the resources are the CPU backend's.
         unsafe { self.0.backend().run(op) }
     }
+}
+
+/// The bytes of an operation's resources, and of the floats between its passes.
+fn bytes_used(op: &Op<'_>) -> u64 {
+    let stored: u64 = op.sources().chain(op.targets()).map(|source| source.info().bytes()).sum();
+    let Op::Separable { plan: plan @ Separable { method: Method::Blend, .. }, .. } = op else {
+        return stored;
+    };
+    let between = plan.stages(plan.size).take(plan.passes().count()).skip(1);
+    let texels: u64 = between.map(|size| Extent::new(size, 3).count()).sum();
+    stored + texels * u64::from(plan.entries * plan.blended_channels()) * if plan.double { 8 } else { 4 }
 }

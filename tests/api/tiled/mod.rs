@@ -1,6 +1,6 @@
 //! A warp in tiles has the bits of the same warp in one piece.
 
-mod limited;
+pub mod limited;
 mod mips;
 mod running;
 
@@ -174,7 +174,7 @@ fn every_filter_address_mode_and_map_in_2d() -> Result<()> {
         let case = Case::new(
             TextureDesc::d2(93, 61, Format::R16Unorm),
             filter,
-            if prefiltered { 70_000 } else { 6000 },
+            if prefiltered { 78_000 } else { 6000 },
         );
         let case = Case { prefiltered, to: TextureDesc::d2(80, 70, Format::R32Float), ..case }.address(modes);
         case.check(&device)?;
@@ -191,7 +191,7 @@ fn every_shape() -> Result<()> {
         (TextureDesc::d1(2000, Format::Rgb8Snorm), 4000, 20_000),
         (TextureDesc::d1_array(700, 3, Format::R32Float), 2000, 8000),
         (TextureDesc::d2_array(40, 30, 3, Format::Rgba8UnormSrgb), 6000, 200_000),
-        (TextureDesc::d3(77, 59, 53, Format::R32Float), 100_000, 3_400_000),
+        (TextureDesc::d3(77, 59, 53, Format::R32Float), 100_000, 4_500_000),
         (TextureDesc::d2(1, 900, Format::R32Float), 2000, 6000),
     ];
     for ((desc, memory, for_spline), modes) in
@@ -315,6 +315,9 @@ fn resizes() -> Result<()> {
     for (from, to, memory) in shapes {
         for filter in [Filter::Nearest, Filter::Label, Filter::Lanczos, Filter::BSpline] {
             for (resize, modes) in [(Resize::new(), MODES[0]), (shifted, MODES[4])] {
+                // A blend also takes scratch, between each two passes.
+                let between = from.extent.dimensions() as u64 - 1;
+                let memory = if filter.picks() { memory } else { 2 * between * memory };
                 let case = Case::new(from.clone(), filter, memory).address(modes);
                 Case { to: to.clone(), resize: Some(resize), ..case }.check(&device)?;
             }

@@ -3,8 +3,8 @@
 use texelle_core::backend::exact::Matrix;
 use texelle_core::backend::{Frame, chunks};
 use texelle_core::{
-    Device, Element, Extent, Filter, Format, Info, Levels, Map, MipChain, PitchedVolume, Resize, Result,
-    SamplerDesc, Source, Target, Texture, TextureDesc, Transform,
+    Device, Element, Extent, Filter, Format, Info, Levels, Map, MipChain, PitchedVolume, Precision,
+    Prefilter, Resize, Result, SamplerDesc, Source, Target, Texture, TextureDesc, Transform,
 };
 use texelle_cpu::CpuDevice;
 
@@ -75,9 +75,32 @@ impl Job<'_> {
         Frame::spline_format(self.source.desc.format)
     }
 
-    /// Device bytes for each coefficient of a spline: its own, and as many for the prefilter to work in.
+    /// Device bytes for each coefficient of the source's spline, if that is sampled.
     pub fn spline_bytes(&self) -> u64 {
-        if self.prefiltered || self.antialiased { 2 * texture_bytes(self.float_format()) } else { 0 }
+        if self.prefiltered { texture_bytes(self.float_format()) } else { 0 }
+    }
+
+    /// A bound on the device bytes that a resize or a prefilter works in, beside a source, a spline and an output of
+    /// these sizes.
+    pub fn scratch_bytes(&self, [source, spline, output]: [[u32; 3]; 3]) -> u64 {
+        let (filter, format) = (self.sampler.mag_filter, self.source.desc.format);
+        let resizes = (self.resize.is_some() || self.antialiased) && !filter.picks();
+        if !resizes && !self.prefiltered {
+            return 0;
+        }
+        let to = if self.resize.is_some() { output } else { spline };
+        let between = between_passes(source, to, self.source.desc.extent.dimensions());
+        // An antialiased warp also holds the resized source, and its spline. Neither is larger than the source's.
+        let arrays = if self.antialiased { 1 + u64::from(filter.needs_prefilter()) } else { 0 };
+        let held = Extent::new(spline, 3).count().saturating_mul(arrays);
+
+        // Under straight alpha, colour is blended both weighted and plain.
+        let channels = format.channels() as u64;
+        let blended = if self.sampler.straight_alpha { 2 * channels - 1 } else { channels };
+        let double =
+            self.sampler.precision == Precision::Double || format.is_integer() && format.bits() == 32;
+        let floats = between.saturating_mul(blended).saturating_add(held.saturating_mul(channels));
+        floats.saturating_mul(if double { 8 } else { 4 })
     }
 
     /// Queues the work for one block of the output. A field that is not coarse covers that block alone.
@@ -100,14 +123,18 @@ impl Job<'_> {
         device.warp(source, &self.sampler, map, to)
     }
 
+    /// Whether all of it is within the device's limits, and takes no more than so many bytes.
     pub fn fits_whole(&self, device: &impl Device, memory: u64) -> bool {
         let (source, device) = (&self.source.desc, device.info());
         let mut spline = source.clone();
-        spline.extent = Extent::new(self.frame().padded(), source.extent.dimensions());
+        if self.prefiltered || self.antialiased && self.sampler.mag_filter.needs_prefilter() {
+            spline.extent = Prefilter::new().extent(source.extent, &self.sampler);
+        }
         spline.format = if self.prefiltered { self.float_format() } else { source.format };
 
         let bytes =
             |desc: &TextureDesc, each: u64| Extent::new(host::grid(desc), 3).count().saturating_mul(each);
+        let scratch = self.scratch_bytes([source, &spline, &self.output].map(host::grid));
         let levels = self.levels().map(|level| bytes(&level.desc, texture_bytes(source.format)));
         let format = self.output.format;
         let parts = [
@@ -117,7 +144,7 @@ impl Job<'_> {
             bytes(&self.output, if self.has_mips() { texture_bytes(format) } else { format.bytes() as u64 }),
         ];
         let allowed = |desc, levels| Info::texture(device, desc, Levels::Count(levels)).is_ok();
-        parts.into_iter().fold(0, u64::saturating_add) <= memory
+        parts.into_iter().fold(scratch, u64::saturating_add) <= memory
             && parts.into_iter().all(|bytes| bytes <= device.limits.bytes)
             && allowed(source, self.levels().len() as u32)
             && allowed(if self.has_mips() { &self.output } else { &spline }, 1)
@@ -188,6 +215,21 @@ impl Job<'_> {
         }
         Ok(())
     }
+}
+
+/// A bound on the texels that each pass but the last leaves for the next, together, as a box of the size `from` is
+/// brought to the size `to` one axis at a time.
+fn between_passes(from: [u32; 3], to: [u32; 3], dimensions: usize) -> u64 {
+    let count = |size| Extent::new(size, 3).count();
+    let growth = |axis: usize| f64::from(to[axis]) / f64::from(from[axis]);
+    // The order that leaves the most, though the real one never leaves more than the larger end has.
+    let mut axes = Vec::from_iter(0..dimensions);
+    axes.sort_by(|&a, &b| growth(b).total_cmp(&growth(a)));
+    let stages = axes[..dimensions - 1].iter().scan(from, |stage, &axis| {
+        stage[axis] = to[axis];
+        Some(count(*stage).min(count(from).max(count(to))))
+    });
+    stages.fold(0, u64::saturating_add)
 }
 
 /// Device bytes for each texel of a texture: no GPU has three channels, and blocks may be kept decoded too.

@@ -82,7 +82,7 @@ impl<'a> TiledWarp<'a> {
     }
 
     /// Samples the source's [`Spline`](crate::Spline), so that [`Filter::BSpline`](crate::Filter::BSpline)
-    /// interpolates. A resize and an antialiased warp do that by themselves.
+    /// interpolates. Its coefficients are `f32`. A resize and an antialiased warp prefilter by themselves.
     pub fn prefiltered(self) -> Self {
         Self { prefiltered: true, ..self }
     }
@@ -116,10 +116,9 @@ impl<'a> TiledWarp<'a> {
         Self { mips: levels.into_iter().map(Into::into).collect(), ..self }
     }
 
-    /// Sets the most bytes of the device's memory to use. The default is half of what is free, or 1 GiB
-    /// if the device does not tell. Tiles take 256 MiB at most, and about as much pinned host memory as
-    /// device memory. A resize also takes scratch memory between its passes, up to about 80 MiB for each of the two
-    /// tiles in flight.
+    /// Sets the most bytes of the device's memory to use, with the scratch memory of a resize or a prefilter, but before
+    /// allocations are rounded up. The default is half of what is free, or 1 GiB if the device does not tell. The
+    /// texels of tiles take 256 MiB at most, and about as much pinned host memory.
     ///
     /// No budget is too small. But a job that goes to the CPU backend holds a whole spline, resized source or
     /// decompressed source in the host's memory, if it has one.

@@ -85,11 +85,13 @@ impl Plan<'_> {
             bytes(sizes.field, job.field.as_ref().map_or(0, |field| field.desc.format.bytes() as u64)),
             bytes(sizes.output, job.output.format.bytes() as u64),
         ];
-        let most = (self.memory / SLOTS as u64).min(LARGEST_TILE).min(limits.bytes);
+        let stored = parts.into_iter().fold(0, u64::saturating_add);
+        let scratch = job.scratch_bytes([sizes.source, sizes.spline, sizes.output]);
         // Tiles are volumes, but levels are a chain.
         let largest = [[limits.d1, 1, 1], [limits.d2[0], limits.d2[1], 1], limits.d3];
         let largest = largest[job.source.desc.extent.dimensions() - 1].map(|n| n.min(limits.mip_chain));
-        parts.into_iter().fold(0, u64::saturating_add) <= most
+        stored <= LARGEST_TILE.min(limits.bytes)
+            && stored.saturating_add(scratch) <= self.memory / SLOTS as u64
             && (!job.has_mips() || (0..3).all(|axis| sizes.source[axis] <= largest[axis]))
     }
 

@@ -89,6 +89,29 @@ fn device_limits_cause_tiles_as_a_budget_does() -> Result<()> {
 }
 
 #[test]
+fn a_budget_covers_the_floats_between_passes() -> Result<()> {
+    let [from, to] = [200, 190].map(|side| TextureDesc::d2(side, side, Format::Rgba8Unorm));
+    let (texels, sampler) =
+        (common::texels(from.format, grid(&from)), SamplerDesc::linear().straight_alpha());
+    let (resize, shrink) = (Resize::new(), Transform::resize(from.extent, to.extent));
+    for memory in [400_000, 1_000_000, 1_700_000, 3_000_000] {
+        for antialiased_warp in [false, true] {
+            let warp = match antialiased_warp {
+                true => TiledWarp::new(&from, &texels, &sampler, &shrink).antialiased(),
+                false => TiledWarp::new(&from, &texels, &sampler, &resize),
+            };
+            let device = Limited::new();
+            warp.memory(memory).run(&device, &to, &mut vec![0u8; 4 * 190 * 190])?;
+            // An antialiased warp that does not fit goes to the CPU backend.
+            let least = u64::from(!antialiased_warp || memory == 3_000_000);
+            let used = device.3.load(Relaxed);
+            assert!((least..=memory).contains(&used), "{used} bytes in a budget of {memory}");
+        }
+    }
+    Ok(())
+}
+
+#[test]
 fn the_next_tile_is_queued_before_one_is_waited_for() -> Result<()> {
     let device = Limited::new();
     let (desc, texels) = (TextureDesc::d2(128, 128, Format::R8Unorm), vec![7u8; 128 * 128]);

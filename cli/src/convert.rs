@@ -116,7 +116,7 @@ impl Arguments {
         };
         let (frame, mut result) = recoding(frame, Some(wanted), self.output.kind())?;
         require!(
-            self.window.is_none() || !matches!(result.texel.encoding(), Encoding::Uint | Encoding::Sint),
+            self.window.is_none() || !result.texel.is_integer(),
             "--window gives 0 to 1, which {} would round: name a unorm or float format",
             result.texel
         );

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::Args;
 use texelle::files::Header;
-use texelle::{AnyDevice, Device, Error, Filter, Precision, SamplerDesc};
+use texelle::{AnyDevice, Device, Error, Precision, SamplerDesc};
 
 use crate::terminal::{Usage, note};
 
@@ -55,13 +55,8 @@ impl Job {
 
     /// Taking so many samples of a source.
     pub fn sampling(samples: u64, source: &Header, sampler: &SamplerDesc) -> Self {
-        let width = |filter| match filter {
-            Filter::Nearest => 1,
-            Filter::Linear => 2,
-            _ => 4u64,
-        };
-        let taps =
-            width(sampler.mag_filter).max(width(sampler.min_filter)).pow(source.extent.dimensions() as u32);
+        let width = sampler.mag_filter.taps().max(sampler.min_filter.taps()) as u64;
+        let taps = width.pow(source.extent.dimensions() as u32);
         let numbers = taps * u64::from(sampler.anisotropy) * source.texel.channels() as u64;
         Self { exact: sampler.precision == Precision::Exact, ..Self::new(samples, numbers) }
     }
@@ -81,7 +76,7 @@ impl Job {
     }
 }
 
-/// Those of all layers and frames.
+/// How many texels there are, in all layers and frames.
 pub fn texels(header: &Header) -> u64 {
     (header.extent.count() * u64::from(header.images())).saturating_mul(header.frames)
 }

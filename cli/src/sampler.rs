@@ -122,11 +122,10 @@ impl FilterName {
 /// Whether a source holds labels: its file says so, or it is a scan or a palette picture that plainly does.
 pub fn holds_labels(frame: &Frame, kind: FileKind) -> bool {
     let header = frame.header();
-    let integers = matches!(header.texel.encoding(), Encoding::Uint | Encoding::Sint);
     // TIFF has no way to tell 8-bit grey from counts, so a stack or a spacing marks a scan.
     let tiff_scan = kind == FileKind::Tiff
         && (header.extent.depth() > 1 || header.frames > 1 || header.geometry.is_some());
-    let may_be = (integers || tiff_scan) && !matches!(kind, FileKind::Ktx2 | FileKind::Dds);
+    let may_be = (header.texel.is_integer() || tiff_scan) && !matches!(kind, FileKind::Ktx2 | FileKind::Dds);
     let plainly = !header.metadata.labels && may_be && frame.is_piecewise_constant();
     if plainly {
         note(

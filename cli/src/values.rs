@@ -38,10 +38,6 @@ pub fn tally(frame: &Frame, channels: &mut Vec<Statistics>) -> Result<()> {
     })?)
 }
 
-fn is_integer(texel: Texel) -> bool {
-    matches!(texel.encoding(), Encoding::Uint | Encoding::Sint)
-}
-
 /// Whether its codes lie on the sRGB curve.
 fn is_srgb(header: &Header) -> bool {
     header.texel.encoding() == Encoding::Srgb || header.has_hidden_curve()
@@ -83,7 +79,7 @@ pub fn recoding(frame: &Frame, wanted: Option<Wanted>, kind: Option<FileKind>) -
     metadata.alpha = match (kind, metadata.alpha) {
         _ if texel.channels() != old.texel.channels() => Alpha::None,
         // This is done before the values are rounded, rather than by the writer afterwards.
-        (Some(FileKind::Exr), Alpha::Straight) if !is_integer(texel) => Alpha::Premultiplied,
+        (Some(FileKind::Exr), Alpha::Straight) if !texel.is_integer() => Alpha::Premultiplied,
         (_, Alpha::Premultiplied) if picture && texel.encoding() != Encoding::Float => Alpha::Straight,
         (_, alpha) => alpha,
     };
@@ -120,11 +116,11 @@ pub fn note_losses(frame: &Frame, result: &Header) -> Result<()> {
             "sRGB and unorm hold the same light in other codes; `texelle convert --same-codes` keeps the codes",
         );
     }
-    if is_integer(to) && (coded(from) || from.encoding() == Encoding::Snorm) {
+    if to.is_integer() && (coded(from) || from.encoding() == Encoding::Snorm) {
         note(format_args!("{from} has no values above 1, and {to} rounds them to whole numbers"));
     }
     let ([low, high], [least, most]) = (range(from), range(to));
-    let rounds = is_integer(to) && from.encoding() == Encoding::Float;
+    let rounds = to.is_integer() && from.encoding() == Encoding::Float;
     if low < least || high > most || rounds {
         let mut kept = Vec::new();
         tally(frame, &mut kept)?;

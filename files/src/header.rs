@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use texelle_core::{Error, Extent, Format, Result, Shape, TextureDesc, Transform};
+use texelle_core::{Encoding, Error, Extent, Format, Result, Shape, TextureDesc, Transform};
 
 use crate::scalar::{Numbers, scalar_of};
 use crate::{Geometry, Metadata, Scalar};
@@ -55,8 +55,13 @@ impl Texel {
     }
 
     /// What a channel's code means.
-    pub fn encoding(self) -> texelle_core::Encoding {
+    pub fn encoding(self) -> Encoding {
         self.format().map_or(self.scalar().encoding(), Format::encoding)
+    }
+
+    /// Whether its values are whole numbers, and not fractions or floats.
+    pub fn is_integer(self) -> bool {
+        matches!(self.encoding(), Encoding::Uint | Encoding::Sint)
     }
 
     /// The bytes of an image of this extent, or `u64::MAX` if that is more.

@@ -1,5 +1,6 @@
 //! The values that a frame's codes stand for, and the same values in other codes.
 
+use texelle_core::backend::exact::srgb_to_linear;
 use texelle_core::{Encoding, Format, Result};
 
 use crate::scalar::{Numbers, scalar_with};
@@ -35,12 +36,11 @@ impl Frame {
         let same_meaning =
             Codec::of(from).curved == Codec::of(&header).curved && alpha_change(from, &header).is_none();
         let (old, new) = (from.texel.scalar(), texel.scalar());
-        let whole = |texel: Texel| matches!(texel.encoding(), Encoding::Uint | Encoding::Sint);
         if same_meaning && texel == from.texel {
             self.with_header(header)
         } else if same_meaning
-            && whole(from.texel)
-            && whole(texel)
+            && from.texel.is_integer()
+            && texel.is_integer()
             && texel.channels() == from.texel.channels()
         {
             // An `f64` does not hold every integer of 64 bits.
@@ -147,7 +147,7 @@ impl Codec {
         if let Some(format) = self.format {
             let decoded = format.decode(texel).unwrap_or_default();
             values.iter_mut().zip(decoded).for_each(|(to, from)| *to = from.into());
-            values[..self.curved].iter_mut().for_each(|value| *value = from_srgb(*value));
+            values[..self.curved].iter_mut().for_each(|value| *value = srgb_to_linear(*value));
         } else {
             let codes = texel.chunks_exact(self.scalar.bytes());
             values.iter_mut().zip(codes).for_each(|(value, code)| *value = self.scalar.value(code));
@@ -169,11 +169,7 @@ impl Codec {
     }
 }
 
-/// The curve of IEC 61966-2-1, from a code between 0 and 1 to light.
-fn from_srgb(code: f64) -> f64 {
-    if code <= 0.04045 { code / 12.92 } else { ((code + 0.055) / 1.055).powf(2.4) }
-}
-
+/// The inverse of [`srgb_to_linear`].
 fn to_srgb(light: f64) -> f64 {
     if light <= 0.04045 / 12.92 { light * 12.92 } else { 1.055 * light.powf(1.0 / 2.4) - 0.055 }
 }

@@ -51,7 +51,12 @@ impl Resampler {
             }
             false => source.level(0)?,
         };
-        match source.header().desc().zip(result.desc()) {
+        // A texture's spline is `f32`, which does not hold every integer of 32 bits.
+        let (stored, makes_spline) =
+            (source.header().texel, self.prefilter && matches!(method, Method::Warp { .. }));
+        let loses_digits =
+            makes_spline && stored.is_integer() && stored.scalar().bytes() == 4 && texel.is_integer();
+        match source.header().desc().zip(result.desc()).filter(|_| !loses_digits) {
             Some((from, to)) => {
                 let texels =
                     or_on_cpu(&self.device, |device| self.in_tiles(device, &source, &from, method, &to))?;
@@ -108,7 +113,7 @@ impl Resampler {
         require!(!self.mips, "mip levels are textures, which cannot hold {}", result.texel);
         if !matches!(self.device, AnyDevice::Cpu(_)) {
             note(format_args!(
-                "the CPU stands in for {}, since no texture holds such texels",
+                "the CPU stands in for {}, since no texture holds such numbers",
                 self.device.info().id
             ));
         }

@@ -269,6 +269,19 @@ fn integers_that_need_doubles_go_to_the_cpu_from_a_device_without() {
 }
 
 #[test]
+fn integers_of_32_bits_keep_their_digits_under_every_filter() {
+    let folder = Folder::new();
+    folder.texture("a.npy", TextureDesc::d2(8, 8, Format::R32Sint), &[123_456_789; 64]);
+    for filter in ["linear", "cubic", "catmull-rom", "bspline"] {
+        for map in ["--rotate 10", "--size 5x11", "--matrix 2,0,0,0,1,0 --antialias"] {
+            folder.run(&format!("warp a.npy out.npy {map} --filter {filter} --address edge"), 0);
+            let result = folder.open("out.npy").to_vec::<i32>().unwrap();
+            assert!(result.iter().all(|&value| value == 123_456_789), "{filter} {map}: {result:?}");
+        }
+    }
+}
+
+#[test]
 fn a_change_of_format_can_keep_codes_or_take_a_window() {
     let folder = Folder::new();
     folder.texture("grey.png", TextureDesc::d2(1, 1, Format::R16Unorm), &[32896u16]);

@@ -52,6 +52,13 @@ def growth(_: Row, find: Find) -> float:
     return max(each) / min(each)
 
 
+def tenfold(name: str, key: str, measure: str) -> Target:
+    def value(row: Row, find: Find) -> float:
+        return float(row[key] / find("cuda", f"python/{name}")[key])
+
+    return Target("cuda", f"python/tenfold/{name}", f"{measure} over that of a tenth", value, 11)
+
+
 def memory(name: str, key: str, measure: str) -> Target:
     return Target("cuda", name, measure, lambda row, _: row[key] / row["texel_bytes"], 1.05)
 
@@ -87,6 +94,9 @@ def of_python() -> Iterator[Target]:
     )
     yield speed("python/zoom/linear", "cupy", 1.8)
     yield speed("python/zoom/cubic", "cupy", 5)
+    on_tensors = ["grid_sample/registration", "grid_sample/registration/backward", "shrink/4k"]
+    yield from (tenfold(name, "seconds", "time") for name in [*on_tensors, "zoom/cubic"])
+    yield from (tenfold(name, "bytes", "memory") for name in on_tensors)
     on_cpu = {
         "scipy": {"zoom/cubic": 25, "affine/linear": 8, "affine/cubic": 8},
         "simpleitk": {"onto-grid/linear": 3, "onto-grid/cubic": 3},
@@ -135,6 +145,8 @@ def targets() -> Iterator[Target]:
 
     for name in ("rotate3d/linear", "rotate3d/cubic", "rotate2d/linear", "points/linear"):
         yield from (opencl(name + precision, 0.85) for precision in ("", "-exact"))
+    ordinary = [f"rotate/{what}-exact" for what in ("template", "mri", "ct", "frame", "photo")]
+    yield from (opencl(name, 0.8) for name in [*ordinary, "resize/ct", "gradient/mri", "prefilter"])
     yield opencl("kernel/smooth-lod", 0.75)
     yield opencl("kernel/ray-march", 0.9)
     yield from (opencl(f"mips/{size}", 0.5) for size in [*mips, "3d"])

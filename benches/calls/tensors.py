@@ -19,6 +19,10 @@ def named(shape: tuple[int, ...]) -> str:
     return "×".join(map(str, shape))
 
 
+def stacked(shape: tuple[int, ...], count: int) -> tuple[int, ...]:
+    return (count * shape[0], *shape[1:])
+
+
 def smooth_noise(shape: tuple[int, ...], device: str) -> Any:
     coarse = torch.randn(*shape[:2], *[8] * (len(shape) - 2), device=device)
     return functional.interpolate(coarse, shape[2:], mode="bilinear" if len(shape) == 4 else "trilinear")
@@ -55,7 +59,7 @@ def grid_sample(
             partial(torch.autograd.grad, result, inputs, upstream, retain_graph=True) for result in results
         ]
     work = f"{named(shape)}{' channels last' * channels_last}, {f'{points} points' if points else 'a smooth grid'}"
-    return Pair(work, "torch", calls[0], calls[1])
+    return Pair(work, "torch", calls[0], calls[1], peak=peak_bytes if device == "cuda" else None)
 
 
 def affine_batch(backward: bool) -> Pair:
@@ -94,19 +98,19 @@ def peak_bytes(run: Run) -> int:
     return int(torch.cuda.max_memory_allocated() - before)
 
 
-def zoom_ct(order: int) -> Pair:
+def zoom_ct(order: int, scans: int = 1) -> Pair:
+    """Of so many scans, end to end."""
     import cupy
     from cupyx.scipy import ndimage
 
-    scan, factors = (
-        cupy.random.random(CT, cupy.float32),
-        [new / old for new, old in zip(ZOOMED, CT, strict=True)],
-    )
+    shape, zoomed = stacked(CT, scans), stacked(ZOOMED, scans)
+    scan = cupy.random.random(shape, cupy.float32)
+    factors = [new / old for new, old in zip(zoomed, shape, strict=True)]
     ours, theirs = (
         partial(module.zoom, scan, factors, order=order, mode="mirror")
         for module in (texelle.ndimage, ndimage)
     )
-    return Pair(f"{named(CT)} to {named(ZOOMED)}", "cupy", ours, theirs)
+    return Pair(f"{named(shape)} to {named(zoomed)}", "cupy", ours, theirs)
 
 
 def zoom_labels(count: int = 100) -> Pair:
@@ -134,6 +138,7 @@ def shrink_frames(shape: tuple[int, ...], size: tuple[int, int]) -> Pair:
         "torch",
         partial(texelle.resize, frames, (*shape[:2], *size)),
         theirs,
+        peak=peak_bytes,
     )
 
 
@@ -157,4 +162,10 @@ def on_gpu() -> dict[str, Callable[[], Pair]]:
         "zoom/labels": zoom_labels,
         "shrink/4k": partial(shrink_frames, (16, 3, 2160, 3840), (540, 960)),
         "shrink/224": partial(shrink_frames, (64, 3, 1080, 1920), (224, 224)),
+        "tenfold/grid_sample/registration": partial(grid_sample, "cuda", stacked(SCANS, 10), 0, False, False),
+        "tenfold/grid_sample/registration/backward": partial(
+            grid_sample, "cuda", stacked(SCANS, 10), 0, False, True
+        ),
+        "tenfold/zoom/cubic": partial(zoom_ct, 3, 10),
+        "tenfold/shrink/4k": partial(shrink_frames, (160, 3, 2160, 3840), (540, 960)),
     }

@@ -9,7 +9,7 @@ use super::mips::{generate, prefilter};
 use super::resources::{memory, start};
 use super::row::Row;
 use super::sampling::Motion::{Double, Halve, Turn};
-use super::sampling::{points, warp};
+use super::sampling::{gradient, points, resize, warp};
 use super::timing::Bench;
 use super::transfers::Direction::{In, Out};
 use super::transfers::{copy_box, fill_box, pageable, pinned, small_upload, texture_copy};
@@ -62,6 +62,8 @@ pub const WORKLOADS: &[Workload] = &[
     ("warp2d/small-rotation", |b| warp(b, IMAGE, Rgba8Unorm, Turn(2.0), LINEAR)),
     ("warp2d/halve", |b| warp(b, IMAGE, Rgba8Unorm, Halve, LINEAR)),
     ("warp2d/double", |b| warp(b, IMAGE, Rgba8Unorm, Double, LINEAR)),
+    ("resize/ct", |b| resize(b, CT, Extent::d3(400, 400, 452), LINEAR.exact())),
+    ("gradient/mri", |b| gradient(b, MRI, LINEAR.exact())),
     ("growth/256", |b| warp(b, cube(256), R32Float, Turn(30.0), LINEAR)),
     ("growth/512", |b| warp(b, cube(512), R32Float, Turn(30.0), LINEAR)),
     ("growth/1024", |b| warp(b, cube(1024), R32Float, Turn(30.0), LINEAR)),

@@ -2,12 +2,14 @@
 
     python3 benches/cluster.py FOLDER [--megabytes 400] [--workers 2]
 
-Each job gets a fresh cluster on this machine. The stores are not compressed, so that resampling sets the pace, and
-take twice the volume's size in FOLDER.
+Each job gets a fresh cluster on this machine, which must run Linux. The stores are not compressed, so that no codec sets
+the pace, and take twice the volume's size in FOLDER.
 """
 
 import argparse
-import resource
+import math
+import os
+import re
 import shutil
 import tempfile
 import time
@@ -19,12 +21,14 @@ import dask.array as da
 import numpy as np
 import texelle
 import zarr
-from distributed import Client, LocalCluster
+from distributed import Client, KilledWorker, LocalCluster
 
 import report
 
 CHUNKS = (64, 256, 256)
 SIDE = 2048
+
+Job = Callable[[Any], list[Any]]
 
 
 def rotation(module: Any, source: Any) -> list[Any]:
@@ -36,7 +40,7 @@ def rotation(module: Any, source: Any) -> list[Any]:
     return [module.affine_transform(source, matrix, centre - matrix @ centre, order=1, **chunks)]
 
 
-def jobs() -> dict[tuple[str, str], Callable[[Any], list[Any]]]:
+def jobs() -> dict[tuple[str, str], Job]:
     import ngff_zarr
     from dask_image import ndinterp
 
@@ -62,8 +66,35 @@ def store(arrays: list[Any], folder: Path) -> None:
     da.store(arrays, [create(number, array) for number, array in enumerate(arrays)], lock=False)
 
 
-def peak_bytes() -> int:
-    return 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+def usage() -> tuple[int, float, int]:
+    """A worker's process, its seconds on a processor, and the most bytes that it has held."""
+    # The peak of `getrusage` would count the parent's.
+    [kilobytes] = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
+    return os.getpid(), time.process_time(), 1024 * int(kilobytes)
+
+
+def measure(job: Job, folder: Path, workers: int, limit: int) -> list[str]:
+    """Streams the source to `result`. Gives the time, the workers' time on processors, and the highest of their peaks."""
+    cluster = LocalCluster(
+        n_workers=workers, threads_per_worker=1, memory_limit=limit, host="127.0.0.1", dashboard_address=None
+    )
+    with cluster, Client(cluster) as client:
+        client.run(texelle.set_thread_count, 1)
+        before, start = client.run(usage).values(), time.perf_counter()
+        try:
+            store(job(da.from_zarr(folder / "source/0")), folder / "result")
+        except KilledWorker:
+            return ["out of memory", "", ""]
+        took, after = time.perf_counter() - start, client.run(usage).values()
+    if {each[0] for each in before} != {each[0] for each in after}:
+        return [report.duration(took), "a worker was restarted", ""]
+    busy = sum(each[1] for each in after) - sum(each[1] for each in before)
+    return [report.duration(took), report.duration(busy), f"{max(each[2] for each in after) / 1e6:.0f} MB"]
+
+
+def middle_chunk(path: Path) -> Any:
+    array = da.from_zarr(path)
+    return array.blocks[tuple(count // 2 for count in array.numblocks)].compute().astype(int)
 
 
 def main() -> None:
@@ -74,45 +105,28 @@ def main() -> None:
     parser.add_argument("--megabytes", type=int, default=400, help="each worker's limit on memory")
     parser.add_argument("--workers", type=int, default=2, help="processes, of one thread each")
     parser.add_argument("--times", type=float, default=10, help="the volume over all workers' memory")
+    parser.add_argument("--only", default="", help="a part of the name of the jobs or libraries to run")
     options = parser.parse_args()
-    limit = options.megabytes * 10**6
-    shape = (
-        int(np.ceil(options.times * options.workers * limit / (2 * SIDE * SIDE * CHUNKS[0]))) * CHUNKS[0],
-        SIDE,
-        SIDE,
-    )
-    size = 2 * np.prod(shape)
+    limit, slab = options.megabytes * 10**6, 2 * SIDE * SIDE * CHUNKS[0]
+    slabs = math.ceil(options.times * options.workers * limit / slab)
+    shape = (slabs * CHUNKS[0], SIDE, SIDE)
 
-    table = [
-        [f"{'×'.join(map(str, shape))} uint16, {size / 1e9:.1f} GB", "by", "time", "rate", "a worker's peak"]
-    ]
+    volume = f"{'×'.join(map(str, shape))} uint16, {slabs * slab / 1e9:.1f} GB"
+    table = [[volume, "by", "time", "workers' CPU time", "a worker's peak"]]
     with tempfile.TemporaryDirectory(dir=options.folder) as name:
         folder, noise = Path(name), np.random.default_rng(0).integers(0, 4096, CHUNKS, np.uint16)
         store([da.tile(da.from_array(noise), np.floor_divide(shape, CHUNKS).tolist())], folder / "source")
-        for (job, library), make in jobs().items():
-            cluster = LocalCluster(
-                n_workers=options.workers, threads_per_worker=1, memory_limit=limit, dashboard_address=None
-            )
-            with cluster, Client(cluster) as client:
-                client.run(texelle.set_thread_count, 1)
-                start = time.perf_counter()
-                try:
-                    store(make(da.from_zarr(folder / "source" / "0")), folder / "result")
-                except Exception as error:  # noqa: BLE001 (a worker that runs out of memory is a result)
-                    table.append([job, library, f"failed: {type(error).__name__}", "", ""])
-                else:
-                    took, peak = time.perf_counter() - start, max(client.run(peak_bytes).values())
-                    table.append(
-                        [
-                            job,
-                            library,
-                            report.duration(took),
-                            f"{size / took / 1e6:.0f} MB/s",
-                            f"{peak / 1e6:.0f} MB",
-                        ]
-                    )
-            shutil.rmtree(folder / "result", ignore_errors=True)
-            print(*table[-1], flush=True)
+        first: dict[str, Any] = {}
+        for (work, library), job in jobs().items():
+            if options.only not in f"{work} {library}":
+                continue
+            table.append([work, library, *measure(job, folder, options.workers, limit)])
+            print(*table[-1], sep="  ", flush=True)
+            # The libraries round in different ways.
+            chunk = middle_chunk(folder / "result/0")
+            if abs(first.setdefault(work, chunk) - chunk).max() > 1:
+                table[-1][1] += ", with another result"
+            shutil.rmtree(folder / "result")
     print(report.markdown(table))
 
 

@@ -81,34 +81,43 @@ pub fn shape(extent: Extent) -> Vec<u32> {
     extent.to_array()[..extent.dimensions()].iter().rev().copied().collect()
 }
 
-/// A `Sampler`. It has one address mode and rule for all axes, or one for each.
+/// The fields of a `Sampler`. It has one address mode and rule for all axes, or one for each.
 #[derive(FromPyObject)]
-pub struct Sampler {
+struct SamplerFields {
     filter: Named<Filter>,
     address: Vec<Named<Address>>,
     outside: Vec<Named<Outside>>,
     border: [f64; 4],
     precision: Named<Precision>,
     ties: Named<Ties>,
-    pub rounding: Named<Rounding>,
+    rounding: Named<Rounding>,
     straight_alpha: bool,
     anisotropy: u32,
 }
 
+/// A `Sampler` that has been read, once for any number of calls.
+#[pyclass(frozen, module = "texelle._native")]
+pub struct Sampler {
+    pub desc: SamplerDesc,
+    pub rounding: Rounding,
+}
+
+#[pymethods]
 impl Sampler {
-    pub fn desc(&self) -> SamplerDesc {
+    #[new]
+    fn new(fields: SamplerFields) -> Self {
         fn each<T: Copy>(values: &[Named<T>], usual: T) -> [T; 3] {
             x_first(values, values.first().copied().unwrap_or(Named(usual))).map(|value| value.0)
         }
-        let mut desc = SamplerDesc::new(self.filter.0)
-            .address_per_axis(each(&self.address, Address::ClampToEdge))
-            .outside_per_axis(each(&self.outside, Outside::Extend))
-            .border(self.border)
-            .precision(self.precision.0)
-            .ties(self.ties.0)
-            .anisotropy(self.anisotropy);
-        desc.straight_alpha = self.straight_alpha;
-        desc
+        let mut desc = SamplerDesc::new(fields.filter.0)
+            .address_per_axis(each(&fields.address, Address::ClampToEdge))
+            .outside_per_axis(each(&fields.outside, Outside::Extend))
+            .border(fields.border)
+            .precision(fields.precision.0)
+            .ties(fields.ties.0)
+            .anisotropy(fields.anisotropy);
+        desc.straight_alpha = fields.straight_alpha;
+        Self { desc, rounding: fields.rounding.0 }
     }
 }
 

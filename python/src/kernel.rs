@@ -115,7 +115,7 @@ enum Value {
 
 /// What a binding is given.
 #[derive(FromPyObject)]
-struct Argument(Value, Option<Framing>, Sampler);
+struct Argument(Value, Option<Framing>, Py<Sampler>);
 
 /// A kernel.
 #[pyclass(frozen, module = "texelle._native")]
@@ -152,7 +152,7 @@ impl Program {
         arguments: Vec<Argument>,
     ) -> PyResult<()> {
         detached(py, || {
-            let samplers: Vec<_> = arguments.iter().map(|argument| argument.2.desc()).collect();
+            let samplers: Vec<_> = arguments.iter().map(|argument| argument.2.get().desc).collect();
             let frame = |(argument, sampler): (&Argument, _)| Some(argument.1.as_ref()?.frame(sampler));
             let frames: Vec<Option<Frame>> = arguments.iter().zip(&samplers).map(frame).collect();
             let arrays =

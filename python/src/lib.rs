@@ -21,6 +21,7 @@ use pyo3::prelude::*;
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<descriptions::Sampler>()?;
     module.add_class::<device::Queue>()?;
     module.add_class::<kernel::Program>()?;
     module.add_class::<operands::Buffer>()?;

@@ -5,6 +5,7 @@ use std::{ptr, slice};
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::types::PyTuple;
 use texelle::backend::{Frame, zeroed};
 use texelle::cpu::CpuDevice;
 use texelle::{
@@ -30,19 +31,33 @@ impl FromPyObject<'_, '_> for View {
     type Error = PyErr;
 
     fn extract(view: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
-        let (address, Named(scalar), shape, strides): (u64, Named<Scalar>, Vec<u32>, Vec<i64>) = view
-            .extract()
-            .map_err(|cause| PyValueError::new_err(format!("cannot view an array: {cause}")))?;
-        if !(3..=5).contains(&shape.len()) || strides.len() != shape.len() {
-            return Err(PyValueError::new_err("a view has three to five lengths, and as many strides"));
+        let (address, Named(scalar), shape, strides) = view.extract()?;
+        let ((count, shape), (stride_count, strides)) = (numbers::<u32>(shape)?, numbers::<i64>(strides)?);
+        if count != stride_count {
+            return Err(PyValueError::new_err("a view has as many strides as lengths"));
         }
-        let axes = Axes::planar(shape[0], shape[1], extent(&shape[2..]));
+        let axes = Axes::planar(shape[0], shape[1], extent(&shape[2..count]));
         Ok(Self {
             address,
             scalar,
-            axes: axes.with_strides(strides[0], strides[1], x_first(&strides[2..], 0)),
+            axes: axes.with_strides(strides[0], strides[1], x_first(&strides[2..count], 0)),
         })
     }
+}
+
+/// How many numbers a view has for its axes, and the numbers.
+fn numbers<'py, T>(tuple: Bound<'py, PyTuple>) -> PyResult<(usize, [T; 5])>
+where
+    T: FromPyObjectOwned<'py, Error = PyErr> + Copy + Default,
+{
+    let (count, mut numbers) = (tuple.len(), [T::default(); 5]);
+    if !(3..=5).contains(&count) {
+        return Err(PyValueError::new_err("a view has three to five axes"));
+    }
+    for (number, item) in numbers.iter_mut().zip(tuple.iter_borrowed()) {
+        *number = item.extract()?;
+    }
+    Ok((count, numbers))
 }
 
 impl View {

@@ -68,8 +68,8 @@ pub struct Planner {
 impl Planner {
     /// With `spline`, the source holds the image's coefficients. With `prefilter`, they are computed from it.
     #[new]
-    fn new(image: Vec<u32>, sampler: Sampler, spline: bool, prefilter: bool, least: u64, most: u64) -> Self {
-        let (image, sampler) = (extent(&image), sampler.desc());
+    fn new(image: Vec<u32>, sampler: &Sampler, spline: bool, prefilter: bool, least: u64, most: u64) -> Self {
+        let (image, sampler) = (extent(&image), sampler.desc);
         let sampled = if spline || prefilter { Frame::spline(image, &sampler) } else { Frame::new(image) };
         Self { sampled, sampler, prefilter, least, most }
     }

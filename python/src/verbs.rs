@@ -98,9 +98,8 @@ impl Queue {
         to: &Operand,
         work: impl FnOnce(texelle::Input<'_>, &SamplerDesc, texelle::Output<'_>) -> Result<()>,
     ) -> Result<()> {
-        let desc = sampler.desc();
-        let ((from, frame), mut to) = (from.reach(self, &desc)?, to.target(self)?);
-        work(from.input(frame.as_ref())?, &desc, to.output(sampler.rounding.0)?)?;
+        let ((from, frame), mut to) = (from.reach(self, &sampler.desc)?, to.target(self)?);
+        work(from.input(frame.as_ref())?, &sampler.desc, to.output(sampler.rounding)?)?;
         to.finish()
     }
 }
@@ -125,14 +124,14 @@ impl Queue {
         &self,
         py: Python<'_>,
         from: Framed,
-        sampler: Sampler,
+        sampler: &Sampler,
         query: Query,
         to: Operand,
     ) -> PyResult<()> {
         detached(py, || {
             let records = query.0.source(self)?;
             let points = query.points(&records)?;
-            self.between(&from, &sampler, &to, |from, sampler, to| {
+            self.between(&from, sampler, &to, |from, sampler, to| {
                 self.device.sample(from, sampler, points, to)
             })
         })
@@ -142,17 +141,17 @@ impl Queue {
         &self,
         py: Python<'_>,
         from: Framed,
-        sampler: Sampler,
+        sampler: &Sampler,
         query: Query,
         upstream: Operand,
         gradients: (Option<Operand>, Option<Operand>),
     ) -> PyResult<()> {
         detached(py, || {
-            let sampler = sampler.desc();
-            let (from, frame) = from.reach(self, &sampler)?;
+            let sampler = &sampler.desc;
+            let (from, frame) = from.reach(self, sampler)?;
             let (records, upstream) = (query.0.source(self)?, upstream.source(self)?);
             let (from, points) = (from.input(frame.as_ref())?, query.points(&records)?);
-            let backward = Operation::sample_backward(from, &sampler, points, upstream.view()?)?;
+            let backward = Operation::sample_backward(from, sampler, points, upstream.view()?)?;
             self.differentiate(backward, &[(TO_SOURCE, gradients.0), (TO_POINTS, gradients.1)])
         })
     }
@@ -161,13 +160,13 @@ impl Queue {
         &self,
         py: Python<'_>,
         from: Framed,
-        sampler: Sampler,
+        sampler: &Sampler,
         map: Mapping,
         to: Operand,
     ) -> PyResult<()> {
         detached(py, || {
             map.with(self, |map| {
-                self.between(&from, &sampler, &to, |from, sampler, to| {
+                self.between(&from, sampler, &to, |from, sampler, to| {
                     self.device.warp(from, sampler, map, to)
                 })
             })
@@ -178,18 +177,18 @@ impl Queue {
         &self,
         py: Python<'_>,
         from: Framed,
-        sampler: Sampler,
+        sampler: &Sampler,
         map: Mapping,
         upstream: Operand,
         gradients: (Option<Operand>, Option<Operand>, Option<Operand>),
     ) -> PyResult<()> {
         let targets = [(TO_SOURCE, gradients.0), (TO_MATRIX, gradients.1), (TO_FIELD, gradients.2)];
         detached(py, || {
-            let sampler = sampler.desc();
-            let ((from, frame), upstream) = (from.reach(self, &sampler)?, upstream.source(self)?);
+            let sampler = &sampler.desc;
+            let ((from, frame), upstream) = (from.reach(self, sampler)?, upstream.source(self)?);
             map.with(self, |map| {
                 let backward =
-                    Operation::warp_backward(from.input(frame.as_ref())?, &sampler, map, upstream.view()?)?;
+                    Operation::warp_backward(from.input(frame.as_ref())?, sampler, map, upstream.view()?)?;
                 self.differentiate(backward, &targets)
             })
         })
@@ -200,14 +199,14 @@ impl Queue {
         &self,
         py: Python<'_>,
         from: Framed,
-        sampler: Sampler,
+        sampler: &Sampler,
         how: Resizing,
         to: Operand,
         origin: Option<Vec<u32>>,
     ) -> PyResult<()> {
         let how = how.resize(origin.as_deref());
         detached(py, || {
-            self.between(&from, &sampler, &to, |from, sampler, to| {
+            self.between(&from, sampler, &to, |from, sampler, to| {
                 self.device.resize_with(from, sampler, &how, to)
             })
         })
@@ -217,12 +216,12 @@ impl Queue {
         &self,
         py: Python<'_>,
         upstream: Operand,
-        sampler: Sampler,
+        sampler: &Sampler,
         how: Resizing,
         to: Operand,
     ) -> PyResult<()> {
         detached(py, || {
-            self.between(&Framed(upstream, None), &sampler, &to, |upstream, sampler, to| {
+            self.between(&Framed(upstream, None), sampler, &to, |upstream, sampler, to| {
                 self.device.run(Operation::resize_backward(upstream, sampler, &how.resize(None), to)?)
             })
         })
@@ -233,13 +232,13 @@ impl Queue {
         &self,
         py: Python<'_>,
         from: Framed,
-        sampler: Sampler,
+        sampler: &Sampler,
         to: Operand,
         origin: Option<Vec<u32>>,
     ) -> PyResult<()> {
         let which = origin.map_or(Prefilter::new(), |origin| Prefilter::new().tile(x_first(&origin, 0)));
         detached(py, || {
-            self.between(&from, &sampler, &to, |from, sampler, to| {
+            self.between(&from, sampler, &to, |from, sampler, to| {
                 self.device.run(Operation::prefilter_into(from, sampler, &which, to)?)
             })
         })
@@ -249,11 +248,11 @@ impl Queue {
         &self,
         py: Python<'_>,
         upstream: Operand,
-        sampler: Sampler,
+        sampler: &Sampler,
         to: Operand,
     ) -> PyResult<()> {
         detached(py, || {
-            self.between(&Framed(upstream, None), &sampler, &to, |upstream, sampler, to| {
+            self.between(&Framed(upstream, None), sampler, &to, |upstream, sampler, to| {
                 self.device.run(Operation::prefilter_backward(upstream, sampler, &Prefilter::new(), to)?)
             })
         })

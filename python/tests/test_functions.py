@@ -138,6 +138,28 @@ def test_resize_changes_any_number_of_axes(random: Generator) -> None:
     assert_allclose(texelle.resize(array, wanted.shape, "box"), wanted)
 
 
+def test_each_axis_may_have_its_own_mode(random: Generator) -> None:
+    array, shape = random.random((3, 2, 4, 5, 3)), (5, 2, 7, 6, 4)
+    modes: Any = ["repeat", "border", "mirror", "border", "edge"]
+    resized, spline = array, array
+    for axis, mode in enumerate(modes):
+        resized = texelle.resize(resized, (*shape[: axis + 1], *array.shape[axis + 1 :]), mode=mode)
+        spline = texelle.prefilter(spline, axes=axis, mode=mode)
+    assert_allclose(texelle.resize(array, shape, mode=modes), resized)
+    assert_allclose(texelle.prefilter(array, mode=modes), spline, atol=1e-9)
+
+
+def test_the_largest_label_can_be_the_border() -> None:
+    largest = np.iinfo(np.uint64).max
+    assert texelle.sample(np.ones(3, np.uint64), [-5], "label", border=largest) == largest
+
+
+@pytest.mark.parametrize("factors", [range(2, 4), np.array([2, 3]), iter([2, 3])])
+def test_factors_may_be_any_sequence(factors: Any) -> None:
+    assert texelle.pyramid(np.ones((6, 6)), factors, 2)[1].shape == (3, 2)
+    assert texelle.pyramid(np.ones((6, 6)), np.array(3), 2)[1].shape == (2, 2)  # type: ignore[arg-type]
+
+
 def test_a_pyramid_starts_with_the_array_and_cuts_nothing_off(random: Generator) -> None:
     array = random.random((3, 8, 13))
     levels = texelle.pyramid(array, factors=(1, 2, 2), levels=4)
@@ -265,7 +287,18 @@ MISTAKES: list[tuple[Callable[[], Any], type[Exception], str]] = [
     (lambda: texelle.resize(IMAGE, (2, 2), device="gpu"), ValueError, "is not auto, cpu"),
     (lambda: texelle.resize(IMAGE, (2, 2), out=IMAGE), ValueError, "the result is float32 of shape"),
     (lambda: texelle.resize(IMAGE, (4, 5), out=np.broadcast_to(IMAGE, (4, 5))), ValueError, "read-only"),
-    (lambda: texelle.resize(IMAGE, (2, 2), border="white"), TypeError, "border must be a number"),  # type: ignore[arg-type]
+    (lambda: texelle.resize(IMAGE, (2, 2), border="white"), TypeError, "border must be a real number"),  # type: ignore[arg-type]
+    (lambda: texelle.resize(IMAGE, (2, 2), border=10**400), ValueError, "too large for a float"),
+    (lambda: texelle.resize(IMAGE, (2, 2), border=2**60 + 1, dtype=int), ValueError, "would be rounded"),
+    (lambda: texelle.resize(IMAGE, (2, 2), dtype=float, out=[]), TypeError, "out must be an array"),
+    (lambda: texelle.ndimage.zoom(IMAGE, "22"), TypeError, "zoom must be a real number"),  # type: ignore[arg-type]
+    (lambda: texelle.ndimage.zoom(IMAGE, 1e308), ValueError, "over the limit"),
+    (
+        lambda: texelle.ndimage.shift(texelle.Texture(IMAGE, device="cpu"), (0, 1)),
+        ValueError,
+        "all its 2 axes",
+    ),
+    (lambda: texelle.warp(IMAGE, TURN, anisotropy=2.5), TypeError, "anisotropy must be"),  # type: ignore[arg-type]
     (lambda: texelle.sample(IMAGE, [[0, 0, 0]]), ValueError, "an array with 3 axes"),
     (lambda: texelle.sample(IMAGE, [[0, 0]], axes=(1, -1)), ValueError, "an axis twice"),
     (lambda: texelle.sample(IMAGE, [[0, 0]], "lanczos"), ValueError, "only for `resize`"),

@@ -136,6 +136,23 @@ def test_fields(filter, coarse):
         assert found.compute().tobytes() == wanted.tobytes()
 
 
+def test_a_list_of_lazy_coordinates_stays_lazy():
+    image, points = noise((40, 40)), noise((2, 30), seed=1) / 5
+    found = ndimage.map_coordinates(stored(image, (16, 16)), [stored(axis, (10,)) for axis in points])
+    assert sum(Counted.reads.values()) == 0
+    assert np.array_equal(found.compute(), ndimage.map_coordinates(image, points))
+
+
+@pytest.mark.needs("torch")
+def test_positions_may_be_tensors_but_a_tensor_has_no_lazy_ones():
+    import torch
+
+    image, field = noise((40, 40)), noise((40, 40, 2), seed=1) / 50
+    agrees(lambda a: texelle.warp(a, field=torch.from_numpy(field)), image, (16, 16))
+    with pytest.raises(TypeError, match="Dask or Zarr"):
+        texelle.warp(torch.from_numpy(image), field=da.from_array(field))
+
+
 def test_max_displacement_is_needed_and_checked():
     image, field = da.from_array(noise((64, 64)), 16), da.full((64, 64, 2), 5.0, chunks=(32, 32, 2))
     with pytest.raises(ValueError, match="max_displacement"):

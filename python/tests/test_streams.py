@@ -30,13 +30,14 @@ def everything(image: Any, field: Any, matrices: Any) -> list[Any]:
         texelle.pyramid(image, (1, 2, 2), 3)[2],
         ndimage.affine_transform(image[0], matrices[0, :, :2], (1, 2), order=1),
         ndimage.zoom(image, 1.3),
+        ndimage.map_coordinates(image[0], [field[0, ..., 0], field[0, ..., 1]], order=1),
     ]
 
 
 def check(results: list[Any], read: Callable[[Any], Any], image: Any = IMAGE) -> None:
     import torch
 
-    # Tensors, because a matrix that stays an array can round differently from one that is read on the host.
+    # Tensors, because a float64 matrix that stays an array has its positions found in float64.
     for result, wanted in zip(results, everything(*map(torch.tensor, (image, FIELD, MATRICES)))):
         assert_array_equal(read(result), wanted.numpy())
 

@@ -37,10 +37,13 @@ ANY_ORDER: dict[str, Call] = {
     "zoom": (lambda a: ndimage.zoom(a, (1, 1.5, 0.7, 1)), [IMAGE]),
     "shift": (lambda a: ndimage.shift(a, 0.4, cval=3), [(5, 4)]),
     "map_coordinates": (lambda a, p: ndimage.map_coordinates(a, 3 * p), [(5, 4), POINTS]),
+    "listed": (lambda a, y, x: ndimage.map_coordinates(a, [3 * y, 3 * x]), [(5, 4), (6,), (6,)]),
+    "planar": (lambda a, p: texelle.sample(a, 2 * p, axes=(2, 3), batched=True), [IMAGE, POINTS]),
     "spline_filter": (lambda a: ndimage.spline_filter(a, output=a.dtype), [(5, 4)]),
 }
 FIRST_ORDER: dict[str, Call] = {
     "warp": (lambda a, m, f: texelle.warp(a, m, filter="cubic", field=f), [IMAGE, MATRICES, POINTS]),
+    "stack": (lambda a, m: texelle.warp(a, m, axes=(2, 3)), [IMAGE, MATRICES]),
     "coarse": (lambda a, f: texelle.warp(a, field=f, coarse="bspline", axes=(1, 2)), [IMAGE, (3, 2, 2)]),
     "constant": (lambda a: texelle.warp(a, [[0.9, 0.2, 0], [0, 1, 0.5]], axes=(1, 2)), [IMAGE]),
     "constants": (lambda a: texelle.warp(a, [[[0.9, 0.2]], [[1.1, -0.5]]]), [(1, 5, 4)]),
@@ -97,6 +100,29 @@ def test_a_warp_says_that_it_has_no_second_derivative() -> None:
     gradients = torch.autograd.grad(CALLS["warp"][0](*tensors).sum(), tensors, create_graph=True)
     with pytest.raises(NotImplementedError, match="use `sample`"):
         gradients[1].sum().backward()
+
+
+def test_no_gradient_is_dropped_in_silence() -> None:
+    image, number = torch.rand(4, 5), torch.tensor(0.5, requires_grad=True)
+    calls: list[Callable[[], Any]] = [
+        lambda: ndimage.rotate(image, number),
+        lambda: ndimage.shift(image, number.expand(2)),
+        lambda: ndimage.zoom(image, [number, 1]),
+        lambda: texelle.sample(image, [[1, 1]], border=number),
+        lambda: texelle.warp(image, field=torch.ones(4, 5, 2), field_scale=number),
+        lambda: texelle.sample(image.numpy(), number.expand(3, 2)),
+        lambda: grid_sample(image[None], image[None, 0, :, None], align_corners=True, fill=number),
+    ]
+    for call in calls:
+        with pytest.raises(ValueError, match="can have no gradient"):
+            call()
+        with torch.no_grad():
+            call()
+
+
+def test_tensors_on_two_devices_are_refused() -> None:
+    with pytest.raises(ValueError, match="same device"):
+        texelle.sample(torch.rand(4, 5), torch.rand(3, 2, device="meta"))
 
 
 @pytest.mark.parametrize("name", CALLS)

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
-from ._arrays import Array, Resident, accept, dtype_name, dtype_of, home_of, is_tensor
+from ._arrays import Array, Resident, accept, dtype_name, dtype_of, home_of, is_tensor, refuse_gradient
 from ._descriptions import MOST_AXES, MOST_LENGTH, SPLINE_PADDING, SPLINES, Sampler, Shape
 
 Filter: TypeAlias = Literal[
@@ -38,14 +38,35 @@ def one_of(name: str, value: object, known: Sequence[str]) -> str:
     return value
 
 
+def is_single(values: Any) -> bool:
+    """Whether it is one value, and no sequence of them."""
+    return not hasattr(values, "__iter__") or isinstance(values, str) or getattr(values, "ndim", 1) == 0
+
+
 def integers(name: str, values: Any) -> Shape:
     """An integer or a sequence of them, as a tuple."""
+    items = values if isinstance(values, (tuple, list)) or not is_single(values) else [values]
     try:
-        items = list(values) if isinstance(values, Iterable) else [values]
         # A length that a compiler keeps symbolic counts as an `int`, and must stay symbolic.
         return tuple([item if isinstance(item, int) else operator.index(item) for item in items])
     except TypeError:
         raise TypeError(f"{name} must be integers, not {values!r}") from None
+
+
+def real(name: str, value: Any) -> float:
+    """A real number of any library."""
+    if not isinstance(value, (int, float)):
+        refuse_gradient(name, value)
+        if not is_single(value) or not hasattr(value, "__float__") or _is_complex(value):
+            raise TypeError(f"{name} must be a real number, not {value!r}")
+    try:
+        return float(value)
+    except OverflowError:
+        raise ValueError(f"{name} is too large for a float") from None
+
+
+def _is_complex(value: Any) -> bool:
+    return isinstance(value, complex) or "complex" in str(getattr(value, "dtype", ""))
 
 
 def lengths(name: str, values: Any) -> Shape:
@@ -70,7 +91,7 @@ def matrix(values: Any) -> tuple[Shape, Any]:
     Reading a GPU's array would wait for it, and reading a tensor would cut it off from its gradient.
     """
     if isinstance(values, (int, float)):
-        return (), float(values)
+        return (), real("matrix", values)
     # Lists do not go through NumPy, so that `torch.compile` sees constants.
     if isinstance(values, (list, tuple)) and values:
         items = [matrix(item) for item in values]
@@ -105,19 +126,24 @@ def sampler(
 
 def border_of(name: str, value: Any, dtype: str) -> tuple[complex, ...]:
     """A border for all channels of a result of this type."""
-    if not isinstance(value, (int, float, complex)) and getattr(value, "shape", None) == ():
-        value = value.item()
-    if not isinstance(value, (int, float, complex) if dtype.startswith("complex") else (int, float)):
-        raise TypeError(f"{name} must be a number that {dtype} can hold, not {value!r}")
-    return (value if isinstance(value, complex) else float(value),) * 4
+    if isinstance(value, float):
+        return (float(value),) * 4
+    if dtype.startswith("complex") and _is_complex(value):
+        return (complex(real(name, value.real), real(name, value.imag)),) * 4
+    number = real(name, value)
+    # The largest integer of a type rounds up, and then saturates to itself.
+    is_wide = dtype in ("int64", "uint64") and isinstance(value, (int, np.integer))
+    if is_wide and int(value) not in (number, np.iinfo(dtype).max):
+        raise ValueError(f"{name} {value} would be rounded, because it is kept as a float64")
+    return (number,) * 4
 
 
 def result_type(array: Array, dtype: Any, out: Array, usual: str | None = None) -> str:
     """The type that was asked for, or else the output's, or else the `usual` one or the array's."""
+    if out is not None and not (hasattr(out, "dtype") and hasattr(out, "shape")):
+        raise TypeError(f"out must be an array, not a {type(out).__name__}")
     if dtype is not None:
         return dtype_name(dtype)
-    if out is not None and not hasattr(out, "dtype"):
-        raise TypeError(f"out must be an array, not a {type(out).__name__}")
     return dtype_of(out) if out is not None else usual or dtype_of(array)
 
 
@@ -143,7 +169,7 @@ def sampled_axes(array: Array, axes: Any, count: int, batched: bool) -> Shape:
 def axes_of(array: Array, axes: Any) -> Shape:
     """Distinct axes of an array, counted from 0."""
     total, given = len(array.shape), integers("axes", axes)
-    if any(axis < -total or axis >= total for axis in given):
+    if given and (min(given) < -total or max(given) >= total):
         raise ValueError(f"axes {given} are not all among the {total} of the array")
     chosen = tuple([axis % total for axis in given])
     if len(set(chosen)) != len(chosen):

@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 Array: TypeAlias = Any
 """An array of any library."""
 
+# NumPy takes microseconds to name a type.
+_NUMPY_NAMES = {np.dtype(name): name for name in BYTES if name != "bfloat16"}
+
 
 class Home(ABC):
     """A library and one of its devices."""
@@ -61,11 +64,12 @@ class Home(ABC):
 
 class NumPy(Home):
     def take(self, values: Any) -> Array:
+        refuse_gradient("a tensor beside a NumPy array", values)
         array = np.asarray(values)
         return array if self._is_plain(array) else np.array(array, array.dtype.newbyteorder("="), order="C")
 
     def strided(self, array: Array) -> Strided:
-        strides = tuple(stride // array.itemsize for stride in array.strides)
+        strides = tuple([stride // array.itemsize for stride in array.strides])
         return Strided(array.ctypes.data, dtype_of(array), array.shape, strides)
 
     def empty(self, shape: Shape, dtype: str) -> Array:
@@ -98,7 +102,7 @@ class CuPy(Home):
     def strided(self, array: Array) -> Strided:
         if any(stride % array.itemsize for stride in array.strides):
             raise ValueError(f"the strides {array.strides} are not whole elements of {array.dtype}")
-        strides = tuple(stride // array.itemsize for stride in array.strides)
+        strides = tuple([stride // array.itemsize for stride in array.strides])
         return Strided(array.data.ptr, dtype_of(array), array.shape, strides)
 
     def empty(self, shape: Shape, dtype: str) -> Array:
@@ -113,7 +117,7 @@ class CuPy(Home):
             memory = self.empty((count,), "uint8")
             return memory.data.ptr, memory
 
-        return _devices.stream_queue("cupy", self.gpu, stream.ptr, lambda: allocate)
+        return _devices.stream_queue("cupy", self.gpu, stream.ptr, lambda _: allocate)
 
 
 class Resident:
@@ -133,31 +137,45 @@ class Resident:
 NUMPY = NumPy()
 
 
+def _is_of(array: object, module: str, kind: str) -> bool:
+    """Whether it is of a library's class. The library is not imported to tell."""
+    return module in sys.modules and isinstance(array, getattr(sys.modules[module], kind))
+
+
 def is_tensor(array: object) -> bool:
-    """Whether it is PyTorch's, which is not imported to tell."""
-    return "torch" in sys.modules and isinstance(array, sys.modules["torch"].Tensor)
+    """Whether it is PyTorch's."""
+    return _is_of(array, "torch", "Tensor")
 
 
 def is_cupy(array: object) -> bool:
-    """Whether it is CuPy's, which is not imported to tell."""
-    return "cupy" in sys.modules and isinstance(array, sys.modules["cupy"].ndarray)
+    """Whether it is CuPy's."""
+    return _is_of(array, "cupy", "ndarray")
 
 
 def is_lazy(array: object) -> bool:
-    """Whether it is Dask's or Zarr's, which are not imported to tell."""
-    modules = [sys.modules[name] for name in ("dask.array", "zarr") if name in sys.modules]
-    return any(isinstance(array, module.Array) for module in modules)
+    """Whether it is Dask's or Zarr's."""
+    return _is_of(array, "dask.array", "Array") or _is_of(array, "zarr", "Array")
 
 
 def accept(values: Any) -> Array:
     """A caller's values as something with a `shape` and a `dtype`. An array is not copied."""
+    if isinstance(values, np.ndarray):
+        return np.asarray(values)
     if is_tensor(values) or isinstance(values, Resident) or is_cupy(values):
         return values
     if is_lazy(values):
         from ._lazy import as_dask
 
         return as_dask(values)
-    if hasattr(values, "__dlpack__") and not isinstance(values, np.ndarray):
+    if isinstance(values, (list, tuple)) and values:
+        # Such as the coordinates from `meshgrid`, which NumPy would compute, or take from their GPU and gradient.
+        for is_its, library in ((is_tensor, "torch"), (is_cupy, "cupy"), (is_lazy, "dask.array")):
+            if all(is_its(item) for item in values):
+                items = [accept(item) for item in values]
+                if any(item.shape != items[0].shape for item in items):
+                    raise ValueError("the arrays in a list must all have one shape")
+                return sys.modules[library].stack(items)
+    if hasattr(values, "__dlpack__"):
         from ._dlpack import Foreign
 
         return Foreign.of(values)
@@ -174,10 +192,18 @@ def home_of(array: Array) -> Home:
         from ._torch.home import Torch
 
         return Torch(array.device)
+    if is_lazy(array):
+        raise TypeError("a Dask or Zarr array cannot be a matrix, or go with a tensor, a texture or a kernel")
     home = getattr(array, "_home", None)
     if not isinstance(home, Home):
         raise TypeError(f"a {type(array).__name__} is not an array that Texelle can write")
     return home
+
+
+def refuse_gradient(name: str, values: Any) -> None:
+    """Raises where reading a tensor's numbers would silently cut it off from its gradient."""
+    if is_tensor(values) and values.requires_grad and sys.modules["torch"].is_grad_enabled():
+        raise ValueError(f"{name} can have no gradient: detach it, or give `warp` or `sample` tensors alone")
 
 
 def moved_last(array: Array) -> Array:
@@ -188,7 +214,9 @@ def moved_last(array: Array) -> Array:
 
 def dtype_name(dtype: Any) -> str:
     """The name of a type of any library. It raises `TypeError` if Texelle does not have it."""
-    if "torch" in sys.modules and isinstance(dtype, sys.modules["torch"].dtype):
+    if isinstance(dtype, np.dtype):
+        name = _NUMPY_NAMES.get(dtype) or dtype.name
+    elif "torch" in sys.modules and isinstance(dtype, sys.modules["torch"].dtype):
         name = str(dtype).removeprefix("torch.")
     else:
         name = dtype if isinstance(dtype, str) and dtype in BYTES else np.dtype(dtype).name

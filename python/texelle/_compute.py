@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from . import _native
 from ._arrays import Array, Home, Resident, temporary
 from ._descriptions import (
     Description,
@@ -18,7 +19,18 @@ from ._descriptions import (
     batch_of,
     result_axes,
 )
-from ._strided import Run, Strided, at_most_three, longest, merged, offsets, packed_strides, records, view
+from ._strided import (
+    Run,
+    Strided,
+    at_most_three,
+    longest,
+    merged,
+    offsets,
+    one_channel,
+    packed_strides,
+    records,
+    view,
+)
 
 if TYPE_CHECKING:
     from ._native import Operand, Queue, Source, View
@@ -37,6 +49,7 @@ def compute(
     queue, target, batched = home.queue(device), home.strided(out), batch_of(how) is not None
     given = [None if operand is None else _with_batch(home.strided(operand), batched) for operand in operands]
     source = _layout_of(array) if isinstance(array, Resident) else home.strided(array)
+    sampler = _native.Sampler(how.sampler)
     points = given[0] if isinstance(how, Sampling) else None
     (batch, channels), spatial, loops = _fold(source, target, how, points)
 
@@ -48,22 +61,22 @@ def compute(
     for at_source, at_points, at_target in offsets(loops, 3):
         strides = (batch.strides[0], channels.strides[0], *image_strides)
         piece = view(source, at_source, (entries, channels.length, *image), strides)
-        strides = tuple(run.strides[2] for run in (batch, channels, *spatial))
+        strides = tuple([run.strides[2] for run in (batch, channels, *spatial)])
         to = view(target, at_target, (batch.length, channels.length, *shape), strides)
         held: Operand = array._texels if isinstance(array, Resident) else piece
         if isinstance(how, Resizing):
-            queue.resize((held, tile.source), how.sampler, how, to, tile.origin)
+            queue.resize((held, tile.source), sampler, how, to, tile.origin)
         elif isinstance(how, Prefiltering):
-            queue.prefilter((held, tile.source), how.sampler, to, tile.origin)
+            queue.prefilter((held, tile.source), sampler, to, tile.origin)
         else:
             sampled, _kept = _sampled(home, queue, device, held, piece, how, tile)
             if isinstance(how, Warping):
-                queue.warp(sampled, how.sampler, _map(how, given[0], given[1], tile), to)
+                queue.warp(sampled, sampler, _map(how, given[0], given[1], tile), to)
             elif points is not None:
                 lengths = (points.shape[0], *shape, points.shape[-1])
                 strides = (points.strides[0], *(run.strides[1] for run in spatial), points.strides[-1])
                 places = records(*view(points, at_points, lengths, strides), x_last=True)
-                queue.sample(sampled, how.sampler, (places, "indices", how.orders, how.lod), to)
+                queue.sample(sampled, sampler, (places, "indices", how.orders, how.lod), to)
 
 
 def _with_batch(array: Strided, batched: bool) -> Strided:
@@ -112,15 +125,12 @@ def _sampled(
     _, dtype, (batch, channels, *image), strides = like
     shape = (batch, channels, *how.sampler.spline_shape(image))
     coefficients, owner = temporary(home, device, (0, how.sampler.float_type(dtype), shape, strides))
-    queue.prefilter((held, None), how.sampler, coefficients, None)
+    queue.prefilter((held, None), _native.Sampler(how.sampler), coefficients, None)
     return (coefficients, Frame(tuple(image), spline=True)), owner
 
 
 def _map(how: Warping, matrices: Strided | None, field: Strided | None, tile: Tile) -> Map:
-    planes = None
-    if matrices is not None:
-        (count, *shape), (step, *strides) = matrices.shape, matrices.strides
-        planes = view(matrices, 0, (count, 1, *shape), (step, 0, *strides))
+    planes = None if matrices is None else one_channel(*matrices)
     displacements = None if field is None else (records(*field, x_last=True), tile.field)
     return Map(
         len(how.axes), how.matrices, planes, displacements, how.field_scale, how.coarse, tile.origin or ()

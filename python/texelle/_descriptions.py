@@ -44,6 +44,15 @@ class Sampler(NamedTuple):
     straight_alpha: bool = False
     anisotropy: int = 1
 
+    def along(self, axes: Sequence[int]) -> Sampler:
+        """The sampler for some of its axes."""
+        if len(self.address) == 1:
+            return self
+        return self._replace(
+            address=tuple([self.address[axis] for axis in axes]),
+            outside=tuple([self.outside[axis] for axis in axes]),
+        )
+
     def padding(self, image: Sequence[int]) -> Shape:
         """How many more spline coefficients than elements each axis of an image has, at each end."""
         address = self.address * len(image) if len(self.address) == 1 else self.address

@@ -49,8 +49,7 @@ def find_nvrtc() -> None:
 @functools.cache
 def full_name(device: str, for_kernels: bool = False) -> str:
     """Opens a device, and gives the one name that all of its names stand for, such as `cuda:0` for `auto`."""
-    if not isinstance(device, str):
-        raise TypeError(f"device must be a name such as 'cpu', 'cuda:0' or 'opencl', not {device!r}")
+    _check_name(device)
     find_nvrtc()
     queue, name = _native.open(device, for_kernels)
     _opened.setdefault(name, queue)
@@ -62,14 +61,17 @@ def host_queue(device: str | None) -> Queue:
     return _opened[full_name("cpu" if device is None else device)]
 
 
-def stream_queue(library: str, gpu: int, stream: int, allocator: Callable[[], Allocator | None]) -> Queue:
-    """The queue on a library's CUDA stream. The allocator keeps that stream alive, if it can be destroyed."""
+def stream_queue(library: str, gpu: int, stream: int, allocator: Callable[[int], Allocator | None]) -> Queue:
+    """The queue on a library's CUDA stream.
+
+    `allocator` gives the library's for that GPU, which keeps the stream alive if it can be destroyed.
+    """
     key = (library, gpu, stream)
     queue = _on_streams.get(key)
     if queue is None:
         if len(_on_streams) >= _MOST_STREAMS:
             _on_streams.pop(next(iter(_on_streams.copy())), None)
-        queue = _native.on_stream(host_queue(f"cuda:{gpu}"), stream, allocator())
+        queue = _native.on_stream(host_queue(f"cuda:{gpu}"), stream, allocator(gpu))
         queue = _on_streams.setdefault(key, queue)
     return queue
 
@@ -77,6 +79,12 @@ def stream_queue(library: str, gpu: int, stream: int, allocator: Callable[[], Al
 def check_gpu(gpu: int, device: str | None) -> None:
     """Refuses to compute on a GPU's arrays anywhere else."""
     if device not in (None, "auto", "cuda", f"cuda:{gpu}"):
+        _check_name(device)
         raise ValueError(
             f"the arrays are on cuda:{gpu}, so they cannot be computed on {device}: move them first"
         )
+
+
+def _check_name(device: object) -> None:
+    if not isinstance(device, str):
+        raise TypeError(f"device must be a name such as 'cpu', 'cuda:0' or 'opencl', not {device!r}")

@@ -138,7 +138,7 @@ class Guest(Home):
         if self.gpu is None:
             return super().queue(device)
         _devices.check_gpu(self.gpu, device)
-        return _devices.stream_queue("dlpack", self.gpu, 0, lambda: None)
+        return _devices.stream_queue("dlpack", self.gpu, 0, lambda _: None)
 
     def writes_in_place(self, out: Array) -> bool:
         # A capsule need not tell that its array is immutable, as all of JAX's are.

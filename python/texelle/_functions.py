@@ -5,12 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, Literal
 
-import numpy as np
-
 from . import _arguments as check
 from ._arguments import Filter, Mode, Precision
 from ._arrays import Array, Resident, accept, dtype_of, is_float, is_lazy
-from ._descriptions import MOST_AXES, Prefiltering, Resizing, Sampling, Shape
+from ._descriptions import Prefiltering, Resizing, Sampling, Shape
 from ._verbs import run, run_separable
 
 
@@ -55,7 +53,8 @@ def sample(
     Raises:
         ValueError, TypeError: An argument is wrong. Nothing has been written.
     """
-    array, points = accept(array), check.positions("points", points)
+    array, points, batched = accept(array), check.positions("points", points), bool(batched)
+    lod = None if lod is None else check.real("lod", lod)
     if len(points.shape) < 1 + batched:
         raise ValueError(f"points of shape {tuple(points.shape)} have too few axes")
     if lod != 0 and not isinstance(array, Resident):
@@ -90,7 +89,7 @@ def resize(
     filter: Filter = "linear",
     antialias: bool = True,
     *,
-    mode: Mode = "edge",
+    mode: Mode | Sequence[Mode] = "edge",
     border: complex = 0.0,
     precision: Precision = "exact",
     dtype: Any = None,
@@ -102,6 +101,7 @@ def resize(
     Args:
         shape: A length for every axis. An axis that keeps its length is left alone.
         antialias: Whether the filter widens on axes that shrink, and takes nothing from beyond the ends.
+        mode: One for all axes, or one for every axis.
 
     The other arguments, and the errors, are as in `sample`.
     """
@@ -110,7 +110,7 @@ def resize(
         raise ValueError(f"shape {lengths} is not a length for each axis of the array, {tuple(array.shape)}")
     axes = _changed(array, [length != old for length, old in zip(lengths, array.shape)])
     result = check.result_type(array, dtype, out)
-    sampler = check.sampler(filter, mode, border, precision, 1, result)
+    sampler = check.sampler(filter, mode, border, precision, len(lengths), result).along(axes)
     shape = tuple([lengths[axis] for axis in axes])
     smooths = filter == "bspline" and lengths != tuple(array.shape)
     how = Resizing(axes, sampler, result, shape, antialias=bool(antialias), prefilter=not smooths)
@@ -155,8 +155,6 @@ def prefilter(
     if not chosen or isinstance(array, Resident) and axes is not None:
         raise ValueError("prefilter needs at least one axis, and takes all those of a texture")
     sampler = check.sampler(filter, mode, border, precision, len(chosen), dtype_of(array))
-    if len(chosen) > MOST_AXES and len(sampler.address) > 1:
-        raise ValueError(f"more than {MOST_AXES} axes take one mode for all")
     result = check.result_type(array, dtype, out, sampler.float_type(dtype_of(array)))
     shape = sampler.spline_shape([array.shape[axis] for axis in chosen])
     return run_separable(array, Prefiltering(chosen, sampler, result, shape), out=out, device=device)
@@ -182,7 +180,7 @@ def pyramid(
     The other arguments, and the errors, are as in `sample`.
     """
     last, steps = accept(array), check.integers("factors", factors)
-    steps = steps if isinstance(factors, (list, tuple, np.ndarray)) else steps * len(last.shape)
+    steps = steps * len(last.shape) if check.is_single(factors) else steps
     if len(steps) != len(last.shape) or not steps or min(steps) < 1:
         raise ValueError(
             f"factors {steps} are not a positive integer for each axis of the array, {tuple(last.shape)}"

@@ -156,7 +156,7 @@ class Kernel:
                 value = own.take(value)
                 arrays.append((binding, own.strided(value), value))
                 value = binding.packed(arrays[-1][1], options.get("channels", False))
-            bound.append((value, None, _sampler(options)))
+            bound.append((value, None, _native.Sampler(_sampler(options))))
         for binding, memory, _ in arrays:
             for other, its_memory, _ in arrays:
                 if binding.is_written and other is not binding and memory.overlaps(its_memory):

@@ -1,12 +1,13 @@
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
-from ._descriptions import Frame, Map, Resizing, Rows, Sampler
+from . import _descriptions
+from ._descriptions import Frame, Map, Resizing, Rows, Shape
 
 __version__: str
 
 # The address, the type, and the lengths and strides of the batch, the channels and one to three more axes.
-View: TypeAlias = tuple[int, str, Sequence[int], Sequence[int]]
+View: TypeAlias = tuple[int, str, Shape, Shape]
 Operand: TypeAlias = View | Buffer | Texels
 Source: TypeAlias = tuple[Operand, Frame | None]
 # The points, what they count, the orders of a derivative, and the LOD unless each point has its own.
@@ -25,6 +26,9 @@ Region: TypeAlias = tuple[Sequence[int], Sequence[int]]
 Read: TypeAlias = tuple[
     Sequence[Sequence[tuple[int, int]]], tuple[Region, Sequence[tuple[Region, Sequence[int]]]] | None
 ]
+
+class Sampler:
+    def __init__(self, description: _descriptions.Sampler, /) -> None: ...
 
 class Planner:
     def __init__(

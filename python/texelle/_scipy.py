@@ -147,8 +147,7 @@ class Call(NamedTuple):
 
 def each_axis(name: str, values: Any, count: int) -> list[float]:
     """One number for all axes, or one for each, as floats."""
-    values = values.tolist() if hasattr(values, "tolist") else values
-    items = [float(item) for item in values] if hasattr(values, "__iter__") else [float(values)] * count
+    items = [check.real(name, item) for item in ([values] * count if check.is_single(values) else values)]
     if len(items) != count:
         raise ArgumentError(f"{name} has {len(items)} values, and the input has {count} axes")
     if not all(math.isfinite(item) for item in items):

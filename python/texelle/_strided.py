@@ -89,11 +89,11 @@ def at_most_three(runs: Sequence[Run], arrays: int) -> tuple[list[Run], list[Run
 
 def offsets(loops: Sequence[Run], arrays: int) -> Iterator[list[int]]:
     """For each index of the axes, how many elements it is into each array."""
-    for index in itertools.product(*(range(run.length) for run in loops)):
-        yield [sum(i * run.strides[array] for i, run in zip(index, loops)) for array in range(arrays)]
+    for index in itertools.product(*[range(run.length) for run in loops]):
+        yield [sum([i * run.strides[array] for i, run in zip(index, loops)]) for array in range(arrays)]
 
 
-def view(array: Strided, offset: int, shape: Sequence[int], strides: Sequence[int]) -> View:
+def view(array: Strided, offset: int, shape: Shape, strides: Shape) -> View:
     """Some of an array's elements as the native module takes them."""
     if max(shape) > MOST_LENGTH:
         raise ValueError(f"an axis of length {max(shape)} is over the limit of {MOST_LENGTH}")
@@ -101,9 +101,15 @@ def view(array: Strided, offset: int, shape: Sequence[int], strides: Sequence[in
     return array.address + offset * BYTES[dtype], dtype, shape, strides
 
 
-def records(address: int, dtype: str, shape: Sequence[int], strides: Sequence[int], x_last: bool) -> View:
+def records(address: int, dtype: str, shape: Shape, strides: Shape, x_last: bool) -> View:
     """Points or displacements, `(batch, *shape, numbers)`, with their numbers as channels that start with x."""
-    count, step = shape[-1], strides[-1]
+    (batch, *lengths, count), (batch_stride, *steps, step) = shape, strides
     if x_last:
         address, step = address + (count - 1) * step * BYTES[dtype], -step
-    return address, dtype, (shape[0], count, *shape[1:-1]), (strides[0], step, *strides[1:-1])
+    return address, dtype, (batch, count, *lengths), (batch_stride, step, *steps)
+
+
+def one_channel(address: int, dtype: str, shape: Shape, strides: Shape) -> View:
+    """Matrices, `(batch, rows, columns)`, as images of one channel."""
+    (batch, *lengths), (batch_stride, *steps) = shape, strides
+    return address, dtype, (batch, 1, *lengths), (batch_stride, 0, *steps)

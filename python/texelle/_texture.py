@@ -13,6 +13,7 @@ from ._strided import BYTES, Strided, view
 
 Encoding = Literal["unorm", "snorm", "srgb"]
 
+_MIPS = ("box", "gaussian", "min", "max", "label")
 _STORED = {"unorm": ("uint8", "uint16"), "snorm": ("int8", "int16"), "srgb": ("uint8",)}
 
 
@@ -62,11 +63,7 @@ class Texture(Resident):
             )
         texel = texel_of(self._stored, self.shape[-1] if channels else 1, encoding)
         self.dtype = self._stored if encoding is None else "float32"
-        self._mips = (
-            "box"
-            if isinstance(mips, bool)
-            else one_of("mips", mips, ("box", "gaussian", "min", "max", "label"))
-        )
+        self._mips = one_of("mips", mips, _MIPS) if isinstance(mips, str) else "box"
         if self._home.gpu is not None:
             _devices.check_gpu(self._home.gpu, device)
             device = f"cuda:{self._home.gpu}"

@@ -50,6 +50,10 @@ def run(
         return _lazy.run(array, how, operands, device, max_displacement)
 
     if isinstance(array, Resident):
+        if how.axes != tuple(range(array._dimensions)):
+            raise ValueError(
+                f"a texture is sampled along all its {array._dimensions} axes, not along {how.axes}"
+            )
         if device is not None and full_name(device) != array.device:
             raise ValueError(f"the texture is on {array.device}, so it cannot be sampled on {device}")
         home = next((home_of(operand) for operand in operands if operand is not None), array._home)
@@ -142,7 +146,8 @@ def between_steps(source: str, how: Description) -> str:
 
 
 def _along(how: Resizing | Prefiltering, axes: slice) -> Resizing | Prefiltering:
-    how = how._replace(axes=how.axes[axes], shape=how.shape[axes])
+    sampler = how.sampler.along(list(range(len(how.axes)))[axes])
+    how = how._replace(axes=how.axes[axes], sampler=sampler, shape=how.shape[axes])
     if isinstance(how, Resizing):
         return how._replace(scale=how.scale and how.scale[axes], offset=how.offset[axes])
     return how

@@ -68,15 +68,15 @@ def warp(
         )
     result = check.result_type(array, dtype, out)
     sampler = check.sampler(filter, mode, border, precision, sampled, result)
+    (anisotropy,) = check.integers("anisotropy", [anisotropy])
     if not 1 <= anisotropy <= 16:
         raise ValueError(f"anisotropy {anisotropy} is outside the limits of 1 to 16")
     image = check.image_of(array, chosen, sampler) if prefiltered else None
 
     grid = None if field is None else tuple(field.shape[-1 - count : -1])
     if given is None:
-        given = (
-            grid if grid is not None and coarse is None else image or tuple([array.shape[a] for a in chosen])
-        )
+        stays = image or tuple([array.shape[axis] for axis in chosen])
+        given = stays if grid is None or coarse is not None else grid
     if len(given) != count:
         raise ValueError(f"shape {given} does not have the {count} axes that the matrix takes")
     how = Warping(
@@ -88,7 +88,7 @@ def warp(
         prefilter=check.needs_prefilter(filter) and not prefiltered,
         image=image,
         matrices=() if layout is None or numbers is None else numbers if len(layout) == 3 else (numbers,),
-        field_scale=float(field_scale),
+        field_scale=check.real("field_scale", field_scale),
         coarse=_coarse(coarse, grid, given),
     )
     if batches:
@@ -157,9 +157,8 @@ def _coarse(filter: str | None, grid: Shape | None, shape: Shape) -> tuple[str, 
     rows = [
         (*[s if i == axis else 0.0 for i in range(len(shape))], (s - 1) / 2) for axis, s in enumerate(scales)
     ]
-    return "linear" if check.one_of("coarse", filter, ("linear", "bspline")) == "linear" else "cubic", tuple(
-        rows
-    )
+    is_linear = check.one_of("coarse", filter, ("linear", "bspline")) == "linear"
+    return "linear" if is_linear else "cubic", tuple(rows)
 
 
 def _shrunk(array: Array, how: Warping, device: str | None) -> tuple[Array, Warping]:

@@ -17,8 +17,8 @@ from typing import Any
 import numpy as np
 
 from . import _arguments as check
-from ._arrays import Array, accept, dtype_of, is_cupy, is_tensor, moved_last
-from ._descriptions import MOST_AXES, ArgumentError, Sampling, Warping
+from ._arrays import Array, accept, dtype_of, is_cupy, is_tensor, moved_last, refuse_gradient
+from ._descriptions import MOST_AXES, MOST_LENGTH, ArgumentError, Sampling, Warping
 from ._scipy import Call, each_axis, too_many_axes
 from ._verbs import run
 
@@ -106,8 +106,7 @@ def affine_transform(
             joined = matrix[:count] if augmented else _joined(call.input, matrix, offset)
             how = Warping(tuple(range(count)), call.sampler, call.dtype, shape, prefilter=call.prefilter)
             return run(call.input, how, joined, None, out=call.out, device=device)
-        if any(getattr(given, "requires_grad", False) for given in (matrix, offset)):
-            raise ValueError(f"a matrix has a gradient only beside a tensor of at most {MOST_AXES} axes")
+        refuse_gradient(f"a matrix for anything but a tensor of at most {MOST_AXES} axes", matrix)
     rows = matrix.tolist() if rows is None else rows
     if layout[0] > count and list(rows[count]) != [0] * count + [1]:
         raise ValueError(f"the bottom row of a homogeneous matrix must be {[0] * count + [1]}")
@@ -158,6 +157,8 @@ def zoom(
     """
     call = Call.of(input, output, order, mode, cval, prefilter, device)
     old, factors = call.input.shape, each_axis("zoom", zoom, len(call.input.shape))
+    if any(abs(n * factor) > MOST_LENGTH for n, factor in zip(old, factors)):
+        raise ValueError(f"zoom {factors} gives a length over the limit of {MOST_LENGTH}")
     shape = check.lengths("the zoomed shape", [round(n * factor) for n, factor in zip(old, factors)])
     if grid_mode and mode in ("constant", "wrap") and not (prefilter and set(factors) == {1}):
         warnings.warn(
@@ -205,7 +206,7 @@ def rotate(
     input = accept(input)
     if len(input.shape) < 2:
         raise ValueError("input array should be at least 2D")
-    if len(axes) != 2 or not all(float(axis).is_integer() for axis in axes):
+    if check.is_single(axes) or len(axes) != 2 or any(check.real("an axis", axis) % 1 for axis in axes):
         raise ValueError(f"axes should be exactly two integers, not {axes!r}")
     call = Call.of(input, output, order, mode, cval, prefilter, device)
     plane = tuple(sorted(check.axes_of(input, [int(axis) for axis in axes])))

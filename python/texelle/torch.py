@@ -7,7 +7,7 @@ import warnings
 import torch
 from torch import Tensor
 
-from ._arguments import needs_prefilter
+from ._arguments import border_of, needs_prefilter
 from ._descriptions import MOST_AXES, ArgumentError, Sampler
 from ._torch import operators
 from ._torch.home import NAMES
@@ -90,21 +90,12 @@ def grid_sample(
     elif dtype not in _NUMBERS:
         raise TypeError(f"dtype must be one of PyTorch's real numbers, not {dtype!r}")
 
-    image = None
+    border, image = border_of("fill", fill, NAMES[dtype]), None
     if needs_prefilter(mode):
-        sampler = _sampler(mode, padding_mode, corners)._replace(border=(float(fill),) * 4)
+        sampler = _sampler(mode, padding_mode, corners)._replace(border=border)
         input, image = operators.spline(input, sampler, input.stride(1) == 1, device), list(input.shape[2:])
-    options = (
-        text,
-        float(fill),
-        dtype,
-        False,
-        device,
-        image,
-        "signed-centres" if corners else "signed",
-        False,
-        (),
-    )
+    coordinates = "signed-centres" if corners else "signed"
+    options = (text, border[0], dtype, False, device, image, coordinates, False, ())
     return operators.sample((input, grid), options)  # type: ignore[no-any-return]
 
 

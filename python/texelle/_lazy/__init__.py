@@ -14,7 +14,7 @@ import numpy as np
 from dask.base import tokenize
 from dask.highlevelgraph import HighLevelGraph
 
-from .._arrays import Array, is_lazy
+from .._arrays import NUMPY, Array, is_cupy, is_lazy
 from .._descriptions import Description, Sampling, Warping, batch_of, result_axes
 from .job import Block, Job, as_floats, put_samples
 from .reading import Chunks, Reader
@@ -43,6 +43,8 @@ def run(
     if isinstance(how, Warping) and operands[0] is not None:
         raise TypeError("with Dask or Zarr arrays, the matrix must be a list or a NumPy array")
     given = operands[-1] if operands else None
+    if given is not None and not is_lazy(given) and not is_cupy(given):
+        given = NUMPY.take(given)
     source = array if is_lazy(array) else da.from_array(array, -1, asarray=False)
     grid = _result_chunks(source, how, given)
     if 0 in map(sum, grid):
@@ -119,7 +121,8 @@ def _result_chunks(source: Array, how: Description, operand: Array) -> list[Leng
 
 
 def _cut(length: int, size: int) -> Lengths:
-    return (max(size, 1),) * (length // max(size, 1)) + (length % max(size, 1),) * bool(length % max(size, 1))
+    count, rest = divmod(length, max(size, 1))
+    return (max(size, 1),) * count + ((rest,) if rest else ())
 
 
 def _operand_chunks(how: Description, grid: list[Lengths], operand: Array) -> Any:

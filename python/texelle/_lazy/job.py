@@ -64,7 +64,8 @@ class Job:
         image, prefilter = (
             (how.image, how.prefilter) if isinstance(how, (Sampling, Warping)) else (None, False)
         )
-        return _native.Planner(self.image(), _real(how.sampler), image is not None, prefilter, least, most)
+        sampler = _native.Sampler(_real(how.sampler))
+        return _native.Planner(self.image(), sampler, image is not None, prefilter, least, most)
 
     def limits(self, block: Block) -> tuple[int, int]:
         """The elements of a chunk along the sampled axes, and the most of those that a piece reads."""
@@ -104,9 +105,8 @@ class Job:
         within: Ranges = [[(start, start + length)] for start, length in zip(*block.region)]
         if isinstance(self.how, Warping) and self.how.coarse:
             filter, rows = self.how.coarse
-            planner = _native.Planner(
-                self._grid(operand), Sampler(filter), False, False, UNLIMITED, UNLIMITED
-            )
+            sampler = _native.Sampler(Sampler(filter))
+            planner = _native.Planner(self._grid(operand), sampler, False, False, UNLIMITED, UNLIMITED)
             [(_, (within, _))] = planner.warp(rows, 0.0, block.region)
         return [*self._entry(block, operand), *within, [(0, operand.shape[-1])]]
 

@@ -37,7 +37,8 @@ class Reader:
         stored = getattr(stored, "value", stored)
         is_zarr = "zarr" in sys.modules and isinstance(stored, sys.modules["zarr"].Array)
         edges = tuple((0, *itertools.accumulate(lengths)) for lengths in array.chunks)
-        return Reader(array.name, edges, array._meta, stored if is_zarr else None)
+        meta = np.asarray(array._meta) if isinstance(array._meta, np.ndarray) else array._meta
+        return Reader(array.name, edges, meta, stored if is_zarr else None)
 
     @property
     def shape(self) -> tuple[int, ...]:

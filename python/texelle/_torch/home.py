@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -19,6 +20,7 @@ TYPES: dict[str, torch.dtype] = {name: getattr(torch, name) for name in BYTES}
 NAMES = {dtype: name for name, dtype in TYPES.items()}
 
 
+@functools.cache
 def gpu_of(place: torch.device) -> int | None:
     """The number of a CUDA device, or `None` for the host."""
     kind = place.type
@@ -33,13 +35,18 @@ def queue_of(gpu: int | None, device: str | None) -> Queue:
         return _devices.host_queue(device)
     if device is not None:
         _devices.check_gpu(gpu, device)
+    return _devices.stream_queue("torch", gpu, torch._C._cuda_getCurrentRawStream(gpu), _allocator)
+
+
+def _allocator(gpu: int) -> _devices.Allocator:
+    place = torch.device("cuda", gpu)
 
     def allocate(count: int) -> tuple[int, object]:
         # A bare storage is never filled, as `torch.empty` is when algorithms must be deterministic.
-        memory = torch.UntypedStorage(count, device=f"cuda:{gpu}")  # type: ignore[no-untyped-call]
+        memory = torch.UntypedStorage(count, device=place)  # type: ignore[no-untyped-call]
         return memory.data_ptr(), memory
 
-    return _devices.stream_queue("torch", gpu, torch._C._cuda_getCurrentRawStream(gpu), lambda: allocate)
+    return allocate
 
 
 class Torch(Home):

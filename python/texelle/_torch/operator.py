@@ -63,15 +63,18 @@ class Operator:
             _Call(self, inputs[count:]).save(ctx, inputs[:count])
 
         def backward(ctx: Any, *upstream: Tensor) -> Tensors:
-            return *ctx.call.backward(ctx, ctx.needs_input_grad[:count], upstream), *[None] * len(
-                ctx.call.options
-            )
+            gradients = ctx.call.backward(ctx, ctx.needs_input_grad[:count], upstream)
+            return *gradients, *[None] * len(ctx.call.options)
+
+        def fake(*given: Any) -> Any:
+            place_of(given[:count])
+            return self.allocate(given[:count], given[count:])
 
         def batched(info: Any, axes: Sequence[int | None], *arguments: Any) -> Any:
             return self._batched(info.batch_size, axes[:count], arguments[:count], arguments[count:])
 
         torch.library.impl(name, ["cpu", "cuda"], lambda *given: self.compute(given[:count], given[count:]))
-        torch.library.register_fake(name, lambda *given: self.allocate(given[:count], given[count:]))
+        torch.library.register_fake(name, fake)
         torch.library.register_autograd(name, backward, setup_context=setup)
         torch.library.register_vmap(name, batched)
 
@@ -117,6 +120,15 @@ class Operator:
         return tuple(gradients), tuple(0 if want else None for want in wanted)
 
 
+def place_of(tensors: Tensors) -> torch.device:
+    """The device that all the tensors are on. It raises if there are several."""
+    place: torch.device = tensors[0].device
+    for tensor in tensors[1:]:
+        if tensor is not None and tensor.device != place:
+            raise ValueError(f"the tensors must be on the same device, not on {place} and {tensor.device}")
+    return place
+
+
 def _is_in_memory(tensor: Tensor) -> bool:
     """Whether its address has its values: PyTorch can keep zeros, a negation or a batch without storing them."""
     return torch._C._has_storage(tensor) and tensor.data_ptr() != 0 and not tensor.is_neg()
@@ -137,7 +149,7 @@ class _Call:
 
     def backward(self, ctx: Any, needed: Sequence[bool], upstream: Tensors) -> Tensors:
         gradients = self.operator.backward(ctx.saved_tensors, self.options, needed, upstream)
-        return tuple(gradient if need else None for gradient, need in zip(gradients, needed))
+        return tuple([gradient if need else None for gradient, need in zip(gradients, needed)])
 
 
 def _backward(ctx: Any, *upstream: Tensor) -> Tensors:

@@ -8,18 +8,21 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import torch
 from torch import Tensor
 
-from .._descriptions import Frame, Map, Resizing, Rows, Sampler
-from .._strided import records
-from .home import NAMES, gpu_of, queue_of
-from .operator import Operator, Options, Tensors
+from .. import _native
+from .._descriptions import Frame, Map, Resizing, Sampler
+from .._strided import one_channel, records
+from .home import NAMES, TYPES, gpu_of, queue_of
+from .operator import Operator, Options, Tensors, place_of
 
 if TYPE_CHECKING:
     from .._native import Query, Queue, Source, View
+
+_Item = TypeVar("_Item")
 
 
 class Common(NamedTuple):
@@ -46,24 +49,19 @@ def encode(sampler: Sampler) -> str:
 
 
 @functools.lru_cache(256)
-def _decode(text: str, border: float) -> Sampler:
+def _decode(text: str, border: float) -> _native.Sampler:
     filter, address, outside, precision, ties, rounding = text.split()
-    return Sampler(
-        filter, (*address.split(","),), (*outside.split(","),), (border,) * 4, precision, ties, rounding
-    )
+    modes = tuple(address.split(",")), tuple(outside.split(","))
+    return _native.Sampler(Sampler(filter, *modes, (border,) * 4, precision, ties, rounding))
 
 
 def _changed(options: Options, **common: Any) -> Options:
     return *Common(*options[:_REST])._replace(**common), *options[_REST:]
 
 
-def _prepare(tensors: Tensors, options: Options) -> tuple[Queue, Sampler]:
+def _prepare(tensors: Tensors, options: Options) -> tuple[Queue, _native.Sampler]:
     """The queue that the tensors are computed on, and the sampler."""
-    place = tensors[0].device
-    for tensor in tensors[1:]:
-        if tensor is not None and tensor.device != place:
-            raise ValueError(f"the tensors must be on the same device, not on {place} and {tensor.device}")
-    return queue_of(gpu_of(place), options[4]), _decode(options[0], options[1])
+    return queue_of(gpu_of(place_of(tensors)), options[4]), _decode(options[0], options[1])
 
 
 def _view(tensor: Tensor) -> View:
@@ -80,13 +78,18 @@ def _source(tensor: Tensor, options: Options) -> Source:
 
 def _result(tensors: Tensors, options: Options, shape: Sequence[int]) -> Tensor:
     source, dtype, channels_last = tensors[0], options[2], options[3]
-    batch, channels = source.shape[:2]
-    for tensor in tensors[1:]:
-        batch = tensor.shape[0] if tensor is not None and batch == 1 else batch
+    lengths = (_batch(tensors), source.shape[1], *shape)
     if not channels_last:
-        return source.new_empty((batch, channels, *shape), dtype=dtype)  # type: ignore[no-any-return]
-    order = (0, *range(2, len(shape) + 2), 1)
-    return torch.empty_permuted((batch, channels, *shape), order, dtype=dtype, device=source.device)
+        return source.new_empty(size=lengths, dtype=dtype)  # type: ignore[no-any-return]
+    return torch.empty_permuted(lengths, (0, *range(2, len(lengths)), 1), dtype=dtype, device=source.device)
+
+
+def _batch(tensors: Tensors) -> Any:
+    """The length that each tensor's batch has, unless that is 1."""
+    for tensor in tensors:
+        if tensor is not None and (length := tensor.shape[0]) != 1:
+            return length
+    return 1
 
 
 class _Backward(Operator):
@@ -95,7 +98,7 @@ class _Backward(Operator):
     def allocate(self, tensors: Tensors, options: Options) -> Tensors:
         pairs = zip(tensors[1:], options[0])
         return tuple(
-            torch.empty_like(tensor) if wanted else tensors[0].new_empty(0) for tensor, wanted in pairs
+            [torch.empty_like(each) if wanted else tensors[0].new_empty(0) for each, wanted in pairs]
         )
 
 
@@ -197,27 +200,23 @@ class _Warp(Operator):
 
 
 def _map(tensors: Tensors, options: Options) -> Map:
-    (source, matrices, field), (shape, numbers, count, field_scale, coarse, to_field) = (
-        tensors,
-        options[_REST:],
-    )
-
-    def rows(numbers: Sequence[float]) -> Rows:
-        columns = len(shape) + 1
-        return tuple(tuple(numbers[start : start + columns]) for start in range(0, len(numbers), columns))
-
-    size = len(numbers) // max(count, 1)
-    each = tuple(rows(numbers[index * size : (index + 1) * size]) for index in range(count))
-    # Under `vmap` the batch is several of the caller's, one after the other.
-    entries = max(tensor.shape[0] for tensor in tensors if tensor is not None)
+    source, matrices, field = tensors
+    shape, numbers, count, field_scale, coarse, to_field = options[_REST:]
+    rows = _grouped(numbers, len(shape) + 1)
+    each = _grouped(rows, len(rows) // count) if count else ()
     return Map(
         source.dim() - 2,
-        each * (entries // count) if count > 1 else each,
-        None if matrices is None else _view(matrices[:, None]),
+        # Under `vmap` the batch is several of the caller's, one after the other.
+        each * (_batch(tensors) // count) if count > 1 else each,
+        None if matrices is None else one_channel(*_view(matrices)),
         None if field is None else (_records(field), None),
         field_scale,
-        None if coarse is None else (coarse, rows(to_field)),
+        None if coarse is None else (coarse, _grouped(to_field, len(shape) + 1)),
     )
+
+
+def _grouped(items: Sequence[_Item], size: int) -> tuple[tuple[_Item, ...], ...]:
+    return tuple([tuple(items[start : start + size]) for start in range(0, len(items), size)])
 
 
 class _WarpBackward(_Backward):
@@ -229,7 +228,7 @@ class _WarpBackward(_Backward):
         (queue, sampler), results = _prepare(tensors, forward), self.allocate(tensors, options)
         to = (
             _view(results[0]) if wanted[0] else None,
-            _view(results[1][:, None]) if wanted[1] else None,
+            one_channel(*_view(results[1])) if wanted[1] else None,
             _records(results[2]) if wanted[2] else None,
         )
         queue.warp_backward(
@@ -262,7 +261,7 @@ class _Resize(_Separable):
 
     def compute(self, tensors: Tensors, options: Options) -> Tensor:
         (queue, sampler), result = _prepare(tensors, options), self.allocate(tensors, options)
-        how = Resizing((), sampler, "", (), *options[_REST:-1])
+        how = Resizing((), Sampler(), "", (), *options[_REST:-1])
         if options[-1]:
             queue.resize_backward(_view(tensors[0]), sampler, how, _view(result))
         else:
@@ -289,9 +288,6 @@ resize, prefilter = _Resize(), _Prefilter()
 
 def spline(source: Tensor, sampler: Sampler, channels_last: bool, device: str | None) -> Tensor:
     """The coefficients of a source's spline."""
-    dtype, shape = (
-        getattr(torch, sampler.float_type(NAMES[source.dtype])),
-        sampler.spline_shape(source.shape[2:]),
-    )
+    dtype, shape = TYPES[sampler.float_type(NAMES[source.dtype])], sampler.spline_shape(source.shape[2:])
     options = (encode(sampler), sampler.border[0], dtype, channels_last, device, list(shape), False)
     return prefilter((source,), options)  # type: ignore[no-any-return]

@@ -10,12 +10,13 @@ import torch
 from torch import Tensor
 from torch.utils.dlpack import from_dlpack
 
-from .._arrays import NUMPY, home_of
+from .._arrays import NUMPY, Array, home_of
 from .._descriptions import (
     MOST_AXES,
     Description,
     Prefiltering,
     Resizing,
+    Rows,
     Sampling,
     Warping,
     batch_of,
@@ -30,7 +31,7 @@ def run(array: Tensor, how: Description, operands: Sequence[Any], out: Any, devi
     """As `_verbs.run`."""
     if out is not None and not isinstance(out, Tensor):
         raise TypeError(f"the output is a {type(out).__name__}, and the source is a tensor")
-    result = _any_type(array, how, [_floats(operand, array) for operand in operands], device)
+    result: Tensor = _any_type(array, how, [_floats(operand, array) for operand in operands], device)
     return result if out is None else out.copy_(result)
 
 
@@ -44,7 +45,7 @@ def _floats(operand: Any, source: Tensor) -> Any:
     return tensor if tensor.is_floating_point() else tensor.double()
 
 
-def _any_type(array: Tensor, how: Description, operands: Sequence[Any], device: str | None) -> Tensor:
+def _any_type(array: Tensor, how: Description, operands: Sequence[Any], device: str | None) -> Array:
     source = NAMES[array.dtype]
     if how.dtype.startswith("complex"):
         real, imaginary = parts(how)
@@ -56,15 +57,20 @@ def _any_type(array: Tensor, how: Description, operands: Sequence[Any], device: 
     array = array.view(torch.uint8) if source == "bool" else array
     if needs_threshold(source, how):
         floats = how._replace(dtype=how.sampler.float_type(source))
-        return thresholded(_real(array, floats, operands, device), how)  # type: ignore[no-any-return]
+        return thresholded(_real(array, floats, operands, device), how)
     if how.dtype == "bool":
         return _real(array, how._replace(dtype="uint8"), operands, device).view(torch.bool)
     return _real(array, how, operands, device)
 
 
-def _real(array: Tensor, how: Description, operands: Sequence[Any], device: str | None) -> Tensor:
+def _real(array: Tensor, how: Description, operands: Sequence[Any], device: str | None) -> Array:
     """Folds the axes that are left alone into a batch and channels, runs the operator, and unfolds its result."""
     batched = batch_of(how) is not None
+    operands = [operand if operand is None or batched else operand[None] for operand in operands]
+    if how.axes == tuple(range(2, array.dim())) and 1 <= len(how.shape) <= MOST_AXES:
+        # There is nothing to fold, and each view would take time in both passes.
+        return _operate(array, how, operands, False, device)
+
     others = [axis for axis in range(array.dim()) if axis not in how.axes]
     before = [axis for axis in others if axis < min(how.axes)]
     channels_last = len(before) < len(others)
@@ -73,17 +79,14 @@ def _real(array: Tensor, how: Description, operands: Sequence[Any], device: str 
     source = array.permute(*others, *how.axes).reshape(
         math.prod(lengths[:split]), math.prod(lengths[split:]), *image
     )
-    operands = [operand if operand is None or batched else operand[None] for operand in operands]
-
-    result: Tensor = _operate(source, how, operands, channels_last, device)
-
+    result = _operate(source, how, operands, channels_last, device)
     result = result.reshape(*([result.shape[0], *lengths[1:]] if batched else lengths), *how.shape)
     return result.movedim(tuple(range(len(others), result.dim())), result_axes(how))
 
 
 def _operate(
     source: Tensor, how: Description, operands: Sequence[Any], channels_last: bool, device: str | None
-) -> Any:
+) -> Array:
     common = (operators.encode(how.sampler), how.sampler.border[0], TYPES[how.dtype], channels_last, device)
     if isinstance(how, Prefiltering):
         return operators.prefilter((source,), (*common, list(how.shape), False))
@@ -102,15 +105,12 @@ def _operate(
 
 
 def _warp(source: Tensor, how: Warping, operands: Sequence[Any], common: tuple[Any, ...]) -> Any:
-    numbers = [value for matrix in how.matrices for row in matrix for value in row]
     coarse, to_field = how.coarse or (None, ())
-    options = (
-        numbers,
-        len(how.matrices),
-        how.field_scale,
-        coarse,
-        [value for row in to_field for value in row],
-    )
+    options = (_numbers(how.matrices), len(how.matrices), how.field_scale, coarse, _numbers([to_field]))
     # The result has the longest batch among the tensors.
     source = source.expand(len(how.matrices), *source.shape[1:]) if len(how.matrices) > 1 else source
     return operators.warp((source, *operands), (*common, list(how.shape), *options))
+
+
+def _numbers(matrices: Sequence[Rows]) -> list[float]:
+    return [value for matrix in matrices for row in matrix for value in row]

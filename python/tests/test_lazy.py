@@ -1,5 +1,6 @@
 """Dask and Zarr arrays give the bits of the same call in memory, and tasks read only what they need."""
 
+import contextlib
 import os
 import runpy
 import signal
@@ -213,8 +214,18 @@ def test_a_pyramid_reads_its_source_once(filter):
         np.array_equal(a, b)
         for a, b in zip(found, texelle.pyramid(volume, (1, 2, 2), 4, filter), strict=True)
     )
-    # Nor does a chunk wait for its neighbours' sources, which would keep whole planes of them in memory.
-    assert max(len(keys) for _, keys in levels[1].dask.layers[levels[1].name].values()) == 4
+    # Nor does a chunk wait for its neighbours, which would keep whole planes of them in memory.
+    tasks = [
+        task for name, layer in levels[1].dask.layers.items() if "texelle" in name for task in layer.values()
+    ]
+    assert {len(keys) for _, keys in tasks} == {1}
+    assert levels[1].chunksize == (2, 16, 16)
+
+
+@pytest.mark.parametrize("filter", ["box", "nearest", "linear"])
+@pytest.mark.parametrize("chunks", [(6, 6), (7, 9), ((6, 0, 12, 5), (9, 3, 8))])
+def test_a_pyramid_takes_any_chunks(filter, chunks):
+    agrees(lambda a: texelle.pyramid(a, (2, 3), 3, filter)[2], noise((23, 20)), chunks, [da.from_array])
 
 
 def test_bad_arguments_raise_before_any_task():
@@ -227,6 +238,57 @@ def test_bad_arguments_raise_before_any_task():
         texelle.resize(image[image[:, 0] > 0], (8, 8))
 
 
+def turned_and_shrunk(array, **options):
+    turned = texelle.warp(array, TURN, filter="cubic", **options)
+    return texelle.pyramid(texelle.resize(turned, (56, 80), **options), 2, 2, **options)[1]
+
+
+def test_another_device_gives_the_same_bits(gpu):
+    image = noise((64, 64))
+    for kind in (stored, da.from_array):
+        found = turned_and_shrunk(kind(image, (32, 32)), device=gpu).compute()
+        assert found.tobytes() == turned_and_shrunk(image).tobytes()
+
+
+@pytest.mark.needs("cuda", "cupy")
+def test_cupys_chunks_stay_on_the_gpu():
+    import cupy
+
+    image, points = noise((64, 64)), noise((9, 2), seed=1) / 4
+    chunks = da.from_array(image, 32).map_blocks(cupy.asarray, meta=cupy.empty((0, 0), "float32"))
+    for call in (turned_and_shrunk, lambda array: texelle.sample(array, points)):
+        found = call(chunks).compute()
+        assert isinstance(found, cupy.ndarray)
+        assert found.get().tobytes() == call(image).tobytes()
+
+
+@contextlib.contextmanager
+def two_workers():
+    distributed = pytest.importorskip("distributed")
+    cluster = distributed.LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    )
+    with cluster, distributed.Client(cluster) as client:
+        yield client
+
+
+def test_each_worker_picks_its_own_device(gpu):
+    def prefer(device):
+        os.environ["TEXELLE_DEVICE"] = device
+        return texelle.Texture(np.zeros(1, "float32")).device
+
+    image = noise((64, 64))
+    result = turned_and_shrunk(da.from_array(image, 32), device="auto")
+    with two_workers() as client:
+        halves = []
+        for worker, device, half in zip(
+            client.nthreads(), ("cpu", gpu), (result[:14], result[14:]), strict=True
+        ):
+            assert client.run(prefer, device, workers=[worker])[worker].startswith(device)
+            halves.append(client.compute(half, workers=[worker], sync=True))
+    assert np.concatenate(halves).tobytes() == turned_and_shrunk(image).tobytes()
+
+
 def kill_once(block, mark, block_id=None):
     if block_id == (2, 1, 1) and not os.path.exists(mark):
         Path(mark).touch()
@@ -235,14 +297,10 @@ def kill_once(block, mark, block_id=None):
 
 
 def test_a_killed_worker_changes_no_bit(tmp_path):
-    distributed = pytest.importorskip("distributed")
     volume, matrix = noise((80, 60, 70), "int16"), [[1, 0.1, 0, -3], [-0.1, 1, 0.2, 2], [0, -0.2, 1, 5]]
     source = zarr.create_array(tmp_path / "source", data=volume, chunks=(16, 24, 24))
     mark = str(tmp_path / "killed")
-    cluster = distributed.LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
-    )
-    with cluster, distributed.Client(cluster) as client:
+    with two_workers() as client:
         turned = texelle.warp(source, matrix, filter="cubic", device="auto")
         found = client.compute(
             texelle.pyramid(turned.map_blocks(kill_once, mark, meta=turned._meta), 2, 3), sync=True

@@ -6,7 +6,7 @@ import dataclasses
 import functools
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import dask.array as da
@@ -15,7 +15,7 @@ from dask.base import tokenize
 from dask.highlevelgraph import HighLevelGraph
 
 from .._arrays import NUMPY, Array, is_cupy, is_lazy
-from .._descriptions import Description, Sampling, Warping, batch_of, result_axes
+from .._descriptions import PICKING, Description, Resizing, Sampling, Warping, batch_of, result_axes
 from .job import Block, Job, as_floats, put_samples
 from .reading import Chunks, Reader
 
@@ -72,12 +72,16 @@ def run(
         _bound(how, given, bound) if blind else None,
     )
     _try_out(job)
-    if reader.store is None and (given is None or blind):
+    joined = None
+    if reader.store is None and (shrunk := _chunks_shrunk_alone(source, how)):
+        # Dask then moves and keeps only what is left of each chunk.
+        grid, joined = shrunk, tuple(grid)
+    elif reader.store is None and (given is None or blind):
         grid = _bounded(job, grid)
 
     name, tasks = f"texelle-{tokenize(source, how, operand, device, bound)}", {}
-    operand_name = job.operand and job.operand.name
-    for place, block, planner in _blocks(job, grid):
+    operand_name, planner = job.operand and job.operand.name, job.planner()
+    for place, block in _blocks(job, grid):
         if reader.store is not None:
             needed = []
         elif given is None or blind:
@@ -88,7 +92,8 @@ def run(
         others = list(job.operand.places(job.operand_ranges(block, job.operand))) if job.operand else []
         keys = [(reader.name, *at) for at in needed] + [(operand_name, *at) for at in others]
         tasks[(name, *place)] = (functools.partial(_compute, job, block, needed, others), keys)
-    return _array(name, tasks, [source] if operand is None else [source, operand], grid, job)
+    result = _array(name, tasks, [source] if operand is None else [source, operand], grid, job)
+    return result if joined is None else result.rechunk(joined, method="tasks")
 
 
 def _compute(job: Job, block: Block, needed: list[Any], others: list[Any], chunks: list[Array]) -> Array:
@@ -118,6 +123,18 @@ def _result_chunks(source: Array, how: Description, operand: Array) -> list[Leng
     for place in sorted(places):
         grid.insert(place, own[places.index(place)])
     return [tuple(length for length in lengths if length) or (0,) for lengths in grid]
+
+
+def _chunks_shrunk_alone(source: Array, how: Description) -> list[Lengths] | None:
+    """The chunks of a pyramid's level, if each chunk of the source shrinks to one with no help from its neighbours."""
+    if not isinstance(how, Resizing) or how.scale is None or how.offset:
+        return None
+    grid = list(source.chunks)
+    for axis, factor in zip(how.axes, map(int, how.scale)):
+        if any(length % factor for length in grid[axis][:-1]):
+            return None
+        grid[axis] = tuple(-(-length // factor) for length in grid[axis])
+    return grid if how.sampler.filter in ("box", *PICKING) and all(map(all, grid)) else None
 
 
 def _cut(length: int, size: int) -> Lengths:
@@ -151,27 +168,24 @@ def _bound(how: Description, operand: Array, given: float | None) -> float:
     return float(given)
 
 
-def _blocks(job: Job, grid: list[Lengths]) -> Any:
-    """The place and the box of each chunk of the result, with a planner that does not cut them."""
+def _blocks(job: Job, grid: list[Lengths]) -> Iterator[tuple[tuple[int, ...], Block]]:
+    """The place and the box of each chunk of the result."""
     places = result_axes(job.how)
     carried = [axis for axis in range(len(grid)) if axis not in places]
     edges = [(0, *itertools.accumulate(lengths)) for lengths in grid]
-    planner = None
     for place in itertools.product(*(range(len(lengths)) for lengths in grid)):
         region = [edges[axis][place[axis]] for axis in places], [grid[axis][place[axis]] for axis in places]
-        block = Block(region, tuple((edges[a][place[a]], edges[a][place[a] + 1]) for a in carried))
-        planner = planner or job.planner(block, whole=True)
-        yield place, block, planner
+        yield place, Block(region, tuple((edges[a][place[a]], edges[a][place[a] + 1]) for a in carried))
 
 
 def _bounded(job: Job, grid: list[Lengths]) -> list[Lengths]:
     """Smaller chunks if the source shrinks so much that a task would be handed too many of its chunks."""
-    places, (_, first, _) = result_axes(job.how), next(_blocks(job, grid))
+    places, (_, first) = result_axes(job.how), next(_blocks(job, grid))
     shape = first.region[1]
     middle = first._replace(
         region=([(length - size) // 2 for length, size in zip(job.how.shape, shape)], shape)
     )
-    pieces = [region[1] for region, _ in job.boxes(job.planner(middle), middle)]
+    pieces = [region[1] for region, _ in job.boxes(job.planner(*job.limits(middle)), middle)]
     if len(pieces) == 1:
         return grid
     sizes = min(pieces, key=math.prod)
@@ -197,13 +211,14 @@ def _at_known_points(source: Array, job: Job, points: Array) -> Array:
     how = job.how
     assert isinstance(how, Sampling)
     grid = _result_chunks(source, how, None)
-    for place, length in zip(result_axes(how), how.shape):
-        grid[place] = (length,)
+    for axis, length in zip(result_axes(how), how.shape):
+        grid[axis] = (length,)
     name, tasks = f"texelle-{tokenize(source, how, points, job.device)}", {}
-    for place, block, _ in _blocks(job, grid):
+    for place, block in _blocks(job, grid):
         entry = points if how.batch is None else points[block.carried[0][0] % len(points)]
         listed, groups = entry.reshape(-1, points.shape[-1]), []
-        for number, (numbers, read) in enumerate(job.planner(block).points(as_floats(listed))):
+        planner = job.planner(*job.limits(block))
+        for number, (numbers, read) in enumerate(planner.points(as_floats(listed))):
             groups.append(slice(None) if numbers is None else np.frombuffer(numbers, np.uint32))
             needed = list(job.source.places(job.source_ranges(block, read[0])))
             task = functools.partial(_sample_group, job, block, read, listed[groups[-1]], needed)

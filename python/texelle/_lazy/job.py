@@ -27,7 +27,7 @@ from .._descriptions import (
     result_shape,
 )
 from .._verbs import run
-from .reading import Chunks, Ranges, Reader
+from .reading import Chunks, Ranges, Reader, shape_of
 
 if TYPE_CHECKING:
     from .._native import Read, Region
@@ -58,13 +58,12 @@ class Job:
     max_displacement: float | None
     """If it is set, the chunks of the source that a task is handed rest on it."""
 
-    def planner(self, block: Block, whole: bool = False) -> _native.Planner:
-        """A planner of the source's reads, which with `whole` never cuts."""
-        how, (least, most) = self.how, (UNLIMITED, UNLIMITED) if whole else self.limits(block)
+    def planner(self, least: int = UNLIMITED, most: int = UNLIMITED) -> _native.Planner:
+        """A planner of the source's reads, within these `limits`. With none, it never cuts."""
+        how, sampler = self.how, _native.Sampler(_real(self.how.sampler))
         image, prefilter = (
             (how.image, how.prefilter) if isinstance(how, (Sampling, Warping)) else (None, False)
         )
-        sampler = _native.Sampler(_real(how.sampler))
         return _native.Planner(self.image(), sampler, image is not None, prefilter, least, most)
 
     def limits(self, block: Block) -> tuple[int, int]:
@@ -121,14 +120,12 @@ class Job:
 
     def compute(self, block: Block, chunks: Chunks, operand_chunks: Chunks) -> Array:
         """One block of the result."""
-        how, planner = self.how, self.planner(block)
+        how, planner = self.how, self.planner(*self.limits(block))
         if isinstance(how, (Sampling, Warping)) and how.batch is not None:
             how = how._replace(batch=1)
         if isinstance(how, Warping):
             how = how._replace(matrices=how.matrices and (self.rows(block),))
-        lengths = [
-            sum(b - a for a, b in runs) for runs in self.source_ranges(block, [[(0, 1)]] * len(how.axes))
-        ]
+        lengths = shape_of(self.source_ranges(block, [[(0, 1)]] * len(how.axes)))
         out = np.empty_like(
             self.source.meta, how.dtype, shape=result_shape(how, lengths, tuple(block.region[1]))
         )
@@ -179,7 +176,8 @@ class Job:
             shifts = run(field, spread, None, None, tile=Tile(origin, shape, grid))
         shifts = as_floats(shifts * how.field_scale if how.field_scale != 1 else shifts)
         self._check(lambda: shifts)
-        for numbers, read in self.planner(block).field(self.rows(block), shifts, block.region):
+        planner = self.planner(*self.limits(block))
+        for numbers, read in planner.field(self.rows(block), shifts, block.region):
             data, frame = self._sampled(block, read, chunks)
             if numbers is None:
                 run(

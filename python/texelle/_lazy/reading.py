@@ -58,16 +58,20 @@ class Reader:
             return self.store[tuple(slice(*runs[0]) for runs in ranges)]
         grid = self.edges if self.store is None else [(0, length) for length in self.shape]
         parts = list(itertools.product(*(_parts(edges, runs) for edges, runs in zip(grid, ranges))))
-        shape = [sum(stop - start for start, stop in runs) for runs in ranges]
         result = None
         for places, taken, given in (zip(*part) for part in parts):
             chunk = chunks.get(places) if self.store is None else self.store
             if chunk is not None and len(parts) == 1:
                 return chunk[taken]
-            result = np.zeros_like(self.meta, shape=shape) if result is None else result
+            result = np.zeros_like(self.meta, shape=shape_of(ranges)) if result is None else result
             if chunk is not None:
                 result[given] = chunk[taken]
         return result
+
+
+def shape_of(ranges: Ranges) -> list[int]:
+    """The shape of what is read."""
+    return [sum(stop - start for start, stop in runs) for runs in ranges]
 
 
 def _under(edges: Sequence[int], start: int, stop: int) -> range:

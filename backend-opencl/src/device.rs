@@ -166,6 +166,7 @@ pub(crate) fn connect(context: Owned, device: cl_device_id, index: usize) -> Res
             device: device as usize,
             capabilities: capabilities.with_environment(),
             caches_binaries,
+            #[cfg(all(unix, feature = "external-memory"))]
             is_nvidia: runtime.is_nvidia(),
             understates_groups: runtime.understates_groups(),
             options: compiler::options(rounds_division),

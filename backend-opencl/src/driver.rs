@@ -33,6 +33,7 @@ pub(crate) struct OpenCl {
     pub capabilities: Capabilities,
     pub caches_binaries: bool,
     /// Whether the runtime is NVIDIA's.
+    #[cfg(all(unix, feature = "external-memory"))]
     pub is_nvidia: bool,
     /// Whether the runtime says that a kernel takes smaller groups than it does.
     pub understates_groups: bool,

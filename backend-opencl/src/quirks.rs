@@ -91,7 +91,7 @@ pub(crate) const QUIRKS: &[Quirk] = &[
         work_around: |device| device.slow_fma = true,
     },
     Quirk {
-        evidence: "llvmpipe ends a thread's loops after 65,535 turns in all, so the 3D Gaussian takes two taps a turn; your own kernels must keep below that",
+        evidence: "llvmpipe ends a thread's loops after 65,535 turns in all, so the 3D Gaussian takes two taps a turn, and longer sums are refused; your own kernels must keep below that",
         applies: Runtime::is_llvmpipe,
         work_around: |device| device.short_loops = true,
     },

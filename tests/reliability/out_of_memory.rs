@@ -1,11 +1,13 @@
 //! Asking for more than the device has, in one allocation, so that other processes lose nothing.
 
 use texelle::prelude::*;
-use texelle::{AnyDevice, Backend, Error, Result};
+use texelle::{AnyDevice, Backend, Error, Operation, Result};
 
 use crate::driver::{Controls, Driver};
 use crate::steps::TRANSFERS;
 use crate::{Test, open};
+
+const OUT_OF_MEMORY: i32 = 2;
 
 pub fn tests(backend: Backend) -> Vec<Test> {
     vec![Test::on_device(backend, "out-of-memory", refuses_and_recovers)]
@@ -15,13 +17,13 @@ pub fn driver_tests(driver: Driver) -> Vec<Test> {
     let mut tests = vec![Test::on_driver(driver, "out-of-memory", || refuses_and_recovers(&open()?))];
     if driver == Driver::StandIn {
         tests.push(Test::on_driver(driver, "no-room-to-sort", samples_without_scratch));
+        tests.push(Test::on_driver(driver, "idle-scratch-is-given-up", allocates_in_place_of_scratch));
     }
     tests
 }
 
 /// So many points in so large a texture are sorted in scratch memory, if there is any.
 fn samples_without_scratch() -> Result<()> {
-    const OUT_OF_MEMORY: i32 = 2;
     let (device, controls, line) = (open()?, Controls::new(), Extent::d1(1 << 22));
     let texture = device.texture(&TextureDesc::d3(256, 256, 256, Format::R32Float))?;
     let (points, mut values) =
@@ -39,6 +41,28 @@ fn samples_without_scratch() -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// A gradient leaves its scratch with the queue. That is all there is to free, so only then is the driver asked again.
+fn allocates_in_place_of_scratch() -> Result<()> {
+    let (controls, extent) = (Controls::new(), Extent::d2(256, 256));
+    for nth in 1.. {
+        let device = controls.spare(open)?;
+        let volume = || device.volume(extent, Format::R32Float);
+        let _held = controls.spare(|| -> Result<_> {
+            let (source, mut gradient) = (volume()?, volume()?);
+            let backward =
+                Operation::warp_backward(&source, &SamplerDesc::linear(), &Transform::IDENTITY, &source)?;
+            device.run(backward.to_source(&mut gradient)?)?;
+            Ok((source, gradient))
+        })?;
+        controls.fail(nth, OUT_OF_MEMORY, false);
+        let allocated = volume().map(drop);
+        if controls.failed().expect("memory is asked for") == "cuMemAlloc_v2" {
+            return allocated;
+        }
+    }
+    unreachable!("the loop has no end")
 }
 
 fn refuses_and_recovers(device: &AnyDevice) -> Result<()> {

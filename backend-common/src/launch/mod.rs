@@ -136,6 +136,18 @@ impl<'a, D: Driver> Launch<'a, D> {
         self
     }
 
+    /// Says about how many turns a thread's loops make at most, for a kernel in which that has no small bound. It is
+    /// refused on a device that would end them early.
+    pub fn loop_turns(&mut self, turns: u64) -> &mut Self {
+        if self.gpu.capabilities().short_loops && turns > u16::MAX.into() {
+            let launch = format_args!("launch kernel {:?}", self.kernel.name);
+            let reason =
+                format_args!("its loops take up to {turns} turns, and this driver ends them after 65,535");
+            self.error.get_or_insert(Error::unsupported(launch, reason));
+        }
+        self
+    }
+
     /// Sets the shape of a group, for a kernel that depends on it. See [`try_run`](Self::try_run).
     pub fn group(&mut self, group: [u32; 3]) -> &mut Self {
         self.group = Group::Exact(group);

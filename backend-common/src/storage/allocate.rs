@@ -13,7 +13,7 @@ use crate::{Driver, Gpu, Handle, ImageDesc, Memory};
 
 impl<D: Driver> Gpu<D> {
     /// Allocates a texture, mip chain or volume, and queues its zeroing if that is asked for. It is
-    /// [`Error::OutOfMemory`] if the driver has no memory for it, even once all dropped storage is freed.
+    /// [`Error::OutOfMemory`] if the driver has no memory for it, even once all spare memory is freed.
     pub(crate) fn allocate(&self, info: &Info, contents: Contents) -> Result<Handle<D>> {
         let plan = self.capabilities().plan_for(info);
         let mut held = info.clone();
@@ -41,13 +41,19 @@ impl<D: Driver> Gpu<D> {
                 self.initialise(storage, info, contents)
             }
             None => match fresh() {
-                Err(Error::OutOfMemory { .. }) if self.context().dropped.free_all() => fresh(),
+                Err(Error::OutOfMemory { .. }) if self.free_spare_memory() => fresh(),
                 other => other,
             },
         });
         allocated.map_err(|error| {
             if let Error::OutOfMemory { .. } = error { Error::out_of_memory(info) } else { error }
         })
+    }
+
+    /// Frees this queue's idle scratch and all dropped storage, and says whether there was any.
+    fn free_spare_memory(&self) -> bool {
+        let freed_scratch = self.scratch_pool().drop_idle();
+        self.context().dropped.free_all() || freed_scratch
     }
 
     /// Makes storage ready to hold the resource that `info` describes.
@@ -111,6 +117,10 @@ impl<D: Driver> Gpu<D> {
     fn own_info(&self, bytes: u64) -> Result<Info> {
         let blocks = u32::try_from(bytes.div_ceil(256)).unwrap_or(u32::MAX);
         let desc = VolumeDesc::new(Extent::d1(blocks.max(1)), Element::Plain(256)).label("Texelle's own");
-        Info::volume(self.info(), &desc)
+        Info::volume(self.info(), &desc).map_err(|_| {
+            Error::out_of_memory(format_args!(
+                "{bytes} bytes of scratch, which are over this device's limit for one buffer"
+            ))
+        })
     }
 }

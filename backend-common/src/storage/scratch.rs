@@ -33,6 +33,12 @@ impl<D: Driver> ScratchPool<D> {
     pub fn new(lender: Option<Lender<D>>) -> Self {
         Self { lender, idle: Mutex::default(), captured: Mutex::default() }
     }
+
+    /// Drops the buffers that no operation holds, and says whether there were any. Those of captured graphs live on.
+    pub fn drop_idle(&self) -> bool {
+        let idle = std::mem::take(&mut *self.idle.lock());
+        !idle.is_empty()
+    }
 }
 
 /// A buffer with undefined contents. Drop it once the work that uses it is queued.

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 use texelle::prelude::*;
-use texelle::{Backend, DeviceKind, Error, Result, Storage};
+use texelle::{Axes, Backend, DeviceKind, Error, Operation, Result, Scalar, Storage};
 use texelle_conformance::Status;
 
 use super::is_loaded;
@@ -43,6 +43,8 @@ pub fn tests() -> Vec<Test> {
         // A user's kernel that states a larger group is rightly refused.
         test("small-kernel-groups", || suite_passes(50, &["kernel/"]))
             .with(&[("CL_KERNEL_WORK_GROUP_SIZE", "64"), ("TEXELLE_TUNING", "small")]),
+        test("short-loops", refuses_sums_that_would_end_early)
+            .with(&[("CL_PLATFORM_NAME", "rusticl"), ("CL_DEVICE_NAME", "llvmpipe")]),
         test("no-doubles", || {
             assert!(!open()?.info().doubles);
             Ok(())
@@ -104,6 +106,22 @@ fn filters_volumes_in_place() -> Result<()> {
     // No memory goes to what the hardware could not filter, or to more padding than texels.
     assert_eq!(row_pitch(&device.volume(Extent::d3(300, 3, 2), Format::R32Float)?), 1280);
     assert_eq!(row_pitch(&device.volume(Extent::d2(100, 3), Format::R32Float)?), 512);
+    Ok(())
+}
+
+fn refuses_sums_that_would_end_early() -> Result<()> {
+    let (device, linear) = (open()?, SamplerDesc::linear());
+    let line = |length| device.volume(Extent::d1(length), Format::R32Float);
+    device.resize(&line(1000)?, &linear, &mut line(1)?)?;
+    let resized = device.resize(&line(100_000)?, &linear, &mut line(1)?);
+
+    let array = |batch| device.array(Scalar::F32, Axes::planar(batch, 1, Extent::d1(4)));
+    let (batch, points, mut gradient) = (array(20_000)?, array(1)?, array(1)?);
+    let by_shared_points =
+        Operation::sample_backward(&batch, &linear, &points, &batch)?.to_points(&mut gradient)?;
+    for refused in [resized, device.run(by_shared_points)] {
+        assert!(refused.is_err_and(|error| error.to_string().contains("ends them after 65,535")));
+    }
     Ok(())
 }
 

@@ -204,6 +204,15 @@ impl<D: Driver> Job<'_, D> {
         self.sampler.mag_filter.taps().max(self.sampler.min_filter.taps()) as u32
     }
 
+    /// About the most turns that loops take to find the slopes of so many samples.
+    fn turns(&self, samples: u32) -> u64 {
+        let (axes, taps) = (self.from.dimensions() as u32, u64::from(self.most_taps()) + 1);
+        let visits = if self.finder == Finder::ByMappedPoint { 1 } else { 2 * self.sampler.anisotropy };
+        let (weighing, blending) = (16 * u64::from(axes) * taps, 2 * taps.pow(axes) + 32);
+        let each_visit = weighing + blending * u64::from(self.upstream.axes.channels.div_ceil(4));
+        each_visit.saturating_mul(u64::from(samples) * u64::from(visits))
+    }
+
     /// Declares all that `visit.h` takes. `from` is its source, or a copy of that.
     fn declare<'l>(&'l self, launch: &mut Launch<'l, D>, from: &LocatedOperand<'l, D>) {
         let (adjoint, is_mapped) = (self.adjoint, self.finder == Finder::ByMappedPoint);
@@ -248,7 +257,7 @@ impl<D: Driver> Job<'_, D> {
         }
 
         const CHAIN: usize = 3 * CHAIN_IMAGES as usize;
-        // Four floats or fewer would be a vector.
+        // One level needs only three, but a kernel would get so few as a vector, and not as an array.
         match (self.map.doubles, self.adjoint.from.levels()) {
             (true, 1) => gains::<f64, 6, D>(launch, self.adjoint),
             (false, 1) => gains::<f32, 6, D>(launch, self.adjoint),

@@ -50,7 +50,8 @@ impl<D: Driver> Operations<'_, D> {
         job.declare_slopes(&mut launch);
         job.declare_places(&mut launch, to);
         let deep = Tasks { slices: depth, parts: 1, first_batch: 0 }.declare(&mut launch, batch)?;
-        launch.define("SHARED", batch < job.upstream.axes.batch);
+        let entries = job.upstream.axes.batch / batch;
+        launch.define("SHARED", entries > 1).loop_turns(job.turns(entries));
         if !shares {
             return launch.prefer_width(ALONG_ROWS).run([width, height, deep]);
         }
@@ -87,6 +88,9 @@ impl<D: Driver> Operations<'_, D> {
         let deep = Tasks { slices: depth, parts: 1, first_batch: 0 }.declare(&mut launch, batch)?;
         launch
             .pointer_mut::<u64>("blocks", blocks.pointer(0))
+            .loop_turns(
+                job.turns(width.min(block[0]).div_ceil(step[0]) * height.min(block[1]).div_ceil(step[1])),
+            )
             .define("LEAVES", LEAVES)
             .define("BLOCK_X", block[0])
             .define("BLOCK_Y", block[1])

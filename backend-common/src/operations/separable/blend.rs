@@ -262,7 +262,11 @@ impl<D: Driver> Operations<'_, D> {
             launch.define(name, step.axes.get(pass).copied().unwrap_or(3));
         }
         piece.declare(&mut launch, job);
+        let taps =
+            step.axes.iter().flat_map(|&axis| &piece.tables[axis]).map(|table| table.contents.most_taps);
         launch
+            // A sum may be tried twice.
+            .loop_turns(taps.map(|taps| 2 * (u64::from(taps) + 2)).product())
             .define("FROM_SCRATCH", !reads)
             .define("TO_SCRATCH", matches!(to, End::Scratch(_)))
             .define("FROM_ARRAY", matches!(from, End::Operand(LocatedOperand::Array(_))))

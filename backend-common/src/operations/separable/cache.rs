@@ -65,7 +65,9 @@ impl<D: Driver> Gpu<D> {
             *used = used.and(now);
             return Ok(table.clone());
         } else if capturing {
-            return Err(Error::out_of_memory("weights that were not prepared before a capture"));
+            let weights =
+                "weights that were not prepared before a capture, or are over the 128 MiB that are kept";
+            return Err(Error::out_of_memory(weights));
         }
         let uploads = match &cache.uploads {
             Some(uploads) => uploads.clone(),
@@ -77,10 +79,14 @@ impl<D: Driver> Gpu<D> {
         let old = cache.make_room();
         drop((cache, old));
 
+        // A tap takes two words or more, so one long row is refused before it is made.
+        let fits = |words: u64| {
+            let too_many = || Error::out_of_memory("the weights of one output");
+            (words <= i32::MAX as u64 / 4).then_some(()).ok_or_else(too_many)
+        };
+        fits(2 * key.line.taps().min(key.line.columns().into()))?;
         let (contents, mut words) = key.table();
-        if words.len() > i32::MAX as usize / 4 {
-            return Err(Error::out_of_memory("the weights of one output"));
-        }
+        fits(words.len() as u64)?;
         let (bytes, start) = (4 * words.len() as u64, words.as_mut_ptr().cast());
         let handle = self.unused_buffer(bytes)?;
         let from = Place::Host { start, pitches: [bytes; 2] };

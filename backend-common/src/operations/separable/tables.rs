@@ -44,7 +44,7 @@ pub(crate) struct Contents {
     pub taps: i32,
     /// Where the starts, the indices and the weights of its blocks are.
     pub blocks: [i32; 3],
-    /// Where its tiles are, and the rows in each; `None` if one would take too many texels.
+    /// Where its tiles are, and the rows in each; `None` if one would take too many texels, or there are none.
     pub tiles: Option<(i32, u32)>,
 }
 
@@ -122,7 +122,7 @@ impl Writer {
 
     /// The taps of a tile count places in local memory, as `across.c` has them.
     fn tiles(&mut self, band: &Band, Key { line, rows, .. }: &Key, capacity: u32) -> Option<(i32, u32)> {
-        let (count, columns) = (band.rows(), line.columns());
+        let (count, columns) = (band.rows(), Some(line.columns()).filter(|&columns| columns > 0)?);
         let spare = f64::from(capacity) - line.taps() as f64 - 4.0;
         let most = if band.reach.length <= capacity { f64::MAX } else { spare / line.scale() };
         let width = count.div_ceil(count.div_ceil((most as u32).clamp(1, 2 * capacity)));

@@ -38,7 +38,22 @@ pub fn cases(coverage: Coverage) -> Vec<Case> {
         });
         if scalar == Scalar::F64 { case.needs(super::DOUBLES) } else { case }
     };
-    specs.into_iter().map(case).collect()
+    specs.into_iter().map(case).chain([Case::new("gradient/resize/large/empty", through_nothing)]).collect()
+}
+
+/// The gradient through an empty output is zero, at a size for which a GPU has other kernels too.
+fn through_nothing(trial: &mut Trial) -> Check {
+    let (device, extent) = (&trial.device, Extent::d2(1024, 1024));
+    let upstream = device.array(Scalar::F32, Axes::planar(1, 1, Extent::d2(0, 4096)))?;
+    let mut gradient = device.volume_from(extent, Format::R32Float, &vec![1f32; extent.count() as usize])?;
+    device.run(Operation::resize_backward(
+        &upstream,
+        &SamplerDesc::linear(),
+        &Resize::new(),
+        &mut gradient,
+    )?)?;
+    ensure!(gradient.to_vec::<f32>()?.iter().all(|&value| value == 0.0), "the gradient is not zero");
+    Ok(())
 }
 
 fn run(trial: &mut Trial, job: Job, scalar: Scalar) -> Check {

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
 use parking_lot::Mutex;
 use texelle_core::backend::exact;
-use texelle_core::{DeviceInfo, Element, Result};
+use texelle_core::{DeviceInfo, Result};
 
 use crate::compile::Programs;
 use crate::operations::Tables;
@@ -14,7 +14,7 @@ use crate::storage::dropped::Dropped;
 use crate::storage::scratch::{Lender, ScratchPool};
 use crate::transfer::Rings;
 use crate::tuning::Tuning;
-use crate::{Capabilities, Driver, Handle, Place};
+use crate::{Capabilities, Driver, Handle};
 
 /// What the queues of one device share.
 pub(crate) struct Context<D: Driver> {
@@ -67,21 +67,12 @@ impl<D: Driver> Gpu<D> {
     /// Makes a device on one of the driver's queues. It uploads a small table and waits for that, and fails if the
     /// driver does.
     pub fn new(driver: D, queue: D::Queue, info: DeviceInfo) -> Result<Self> {
-        let mut tables: Vec<f32> =
-            [&exact::srgb_values()[..], exact::srgb_thresholds(), &[f32::INFINITY]].concat();
-        let (bytes, start) = (size_of_val(&tables[..]) as u64, tables.as_mut_ptr().cast());
-        let srgb = driver.buffer(bytes)?;
+        let tables = [&exact::srgb_values()[..], exact::srgb_thresholds(), &[f32::INFINITY]].concat();
+        let srgb = driver.buffer(size_of_val(&tables[..]) as u64)?;
         let connection = Arc::new(Connection::new(driver));
         let timeline = Timeline::new(connection.clone(), queue);
-        let (from, to) = (
-            Place::Host { start, pitches: [bytes; 2] },
-            Place::Buffer { buffer: &srgb, offset: 0, pitches: [bytes; 2] },
-        );
-        // SAFETY: both ends have `bytes`, and the queue is drained before either is dropped.
-        let queued = timeline.submit([], |driver, queue| unsafe {
-            driver.copy(queue, from, to, [bytes as u32, 1, 1], Element::Plain(1))
-        });
-        queued.and_then(|()| timeline.finish()).inspect_err(|_| timeline.drain())?;
+        // SAFETY: the buffer is new, and has the tables' size.
+        unsafe { timeline.upload(bytemuck::cast_slice(&tables), &srgb)? };
 
         let (programs, rings, tables, zeros, texture_writes) = Default::default();
         let context = Arc::new(Context {

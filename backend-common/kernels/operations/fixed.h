@@ -6,6 +6,13 @@ typedef struct {
     tx_i64 high;
 } fixed;
 
+// A matrix in memory is 64-bit words: twelve such numbers, its rows as floats, and two flags. These are where
+// the parts start, and their end.
+#define ROWS_WORD 24
+#define EXACT_WORD 40
+#define TAME_WORD 41
+#define MATRIX_WORDS 42
+
 TX_FN fixed make_fixed(tx_u64 low, tx_u64 high) {
     const fixed value = {low, (tx_i64)high};
     return value;

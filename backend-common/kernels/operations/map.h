@@ -62,9 +62,9 @@ typedef struct {
 #elif MAP == BY_MATRICES
 #define SET_MATRIX(m, entry)                                             \
     m.steps = matrices + (tx_i64)min(entry, last_matrix) * MATRIX_WORDS; \
-    m.rows = (TX_GLOBAL const COORDINATE*)(m.steps + 24);                \
-    m.is_exact = m.steps[40] != 0;                                       \
-    m.is_tame = m.steps[41] != 0
+    m.rows = (TX_GLOBAL const COORDINATE*)(m.steps + ROWS_WORD);         \
+    m.is_exact = m.steps[EXACT_WORD] != 0;                               \
+    m.is_tame = m.steps[TAME_WORD] != 0
 #else
 #define SET_MATRIX(m, entry) m.steps = steps.at, m.rows = rows.at
 #endif

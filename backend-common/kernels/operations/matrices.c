@@ -8,10 +8,10 @@ TX_GLOBAL tx_u64* words = matrices + (tx_i64)tx_id.x * MATRIX_WORDS;
 COORDINATE rows[16];
 TX_UNROLL_ON_GPU
 for (int i = 0; i < 16; ++i) {
-    const int3 p = make_int3(place_of(i % 4, size.x - 1, reversed), place_of(i / 4, axes, reversed), 0);
+    const int3 p = make_int3(line_of(i % 4, size.x - 1, reversed), line_of(i / 4, axes, reversed), 0);
     rows[i] = tx_within(p, size) ? IN_COORDINATE(tx_read)(matrix, p, 0) : i == 15;
 }
-for (int i = 0; i < 16; ++i) ((TX_GLOBAL COORDINATE*)(words + 24))[i] = rows[i];
+for (int i = 0; i < 16; ++i) ((TX_GLOBAL COORDINATE*)(words + ROWS_WORD))[i] = rows[i];
 
 bool is_exact = size.y == axes, is_tame = true;
 TX_ROLLED
@@ -29,14 +29,14 @@ for (int row = 0; row < 3; ++row) {
         const fixed step = divided(times(unit, (uint)of_index.at[3 * column]), 2);
         is_exact &= with_sign(step, step.high < 0).high < 1 << 24;
         start = plus(start, with_sign(times(unit, (uint)(first < 0 ? -first : first)), first < 0));
-        reach += size_of(step) * tx_component(far, column);
+        reach += magnitude(step) * tx_component(far, column);
         words[8 * row + 2 * column] = step.low;
         words[8 * row + 2 * column + 1] = step.high;
     }
     start = divided(start, 2);
-    is_tame &= reach + size_of(start) < 0x1p30f;
+    is_tame &= reach + magnitude(start) < 0x1p30f;
     words[8 * row + 6] = start.low;
     words[8 * row + 7] = start.high;
 }
-words[40] = is_exact;
-words[41] = is_exact && is_tame;
+words[EXACT_WORD] = is_exact;
+words[TAME_WORD] = is_exact && is_tame;

@@ -5,7 +5,7 @@ TX_FN fixed negated(fixed a) { return plus(make_fixed(~a.low, ~(tx_u64)a.high), 
 TX_FN fixed with_sign(fixed a, bool negative) { return negative ? negated(a) : a; }
 
 // Its magnitude, roughly.
-TX_FN float size_of(fixed a) {
+TX_FN float magnitude(fixed a) {
     const fixed size = with_sign(a, a.high < 0);
     return (float)size.high + (float)size.low * 0x1p-64f;
 }
@@ -36,6 +36,6 @@ TX_FN fixed fixed_of(COORDINATE value, int most, bool* fits) {
 }
 
 // Where the row or column of an axis, or of the fourth, lies in a matrix with so many axes; or -1.
-TX_FN int place_of(int index, int axes, bool reversed) {
+TX_FN int line_of(int index, int axes, bool reversed) {
     return index == 3 ? axes : index >= axes ? -1 : reversed ? axes - 1 - index : index;
 }

@@ -17,7 +17,7 @@ MAP_FOR(m, entry, own.batch);
 // Which of the thread's texels the quick pass has not settled.
 uint unsettled = (1 << SPAN) - 1;
 
-#if IS_QUICK
+#if HAS_QUICK_PASS
 map usual = m;
 if (make_usual(&usual)) {
     COORDINATE4 given[SPAN];

@@ -18,8 +18,11 @@ static MATRICES: Builtin =
     builtin!("matrices", helpers: ["reals.h", "fixed.h", "matrices.h"], body: "matrices.c");
 static STORE_WORDS: Builtin = builtin!("store_words", body: "store_words.c");
 
-/// The 64-bit words of a matrix in memory: 24 of steps, room for 16 numbers, whether it is exact, and whether it is
-/// [tame](is_tame).
+// A matrix in memory is 64-bit words: its steps, and then the parts that start at these. `fixed.h` has their twins.
+const ROWS_WORD: usize = 24;
+const EXACT_WORD: usize = 40;
+/// Whether it is [tame](is_tame).
+const TAME_WORD: usize = 41;
 const MATRIX_WORDS: usize = 42;
 
 /// The points or the map of one call, ready for any of its kernels.
@@ -71,14 +74,14 @@ fn is_tame(affine: &Affine, far: [u32; 3]) -> bool {
 fn matrix_words(matrix: &Matrix, far: [u32; 3], doubles: bool) -> [u64; MATRIX_WORDS] {
     let mut words = [0; MATRIX_WORDS];
     if let Some(affine) = matrix.affine() {
-        words[..24].copy_from_slice(&words_of::<24>(affine.rows.as_flattened()));
-        (words[40], words[41]) = (1, is_tame(&affine, far).into());
+        words[..ROWS_WORD].copy_from_slice(&words_of::<ROWS_WORD>(affine.rows.as_flattened()));
+        (words[EXACT_WORD], words[TAME_WORD]) = (1, is_tame(&affine, far).into());
     }
     match doubles {
-        true => words[24..40].copy_from_slice(bytemuck::cast_slice(&matrix.rows)),
+        true => words[ROWS_WORD..EXACT_WORD].copy_from_slice(bytemuck::cast_slice(&matrix.rows)),
         false => {
             let rows: [u64; 8] = bytemuck::cast(matrix.rounded::<f32>().rows);
-            words[24..32].copy_from_slice(&rows);
+            words[ROWS_WORD..][..8].copy_from_slice(&rows);
         }
     }
     words
@@ -148,7 +151,7 @@ impl<'a, D: Driver> Operations<'a, D> {
         let (scratch, mut exact) = (self.gpu.scratch((count * bytes) as u64)?, 0);
         for first in (0..count).step_by(EACH) {
             let words: [_; EACH] = from_fn(|_| all.next().unwrap_or([0; MATRIX_WORDS]));
-            exact += words.iter().filter(|words| words[40] == 1).count();
+            exact += words.iter().filter(|words| words[EXACT_WORD] == 1).count();
             self.launch(&STORE_WORDS)
                 .small_array("words", words.as_flattened())
                 .pointer_mut::<u64>("to", scratch.pointer((first * bytes) as u64))
@@ -179,7 +182,6 @@ impl<'a, D: Driver> Operations<'a, D> {
             .scalar("far", far.map(|n| n as f32))
             .scalar("axes", axes as i32)
             .scalar("reversed", i32::from(reversed))
-            .define("MATRIX_WORDS", MATRIX_WORDS)
             .run([count, 1, 1])?;
         Ok(Places::Matrices { words: scratch, count, affine: given.axes.extent.height() as usize == axes })
     }
@@ -244,7 +246,6 @@ impl<'a, D: Driver> DeviceMap<'a, D> {
             }
             Places::Matrices { words, count, .. } => launch
                 .define_as("MAP", "BY_MATRICES")
-                .define("MATRIX_WORDS", MATRIX_WORDS)
                 .pointer::<u64>("matrices", words.pointer(0))
                 .scalar("last_matrix", *count as i32 - 1),
         };

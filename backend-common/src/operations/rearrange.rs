@@ -23,13 +23,11 @@ fn as_volume<D: Driver>(mut array: LocatedArray<'_, D>) -> LocatedArray<'_, D> {
     array
 }
 
-/// The same pairs of elements as `to` and `from` have, on axes that suit a kernel: it is quickest where a thread's
-/// four channels lie together in one array or both, and neighbouring threads take neighbouring elements.
-fn regrouped(from: &Axes, to: &Axes) -> [Axes; 2] {
-    // The length of each axis, and its stride in each array, from the target's shortest stride up.
-    let mut given: [_; 5] = std::array::from_fn(|i| (to.all()[i].0, [from.all()[i].1, to.all()[i].1]));
-    given.sort_unstable_by_key(|(_, [_, stride])| stride.unsigned_abs());
-    let mut axes = ArrayVec::<(u32, [i64; 2]), 5>::new();
+/// Takes the length of each axis and its stride in some arrays. It gives the axes that are longer than 1, from the last
+/// array's shortest stride up, and joined where one follows on from another in all the arrays.
+pub(super) fn joined<const N: usize>(mut given: [(u32, [i64; N]); 5]) -> ArrayVec<(u32, [i64; N]), 5> {
+    given.sort_unstable_by_key(|(_, strides)| strides[N - 1].unsigned_abs());
+    let mut axes = ArrayVec::<(u32, [i64; N]), 5>::new();
     for (length, strides) in given.into_iter().filter(|&(length, _)| length > 1) {
         match axes.last_mut() {
             Some((inner, steps))
@@ -41,6 +39,14 @@ fn regrouped(from: &Axes, to: &Axes) -> [Axes; 2] {
             _ => axes.push((length, strides)),
         }
     }
+    axes
+}
+
+/// The same pairs of elements as `to` and `from` have, on axes that suit a kernel: it is quickest where a thread's
+/// four channels lie together in one array or both, and neighbouring threads take neighbouring elements.
+fn regrouped(from: &Axes, to: &Axes) -> [Axes; 2] {
+    let given = std::array::from_fn(|i| (to.all()[i].0, [from.all()[i].1, to.all()[i].1]));
+    let mut axes = joined(given);
     let nearest_in_source =
         (0..axes.len()).filter(|&i| axes[i].1[0] != 0).min_by_key(|&i| axes[i].1[0].unsigned_abs());
     let channels = match (nearest_in_source, axes.first().copied()) {

@@ -42,7 +42,7 @@ impl<D: Driver> Operations<'_, D> {
             launch
                 .source("from", &ends.from, sampler, map.doubles)
                 .reals(sampler.precision == Precision::Double, map.doubles)
-                .define("IS_QUICK", self.gpu.capabilities().gpu)
+                .define("HAS_QUICK_PASS", self.gpu.capabilities().gpu)
                 .define("SPAN", tiling.span[span_axis])
                 .define("SPAN_AXIS", span_axis);
             map.declare(launch, Knots::of(sampler.mag_filter));

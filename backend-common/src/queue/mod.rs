@@ -14,9 +14,9 @@ use std::time::Duration;
 use arrayvec::ArrayVec;
 use parking_lot::Mutex;
 use texelle_core::backend::RawEvent;
-use texelle_core::{Error, Result};
+use texelle_core::{Element, Error, Result};
 
-use crate::Driver;
+use crate::{Driver, Place};
 
 /// A driver, and whether its context is lost.
 pub(crate) struct Connection<D> {
@@ -184,6 +184,21 @@ impl<D: Driver> Timeline<D> {
         self.connection.call(|driver| driver.finish(&self.queue))?;
         self.completed.fetch_max(point, SeqCst);
         Ok(())
+    }
+
+    /// Copies a few bytes to the start of a buffer, and waits for that.
+    ///
+    /// # Safety
+    /// The buffer holds so many, and no other work uses it.
+    pub unsafe fn upload(self: &Arc<Self>, bytes: &[u8], buffer: &D::Buffer) -> Result<()> {
+        let pitches = [bytes.len() as u64; 2];
+        let from = Place::Host { start: bytes.as_ptr().cast_mut(), pitches };
+        let to = Place::Buffer { buffer, offset: 0, pitches };
+        // SAFETY: both ends have the bytes, and the queue is drained before either can be dropped.
+        let queued = self.submit([], |driver, queue| unsafe {
+            driver.copy(queue, from, to, [bytes.len() as u32, 1, 1], Element::Plain(1))
+        });
+        queued.and_then(|()| self.finish()).inspect_err(|_| self.drain())
     }
 
     /// As [`finish`](Self::finish), where memory is about to be freed or handed back whatever happens.

@@ -16,7 +16,7 @@ for (tx_i64 block = start + thread; block < end; block += LEAVES) {
 sum_tree(leaves, sums);
 
 const int3 size = tx_lengths(to),
-           p = make_int3(place_of(thread % 4, size.x - 1, reversed), place_of(thread / 4, axes, reversed), 0);
+           p = make_int3(line_of(thread % 4, size.x - 1, reversed), line_of(thread / 4, axes, reversed), 0);
 if (thread < 16 && tx_within(p, size))
     put(tx_part_of(to, own.batch, 0), p, 0,
         (SUM)(leaves[thread * LEAVES] * (thread / 4 == 2 ? fabs(gain) : gain)));

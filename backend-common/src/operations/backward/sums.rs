@@ -9,6 +9,7 @@ use texelle_core::{Axes, Extent, Result};
 use super::cells::{Largest, Shape, Sums};
 use super::{Finder, Gradient, Job, Tasks, Visiting, visiting, without_gradient};
 use crate::Driver;
+use crate::operations::rearrange::joined;
 use crate::operations::{ALONG_ROWS, Builtin, Operations, builtin};
 use crate::storage::Pointer;
 use crate::storage::array::LocatedArray;
@@ -106,8 +107,8 @@ impl<D: Driver> Operations<'_, D> {
 
     fn scatter(&self, job: &Job<'_, D>, sums: &Sums<'_, D>, entries: Range<u32>) -> Result<()> {
         let ([width, height, depth], together) = (job.upstream.axes.extent.to_array(), sums.shape.width);
-        let lanes = Some(together.next_power_of_two())
-            .filter(|lanes| job.gpu && width <= Extent::MAX_AXIS / lanes)
+        let sharers = Some(together.next_power_of_two())
+            .filter(|sharers| job.gpu && width <= Extent::MAX_AXIS / sharers)
             .unwrap_or(1);
         let mut launch = self.launch(&SCATTER[job.finder as usize]);
         job.declare(&mut launch, &job.from);
@@ -119,7 +120,8 @@ impl<D: Driver> Operations<'_, D> {
             first_batch: entries.start,
         };
         let deep = tasks.declare(&mut launch, entries.len() as u32)?;
-        launch.define("LANES", lanes).prefer_width(ALONG_ROWS * lanes).run([width * lanes, height, deep])
+        launch.define("SHARERS", sharers).prefer_width(ALONG_ROWS * sharers);
+        launch.run([width * sharers, height, deep])
     }
 
     /// With so many threads in a group, and at most so many texels to a thread and cells in a window. It returns
@@ -187,20 +189,10 @@ fn tile_shape(size: [u32; 3], texels: u32) -> [u32; 3] {
 fn in_memory_order(axes: Axes, entry_axis: Option<usize>) -> Axes {
     let mut all = axes.all();
     let entries = entry_axis.map(|axis| std::mem::replace(&mut all[axis], (1, 0)));
-    all.sort_unstable_by_key(|&(_, stride)| stride.unsigned_abs());
-    let (mut joined, mut count) = ([(1, 0); 5], 0);
     // A stride of 0 only repeats elements.
-    for (length, stride) in all.into_iter().filter(|&(length, stride)| length > 1 && stride != 0) {
-        match joined[..count].last_mut() {
-            Some((so_far, step))
-                if i64::from(*so_far) * *step == stride && length <= Extent::MAX_AXIS / *so_far =>
-            {
-                *so_far *= length
-            }
-            _ => (joined[count], count) = ((length, stride), count + 1),
-        }
-    }
-    let [x, y, z, channels, batch] = joined;
+    let axes = joined(all.map(|(length, stride)| (if stride == 0 { 1 } else { length }, [stride])));
+    let [x, y, z, channels, batch] =
+        from_fn(|i| axes.get(i).map_or((1, 0), |&(length, [stride])| (length, stride)));
     let batch = entries.unwrap_or(batch);
     Axes::planar(batch.0, channels.0, Extent::d3(x.0, y.0, z.0)).with_strides(
         batch.1,

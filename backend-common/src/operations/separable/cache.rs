@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use texelle_core::{Element, Error, Result};
+use texelle_core::{Error, Result};
 
 use super::tables::{Contents, Key};
 use crate::queue::Timeline;
-use crate::{Driver, Gpu, Handle, Place};
+use crate::{Driver, Gpu, Handle};
 
 /// Past either of these, the older half of the tables is dropped.
 const MOST_TABLES: usize = 2048;
@@ -85,17 +85,11 @@ impl<D: Driver> Gpu<D> {
             (words <= i32::MAX as u64 / 4).then_some(()).ok_or_else(too_many)
         };
         fits(2 * key.line.taps().min(key.line.columns().into()))?;
-        let (contents, mut words) = key.table();
+        let (contents, words) = key.table();
         fits(words.len() as u64)?;
-        let (bytes, start) = (4 * words.len() as u64, words.as_mut_ptr().cast());
-        let handle = self.unused_buffer(bytes)?;
-        let from = Place::Host { start, pitches: [bytes; 2] };
-        let to = Place::Buffer { buffer: handle.buffer(), offset: 0, pitches: [bytes; 2] };
-        // SAFETY: both ends have `bytes`, and the queue is drained before either is dropped.
-        let queued = uploads.submit([], |driver, queue| unsafe {
-            driver.copy(queue, from, to, [bytes as u32, 1, 1], Element::Plain(1))
-        });
-        queued.and_then(|()| uploads.finish()).inspect_err(|_| uploads.drain())?;
+        let handle = self.unused_buffer(4 * words.len() as u64)?;
+        // SAFETY: the buffer is unused, and holds the words.
+        unsafe { uploads.upload(bytemuck::cast_slice(&words), handle.buffer())? };
 
         // Another thread may have made it too.
         let (mut cache, table) = (lock(), Arc::new(Table { handle, contents }));

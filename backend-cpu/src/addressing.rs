@@ -43,6 +43,14 @@ impl Addressing {
         self.origin - self.padding..self.padded().min(self.origin + self.stored) - self.padding
     }
 
+    /// Whether a tap outside [`direct`](Self::direct) is always the nearest one inside, or always the border.
+    #[inline(always)]
+    pub fn clamps(&self) -> bool {
+        matches!(self.mode, Address::ClampToEdge | Address::ClampToBorder)
+            && (self.origin, self.stored) == (0, self.padded())
+            && !self.alone_in_border
+    }
+
     /// Where a tap is stored; `None` is the border.
     #[inline(always)]
     pub fn find(&self, tap: i64) -> Option<usize> {

@@ -36,14 +36,15 @@ impl Codec {
 
     /// Reads texels as taps.
     pub fn load_taps(&self, texels: &[u8], taps: &mut [f32]) {
+        #[inline(always)]
+        fn load_srgb(texels: &[u8], taps: &mut [[f32; 4]]) {
+            let table = srgb_values();
+            let linear = |code: u8| table[usize::from(code)];
+            each_from(texels, taps, |[r, g, b, a]| [linear(r), linear(g), linear(b), a.into()]);
+        }
+
         match (self.code, self.channels) {
-            (Code::Srgb, 4) => {
-                let table = srgb_values();
-                let linear = |code: u8| table[usize::from(code)];
-                each_from(texels, taps.as_chunks_mut().0, |[r, g, b, a]| {
-                    [linear(r), linear(g), linear(b), a.into()]
-                });
-            }
+            (Code::Srgb, 4) => vectorized!(load_srgb, texels, taps.as_chunks_mut::<4>().0),
             (Code::Field(_), _) => each_from(texels, taps.as_chunks_mut().0, |texel| {
                 [0, 10, 20, 30].map(|shift| (u32::from_le_bytes(texel) >> shift & 1023) as f32)
             }),

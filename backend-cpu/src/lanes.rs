@@ -15,6 +15,10 @@ pub const GROUP: usize = 8;
 /// Something for each lane.
 pub type Lanes<T> = [T; LANES];
 
+/// Something that starts a line of the cache, so that no register's worth of its lanes lies in two.
+#[repr(align(64))]
+pub struct CacheAligned<T>(pub T);
+
 /// A set of lanes.
 pub type Mask = u64;
 

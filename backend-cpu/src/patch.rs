@@ -7,6 +7,16 @@ use crate::lanes::{LANES, Lanes, Mask};
 /// The x, y, z and batch entry of a texel, or a size along those four axes.
 pub type Index = [usize; 4];
 
+/// The shape of a tile of about so many `texels`: `start`, cut to a box of `size` and then grown along x, y, z and the batch.
+pub fn tile_shape(size: Index, start: Index, texels: usize) -> Index {
+    let mut shape: Index = array::from_fn(|axis| start[axis].min(size[axis]));
+    for axis in 0..4 {
+        let times = (texels / shape.iter().product::<usize>()).max(1);
+        shape[axis] = (shape[axis] * times).min(size[axis]);
+    }
+    shape
+}
+
 /// A box with a texel for each lane, x fastest. Its sides are powers of two.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct PatchShape {
@@ -15,14 +25,13 @@ pub struct PatchShape {
 }
 
 impl PatchShape {
-    /// A shape that covers a box of `size` with few idle lanes. It is wider than `widest` only if that saves some.
-    pub fn new(size: Index, widest: usize) -> Self {
+    /// A shape that covers a box of `size` with few idle lanes, and is otherwise as wide as it can be.
+    pub fn new(size: Index) -> Self {
         let mut left = LANES.ilog2();
         let mut sides = [0; 4];
-        for (axis, (side, length)) in sides.iter_mut().zip(size).enumerate() {
-            let most = if axis == 0 { widest.ilog2() } else { left };
+        for (side, length) in sides.iter_mut().zip(size) {
             let fits = |side: &u32| length.next_multiple_of(1 << side) <= length + length / 6;
-            *side = (0..=most).rev().find(fits).unwrap_or(0);
+            *side = (0..=left).rev().find(fits).unwrap_or(0);
             left -= *side;
         }
         for (side, length) in sides.iter_mut().zip(size) {
@@ -130,7 +139,7 @@ mod tests {
         for size in
             [[1, 1, 1, 1], [181, 21, 3, 1], [2, 2, 500, 1], [1, 1, 1, 999], [37, 3, 2, 5], [700, 1, 1, 1]]
         {
-            let (count, shape) = (size.iter().product::<usize>(), PatchShape::new(size, 32));
+            let (count, shape) = (size.iter().product::<usize>(), PatchShape::new(size));
             let mut visits = vec![0; count];
             for patch in shape.cover([0; 4], size) {
                 for lane in crate::lanes::lanes_of(!patch.idle()) {

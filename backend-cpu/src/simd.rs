@@ -62,14 +62,23 @@ pub fn prefetch(bytes: &[u8]) {
 /// The same for so many bytes from any address, which are not read.
 #[inline(always)]
 pub fn prefetch_at(first: *const u8, count: usize) {
-    #[cfg(target_arch = "x86_64")]
-    for line in 0..(first.addr() % 64 + count).div_ceil(64) {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        // SAFETY: every x86-64 CPU has SSE.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(first.wrapping_add(64 * line).cast()) };
+    let (mut line, end) = (first.map_addr(|address| address & !63), first.wrapping_add(count));
+    while line < end {
+        prefetch_line(line);
+        line = line.wrapping_add(64);
     }
+}
+
+/// The same for the line of the cache that holds an address.
+#[inline(always)]
+pub fn prefetch_line(address: *const u8) {
+    // SAFETY: every x86-64 CPU has SSE.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast())
+    };
     #[cfg(not(target_arch = "x86_64"))]
-    let _ = (first, count);
+    let _ = address;
 }
 
 /// The instructions that `vectorized!` picks.

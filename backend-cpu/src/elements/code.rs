@@ -193,7 +193,7 @@ impl Channel {
         }
     }
 
-    /// Writes values as codes, and spoils them.
+    /// Writes values as codes, and may overwrite them.
     pub fn encode_values<R: Float>(&self, values: &mut [R], bytes: &mut [u8]) {
         #[inline(always)]
         fn to_taps<R: Float>(values: &mut [R], unit: f32) {

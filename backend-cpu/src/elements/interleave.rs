@@ -3,9 +3,6 @@
 use crate::lanes::LANES;
 use crate::simd::vectorized;
 
-/// Room for four channels of any size in each lane.
-pub type Room = [u8; 4 * 8 * LANES];
-
 /// Calls a function with the size of a channel and the count of them as its constant parameters.
 macro_rules! with_layout {
     ($layout:expr, $function:ident $arguments:tt) => {

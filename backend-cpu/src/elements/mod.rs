@@ -9,6 +9,7 @@ mod moves;
 mod target;
 
 use std::marker::PhantomData;
+use std::mem::MaybeUninit;
 use std::{ptr, slice};
 
 use texelle_core::backend::Strided;
@@ -16,17 +17,17 @@ use texelle_core::{Element, Format, Rounding, Scalar};
 
 pub use self::code::{Channel, Code, Part, convert_integers, scale};
 use self::contents::Contents;
-use self::interleave::Room;
 pub use self::moves::Move;
 pub use self::target::ElementsMut;
 use crate::grid::{Grid, Layout};
 use crate::lanes::{Float, LANES, Lanes, Mask, lanes_of};
 use crate::patch::{Index, Patch};
+use crate::simd::prefetch_at;
 
 /// The most bytes in a texel of a format.
 pub const MAX_TEXEL: usize = 16;
 
-/// Room for the bytes of a channel or a texel in each lane.
+/// The bytes of a channel or a texel in each lane.
 pub type Bytes = [u8; MAX_TEXEL * LANES];
 
 /// The value of a channel that a source lacks.
@@ -34,33 +35,47 @@ pub fn missing_channel(channel: usize) -> f64 {
     if channel == 3 { 1.0 } else { 0.0 }
 }
 
-/// Calls a function with a count of bytes as its constant parameter, or else evaluates the last expression.
-macro_rules! with_size {
-    ($bytes:expr, $function:ident $arguments:tt, $otherwise:expr) => {
+/// Repeats some code for each size that a texel or a channel has, so that its copies are of a constant count of bytes.
+macro_rules! with_constant {
+    ($bytes:expr, |$size:ident| $work:expr) => {
+        with_constant!($bytes, |$size| $work, 1 2 3 4 6 8 12 16)
+    };
+    ($bytes:expr, |$size:ident| $work:expr, $($constant:literal)*) => {
         match $bytes {
-            1 => $function::<1> $arguments,
-            2 => $function::<2> $arguments,
-            3 => $function::<3> $arguments,
-            4 => $function::<4> $arguments,
-            6 => $function::<6> $arguments,
-            8 => $function::<8> $arguments,
-            12 => $function::<12> $arguments,
-            16 => $function::<16> $arguments,
-            _ => $otherwise,
+            $($constant => {
+                let $size: usize = $constant;
+                $work
+            })*
+            $size => $work,
         }
     };
 }
 
 /// Sets the bytes of the lanes of a mask to those of one item.
 pub fn paint_bytes(mask: Mask, item: &[u8], bytes: &mut Bytes) {
+    with_constant!(item.len(), |size| for lane in lanes_of(mask) {
+        bytes[lane * size..][..size].copy_from_slice(item);
+    });
+}
+
+/// Space for four channels of any size in each lane. Clearing all of it would take longer than most uses of it.
+#[repr(align(64))]
+struct Scratch([MaybeUninit<u8>; 4 * 8 * LANES]);
+
+impl Scratch {
     #[inline(always)]
-    fn each(mask: Mask, item: &[u8], bytes: &mut Bytes) {
-        lanes_of(mask).for_each(|lane| bytes[lane * item.len()..][..item.len()].copy_from_slice(item));
+    fn new() -> Self {
+        Self([MaybeUninit::uninit(); _])
     }
-    fn sized<const N: usize>(mask: Mask, item: &[u8], bytes: &mut Bytes) {
-        each(mask, &item[..N], bytes);
+
+    /// So many bytes of zeros for each lane.
+    #[inline(always)]
+    fn take(&mut self, bytes: usize) -> &mut [u8] {
+        let taken = &mut self.0[..bytes * LANES];
+        taken.fill(MaybeUninit::new(0));
+        // SAFETY: they have just been set.
+        unsafe { taken.assume_init_mut() }
     }
-    with_size!(item.len(), sized(mask, item, bytes), each(mask, item, bytes));
 }
 
 /// Texels along x, y, z and a batch, to read. There is at least one.
@@ -238,21 +253,28 @@ impl<'a> Elements<'a> {
         let (count, step) = (patch.size[0], part.bytes);
         self.for_rows(patch, part, |from, lane| {
             let to = bytes[lane * step..][..count * step].as_mut_ptr();
-            // SAFETY: the row is this one's, and `to` has room for it.
+            // SAFETY: the row is this one's, and `to` is as long.
             unsafe { copy_strided((from, self.strides[0]), (to, step as isize), step, count) };
         });
     }
 
+    /// A part of each lane's texel: where it lies if the patch is one row of them, and else copied to `scratch`.
+    #[inline]
+    fn lanes<'b>(&'b self, patch: &Patch, part: Part, scratch: &'b mut Scratch) -> &'b [u8] {
+        if let Some(row) = self.row(patch.start, patch.size[0], part).filter(|_| patch.size[0] == LANES) {
+            // A patch has few loads among much other work, so the CPU does not run ahead of them.
+            prefetch_at(row.as_ptr().wrapping_add(4 * row.len()), row.len());
+            return row;
+        }
+        let bytes = scratch.take(part.bytes);
+        self.read(patch, part, bytes);
+        bytes
+    }
+
     /// Reads a channel of a patch as values. Idle lanes get some value.
     pub fn load<R: Float>(&self, patch: &Patch, channel: usize, values: &mut Lanes<R>) {
-        let (channel, mut bytes) = (self.channel(channel), [0; 8 * LANES]);
-        match self.row(patch.start, patch.size[0], channel.part).filter(|_| patch.size[0] == LANES) {
-            Some(row) => channel.code.decode(row, values),
-            None => {
-                self.read(patch, channel.part, &mut bytes);
-                channel.code.decode(&bytes, values);
-            }
-        }
+        let channel = self.channel(channel);
+        channel.code.decode(self.lanes(patch, channel.part, &mut Scratch::new()), values);
         channel.to_values(values);
     }
 
@@ -261,21 +283,14 @@ impl<'a> Elements<'a> {
         let Some(part) = self.interleaved(0, values.len()) else {
             return values.iter_mut().enumerate().for_each(|(index, values)| self.load(patch, index, values));
         };
-        let mut copy: Room;
-        let layout = (self.channel(0).part.bytes, values.len());
-        let texels = match self.row(patch.start, patch.size[0], part).filter(|_| patch.size[0] == LANES) {
-            Some(row) => row,
-            None => {
-                copy = [0; _];
-                self.read(patch, part, &mut copy);
-                &copy
-            }
-        };
+        let (mut texels, mut planes) = (Scratch::new(), Scratch::new());
+        let (texels, layout) =
+            (self.lanes(patch, part, &mut texels), (self.channel(0).part.bytes, values.len()));
         if self.channel(0).code == Code::Number(R::SCALAR) {
             return interleave::split(texels, layout, bytemuck::cast_slice_mut(values));
         }
-        let mut planes: Room = [0; _];
-        interleave::split(texels, layout, &mut planes);
+        let planes = planes.take(part.bytes);
+        interleave::split(texels, layout, planes);
         for (index, values) in values.iter_mut().enumerate() {
             let channel = self.channel(index);
             channel.code.decode(&planes[channel.part.offset as usize * LANES..], values);
@@ -299,30 +314,21 @@ impl<'a> Elements<'a> {
         }
     }
 
-    /// Copies a part of the texel at each offset.
+    /// Copies a part of the texel at each lane's offset.
     ///
     /// # Safety
     ///
     /// Each offset is that of one of its texels.
-    pub unsafe fn gather(&self, offsets: &[isize], part: Part, bytes: &mut [u8]) {
-        #[inline(always)]
-        unsafe fn each(first: *const u8, offsets: &[isize], size: usize, bytes: &mut [u8]) {
-            for (to, &offset) in bytes.chunks_exact_mut(size).zip(offsets) {
-                // SAFETY: the caller promises the texel, and the part is in each.
-                to.copy_from_slice(unsafe { slice::from_raw_parts(first.offset(offset), size) });
-            }
-        }
-        unsafe fn sized<const N: usize>(first: *const u8, offsets: &[isize], bytes: &mut [u8]) {
-            // SAFETY: the two functions have one contract.
-            unsafe { each(first, offsets, N, bytes) }
-        }
-
+    #[inline]
+    pub unsafe fn gather(&self, offset: impl Fn(usize) -> isize, part: Part, bytes: &mut [u8]) {
         assert!(self.contents.has(part));
         let first = self.first.wrapping_offset(part.offset);
-        // SAFETY: the two functions have one contract.
-        unsafe {
-            with_size!(part.bytes, sized(first, offsets, bytes), each(first, offsets, part.bytes, bytes))
-        }
+        with_constant!(part.bytes, |size| {
+            for (lane, to) in bytes[..LANES * size].chunks_exact_mut(size).enumerate() {
+                // SAFETY: the caller promises the texel, and the part is in each.
+                to.copy_from_slice(unsafe { slice::from_raw_parts(first.offset(offset(lane)), size) });
+            }
+        });
     }
 }
 
@@ -333,24 +339,12 @@ impl<'a> Elements<'a> {
 /// The items can be read at one end and written at the other, and do not overlap.
 #[inline]
 unsafe fn copy_strided(from: (*mut u8, isize), to: (*mut u8, isize), bytes: usize, count: usize) {
-    #[inline(always)]
-    unsafe fn each(from: (*mut u8, isize), to: (*mut u8, isize), bytes: usize, count: usize) {
-        for i in 0..count as isize {
-            // SAFETY: the two functions have one contract.
-            unsafe { ptr::copy_nonoverlapping(from.0.offset(i * from.1), to.0.offset(i * to.1), bytes) };
-        }
+    if [from.1, to.1] == [bytes as isize; 2] {
+        // SAFETY: the caller promises the items, which touch.
+        return unsafe { ptr::copy_nonoverlapping(from.0, to.0, bytes * count) };
     }
-    unsafe fn sized<const N: usize>(from: (*mut u8, isize), to: (*mut u8, isize), count: usize) {
-        // SAFETY: the two functions have one contract.
-        unsafe { each(from, to, N, count) }
-    }
-
-    // SAFETY: the caller promises the items, which in the first case touch.
-    unsafe {
-        if [from.1, to.1] == [bytes as isize; 2] {
-            ptr::copy_nonoverlapping(from.0, to.0, bytes * count);
-        } else {
-            with_size!(bytes, sized(from, to, count), each(from, to, bytes, count));
-        }
-    }
+    with_constant!(bytes, |size| for i in 0..count as isize {
+        // SAFETY: the caller promises the items.
+        unsafe { ptr::copy_nonoverlapping(from.0.offset(i * from.1), to.0.offset(i * to.1), size) };
+    });
 }

@@ -4,10 +4,10 @@ use std::{array, slice};
 
 use texelle_core::{Result, Scalar};
 
-use super::{Channel, Code, Elements, Part, Room, copy_strided, interleave};
+use super::{Channel, Code, Elements, Part, Scratch, copy_strided, interleave};
 use crate::grid::GridMut;
 use crate::lanes::{Float, LANES, Lanes};
-use crate::patch::{Index, Patch, PatchShape};
+use crate::patch::{Index, Patch, PatchShape, tile_shape};
 use crate::simd::prefetch_at;
 use crate::threads;
 
@@ -102,14 +102,9 @@ impl<'a> ElementsMut<'a> {
         shape.cover(self.start, self.size)
     }
 
-    /// The shape of a tile of about `texels`: `start`, cut to this box and then grown along x, y, z and the batch.
+    /// See [`tile_shape`].
     pub fn tile_shape(&self, start: Index, texels: usize) -> Index {
-        let mut shape: Index = array::from_fn(|axis| start[axis].min(self.size[axis]));
-        for axis in 0..4 {
-            let times = (texels / shape.iter().product::<usize>()).max(1);
-            shape[axis] = (shape[axis] * times).min(self.size[axis]);
-        }
-        shape
+        tile_shape(self.size, start, texels)
     }
 
     /// Cuts it into tiles of at most `shape`, and gives each to `work`. `cost` is as for [`threads::for_tiles`].
@@ -135,7 +130,7 @@ impl<'a> ElementsMut<'a> {
     }
 
     /// A part of `count` texels of a row, if nothing lies between.
-    #[inline]
+    #[inline(always)]
     pub fn row(&mut self, at: Index, count: usize, part: Part) -> Option<&mut [u8]> {
         self.check(at, [count, 1, 1, 1]);
         assert!(self.whole.contents.has(part));
@@ -163,61 +158,71 @@ impl<'a> ElementsMut<'a> {
         self.whole.load_row(at, channel, taps);
     }
 
-    /// Starts to bring the patch below one into the cache. A tile's rows are too short for the CPU to foresee them.
+    /// A part of each lane's texel, to write, if the patch is one row of them with nothing between.
     #[inline(always)]
-    pub fn prefetch_below(&self, &Patch { start, size: [width, height, ..], .. }: &Patch) {
-        let (strides, bytes) = (self.whole.strides, width as isize * self.whole.strides[0]);
-        let first = (0..4)
-            .fold(self.whole.first, |at, axis| at.wrapping_offset(start[axis] as isize * strides[axis]));
-        for y in (height..2 * height).filter(|_| height > 1 && (1..=512).contains(&bytes)) {
-            prefetch_at(first.wrapping_offset(y as isize * strides[1]), bytes as usize);
-        }
+    pub fn row_of_lanes(&mut self, patch: &Patch, part: Part) -> Option<&mut [u8]> {
+        let below = self.bytes_ahead(patch);
+        let row = (patch.size[0] == LANES).then(|| self.row(patch.start, LANES, part))??;
+        prefetch_at(row.as_ptr().wrapping_offset(below), row.len());
+        Some(row)
+    }
+
+    /// A tile's rows are too short for the CPU to foresee them, so each write asks for the rows that are this far on.
+    #[inline(always)]
+    fn bytes_ahead(&self, patch: &Patch) -> isize {
+        2 * patch.size[1] as isize * self.whole.strides[1]
     }
 
     /// Copies the bytes of each lane to a part of its texel.
     pub fn write(&mut self, patch: &Patch, part: Part, bytes: &[u8]) {
+        if let Some(row) = self.row_of_lanes(patch, part) {
+            return row.copy_from_slice(&bytes[..row.len()]);
+        }
         self.check(patch.start, patch.size);
         assert!(self.whole.contents.has(part));
         let (whole, count, step) = (&self.whole, patch.size[0], part.bytes);
         whole.for_rows(patch, part, |to, lane| {
+            prefetch_at(to.wrapping_offset(self.bytes_ahead(patch)), count * step);
             let from = (bytes[lane * step..][..count * step].as_ptr().cast_mut(), step as isize);
             // SAFETY: the row is this box's, and `from` is as long.
             unsafe { copy_strided(from, (to, whole.strides[0]), step, count) };
         });
     }
 
-    /// Writes values to a channel of a patch, and spoils them.
+    /// Writes values to a channel of a patch, and may overwrite them.
     pub fn store<R: Float>(&mut self, patch: &Patch, channel: usize, values: &mut Lanes<R>) {
         let channel = self.channel(channel);
         if channel.code == Code::Number(R::SCALAR) {
             return self.write(patch, channel.part, bytemuck::bytes_of(values));
         }
-        let mut bytes = [0; 8 * LANES];
+        let mut scratch = Scratch::new();
+        let bytes = scratch.take(channel.part.bytes);
         if let Code::Field(_) = channel.code {
-            self.read(patch, channel.part, &mut bytes);
+            self.read(patch, channel.part, bytes);
         }
-        channel.encode_values(values, &mut bytes);
-        self.write(patch, channel.part, &bytes);
+        channel.encode_values(values, bytes);
+        self.write(patch, channel.part, bytes);
     }
 
-    /// Writes values to some channels of a patch, from `first` on, and spoils them.
+    /// Writes values to some channels of a patch, from `first` on, and may overwrite them.
     pub fn store_channels<R: Float>(&mut self, patch: &Patch, first: usize, values: &mut [Lanes<R>]) {
         let Some(part) = self.whole.interleaved(first, values.len()) else {
             return (first..).zip(values).for_each(|(channel, values)| self.store(patch, channel, values));
         };
-        let (mut texels, layout): (Room, _) = ([0; _], (self.channel(0).part.bytes, values.len()));
+        let (mut texels, mut planes) = (Scratch::new(), Scratch::new());
+        let (texels, layout) = (texels.take(part.bytes), (self.channel(0).part.bytes, values.len()));
         if self.channel(0).code == Code::Number(R::SCALAR) {
-            interleave::join(bytemuck::cast_slice(values), layout, &mut texels);
+            interleave::join(bytemuck::cast_slice(values), layout, texels);
         } else {
-            let mut planes: Room = [0; _];
+            let planes = planes.take(part.bytes);
             for (index, values) in (first..).zip(values) {
                 let channel = self.channel(index);
                 let start = (channel.part.offset - part.offset) as usize * LANES;
                 channel.encode_values(values, &mut planes[start..]);
             }
-            interleave::join(&planes, layout, &mut texels);
+            interleave::join(planes, layout, texels);
         }
-        self.write(patch, part, &texels);
+        self.write(patch, part, texels);
     }
 
     /// Copies a part of each texel from the same place in a source.
@@ -235,13 +240,13 @@ impl<'a> ElementsMut<'a> {
         }
     }
 
-    /// Writes values to a channel of some texels of a row, and spoils them.
+    /// Writes values to a channel of some texels of a row, and may overwrite them.
     pub fn store_row<R: Float>(&mut self, at: Index, channel: usize, values: &mut [R]) {
         let stored = self.channel(channel);
         if let Some(row) = self.row(at, values.len(), stored.part) {
             return stored.encode_values(values, row);
         }
-        let (patches, mut lanes) = (PatchShape::new([LANES, 1, 1, 1], LANES), [R::ZERO; LANES]);
+        let (patches, mut lanes) = (PatchShape::new([LANES, 1, 1, 1]), [R::ZERO; LANES]);
         for (patch, values) in patches.cover(at, [values.len(), 1, 1, 1]).zip(values.chunks(LANES)) {
             lanes[..values.len()].copy_from_slice(values);
             self.store(&patch, channel, &mut lanes);

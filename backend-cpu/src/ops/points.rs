@@ -9,7 +9,7 @@ use texelle_core::{Coordinates, Result};
 use crate::elements::{Elements, ElementsMut, scale};
 use crate::lanes::{Float, LANES, Lanes, mask_where};
 use crate::patch::{Patch, PatchShape};
-use crate::positions::Positions;
+use crate::positions::{AxisPositions, Positions};
 use crate::sampling::{Footprint, Footprints, Image, Places, Sampling};
 use crate::simd::vectorized;
 
@@ -38,7 +38,7 @@ impl Points<'_> {
     pub fn sample<P: Float, R: Float>(&self, mut to: ElementsMut<'_>) -> Result<()> {
         let (sampling, tiles) =
             (Sampling::<R>::new(self.image, self.common_lod()), to.tile_shape([1; 4], 4096));
-        let shape = PatchShape::new(tiles, LANES);
+        let shape = PatchShape::new(tiles);
         to.for_tiles(tiles, 128 + 64 * self.image.channels(), &|mut tile| {
             sampling.fill::<P>(&mut { *self }, shape, &mut tile);
             Ok(())
@@ -99,19 +99,20 @@ impl<P: Float> Places<P> for Points<'_> {
         let (axes, mut given) = (self.image.levels[0].axes(), [[P::ZERO; LANES]; 3]);
         self.records.load_channels(patch, &mut given[..axes.len()]);
         for ((positions, axis), given) in positions.axes.iter_mut().zip(axes).zip(&given) {
-            positions.set_coordinates(given, self.image.coordinates, axis.length, knots);
+            vectorized!(
+                AxisPositions::set_coordinates,
+                positions,
+                given,
+                self.image.coordinates,
+                axis.length,
+                knots
+            );
         }
         self.layers::<P>(patch, &mut positions.layers);
         positions.border = patch.idle();
     }
 
     fn footprints(&mut self, patch: &Patch, footprints: &mut Footprints) {
-        self.find_footprints(patch, footprints);
-    }
-}
-
-impl Points<'_> {
-    fn find_footprints(&self, patch: &Patch, footprints: &mut Footprints) {
         #[inline(always)]
         fn of_lods(image: &Image<'_>, lods: &Lanes<f32>, footprints: &mut Footprints) {
             footprints.set_each(

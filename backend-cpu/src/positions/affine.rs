@@ -25,7 +25,7 @@ struct Steps {
     /// The fractions again, as their [`limbs`].
     limbs: [Lanes<i32>; 3],
     /// While the first texel is fewer whole texels than this from 0, no other is beyond the limit.
-    room: i64,
+    safe_distance: i64,
 }
 
 /// The 24 bits of a fraction that an `f32` keeps, and the two halves of the rest.
@@ -41,7 +41,8 @@ impl Stepper {
         let mut stepper = Self {
             affine,
             shape,
-            axes: [const { Steps { wholes: [0; _], fractions: [0; _], limbs: [[0; _]; 3], room: 0 } }; 3],
+            axes: [const { Steps { wholes: [0; _], fractions: [0; _], limbs: [[0; _]; 3], safe_distance: 0 } };
+                3],
         };
         for axis in (0..3).filter(|&axis| affine.rows[axis] != [0; 4]) {
             // Each bit of a lane's number adds a step of its own.
@@ -52,9 +53,9 @@ impl Stepper {
                 (steps.wholes[lane], steps.fractions[lane]) = ((sums[lane] >> 64) as i32, sums[lane] as u64);
                 [steps.limbs[0][lane], steps.limbs[1][lane], steps.limbs[2][lane]] = limbs(sums[lane] as u64);
             }
-            steps.room = -(of_bit.iter().map(|step| step.abs()).sum::<Fixed>() >> 64) as i64;
+            steps.safe_distance = -(of_bit.iter().map(|step| step.abs()).sum::<Fixed>() >> 64) as i64;
         }
-        stepper.axes.iter_mut().for_each(|steps| steps.room += COORDINATE_LIMIT as i64 - 4);
+        stepper.axes.iter_mut().for_each(|steps| steps.safe_distance += COORDINATE_LIMIT as i64 - 4);
         stepper
     }
 
@@ -72,7 +73,7 @@ impl Stepper {
     fn find_inline<P: Float>(&self, start: [u32; 3], knots: Knots, axes: &mut [AxisPositions<P>]) {
         for (axis, (positions, steps)) in axes.iter_mut().zip(&self.axes).enumerate() {
             let first = self.affine.index(axis, start);
-            if ((first >> 64) as i64).abs() >= steps.room {
+            if ((first >> 64) as i64).abs() >= steps.safe_distance {
                 self.find_far(axis, first, knots, positions);
                 continue;
             }
@@ -135,7 +136,7 @@ mod tests {
     use crate::positions::Positions;
 
     fn check<P: Float>(row: [Fixed; 4], knots: Knots) {
-        let (affine, shape) = (Affine { rows: [row; 3] }, PatchShape::new([8, 4, 2, 1], 8));
+        let (affine, shape) = (Affine { rows: [row; 3] }, PatchShape::new([8, 4, 2, 1]));
         let mut positions = Positions::<P>::new();
         Stepper::new(affine, shape).find([0, 0, 0], knots, &mut positions.axes[..1]);
         for lane in 0..LANES {

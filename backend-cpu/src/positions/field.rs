@@ -37,14 +37,14 @@ impl<'a> Field<'a> {
 /// Reads a field for one patch after another.
 pub struct FieldReader<'a, P> {
     pub field: &'a Field<'a>,
-    pub coarse: Option<Coarse<'a, P>>,
+    /// It is large, and would else be copied for every tile of every warp.
+    coarse: Option<Box<Coarse<'a, P>>>,
 }
 
 /// What samples a coarse field.
-pub struct Coarse<'a, P> {
-    pub level: Level<'a>,
-    /// Those of the latest patch.
-    pub taps: Taps<P>,
+struct Coarse<'a, P> {
+    level: Level<'a>,
+    taps: Taps<P>,
     weights: Weights<P>,
     stepper: Stepper,
     positions: Positions<P>,
@@ -52,12 +52,14 @@ pub struct Coarse<'a, P> {
 
 impl<'a, P: Float> FieldReader<'a, P> {
     pub fn new(field: &'a Field<'a>, shape: PatchShape) -> Self {
-        let coarse = field.coarse.map(|(sampler, affine)| Coarse {
-            level: Level::new(&field.operand, 0, field.elements, &sampler),
-            taps: Taps::new(),
-            weights: Weights::new(sampler.mag_filter, [0; 3], Ties::Up, None),
-            stepper: Stepper::new(affine, shape),
-            positions: Positions::new(),
+        let coarse = field.coarse.map(|(sampler, affine)| {
+            Box::new(Coarse {
+                level: Level::new(&field.operand, 0, field.elements, &sampler),
+                taps: Taps::new(),
+                weights: Weights::new(sampler.mag_filter, [0; 3], Ties::Up, None),
+                stepper: Stepper::new(affine, shape),
+                positions: Positions::new(),
+            })
         });
         Self { field, coarse }
     }
@@ -65,7 +67,7 @@ impl<'a, P: Float> FieldReader<'a, P> {
     /// Sets the displacement of each lane along each axis of the source, in texels.
     pub fn read(&mut self, patch: &Patch, displacements: &mut [Lanes<P>; 3]) {
         let (field, displacements) = (self.field, &mut displacements[..self.field.axes]);
-        if let Some(Coarse { level, taps, weights, stepper, positions }) = &mut self.coarse {
+        if let Some(Coarse { level, taps, weights, stepper, positions }) = self.coarse.as_deref_mut() {
             let start = std::array::from_fn(|axis| patch.start[axis] as u32 + field.origin[axis]);
             stepper.find(start, weights.knots(), &mut positions.axes[..level.axes().len()]);
             patch.indices(

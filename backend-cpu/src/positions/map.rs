@@ -4,11 +4,11 @@ use std::array;
 
 use texelle_core::backend::exact::{Affine, Knots, Matrix, Projective};
 use texelle_core::backend::{Mapping, Matrices, Operand};
-use texelle_core::{Coordinates, Extent, Result};
+use texelle_core::{Extent, Result};
 
 use super::affine::Stepper;
 use super::field::{Field, FieldReader};
-use super::{Positions, entry_axis};
+use super::{AxisPositions, Positions, entry_axis};
 use crate::elements::Elements;
 use crate::lanes::{Float, LANES, Lanes, Mask, mask_where};
 use crate::patch::{Index, Patch, PatchShape};
@@ -69,11 +69,11 @@ impl<'a> Map<'a> {
     }
 
     /// A shape for the patches of a tile, in each of which all texels have the same matrix.
-    pub fn patch_shape(&self, mut tile: Index, widest: usize) -> PatchShape {
+    pub fn patch_shape(&self, mut tile: Index) -> PatchShape {
         if !self.has_one_matrix() {
             tile[self.entries.0] = 1;
         }
-        PatchShape::new(tile, widest)
+        PatchShape::new(tile)
     }
 
     /// The matrix of an entry, and its exact form if it takes that route.
@@ -169,6 +169,7 @@ impl<'a, P: Float> Mapper<'a, P> {
     }
 
     /// Sets the positions of a patch, which are not yet confined. Those whose w is not positive are the border.
+    #[inline]
     pub fn find(&mut self, patch: &Patch, knots: Knots, positions: &mut Positions<P>) {
         let (map, entry) = (self.map, self.map.entry(patch.start));
         if entry != self.entry && !map.has_one_matrix() {
@@ -181,48 +182,67 @@ impl<'a, P: Float> Mapper<'a, P> {
                 stepper.find(array::from_fn(|a| patch.start[a] as u32 + origin[a]), knots, axes)
             }
             Route::Rounded(projective) => {
-                let coordinates = &mut self.projected[..axes.len()];
-                positions.border |= vectorized!(project::<P>, projective, patch, origin, &mut *coordinates);
-                for (positions, coordinates) in axes.iter_mut().zip(coordinates) {
-                    positions.set_coordinates(coordinates, Coordinates::Texels, 0, knots);
-                }
+                let (target, coordinates) = ((patch, origin), &mut self.projected);
+                positions.border |= match axes.len() {
+                    1 => vectorized!(project::<P, 1>, projective, target, knots, coordinates, &mut *axes),
+                    2 => vectorized!(project::<P, 2>, projective, target, knots, coordinates, &mut *axes),
+                    _ => vectorized!(project::<P, 3>, projective, target, knots, coordinates, &mut *axes),
+                };
             }
         }
         if let Some(field) = &mut self.field {
             field.read(patch, &mut self.displacements);
             for (positions, texels) in axes.iter_mut().zip(&self.displacements) {
-                vectorized!(super::AxisPositions::<P>::shift, &mut *positions, texels);
+                vectorized!(AxisPositions::<P>::shift, &mut *positions, texels);
             }
         }
         vectorized!(Patch::indices, patch, map.entries.0, map.entries.1, &mut positions.layers);
     }
 }
 
-/// The coordinates of the centre of each lane's texel, in a patch of a target that lies at `origin`.
+/// Sets the coordinates of the centre of each lane's texel, in a patch of a target that lies at `origin`.
 #[inline(always)]
-pub fn centres<P: Float>(matrix: &Projective<P>, patch: &Patch, origin: [u32; 3]) -> [Lanes<P>; 3] {
-    let (mut texels, mut centres) = ([0; LANES], [[P::ZERO; LANES]; 3]);
+pub fn centres<P: Float>(
+    matrix: &Projective<P>,
+    patch: &Patch,
+    origin: [u32; 3],
+    centres: &mut [Lanes<P>; 3],
+) {
     for (axis, centres) in centres.iter_mut().enumerate() {
-        patch.indices(axis, origin[axis], &mut texels);
-        let [scale, offset] = matrix.of_index[axis];
-        for (centre, &texel) in centres.iter_mut().zip(&texels) {
-            *centre = P::of((texel as i32).into()).mul_add(scale, offset);
+        let ([scale, offset], first) = (matrix.of_index[axis], patch.start[axis] as u32 + origin[axis]);
+        let centre = |texel: u32| P::of((texel as i32).into()).mul_add(scale, offset);
+        if patch.size[axis] == 1 {
+            *centres = [centre(first); LANES];
+        } else {
+            (0..LANES).for_each(|lane| centres[lane] = centre(first + patch.shape.offset(lane, axis)));
         }
     }
-    centres
 }
 
-/// Sets the texel coordinates that a matrix in floats gives, and returns the lanes whose w is not positive.
+/// Sets the texel coordinates and the positions that a matrix in floats gives along `N` axes, and returns the lanes whose
+/// w is not positive.
 #[inline(always)]
-fn project<P: Float>(matrix: &Projective<P>, patch: &Patch, origin: [u32; 3], axes: &mut [Lanes<P>]) -> Mask {
-    let ([x, y, z], matrix) = (centres(matrix, patch, origin), *matrix);
-    for (axis, coordinates) in axes.iter_mut().enumerate().take(3) {
-        for lane in 0..LANES {
-            coordinates[lane] = matrix.texel_coordinate(axis, [x[lane], y[lane], z[lane]]).unwrap_or(P::ZERO);
+fn project<P: Float, const N: usize>(
+    matrix: &Projective<P>,
+    (patch, origin): (&Patch, [u32; 3]),
+    knots: Knots,
+    coordinates: &mut [Lanes<P>; 3],
+    positions: &mut [AxisPositions<P>],
+) -> Mask {
+    let mut w = [P::ZERO; LANES];
+    centres(matrix, patch, origin, coordinates);
+    for (lane, w) in w.iter_mut().enumerate() {
+        let centre = [coordinates[0][lane], coordinates[1][lane], coordinates[2][lane]];
+        *w = matrix.product(3, centre).0;
+        for (axis, coordinates) in coordinates[..N].iter_mut().enumerate() {
+            coordinates[lane] = matrix.texel_coordinate(axis, centre).unwrap_or(P::ZERO);
         }
+    }
+    for (positions, coordinates) in positions[..N].iter_mut().zip(coordinates) {
+        positions.set_texel_coordinates(coordinates, P::ONE, knots);
     }
     !mask_where(
         #[inline(always)]
-        |lane| matrix.product(3, [x[lane], y[lane], z[lane]]).0 > P::ZERO,
+        |lane| w[lane] > P::ZERO,
     )
 }

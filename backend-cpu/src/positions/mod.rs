@@ -4,8 +4,6 @@ mod affine;
 mod field;
 mod map;
 
-use std::array;
-
 use texelle_core::backend::Operand;
 use texelle_core::backend::exact::{Knots, Position};
 use texelle_core::{Coordinates, Outside};
@@ -39,9 +37,19 @@ pub struct Positions<P> {
 }
 
 impl<P: Float> Positions<P> {
-    pub fn new() -> Self {
-        let axis = |_| AxisPositions { fractions: [P::ZERO; _], texels: [0; _], slopes: [1; _] };
-        Self { axes: array::from_fn(axis), layers: [0; _], border: 0 }
+    pub const fn new() -> Self {
+        let axes = [const { AxisPositions { fractions: [P::ZERO; _], texels: [0; _], slopes: [1; _] } }; 3];
+        Self { axes, layers: [0; _], border: 0 }
+    }
+
+    /// Takes other positions, and rounds their fractions.
+    #[inline(always)]
+    pub fn copy_from<Q: Float>(&mut self, other: &Positions<Q>) {
+        (self.layers, self.border) = (other.layers, other.border);
+        for (own, other) in self.axes.iter_mut().zip(&other.axes) {
+            (own.texels, own.slopes) = (other.texels, other.slopes);
+            (0..LANES).for_each(|lane| own.fractions[lane] = P::of(other.fractions[lane].to_f64()));
+        }
     }
 
     /// Applies a level's rules for positions.
@@ -68,20 +76,26 @@ impl<P: Float> AxisPositions<P> {
     }
 
     /// Sets each lane to [`Position::of_coordinate`].
+    #[inline(always)]
     pub fn set_coordinates(&mut self, given: &Lanes<P>, coordinates: Coordinates, length: u32, knots: Knots) {
-        vectorized!(Self::set_coordinates_inline, self, given, coordinates, length, knots);
+        // With a constant, each loop has only the arithmetic of its own coordinates.
+        match coordinates {
+            Coordinates::Texels => self.set_each(given, P::ONE, Coordinates::Texels, length, knots),
+            Coordinates::Signed => self.set_each(given, P::ONE, Coordinates::Signed, length, knots),
+            other => self.set_each(given, P::ONE, other, length, knots),
+        }
+    }
+
+    /// The same for coordinates that count texels once they are multiplied by `scale`.
+    #[inline(always)]
+    pub fn set_texel_coordinates(&mut self, given: &Lanes<P>, scale: P, knots: Knots) {
+        self.set_each(given, scale, Coordinates::Texels, 0, knots);
     }
 
     #[inline(always)]
-    fn set_coordinates_inline(
-        &mut self,
-        given: &Lanes<P>,
-        coordinates: Coordinates,
-        length: u32,
-        knots: Knots,
-    ) {
+    fn set_each(&mut self, given: &Lanes<P>, scale: P, coordinates: Coordinates, length: u32, knots: Knots) {
         for (lane, &coordinate) in given.iter().enumerate() {
-            self.set(lane, Position::of_coordinate(coordinate, coordinates, length, knots));
+            self.set(lane, Position::of_coordinate(coordinate * scale, coordinates, length, knots));
         }
     }
 

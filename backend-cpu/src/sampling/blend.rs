@@ -8,7 +8,7 @@ use texelle_core::backend::exact::{HEADROOM, after_overflow};
 
 use super::{Footprints, Values, Worker, cube};
 use crate::elements::{ElementsMut, missing_channel, scale};
-use crate::lanes::{Float, LANES, Lanes, Mask, lanes_of, mask_where, paint};
+use crate::lanes::{CacheAligned, Float, LANES, Lanes, Mask, lanes_of, mask_where, paint};
 use crate::patch::Patch;
 use crate::simd::vectorized;
 use crate::taps::add_weighted;
@@ -130,7 +130,8 @@ impl<R: Float> Worker<'_, R> {
     /// The mean over probes of the blend of levels.
     #[inline(never)]
     fn blend_probes(&mut self, footprints: &Footprints, terms: &Terms<R>, values: &mut Values<R>) {
-        let (values, mut level) = (&mut values[..terms.channels.len()], [[R::ZERO; LANES]; 4]);
+        let (values, level) =
+            (&mut values[..terms.channels.len()], &mut CacheAligned([[R::ZERO; LANES]; 4]).0);
         values.fill([-R::ZERO; LANES]);
         for probe in 0..footprints.most_probes {
             // A lane that has had all its probes adds −0, which changes nothing.
@@ -143,15 +144,14 @@ impl<R: Float> Worker<'_, R> {
                 let lanes = !positions.border;
                 #[cfg(target_arch = "x86_64")]
                 let done = terms.factor == R::ONE
-                    && worker.shortcut.blend((worker.level, worker.filter), positions, &mut level);
+                    && worker.shortcut.blend((worker.level, worker.filter), positions, level);
                 #[cfg(not(target_arch = "x86_64"))]
                 let done = false;
                 if !done {
                     worker.aim_in_level(positions);
-                    worker.blend_level(terms, &mut level);
+                    worker.blend_level(terms, level);
                 }
-                let weights = footprints.level_weights(worker.level, lanes);
-                sums.iter_mut().zip(&level).for_each(|(sums, level)| add_weighted(&weights, level, sums));
+                vectorized!(add_level::<R>, footprints, worker.level, lanes, &*level, &mut *sums);
             });
             for (values, blends) in values.iter_mut().zip(blends.iter().flatten()) {
                 add_weighted(&[R::ONE; LANES], blends, values);
@@ -284,5 +284,24 @@ impl<R: Float> Worker<'_, R> {
         }
         let wanted = to.channels();
         to.store_channels(patch, 0, &mut values[..wanted]);
+    }
+}
+
+/// Adds the values that some lanes have in a level to their sums, with the level's weight.
+#[inline(always)]
+fn add_level<R: Float>(
+    footprints: &Footprints,
+    level: usize,
+    lanes: Mask,
+    values: &Values<R>,
+    sums: &mut [Lanes<R>],
+) {
+    let weights: Lanes<R> = footprints.level_weights(level, lanes);
+    if weights.iter().fold(true, |all, &weight| all & (weight != R::ZERO)) {
+        for (sums, values) in sums.iter_mut().zip(values) {
+            (0..LANES).for_each(|lane| sums[lane] = weights[lane].mul_add(values[lane], sums[lane]));
+        }
+    } else {
+        sums.iter_mut().zip(values).for_each(|(sums, values)| add_weighted(&weights, values, sums));
     }
 }

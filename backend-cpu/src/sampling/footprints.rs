@@ -1,12 +1,13 @@
 //! Levels of detail: which levels each lane takes, and at how many *probes* along its longest gradient.
 
+use std::cell::{RefCell, RefMut};
+
 use texelle_core::backend::Fetch;
 use texelle_core::backend::exact::{self, Knots, Position};
 use texelle_core::{Coordinates, Filter, LevelFilter, SamplerDesc};
 
 use super::Image;
 use super::cube::Hit;
-use crate::elements::scale;
 use crate::lanes::{Float, LANES, Lanes, Mask, lanes_of, mask_where, paint};
 use crate::memory::MAX_LEVELS;
 use crate::positions::Positions;
@@ -78,6 +79,7 @@ impl Image<'_> {
     }
 
     /// Texels of a level for each unit of a footprint's coordinate.
+    #[inline]
     pub fn level_scale(&self, level: usize, axis: usize) -> f32 {
         let [length, whole] =
             [self.levels[level].axes()[axis].length, self.frame.extent.to_array()[axis]].map(|n| n as f32);
@@ -100,6 +102,7 @@ impl Image<'_> {
 }
 
 /// A place and a [`Footprint`] for each lane.
+#[repr(align(64))]
 pub struct Footprints {
     /// In texels of level 0, or normalized if the sampler is; or a cube's direction.
     pub coordinates: [Lanes<f32>; 3],
@@ -116,6 +119,8 @@ pub struct Footprints {
     shared: Option<Footprint>,
     /// The lanes that need each level, with each of the two filters.
     users: [[Mask; 2]; MAX_LEVELS + 1],
+    /// Scratch for the positions of one probe in one level.
+    positions: RefCell<Positions<f32>>,
 }
 
 impl Footprints {
@@ -133,6 +138,7 @@ impl Footprints {
             along,
             shared: None,
             users,
+            positions: RefCell::new(Positions::new()),
         }
     }
 
@@ -197,11 +203,10 @@ impl Footprints {
     }
 
     /// Each level and filter that some lanes need for a probe, with those lanes.
-    pub(super) fn users(&self, probe: u32) -> impl Iterator<Item = (usize, usize, Mask)> {
+    pub(super) fn users(&self, image: &Image<'_>, probe: u32) -> impl Iterator<Item = (usize, usize, Mask)> {
         let active = !self.border
             & if probe == 0 { !0 } else { mask_where(|lane| (probe as i32) < self.probes[lane]) };
-        let all = self
-            .users
+        let all = self.users[..image.levels.len()]
             .as_flattened()
             .iter()
             .enumerate()
@@ -210,43 +215,56 @@ impl Footprints {
     }
 
     /// The weight of a level in these lanes, and 0 in the others.
+    #[inline(always)]
     pub(super) fn level_weights<R: Float>(&self, level: usize, lanes: Mask) -> Lanes<R> {
-        #[inline(always)]
-        fn inline<R: Float>(footprints: &Footprints, level: u32, weights: &mut Lanes<R>) {
-            for (lane, weight) in weights.iter_mut().enumerate() {
-                let fraction = R::of(footprints.fractions[lane].into());
-                *weight = if footprints.levels[lane] == level { R::ONE - fraction } else { fraction };
-            }
-        }
         let mut weights = [R::ZERO; LANES];
-        vectorized!(inline::<R>, self, level as u32, &mut weights);
+        for (lane, weight) in weights.iter_mut().enumerate() {
+            let fraction = R::of(self.fractions[lane].into());
+            *weight = if self.levels[lane] == level as u32 { R::ONE - fraction } else { fraction };
+        }
         paint(!lanes, R::ZERO, &mut weights);
         weights
     }
 
-    /// Sets where a probe lies in a level.
+    /// Where a probe lies in a level. All but these lanes are the border.
     pub(super) fn positions(
+        &self,
+        image: &Image<'_>,
+        aim: (usize, Filter),
+        probe: u32,
+        lanes: Mask,
+    ) -> RefMut<'_, Positions<f32>> {
+        let mut positions = self.positions.borrow_mut();
+        vectorized!(Self::place_probe, self, image, aim, probe, &mut *positions);
+        positions.border = !lanes;
+        positions
+    }
+
+    #[inline(always)]
+    fn place_probe(
         &self,
         image: &Image<'_>,
         (level, filter): (usize, Filter),
         probe: u32,
         positions: &mut Positions<f32>,
     ) {
-        let (mut texels, knots) = (self.coordinates, Knots::of(filter));
-        if self.most_probes > 1 {
-            vectorized!(Self::move_to_probe, self, probe, &mut texels);
-        }
+        let (axes, mut coordinates) = (image.levels[level].axes(), &self.coordinates);
+        let (is_direction, mut moved) = (image.shape.is_cube() && image.fetch != Fetch::Texel, None);
         positions.layers = self.layers;
-        let axes = image.levels[level].axes();
-        if image.shape.is_cube() && image.fetch != Fetch::Texel {
-            // The nearest texel stays on the face.
-            let (size, one_tap) = (axes[0].length as f32, filter.taps() == 1);
-            vectorized!(meet_cube, &mut texels, &mut positions.layers, size, one_tap);
-        } else {
-            (0..axes.len()).for_each(|axis| scale(&mut texels[axis], image.level_scale(level, axis)));
+        if self.most_probes > 1 || is_direction {
+            let moved = moved.insert(self.coordinates);
+            if self.most_probes > 1 {
+                self.move_to_probe(probe, moved);
+            }
+            if is_direction {
+                // The nearest texel stays on the face.
+                meet_cube(moved, &mut positions.layers, axes[0].length as f32, filter.taps() == 1);
+            }
+            coordinates = moved;
         }
-        for (positions, texels) in positions.axes.iter_mut().zip(&texels).take(axes.len()) {
-            positions.set_coordinates(texels, Coordinates::Texels, 0, knots);
+        for (axis, positions) in positions.axes.iter_mut().enumerate().take(axes.len()) {
+            let scale = if is_direction { 1.0 } else { image.level_scale(level, axis) };
+            positions.set_texel_coordinates(&coordinates[axis], scale, Knots::of(filter));
         }
     }
 

@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use texelle_core::backend::Fetch;
 
-use super::{Image, Sampling, Values};
+use super::{Image, Lookahead, Sampling, Values};
 use crate::elements::{Bytes, ElementsMut, Part, missing_channel};
-use crate::lanes::{Float, paint};
+use crate::lanes::{Float, Lanes, paint};
 use crate::patch::Patch;
 use crate::positions::Positions;
 use crate::taps::{Linear, Pairs, Weights};
@@ -18,38 +18,78 @@ type Aim = (usize, usize);
 /// It takes the patches that it can, and leaves the others to the way that suits all.
 pub struct Shortcut<'a, R> {
     image: &'a Image<'a>,
-    /// For the latest even and odd level: that level and the filter, and the way if there is one.
+    /// For the latest even and odd level: that level and the filter, and its kernels if it has any.
     linear: [Option<(Aim, Option<Linear<'a, R>>)>; 2],
     weights: &'a [Weights<R>; 2],
     pairs: Pairs,
+    lookahead: Lookahead,
     /// A whole texel of the target, if it has the source's format.
     texel: Option<Part>,
     texels: Bytes,
 }
 
 impl<'a, R: Float> Shortcut<'a, R> {
-    pub fn new(sampling: &'a Sampling<'a, R>, to: &ElementsMut<'_>) -> Self {
-        let (image, source) = (sampling.image, sampling.image.levels[0].elements());
-        let same =
-            source.format().is_some() && source.format() == to.format() && to.channel(0).rounds_to_even();
-        let (linear, texel) = ([None, None], to.texel().filter(|_| same));
-        Self { image, linear, weights: &sampling.weights, pairs: Pairs::new(), texel, texels: [0; _] }
+    /// `to` is the target, if it is to write one.
+    #[inline(always)]
+    pub fn new(sampling: &'a Sampling<'a, R>, drift: Option<[f32; 3]>, to: Option<&ElementsMut<'_>>) -> Self {
+        let (image, format) = (sampling.image, sampling.image.levels[0].elements().format());
+        let alike =
+            to.filter(|to| format.is_some() && format == to.format() && to.channel(0).rounds_to_even());
+        let (linear, texel) = ([None, None], alike.and_then(ElementsMut::texel));
+        Self {
+            image,
+            linear,
+            weights: &sampling.weights,
+            pairs: Pairs::new(),
+            lookahead: Lookahead::new(image, drift),
+            texel,
+            texels: [0; _],
+        }
     }
 
-    /// Finds the taps in a level with one of the filters, if it can.
+    /// Makes ready for a level with one of the filters, if there is a short way.
     #[inline]
-    fn find(&mut self, (level, filter): Aim, positions: &mut Positions<R>) -> bool {
+    fn aim(&mut self, aim @ (level, filter): Aim) -> Option<(&Linear<'a, R>, &mut Pairs)> {
         // Blending levels goes to and fro between two neighbours.
         let (image, held) = (self.image, &mut self.linear[level % 2]);
-        if held.as_ref().is_none_or(|(of, _)| *of != (level, filter)) {
+        if held.as_ref().is_none_or(|(of, _)| *of != aim) {
             std::hint::cold_path();
             let plain = image.fetch == Fetch::Value && !image.sampler.straight_alpha;
+            let border = (!image.shape.is_cube()).then_some(image.sampler.border);
             *held = Some((
-                (level, filter),
-                Linear::new(&image.levels[level], &self.weights[filter]).filter(|_| plain),
+                aim,
+                Linear::new(&image.levels[level], &self.weights[filter], border).filter(|_| plain),
             ));
         }
-        matches!(held, Some((_, Some(linear))) if linear.find(positions, &mut self.pairs))
+        Some((held.as_ref()?.1.as_ref()?, &mut self.pairs))
+    }
+
+    /// Finds the taps of positions that are not yet confined, if it can.
+    #[inline]
+    fn find(&mut self, aim: Aim, positions: &mut Positions<R>) -> bool {
+        let found = self.aim(aim).is_some_and(|(linear, pairs)| linear.find(positions, false, pairs));
+        if found {
+            self.lookahead.prefetch(aim.0, self.pairs.starts());
+        }
+        found
+    }
+
+    /// Finds the taps of confined positions, if it can then give [`derivatives`](Self::derivatives) there.
+    pub fn find_for_derivatives(&mut self, aim: Aim, positions: &mut Positions<R>) -> bool {
+        self.aim(aim)
+            .is_some_and(|(linear, pairs)| linear.gives_derivatives() && linear.find(positions, true, pairs))
+    }
+
+    /// Sets a channel's derivative along each axis, at the positions that were found.
+    pub fn derivatives(
+        &self,
+        level: usize,
+        positions: &Positions<R>,
+        channel: usize,
+        sums: &mut [Lanes<R>; 3],
+    ) {
+        let Some((_, Some(linear))) = &self.linear[level % 2] else { unreachable!("nothing was found") };
+        linear.derivatives(positions, &self.pairs, channel, sums);
     }
 
     /// Sets the values of some channels at the positions that were found, and says whether all are finite.
@@ -95,8 +135,12 @@ impl<'a, R: Float> Shortcut<'a, R> {
             && linear.gives_texels()
             && positions.border == patch.idle()
         {
-            linear.texels(positions, &self.pairs, &mut self.texels);
-            to.write(patch, texel, &self.texels);
+            if let Some(row) = to.row_of_lanes(patch, texel) {
+                linear.texels(positions, &self.pairs, row);
+            } else {
+                linear.texels(positions, &self.pairs, &mut self.texels);
+                to.write(patch, texel, &self.texels);
+            }
             return true;
         }
         let (have, wanted) = (self.image.channels(), to.channels());

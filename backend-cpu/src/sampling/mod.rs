@@ -8,6 +8,7 @@ mod cube;
 mod footprints;
 #[cfg(target_arch = "x86_64")]
 mod linear;
+mod lookahead;
 mod pick;
 mod visit;
 
@@ -19,10 +20,11 @@ use texelle_core::backend::{Fetch, Frame, Operand};
 use texelle_core::{Address, Coordinates, Filter, Format, Result, SamplerDesc, Shape};
 
 pub use self::footprints::{Footprint, Footprints, texel_coordinate};
+use self::lookahead::Lookahead;
 pub use self::visit::{Visit, Visitor};
 use crate::addressing::Level;
 use crate::elements::{Elements, ElementsMut};
-use crate::lanes::{Float, LANES, Lanes};
+use crate::lanes::{CacheAligned, Float, LANES, Lanes};
 use crate::memory::MAX_LEVELS;
 use crate::patch::{Patch, PatchShape};
 use crate::positions::Positions;
@@ -101,6 +103,12 @@ pub trait Places<P> {
 
     /// For any other.
     fn footprints(&mut self, patch: &Patch, footprints: &mut Footprints);
+
+    /// About how many texels of the first level lie between a patch's places and those of one that comes a little later,
+    /// if that is known.
+    fn drift(&self) -> Option<[f32; 3]> {
+        None
+    }
 }
 
 /// What all threads share of an operation that blends in `R`.
@@ -126,27 +134,27 @@ impl<'a, R: Float> Sampling<'a, R> {
 
     /// Fills a tile of the target, in patches of one shape.
     pub fn fill<P: Float>(&self, places: &mut dyn Places<P>, shape: PatchShape, tile: &mut ElementsMut<'_>) {
-        let (mut worker, mut values) = (Worker::new(self, tile), [[R::ZERO; LANES]; 4]);
+        let (mut worker, values) =
+            (Worker::new(self, places.drift(), tile), &mut CacheAligned([[R::ZERO; LANES]; 4]).0);
         let Some(filter) = self.only_filter else {
             let mut footprints = Footprints::new();
             for patch in tile.patches(shape) {
                 places.footprints(&patch, &mut footprints);
-                worker.write(Some(&footprints), &patch, &mut values, tile);
+                worker.write(Some(&footprints), &patch, values, tile);
             }
             return;
         };
         let mut positions = Positions::new();
         let (level, weights) = (&self.image.levels[0], &self.weights[filter]);
         for patch in tile.patches(shape) {
-            tile.prefetch_below(&patch);
             places.positions(&patch, weights.knots(), &mut positions);
             #[cfg(target_arch = "x86_64")]
-            if worker.shortcut.write(filter, &mut positions, &patch, &mut values, tile) {
+            if worker.shortcut.write(filter, &mut positions, &patch, values, tile) {
                 continue;
             }
             positions.confine(level, weights.knots());
             worker.aim(0, filter, &positions);
-            worker.write(None, &patch, &mut values, tile);
+            worker.write(None, &patch, values, tile);
         }
     }
 }
@@ -154,13 +162,14 @@ impl<'a, R: Float> Sampling<'a, R> {
 /// Up to four channels in each lane.
 type Values<R> = [Lanes<R>; 4];
 
-/// One thread's room to sample in. It is *aimed* at one level with one filter at a time.
+/// What one thread samples with. It is *aimed* at one level with one filter at a time.
 #[repr(C, align(64))]
 struct Worker<'a, R> {
     taps: Taps<R>,
     slopes: [Lanes<i8>; 3],
     #[cfg(target_arch = "x86_64")]
     shortcut: linear::Shortcut<'a, R>,
+    lookahead: Lookahead,
     image: &'a Image<'a>,
     all_weights: &'a [Weights<R>; 2],
     level: usize,
@@ -168,13 +177,15 @@ struct Worker<'a, R> {
 }
 
 impl<'a, R: Float> Worker<'a, R> {
-    fn new(sampling: &'a Sampling<'a, R>, _to: &ElementsMut<'_>) -> Self {
+    #[inline(always)]
+    fn new(sampling: &'a Sampling<'a, R>, drift: Option<[f32; 3]>, _to: &ElementsMut<'_>) -> Self {
         let (image, all_weights) = (sampling.image, &sampling.weights);
         Self {
             taps: Taps::new(),
             slopes: [[1; LANES]; 3],
             #[cfg(target_arch = "x86_64")]
-            shortcut: linear::Shortcut::new(sampling, _to),
+            shortcut: linear::Shortcut::new(sampling, drift, Some(_to)),
+            lookahead: Lookahead::new(image, drift),
             image,
             all_weights,
             level: 0,
@@ -186,7 +197,12 @@ impl<'a, R: Float> Worker<'a, R> {
     fn aim<P: Float>(&mut self, level: usize, filter: usize, positions: &Positions<P>) {
         (self.level, self.filter) = (level, filter);
         let (level, weights) = (self.level(), self.weights());
-        self.taps.find(level, weights, positions);
+        if self.image.picks() && weights.filter != Filter::Label {
+            self.taps.place(level, weights, positions);
+        } else {
+            self.taps.find(level, weights, positions);
+        }
+        self.lookahead.prefetch(self.level, &self.taps.starts);
         if weights.orders != [0; 3] {
             self.slopes = array::from_fn(|axis| positions.axes[axis].slopes);
         }
@@ -207,11 +223,9 @@ impl<'a, R: Float> Worker<'a, R> {
         probe: u32,
         work: &mut dyn FnMut(&mut Self, &mut Positions<f32>),
     ) {
-        let mut positions = Positions::new();
-        for (level, filter, lanes) in footprints.users(probe) {
-            footprints.positions(self.image, (level, self.all_weights[filter].filter), probe, &mut positions);
-            (positions.border, self.level, self.filter) = (!lanes, level, filter);
-            work(self, &mut positions);
+        for (level, filter, lanes) in footprints.users(self.image, probe) {
+            (self.level, self.filter) = (level, filter);
+            work(self, &mut footprints.positions(self.image, (level, self.weights().filter), probe, lanes));
         }
     }
 
@@ -231,7 +245,7 @@ impl<'a, R: Float> Worker<'a, R> {
     ) {
         match self.image.fetch {
             Fetch::Gather(channel) => self.write_gathered(footprints, channel as usize, patch, to),
-            _ if self.image.picks() => self.write_picked(footprints, patch, to),
+            _ if self.image.picks() => self.write_picked(footprints, patch, values, to),
             _ => self.write_blended(footprints, patch, values, to),
         }
     }

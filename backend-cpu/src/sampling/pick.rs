@@ -3,7 +3,7 @@
 use texelle_core::Filter;
 use texelle_core::backend::exact::label_weights;
 
-use super::{Footprints, Worker};
+use super::{Footprints, Values, Worker};
 use crate::elements::{Bytes, ElementsMut, Move, Part};
 use crate::lanes::{Float, Mask, lanes_of};
 use crate::patch::Patch;
@@ -14,9 +14,10 @@ impl<R: Float> Worker<'_, R> {
         &mut self,
         footprints: Option<&Footprints>,
         patch: &Patch,
+        scratch: &mut Values<R>,
         to: &mut ElementsMut<'_>,
     ) {
-        let (image, mut bytes): (_, Bytes) = (self.image, [0; _]);
+        let (image, bytes): (_, &mut Bytes) = (self.image, &mut bytemuck::cast_slice_mut(scratch)[0]);
         let votes = image.sampler.mag_filter == Filter::Label;
         // Labels are chosen for each channel.
         for part in
@@ -24,15 +25,13 @@ impl<R: Float> Worker<'_, R> {
         {
             let border = match (part.part, footprints) {
                 (None, _) => 0,
-                (Some(taken), None) => self.pick(&part, taken, &mut bytes),
-                (Some(taken), Some(footprints)) => {
-                    self.pick_from_levels(footprints, &part, taken, &mut bytes)
-                }
+                (Some(taken), None) => self.pick(&part, taken, bytes),
+                (Some(taken), Some(footprints)) => self.pick_from_levels(footprints, &part, taken, bytes),
             };
             if votes {
-                part.paint_label(border, &mut bytes);
+                part.paint_label(border, bytes);
             }
-            part.write::<R>(&mut bytes, if votes { 0 } else { border }, patch, to);
+            part.write::<R>(bytes, if votes { 0 } else { border }, patch, to);
         }
     }
 

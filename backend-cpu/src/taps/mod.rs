@@ -75,7 +75,7 @@ pub struct AxisTaps<R> {
     pub weights: [Lanes<R>; MAX_TAPS],
     /// The position's fraction.
     pub fractions: Lanes<R>,
-    /// The first tap, before any address mode.
+    /// The first tap, which may still need its address mode.
     pub first: Lanes<i32>,
     /// Where each tap is stored, once it is [located](Taps::locate).
     pub indices: [Lanes<u32>; MAX_TAPS],
@@ -93,14 +93,14 @@ pub struct Taps<R> {
     pub axes: [AxisTaps<R>; 3],
     /// The layer, face or batch entry, which is within the level.
     pub layers: Lanes<u32>,
+    /// Bytes from the anchor to each lane's first tap, or to that of the nearest box that is inside.
+    pub starts: Lanes<i32>,
     /// The lanes whose sample is the border itself, and those that are idle.
     pub border: Mask,
     /// The lanes whose taps are all stored, one after the other on each axis.
     pub inside: Mask,
     /// The lanes of which that holds along x, and that have no tap in the border.
     inside_rows: Mask,
-    /// Bytes from the anchor to each lane's first tap, or to that of some other box if it is not inside.
-    starts: Lanes<i32>,
     /// Bytes from the level's first texel to where offsets count from. `None` if they are too narrow for these taps.
     anchor: Option<isize>,
     /// The lanes that have their indices and offsets.
@@ -108,34 +108,34 @@ pub struct Taps<R> {
 }
 
 impl<R: Float> Taps<R> {
-    pub fn new() -> Self {
-        let axis = |_| AxisTaps {
-            weights: [[R::ONE; _]; _],
-            fractions: [R::ZERO; _],
-            first: [0; _],
-            indices: [[0; _]; _],
-            offsets: [[0; _]; _],
-            border: [0; _],
-            count: 1,
-        };
-        Self {
-            axes: array::from_fn(axis),
-            layers: [0; _],
-            border: 0,
-            inside: 0,
-            inside_rows: 0,
-            starts: [0; _],
-            anchor: None,
-            located: 0,
+    #[inline(always)]
+    pub const fn new() -> Self {
+        // As a constant, it is copied once.
+        const {
+            Self {
+                axes: [const { AxisTaps::new() }; 3],
+                layers: [0; _],
+                border: 0,
+                inside: 0,
+                inside_rows: 0,
+                starts: [0; _],
+                anchor: None,
+                located: 0,
+            }
         }
     }
 
-    /// Finds all but the taps' `indices`, at positions that are [confined](Positions::confine).
-    pub fn find<P: Float>(&mut self, level: &Level<'_>, weights: &Weights<R>, positions: &Positions<P>) {
-        vectorized!(Self::place::<P>, &mut *self, level, weights, positions);
+    /// Finds all but the taps' `indices` and `weights`, at positions that are [confined](Positions::confine).
+    pub fn place<P: Float>(&mut self, level: &Level<'_>, weights: &Weights<R>, positions: &Positions<P>) {
+        vectorized!(Self::place_inline::<P>, &mut *self, level, weights, positions);
         if !level.is_small() {
             self.drop_anchor(level);
         }
+    }
+
+    /// The same with their weights.
+    pub fn find<P: Float>(&mut self, level: &Level<'_>, weights: &Weights<R>, positions: &Positions<P>) {
+        self.place(level, weights, positions);
         if self.border != Mask::MAX {
             for (index, (taps, axis)) in self.axes.iter_mut().zip(level.axes()).enumerate() {
                 taps.weigh(index, axis, weights);
@@ -145,11 +145,10 @@ impl<R: Float> Taps<R> {
 
     /// Goes from each position to its first tap, and sorts the lanes by what their taps meet.
     #[inline(always)]
-    fn place<P: Float>(&mut self, level: &Level<'_>, weights: &Weights<R>, positions: &Positions<P>) {
+    fn place_inline<P: Float>(&mut self, level: &Level<'_>, weights: &Weights<R>, positions: &Positions<P>) {
         let (count, strides, last_layer) =
             (weights.filter.taps(), level.elements().strides(), level.elements().size()[3] - 1);
-        (self.border, self.inside, self.located, self.anchor) = (positions.border, Mask::MAX, 0, Some(0));
-        self.inside_rows = Mask::MAX;
+        let (mut border, mut inside, mut inside_rows) = (positions.border, Mask::MAX, Mask::MAX);
         for lane in 0..LANES {
             self.layers[lane] = positions.layers[lane].min(last_layer as u32);
             self.starts[lane] = (self.layers[lane] as i32).wrapping_mul(strides[3] as i32);
@@ -167,31 +166,37 @@ impl<R: Float> Taps<R> {
             }
             (taps.count, taps.border) = (count, [0; _]);
             if axis.alone_in_border && count > 1 {
-                (self.inside, self.inside_rows) = (0, 0);
+                (inside, inside_rows) = (0, 0);
                 taps.border[1..].fill(Mask::MAX);
                 continue;
             }
             let firsts = axis.direct().start..axis.direct().end - count as i64 + 1;
-            let (origin, last) = (firsts.start as i32, (firsts.end - firsts.start - 1).max(0) as u32);
+            let (least, most) = (firsts.start as i32, (firsts.end - 1).max(firsts.start) as i32);
             for (start, first) in self.starts.iter_mut().zip(&taps.first) {
-                // This unsigned limit keeps the reads of lanes that are not inside within the level.
-                let stored = (first.wrapping_sub(origin) as u32).min(last) as i32;
+                // This limit keeps the reads of lanes that are not inside within the level.
+                let stored = (*first).max(least).min(most) - least;
                 *start = start.wrapping_add(stored.wrapping_mul(strides[index] as i32));
             }
-            let inside = mask_within(&taps.first, firsts);
-            self.inside &= inside;
-            self.inside_rows &=
-                if index == 0 || axis.mode == Address::ClampToBorder { inside } else { Mask::MAX };
-            if axis.mode == Address::ClampToBorder && !inside & !self.border != 0 {
+            if count == 1 && axis.mode == Address::ClampToEdge && axis.clamps() {
+                // A lone tap is inside once it is clamped.
+                taps.first.iter_mut().for_each(|first| *first = (*first).max(least).min(most));
+                continue;
+            }
+            let within = mask_within(&taps.first, firsts);
+            inside &= within;
+            inside_rows &= if index == 0 || axis.mode == Address::ClampToBorder { within } else { Mask::MAX };
+            if axis.mode == Address::ClampToBorder && !within & !border != 0 {
                 let mut all = Mask::MAX;
-                for (tap, border) in (0..).zip(&mut taps.border[..count]) {
-                    *border =
+                for (tap, lanes) in (0..).zip(&mut taps.border[..count]) {
+                    *lanes =
                         !mask_within(&taps.first, -axis.padding - tap..axis.padded() - axis.padding - tap);
-                    all &= *border;
+                    all &= *lanes;
                 }
-                self.border |= all;
+                border |= all;
             }
         }
+        (self.border, self.inside, self.inside_rows) = (border, inside, inside_rows);
+        (self.located, self.anchor) = (0, Some(0));
     }
 
     /// The lanes in which one tap, counted along x, y and z, is the border.
@@ -252,6 +257,18 @@ impl<R: Float> Taps<R> {
 }
 
 impl<R: Float> AxisTaps<R> {
+    pub const fn new() -> Self {
+        Self {
+            weights: [[R::ONE; _]; _],
+            fractions: [R::ZERO; _],
+            first: [0; _],
+            indices: [[0; _]; _],
+            offsets: [[0; _]; _],
+            border: [0; _],
+            count: 1,
+        }
+    }
+
     /// Sets the weights, from the fractions. On an axis that is alone in its border it takes and clears `first` too.
     pub fn weigh(&mut self, index: usize, axis: &Addressing, weights: &Weights<R>) {
         #[inline(always)]

@@ -75,22 +75,22 @@ impl<R: Float> Taps<R> {
     /// get that of some texel.
     pub fn gather(&self, level: &Level<'_>, tap: [usize; 3], part: Part, bytes: &mut [u8]) {
         assert!((0..3).all(|axis| tap[axis] < self.axes[axis].count));
+        let elements = level.elements();
+        if let Some(anchor) = self.anchor.filter(|_| self.has_only_starts()) {
+            let first =
+                anchor + (0..3).map(|axis| tap[axis] as isize * elements.strides()[axis]).sum::<isize>();
+            // SAFETY: each start has a box of taps after it.
+            return unsafe { elements.gather(|lane| first + self.starts[lane] as isize, part, bytes) };
+        }
         let mut offsets = [0; LANES];
         vectorized!(Self::offsets_of, self, level, tap, &mut offsets);
         // SAFETY: each offset is made of indices that are limited to their axes.
-        unsafe { level.elements().gather(&offsets, part, bytes) };
+        unsafe { elements.gather(|lane| offsets[lane], part, bytes) };
     }
 
     #[inline(always)]
     fn offsets_of(&self, level: &Level<'_>, tap: [usize; 3], offsets: &mut Lanes<isize>) {
         let (size, strides) = (level.elements().size(), level.elements().strides());
-        if let Some(anchor) = self.anchor.filter(|_| self.has_only_starts()) {
-            let first = anchor + (0..3).map(|axis| tap[axis] as isize * strides[axis]).sum::<isize>();
-            return offsets
-                .iter_mut()
-                .zip(&self.starts)
-                .for_each(|(to, &start)| *to = first + start as isize);
-        }
         let [x, y, z] = array::from_fn(|axis| &self.axes[axis].indices[tap[axis]]);
         for (axis, indices) in
             [x, y, z, &self.layers].into_iter().enumerate().filter(|&(axis, _)| size[axis] > 1)

@@ -43,8 +43,42 @@ fn compare<T: Number>(
     Ok(())
 }
 
+/// Both gradients of a sample of two planar channels, as the bytes of `f32`s.
+fn gradients(sampler: SamplerDesc, extent: Extent, seed: u64) -> Result<Vec<u8>> {
+    let (device, mut noise, axes) = (CpuDevice::new(), Noise(seed), extent.dimensions());
+    let (image, line) = (Axes::planar(1, 2, extent), Extent::new([150, 1, 1], axes));
+    let (results, records) = (Axes::planar(1, 2, line), Axes::interleaved(1, axes as u32, line));
+    let [texels, upstream] =
+        [image, results].map(|axes| (0..axes.count()).map(|_| noise.within(2.0) as f32).collect::<Vec<_>>());
+    // The first points are near the centre, so that some groups of lanes meet no edge.
+    let coordinate = |index: usize| {
+        let size = f64::from(extent.to_array()[index % axes]);
+        (size / 2.0 + noise.within(size * index as f64 / records.count() as f64)) as f32
+    };
+    let points: Vec<_> = (0..records.count() as usize).map(coordinate).collect();
+    let (mut by_texels, mut by_points) = (vec![0f32; texels.len()], vec![0f32; points.len()]);
+    let backward = Operation::sample_backward(
+        ArrayView::from_slice(&texels, image)?,
+        &sampler,
+        ArrayView::from_slice(&points, records)?,
+        ArrayView::from_slice(&upstream, results)?,
+    )?;
+    let backward = backward.to_source(ArrayViewMut::from_slice(&mut by_texels, image)?)?;
+    device.run(backward.to_points(ArrayViewMut::from_slice(&mut by_points, records)?)?)?;
+    Ok(bytemuck::cast_slice(&[by_texels, by_points].concat()).to_vec())
+}
+
 proptest! {
     #![proptest_config(seeded(600))]
+
+    #[test]
+    fn gradients_are_the_same_by_all_routes(
+        sampler in sampler(),
+        (size, dimensions) in ([1..30u32, 1..12, 1..9], 1..=3usize),
+        seed: u64,
+    ) {
+        same_by_all_routes(Format::R32Float, || gradients(sampler, Extent::new(size, dimensions), seed));
+    }
 
     #[test]
     fn an_array_has_the_bits_of_a_texture(

@@ -28,15 +28,14 @@ impl<R: Float> Job<'_, R> {
         let blocks = vec![OnceLock::new(); counts.iter().product()];
         threads::for_tiles(size, block, self.cost(), &|start, size| {
             let index = (0..4).rev().fold(0, |index, axis| index * counts[axis] + start[axis] / block[axis]);
-            blocks[index]
-                .get_or_init(|| self.sum_block(map, &slopes, (start, size), PatchShape::new(step, LANES)));
+            blocks[index].get_or_init(|| self.sum_block(map, &slopes, (start, size), PatchShape::new(step)));
             Ok(())
         })?;
 
         let ([columns, rows, _, matrices], axes) = (to.size(), self.adjoint.from.shape().dimensions());
         let each = if matrices == 1 { blocks.len() } else { blocks.len() / size[self.entry_axis] };
         let first = if matrices == 1 { 0 } else { self.adjoint.first_layer.unwrap_or(0) as usize };
-        let shape = PatchShape::new([4, 4, 1, 1], 4);
+        let shape = PatchShape::new([4, 4, 1, 1]);
         for entry in 0..matrices {
             // A tile has only some of the layers.
             let own = entry.checked_sub(first).and_then(|index| blocks.chunks(each).nth(index));

@@ -4,6 +4,7 @@
 //! position is a derivative's sum of them ([`slopes`]); and that by a [`matrix`] is a sum of those.
 
 mod matrix;
+mod scatter;
 mod slopes;
 mod sums;
 
@@ -17,7 +18,7 @@ use super::warp::Warp;
 use crate::elements::{Elements, ElementsMut, scale};
 use crate::lanes::{Float, LANES, Lanes};
 use crate::memory::{Access, zeroed_in_huge_pages};
-use crate::patch::{Index, Patch, PatchShape};
+use crate::patch::{Index, Patch, PatchShape, tile_shape};
 use crate::positions::Map;
 use crate::sampling::{Image, Places, Sampling, Visitor};
 use crate::threads;
@@ -135,17 +136,13 @@ impl<R: Float> Job<'_, R> {
 
     /// The tiles that threads take of a box. Compact ones keep their part of the source in the cache.
     fn tile_shape(&self, size: Index) -> Index {
-        let mut shape = [size[0].min(64), size[1].min(16), size[2].min(8), 1];
-        for axis in 0..4 {
-            shape[axis] = (shape[axis] * (8192 / shape.iter().product::<usize>()).max(1)).min(size[axis]);
-        }
-        shape
+        tile_shape(size, [64, 16, 8, 1], 8192)
     }
 
     fn patch_shape(&self, tile: Index) -> PatchShape {
         match self.route {
-            Route::Points(_) => PatchShape::new(tile, LANES),
-            Route::Warp(warp) => warp.map.patch_shape(tile, LANES),
+            Route::Points(_) => PatchShape::new(tile),
+            Route::Warp(warp) => warp.map.patch_shape(tile),
         }
     }
 
@@ -200,11 +197,14 @@ impl<R: Float> Job<'_, R> {
                             slopes.add(&patch, visit, &mut gradient);
                         });
                     }
-                    for channel in 0..tile.channels() {
-                        let mut values = gradient.get(channel).copied().unwrap_or([P::ZERO; LANES]);
-                        if field_scale != 1.0 {
-                            scale(&mut values, P::of(field_scale));
-                        }
+                    if field_scale != 1.0 {
+                        scale(gradient.as_flattened_mut(), P::of(field_scale));
+                    }
+                    let together = if accumulate { 0 } else { tile.channels().min(3) };
+                    tile.store_channels(&own, 0, &mut gradient[..together]);
+                    for channel in together..tile.channels() {
+                        let mut values =
+                            gradient.get(channel).copied().unwrap_or([P::ZERO * P::of(field_scale); LANES]);
                         put(&mut tile, &own, channel, &mut values, accumulate);
                     }
                 }
@@ -219,7 +219,7 @@ fn oriented(gradient: ElementsMut<'_>, depth: usize) -> ElementsMut<'_> {
     if gradient.size()[2] == depth { gradient } else { gradient.with_z_and_batch_swapped() }
 }
 
-/// Writes a channel of a gradient, or adds to it. It spoils `values`.
+/// Writes a channel of a gradient, or adds to it. It may overwrite `values`.
 fn put<T: Float>(
     to: &mut ElementsMut<'_>,
     patch: &Patch,
@@ -242,7 +242,7 @@ fn put<T: Float>(
 }
 
 fn clear(mut to: ElementsMut<'_>) -> Result<()> {
-    for patch in to.patches(PatchShape::new(to.size(), LANES)) {
+    for patch in to.patches(PatchShape::new(to.size())) {
         (0..to.channels()).for_each(|channel| to.store(&patch, channel, &mut [0f32; LANES]));
     }
     Ok(())

@@ -38,43 +38,31 @@ impl<'a, P: Float, R: Float> Slopes<'a, P, R> {
 
     /// Adds what a visit gives to the gradient along each axis.
     pub fn add(&self, patch: &Patch, visit: &mut Visit<'_, R>, gradient: &mut [Lanes<P>; 3]) {
-        let (channels, taps) = (self.job.adjoint.channels as usize, visit.weights.filter.taps());
-        let (level, orders) = (visit.level, visit.weights.orders);
-        let axes = || (0..level.axes().len()).filter(|&axis| usize::from(orders[axis]) + 1 < taps);
-        let border =
-            |c| R::of(self.job.sampling.image.border(c)) * R::of(level.elements().channel(c).unit.into());
-        let (mut totals, mut upstream, mut sums) =
-            ([[R::ZERO; LANES]; 3], [R::ZERO; LANES], [[R::ZERO; LANES]]);
-        for channel in 0..channels {
-            self.job.upstream.load(patch, channel, &mut upstream);
-            for axis in axes() {
-                let swap = |visit: &mut Visit<'_, R>| {
-                    visit.taps.axes[axis].weights[..taps]
-                        .swap_with_slice(&mut visit.steeper[axis].weights[..taps]);
-                };
-                swap(visit);
-                visit.taps.blend(level, channel, &border, &mut sums);
-                swap(visit);
-                level.elements().channel(channel).to_values(&mut sums[0]);
-                add_weighted(&upstream, &sums[0], &mut totals[axis]);
+        vectorized!(Self::add_inline, self, patch, visit, gradient);
+    }
+
+    #[inline(always)]
+    fn add_inline(&self, patch: &Patch, visit: &mut Visit<'_, R>, gradient: &mut [Lanes<P>; 3]) {
+        let (job, elements) = (self.job, visit.level.elements());
+        let border = |c| R::of(job.sampling.image.border(c)) * R::of(elements.channel(c).unit.into());
+        let (mut totals, mut sums, mut upstream) =
+            ([[R::ZERO; LANES]; 3], [[R::ZERO; LANES]; 3], [R::ZERO; LANES]);
+        for channel in 0..job.adjoint.channels as usize {
+            job.upstream.load(patch, channel, &mut upstream);
+            visit.derivatives(channel, &border, &mut sums);
+            for axis in visit.sloping_axes() {
+                elements.channel(channel).to_values(&mut sums[axis]);
+                add_weighted(&upstream, &sums[axis], &mut totals[axis]);
             }
         }
-        for axis in axes() {
-            let factors = (&visit.shares, &visit.slopes[axis], self.gains[visit.index][axis]);
-            vectorized!(add_scaled::<P, R>, factors, &totals[axis], &mut gradient[axis]);
+        for axis in visit.sloping_axes() {
+            let (slopes, gain) = (&visit.positions.axes[axis].slopes, self.gains[visit.index][axis]);
+            let (mut factors, mut terms) = ([P::ZERO; LANES], [P::ZERO; LANES]);
+            for lane in 0..LANES {
+                factors[lane] = P::of((visit.shares[lane] * R::of(slopes[lane].into())).to_f64()) * gain;
+                terms[lane] = P::of(totals[axis][lane].to_f64());
+            }
+            add_weighted(&factors, &terms, &mut gradient[axis]);
         }
-    }
-}
-
-#[inline(always)]
-fn add_scaled<P: Float, R: Float>(
-    (shares, slopes, gain): (&Lanes<R>, &Lanes<i8>, P),
-    totals: &Lanes<R>,
-    gradient: &mut Lanes<P>,
-) {
-    for lane in 0..LANES {
-        let factor = P::of((shares[lane] * R::of(slopes[lane].into())).to_f64()) * gain;
-        let sum = factor.mul_add(P::of(totals[lane].to_f64()), gradient[lane]);
-        gradient[lane] = if factor == P::ZERO { gradient[lane] } else { sum };
     }
 }

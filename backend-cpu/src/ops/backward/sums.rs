@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicI64, AtomicU64};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, PoisonError};
 use std::{array, slice};
 
 use arrayvec::ArrayVec;
@@ -10,6 +10,7 @@ use texelle_core::Result;
 use texelle_core::backend::Adjoint;
 use texelle_core::backend::exact::{Scale, box_weights, marks};
 
+use super::scatter::Scatter;
 use super::{Job, put};
 use crate::elements::ElementsMut;
 use crate::lanes::{Float, LANES, Lanes, lanes_of, mask_where, paint};
@@ -81,8 +82,10 @@ impl<R: Float> Sums<R> {
 
     /// Adds a patch's upstream values to the taps of a visit.
     pub fn add(&self, job: &Job<'_, R>, patch: &Patch, visit: &mut Visit<'_, R>) {
-        visit.taps.locate(visit.level, !visit.taps.border);
-        let reach = vectorized!(Self::reach, self, &*visit);
+        visit.taps.locate(visit.level, !(visit.taps.inside | visit.taps.border));
+        let scatter =
+            vectorized!(Scatter::new, &*visit, self.levels[visit.index].0, self.strides(visit.index));
+        let reach = if self.slabs == 1 { [0; 2] } else { vectorized!(Scatter::reach, &scatter) };
         let mut values = [[R::ZERO; LANES]; BLOCK];
         // Threads start at different blocks, so that those with scattered points do not all wait for one.
         let (blocks, turn) = (self.channels.div_ceil(self.width), rayon::current_thread_index().unwrap_or(0));
@@ -93,46 +96,22 @@ impl<R: Float> Sums<R> {
                 job.upstream.load(patch, first + channel, values);
                 any_marked |= vectorized!(Self::prepare, self, &*visit, values, &mut marked[channel]);
             }
-            let _locked = self.lock(block, reach);
-            let marked = any_marked.then_some(&marked[..values.len()]);
-            vectorized!(Self::add_to_taps, self, &*visit, self.block(block), &*values, marked);
-        }
-    }
-
-    /// The first and last cell that a visit can reach, judged by its entries and its outermost axis.
-    #[inline(always)]
-    fn reach(&self, visit: &Visit<'_, R>) -> [usize; 2] {
-        if self.slabs == 1 {
-            return [0; 2];
-        }
-        let span = |indices: &[Lanes<u32>]| {
-            let (mut least, mut most) = (u32::MAX, 0);
-            for indices in indices {
-                for (&index, &share) in indices.iter().zip(&visit.shares) {
-                    least = least.min(if share == R::ZERO { u32::MAX } else { index });
-                    most = most.max(if share == R::ZERO { 0 } else { index });
-                }
+            let mut locked = ArrayVec::<_, MOST_SLABS>::new();
+            for lock in self.locks(block, reach) {
+                locked.push(lock.lock().unwrap_or_else(PoisonError::into_inner));
             }
-            [least.min(most) as usize, most as usize]
-        };
-        let (axis, strides) = (visit.level.axes().len() - 1, self.strides(visit.index));
-        let outer = &visit.taps.axes[axis];
-        let (rows, entries) =
-            (span(&outer.indices[..outer.count]), span(slice::from_ref(&visit.taps.layers)));
-        let cell = |end: usize| {
-            self.levels[visit.index].0 + entries[end] * strides[3] + (rows[end] + end) * strides[axis]
-        };
-        [cell(0), cell(1) - 1]
+            vectorized!(Scatter::add, &scatter, self.block(block), &*values);
+            if any_marked {
+                scatter.mark(self.block(block), &marked[..values.len()]);
+            }
+        }
     }
 
-    /// Takes the locks in their order, so that no two threads deadlock.
-    fn lock(&self, block: usize, cells: [usize; 2]) -> ArrayVec<MutexGuard<'_, ()>, MOST_SLABS> {
+    /// The locks of a block's first and last cell and of all between, in the one order that they are taken in.
+    fn locks(&self, block: usize, cells: [usize; 2]) -> &[Mutex<()>] {
         let [first, last] =
             cells.map(|cell| block * self.slabs + cell / self.block_cells.div_ceil(self.slabs));
-        self.locks[first..=last]
-            .iter()
-            .map(|lock| lock.lock().unwrap_or_else(PoisonError::into_inner))
-            .collect()
+        &self.locks[first..=last]
     }
 
     /// Scales values, and moves those that are not finite to `marked`, as their signs. It says whether there are any.
@@ -162,44 +141,6 @@ impl<R: Float> Sums<R> {
         odd != 0
     }
 
-    #[inline(always)]
-    fn add_to_taps(
-        &self,
-        visit: &Visit<'_, R>,
-        cells: &[AtomicI64],
-        values: &[Lanes<R>],
-        marked: Option<&[Lanes<i8>]>,
-    ) {
-        let ([x, y, z], strides) = (&visit.taps.axes, self.strides(visit.index));
-        let (mut rows, mut places, mut weights) = ([0; LANES], [0; LANES], [R::ZERO; LANES]);
-        for (k, j) in (0..z.count * y.count).map(|row| (row / y.count, row % y.count)) {
-            for (lane, row) in rows.iter_mut().enumerate() {
-                let along = |axis: usize, indices: &Lanes<u32>| indices[lane] as usize * strides[axis];
-                *row = self.levels[visit.index].0
-                    + along(1, &y.indices[j])
-                    + along(2, &z.indices[k])
-                    + along(3, &visit.taps.layers);
-            }
-            for i in 0..x.count {
-                for lane in 0..LANES {
-                    weights[lane] = z.weights[k][lane] * y.weights[j][lane] * x.weights[i][lane];
-                    places[lane] = rows[lane] + x.indices[i][lane] as usize * strides[0];
-                }
-                paint(visit.taps.border_of([i, j, k]), R::ZERO, &mut weights);
-                for (channel, values) in values.iter().enumerate() {
-                    add_terms(&cells[channel..], &places, &weights, values);
-                }
-                for (channel, marked) in marked.into_iter().flatten().enumerate() {
-                    for lane in (0..LANES).filter(|&lane| marked[lane] != 0 && weights[lane] != R::ZERO) {
-                        let (own, swapped) = (i64::from(marked[lane]), [0, 2, 1, 3][marked[lane] as usize]);
-                        cells[places[lane] + channel]
-                            .fetch_or(if weights[lane] > R::ZERO { own } else { swapped }, Relaxed);
-                    }
-                }
-            }
-        }
-    }
-
     /// Turns the sums into floats, and hands those of each further level down to the first.
     pub fn narrow(&self, adjoint: &Adjoint<'_>, mut to: ElementsMut<'_>) -> Result<()> {
         for (level, &(_, size)) in self.levels.iter().enumerate().skip(1).rev() {
@@ -209,17 +150,17 @@ impl<R: Float> Sums<R> {
                     let values = &mut [R::ZERO; LANES][..count];
                     self.narrow_row((level, gain), at, channel, values);
                     // From here on, the level's cells hold floats.
-                    let cells = self.row(level, at, channel);
-                    cells
-                        .zip(values)
-                        .for_each(|(cell, value)| cell.store(value.to_f64().to_bits() as i64, Relaxed));
+                    let cell = self.row(level, at, channel);
+                    for (x, value) in values.iter().enumerate() {
+                        cell(x).store(value.to_f64().to_bits() as i64, Relaxed);
+                    }
                 }
                 Ok(())
             })?;
         }
         let (tiles, gain) = (to.tile_shape([1; 4], 8192), R::of(adjoint.gain(0, None)));
         to.for_tiles(tiles, 16 * to.channels(), &|mut tile| {
-            for patch in tile.patches(PatchShape::new(tiles, LANES)) {
+            for patch in tile.patches(PatchShape::new(tiles)) {
                 for channel in 0..tile.channels() {
                     let mut values = [R::ZERO; LANES];
                     if channel < self.channels {
@@ -234,23 +175,26 @@ impl<R: Float> Sums<R> {
         })
     }
 
-    /// The cells of a channel, from a texel on along x.
-    fn row(&self, level: usize, at: Index, channel: usize) -> impl Iterator<Item = &AtomicI64> {
+    /// The cell of a channel, for each count of texels on from one along x.
+    fn row<'a>(&'a self, level: usize, at: Index, channel: usize) -> impl Fn(usize) -> &'a AtomicI64 {
         let (start, size) = self.levels[level];
         let texel = (0..4).rev().fold(0, |flat, axis| flat * size[axis] + at[axis]);
-        self.block(channel / self.width)[start + texel * self.width + channel % self.width..]
-            .iter()
-            .step_by(self.width)
+        let (cells, width) = (self.block(channel / self.width), self.width);
+        let cells = &cells[start + texel * width + channel % width..];
+        move |x| &cells[x * width]
     }
 
     /// The gradient by some texels of a row: their own sums, and their share of the next level's gradient.
     fn narrow_row(&self, (level, gain): (usize, R), at: Index, channel: usize, values: &mut [R]) {
-        let scale = self.scale(at[3]);
-        for (value, cell) in values.iter_mut().zip(self.row(level, at, channel)) {
-            let sum = cell.load(Relaxed);
+        let (scale, cell) = (*self.scale(at[3]), self.row(level, at, channel));
+        for (x, value) in values.iter_mut().enumerate() {
+            let sum = cell(x).load(Relaxed);
             *value = scale.narrow(sum, R::of_i64(sum >> 2)) * gain;
         }
-        for (x, value) in (at[0]..).zip(values).filter(|_| level + 1 < self.levels.len()) {
+        if level + 1 == self.levels.len() {
+            return;
+        }
+        for (x, value) in (at[0]..).zip(values) {
             let at = [x, at[1], at[2], at[3]];
             let [wx, wy, wz] =
                 array::from_fn(|axis| box_weights::<R>(at[axis] as u32, self.levels[level].1[axis] as u32));
@@ -258,24 +202,10 @@ impl<R: Float> Sums<R> {
                 let weight = wz[k] * wy[j] * wx[i];
                 if weight != R::ZERO {
                     let mean = [at[0] / 2 + i - 1, at[1] / 2 + j - 1, at[2] / 2 + k - 1, at[3]];
-                    let bits = self.row(level + 1, mean, channel).next().map_or(0, |cell| cell.load(Relaxed));
+                    let bits = self.row(level + 1, mean, channel)(0).load(Relaxed);
                     *value = weight.mul_add(R::of(f64::from_bits(bits as u64)), *value);
                 }
             }
-        }
-    }
-}
-
-/// Adds each lane's term to its cell, whose slab is locked unless the term is zero.
-#[inline(always)]
-fn add_terms<R: Float>(cells: &[AtomicI64], places: &Lanes<usize>, weights: &Lanes<R>, values: &Lanes<R>) {
-    let mut terms = [R::ZERO; LANES];
-    (0..LANES).for_each(|lane| terms[lane] = (weights[lane] * values[lane]).round_ties_even() * R::of(4.0));
-    for (&place, term) in places.iter().zip(terms) {
-        // SAFETY: the scale keeps a finite value's term under 2⁶³, and weights are finite.
-        let term = unsafe { term.to_i64_unchecked() };
-        if term != 0 {
-            cells[place].store(cells[place].load(Relaxed).wrapping_add(term), Relaxed);
         }
     }
 }
@@ -298,7 +228,7 @@ fn scales<R: Float>(job: &Job<'_, R>) -> Result<Vec<Scale<R>>> {
     threads::for_tiles(size, tiles, 8 * adjoint.channels as usize, &|start, size| {
         let (mut values, mut most) = ([R::ZERO; LANES], [R::ZERO; LANES]);
         for channel in 0..adjoint.channels as usize {
-            for patch in PatchShape::new(size, LANES).cover(start, size) {
+            for patch in PatchShape::new(size).cover(start, size) {
                 job.upstream.load(&patch, channel, &mut values);
                 paint(patch.idle(), R::ZERO, &mut values);
                 vectorized!(raise::<R>, &values, &mut most);

@@ -102,8 +102,8 @@ impl Stage {
     }
 }
 
-/// The room that a tile needs beside the values of its stages.
-struct Room<'a, R> {
+/// The memory that a tile needs beside the values of its stages.
+struct Scratch<'a, R> {
     /// A sheet as lanes, before and after a pass along x.
     lanes: [&'a mut [R]; 2],
     /// The lanes of a border tap.
@@ -130,31 +130,31 @@ impl Pass<'_> {
         }
     }
 
-    fn run<R: Float>(&self, sheet: usize, input: &[R], output: &mut [R], room: &mut Room<'_, R>) {
+    fn run<R: Float>(&self, sheet: usize, input: &[R], output: &mut [R], scratch: &mut Scratch<'_, R>) {
         let Self { band, axis, stages: [(before, loaded), (after, stored)], .. } = *self;
         let (retries, channels) = (self.plan.method == Method::Blend, self.channels.len());
         if axis > 0 {
             let ((start, stride), (out, pitch)) =
                 (before.spacing(axis, sheet, loaded), after.spacing(axis, sheet, stored));
-            self.set_border(&mut room.border[..before.width], 1);
-            let sums = Sums { band, values: &input[start..], stride, border: room.border, retries };
+            self.set_border(&mut scratch.border[..before.width], 1);
+            let sums = Sums { band, values: &input[start..], stride, border: scratch.border, retries };
             return sums.rows(0..band.rows(), before.width, &mut output[out..], pitch);
         }
         let (from, to) = (before.starts(sheet, loaded), after.starts(sheet, stored));
         // Rows are blended one by one only where that is along steady rows, or cannot be helped.
         if from.len() == 1 || band.steady.len() == band.rows() as usize {
-            self.set_border(&mut room.border[..channels], 1);
+            self.set_border(&mut scratch.border[..channels], 1);
             for (&from, &to) in from.iter().zip(&to) {
                 let sums =
-                    Sums { band, values: &input[from..], stride: channels, border: room.border, retries };
+                    Sums { band, values: &input[from..], stride: channels, border: scratch.border, retries };
                 sums.along(&mut output[to..]);
             }
             return;
         }
-        let (stride, [values, sums]) = (channels * from.len().next_multiple_of(8), &mut room.lanes);
-        self.set_border(&mut room.border[..stride], stride / channels);
+        let (stride, [values, sums]) = (channels * from.len().next_multiple_of(8), &mut scratch.lanes);
+        self.set_border(&mut scratch.border[..stride], stride / channels);
         to_lanes(input, &from, before.width, values);
-        Sums { band, values, stride, border: room.border, retries }.rows(
+        Sums { band, values, stride, border: scratch.border, retries }.rows(
             0..band.rows(),
             stride,
             sums,
@@ -189,13 +189,13 @@ pub fn blend<R: Float>(tile: Tile<'_>, mut to: ElementsMut<'_>) -> Result<()> {
     let lengths =
         [a, b, c, d, first.width * lanes, end.width * lanes, widest.max(channels * lanes), 2 * widest];
     with_parts(lengths, |[a, b, c, d, values, sums, border, spare]| {
-        let (mut buffers, mut room) = ([a, b, c, d], Room { lanes: [values, sums], border });
+        let (mut buffers, mut scratch) = ([a, b, c, d], Scratch { lanes: [values, sums], border });
         for entry in to.start()[3]..to.start()[3] + to.size()[3] {
             for channel in (0..plan.channels as usize).step_by(channels) {
                 let ends = Ends::new(tile, &to, entry, channel, channels);
                 for at in (0..if reads { 0 } else { end.size[2] }).flat_map(|z| end.rows(1, z)) {
-                    room.border[..end.width].fill(R::ZERO);
-                    ends.store(at, &mut room.border[..end.width], spare, &mut to);
+                    scratch.border[..end.width].fill(R::ZERO);
+                    ends.store(at, &mut scratch.border[..end.width], spare, &mut to);
                 }
                 for (index, &axis) in axes.iter().enumerate().filter(|_| reads) {
                     let Ok([input, output]) = buffers.get_disjoint_mut([index, index + 1]) else {
@@ -209,7 +209,7 @@ pub fn blend<R: Float>(tile: Tile<'_>, mut to: ElementsMut<'_>) -> Result<()> {
                         for (row, at) in before.rows(axis, sheet).take_while(|_| loads).enumerate() {
                             ends.load(at, &mut input[row * before.pitch..][..before.width], spare);
                         }
-                        pass.run(sheet, input, output, &mut room);
+                        pass.run(sheet, input, output, &mut scratch);
                         for (row, at) in after.rows(axis, sheet).take_while(|_| stores).enumerate() {
                             ends.store(at, &mut output[row * after.pitch..][..after.width], spare, &mut to);
                         }
@@ -227,6 +227,6 @@ fn with_parts<R: Float, const N: usize>(lengths: [usize; N], work: impl FnOnce([
     with_scratch(count + 16, |floats| {
         let start = floats.as_ptr().addr().wrapping_neg() % 64 / 4;
         let mut rest: &mut [R] = bytemuck::cast_slice_mut(&mut floats[start..][..count]);
-        work(lengths.map(|length| rest.split_off_mut(..length).expect("the scratch has room for all")));
+        work(lengths.map(|length| rest.split_off_mut(..length).expect("the scratch holds all")));
     })
 }

@@ -8,7 +8,7 @@ use super::Tile;
 use crate::elements::{Channel, Code, ElementsMut, Part};
 use crate::lanes::Float;
 use crate::patch::Index;
-use crate::simd::vectorized;
+use crate::simd::{prefetch_at, vectorized};
 
 /// Some channels of one entry of a tile.
 pub struct Ends<'a> {
@@ -18,6 +18,8 @@ pub struct Ends<'a> {
     first: usize,
     channels: usize,
     blended: usize,
+    /// Bytes from one row of the source to the one that is loaded next, which the CPU does not foresee.
+    next_row: isize,
     source: Option<Whole>,
     target: Option<Whole>,
 }
@@ -64,6 +66,7 @@ impl<'a> Ends<'a> {
             first,
             channels,
             blended,
+            next_row: from.strides()[if tile.plan.passes().next() == Some(2) { 2 } else { 1 }],
             source,
             target: target.filter(|_| !tile.plan.accumulates),
         }
@@ -99,6 +102,7 @@ impl<'a> Ends<'a> {
         let from = &self.tile.from;
         let whole = self.source.as_ref().and_then(|whole| Some((whole, from.row(at, count, whole.texel)?)));
         if let Some((Whole { first, others, .. }, texels)) = whole {
+            prefetch_at(texels.as_ptr().wrapping_offset(self.next_row), texels.len());
             first.code.decode(texels, values);
             first.to_values(values);
             if *others == [false; 4] {
@@ -119,7 +123,7 @@ impl<'a> Ends<'a> {
         }
     }
 
-    /// Stores the sums of the tile's row at a y and z, and spoils them. `spare` has room for two such rows.
+    /// Stores the sums of the tile's row at a y and z, and may overwrite them. `spare` has room for two such rows.
     pub fn store<R: Float>(
         &self,
         [y, z]: [usize; 2],

@@ -54,7 +54,7 @@ pub fn pick<R: Float>(tile: Tile<'_>, mut to: ElementsMut<'_>) {
     let moves: Vec<_> = Move::all(&from, &to, tile.plan.border, keeps_bits).collect();
     let columns: Vec<_> =
         (0..size[0]).step_by(LANES).map(|x| tile.columns(x, LANES.min(size[0] - x))).collect();
-    let (shape, mut ballots) = (PatchShape::new([LANES, 1, 1, 1], LANES), [[0; MAX_TEXEL * LANES]; 8]);
+    let (shape, mut ballots) = (PatchShape::new([LANES, 1, 1, 1]), [[0; MAX_TEXEL * LANES]; 8]);
     for (entry, z) in (start[3]..start[3] + size[3]).flat_map(|entry| (0..size[2]).map(move |z| (entry, z))) {
         let (slices, first) = (tile.taps(2, z), from.offset([0, 0, 0, entry], 1));
         for y in 0..size[1] {
@@ -76,9 +76,9 @@ pub fn pick<R: Float>(tile: Tile<'_>, mut to: ElementsMut<'_>) {
                     let (sides, mut border) = (1 + usize::from(votes), 0);
                     for (tap, ballot) in ballots[..sides * rows.len()].iter_mut().enumerate() {
                         let (row, side) = (rows[tap / sides].0, tap % sides);
-                        let offsets = columns.offsets[side].map(|x| row.unwrap_or(first) + x);
+                        let (start, offsets) = (row.unwrap_or(first), &columns.offsets[side]);
                         // SAFETY: each is the sum of a texel's offsets along the axes. The border's are those of texel 0.
-                        unsafe { from.gather(&offsets, bytes, ballot) };
+                        unsafe { from.gather(|lane| start + offsets[lane], bytes, ballot) };
                         border = if row.is_some() { columns.border[side] } else { !0 };
                         part.paint_label(if votes { border } else { 0 }, ballot);
                     }

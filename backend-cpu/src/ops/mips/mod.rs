@@ -46,6 +46,8 @@ impl Reduction<'_> {
             MipFilter::Min | MipFilter::Max if wide => Self::integer_extremes,
             MipFilter::Min => Self::filter_axes::<Least>,
             MipFilter::Max => Self::filter_axes::<Greatest>,
+            // The sum of two halves cannot overflow.
+            _ if plain_box && halves => Self::filter_axes::<Sum>,
             _ if format.bits() == 32 && !format.is_integer() => Self::filter_axes::<floats::SaturatingSum>,
             _ => Self::filter_axes::<Sum>,
         };

@@ -5,29 +5,30 @@ use std::array;
 
 use bytemuck::cast;
 
-use super::comb::Comb;
 use super::fold::{GROUP, Sum, Terms, fold_texel};
+use super::table::TapTable;
 use crate::codec::Codec;
 use crate::simd::has_avx2;
 
 /// Sums a row of taps of four floats into twice as many results, if it can take this work.
-pub fn sum_doubled(comb: &Comb<'_>, lanes: usize, taps: &[f32], results: &mut [f32]) -> bool {
-    let kernel = match comb.count {
-        _ if !(has_avx2() && lanes == 4 && comb.doubles && !comb.skips) => return false,
+pub fn sum_doubled(table: &TapTable<'_>, lanes: usize, taps: &[f32], results: &mut [f32]) -> bool {
+    let kernel = match table.count {
+        _ if !(has_avx2() && lanes == 4 && table.doubles && !table.skips) => return false,
         2 => sum_pairs::<2>,
         4 => sum_pairs::<4>,
         _ => return false,
     };
     // SAFETY: the CPU has the kernel's features.
-    unsafe { kernel(comb, taps.as_chunks().0, &mut results.as_chunks_mut().0[..comb.offsets.len()]) };
+    unsafe { kernel(table, taps.as_chunks().0, &mut results.as_chunks_mut().0[..table.offsets.len()]) };
     true
 }
 
 /// Two outputs that lie one tap apart fill a register, and one load gives each its next tap.
 #[target_feature(enable = "avx2,fma")]
-fn sum_pairs<const K: usize>(comb: &Comb<'_>, taps: &[[f32; 4]], results: &mut [[f32; 4]]) {
-    let (start, last) = (usize::from(comb.offsets[1] == 0), results.len() - 1);
-    let weights: [__m256; K] = array::from_fn(|k| cast([[comb.of(start)[k]; 4], [comb.of(start + 1)[k]; 4]]));
+fn sum_pairs<const K: usize>(table: &TapTable<'_>, taps: &[[f32; 4]], results: &mut [[f32; 4]]) {
+    let (start, last) = (usize::from(table.offsets[1] == 0), results.len() - 1);
+    let weights: [__m256; K] =
+        array::from_fn(|k| cast([[table.of(start)[k]; 4], [table.of(start + 1)[k]; 4]]));
     for (pair, taps) in results[start..].as_chunks_mut::<2>().0.iter_mut().zip(taps.windows(K + 1)) {
         let mut sum = _mm256_set1_ps(-0.0);
         for (k, &weight) in weights.iter().enumerate() {
@@ -37,7 +38,7 @@ fn sum_pairs<const K: usize>(comb: &Comb<'_>, taps: &[[f32; 4]], results: &mut [
     }
     // Either end may have no partner.
     for i in [0, last] {
-        results[i] = fold_texel::<Sum, 4>(comb.of(i), false, &taps[comb.offsets[i] as usize..]);
+        results[i] = fold_texel::<Sum, 4>(table.of(i), false, &taps[table.offsets[i] as usize..]);
     }
 }
 

@@ -1,6 +1,6 @@
 //! The inner loops: folding the taps within a row, and whole lines into one.
 
-use super::comb::Comb;
+use super::table::TapTable;
 use crate::simd::vectorized;
 
 /// Floats that are folded together. Lines are padded to a multiple of it.
@@ -98,36 +98,39 @@ pub fn fold_lines<F: Fold>(terms: Terms<'_>, results: &mut [f32]) {
 }
 
 /// Filters a row of taps of `lanes` floats, which has a [`GROUP`] to spare at its end.
-pub fn fold_row<F: Fold>(comb: &Comb<'_>, lanes: usize, taps: &[f32], results: &mut [f32]) {
-    if comb.step == Some(1) {
-        return fold_lines::<F>(Terms { weights: comb.of(0), lines: taps, stride: lanes, first: 0 }, results);
+pub fn fold_row<F: Fold>(table: &TapTable<'_>, lanes: usize, taps: &[f32], results: &mut [f32]) {
+    if table.step == Some(1) {
+        return fold_lines::<F>(
+            Terms { weights: table.of(0), lines: taps, stride: lanes, first: 0 },
+            results,
+        );
     }
     #[cfg(target_arch = "x86_64")]
-    if F::SUMS && super::avx2::sum_doubled(comb, lanes, taps, results) {
+    if F::SUMS && super::avx2::sum_doubled(table, lanes, taps, results) {
         return;
     }
     match lanes {
-        1 => vectorized!(fold_texels::<F, 1>, comb, taps, results),
-        2 => vectorized!(fold_texels::<F, 2>, comb, taps, results),
-        3 => vectorized!(fold_texels::<F, 3>, comb, taps, results),
-        4 => vectorized!(fold_texels::<F, 4>, comb, taps, results),
-        _ => vectorized!(fold_texels::<F, 8>, comb, taps, results),
+        1 => vectorized!(fold_texels::<F, 1>, table, taps, results),
+        2 => vectorized!(fold_texels::<F, 2>, table, taps, results),
+        3 => vectorized!(fold_texels::<F, 3>, table, taps, results),
+        4 => vectorized!(fold_texels::<F, 4>, table, taps, results),
+        _ => vectorized!(fold_texels::<F, 8>, table, taps, results),
     }
 }
 
 #[inline(always)]
-fn fold_texels<F: Fold, const N: usize>(comb: &Comb<'_>, taps: &[f32], results: &mut [f32]) {
+fn fold_texels<F: Fold, const N: usize>(table: &TapTable<'_>, taps: &[f32], results: &mut [f32]) {
     let (taps, results) = (taps.as_chunks::<N>().0, results.as_chunks_mut::<N>().0);
-    match (comb.count, comb.step, comb.skips) {
+    match (table.count, table.step, table.skips) {
         (2, Some(2), false) => {
-            let weights = [comb.weights[0], comb.weights[1]];
+            let weights = [table.weights[0], table.weights[1]];
             for (result, pair) in results.iter_mut().zip(taps.as_chunks::<2>().0) {
                 *result = fold_texel::<F, N>(&weights, false, pair);
             }
         }
         (_, Some(2), _) => {
             results.fill([F::START; N]);
-            for (k, &weight) in comb.of(0).iter().enumerate().filter(|&(_, &weight)| weight != 0.0) {
+            for (k, &weight) in table.of(0).iter().enumerate().filter(|&(_, &weight)| weight != 0.0) {
                 for (result, [tap, _]) in results.iter_mut().zip(taps[k..].as_chunks().0) {
                     result
                         .iter_mut()
@@ -137,24 +140,24 @@ fn fold_texels<F: Fold, const N: usize>(comb: &Comb<'_>, taps: &[f32], results: 
             }
         }
         // Each of these unrolls for its count.
-        (2, _, false) => fold_each::<F, N>(comb, 2, false, taps, results),
-        (3, _, false) => fold_each::<F, N>(comb, 3, false, taps, results),
-        (4, _, false) => fold_each::<F, N>(comb, 4, false, taps, results),
-        (2, _, true) => fold_each::<F, N>(comb, 2, true, taps, results),
-        (4, _, true) => fold_each::<F, N>(comb, 4, true, taps, results),
-        (count, ..) => fold_each::<F, N>(comb, count, true, taps, results),
+        (2, _, false) => fold_each::<F, N>(table, 2, false, taps, results),
+        (3, _, false) => fold_each::<F, N>(table, 3, false, taps, results),
+        (4, _, false) => fold_each::<F, N>(table, 4, false, taps, results),
+        (2, _, true) => fold_each::<F, N>(table, 2, true, taps, results),
+        (4, _, true) => fold_each::<F, N>(table, 4, true, taps, results),
+        (count, ..) => fold_each::<F, N>(table, count, true, taps, results),
     }
 }
 
 #[inline(always)]
 fn fold_each<F: Fold, const N: usize>(
-    comb: &Comb<'_>,
+    table: &TapTable<'_>,
     count: usize,
     skips: bool,
     taps: &[[f32; N]],
     results: &mut [[f32; N]],
 ) {
-    let outputs = comb.offsets.iter().map(|&offset| offset as usize).zip(comb.weights.chunks_exact(count));
+    let outputs = table.offsets.iter().map(|&offset| offset as usize).zip(table.weights.chunks_exact(count));
     for (result, (first, weights)) in results.iter_mut().zip(outputs) {
         *result = fold_texel::<F, N>(weights, skips, &taps[first..first + count]);
     }

@@ -2,17 +2,17 @@
 
 #[cfg(target_arch = "x86_64")]
 pub mod avx2;
-mod comb;
 mod fold;
+mod table;
 
 use std::array;
 use std::ops::Range;
 
 use texelle_core::Result;
 
-use self::comb::Comb;
 pub use self::fold::{Fold, Greatest, Least, Sum, Terms};
 use self::fold::{GROUP, fold_lines, fold_row};
+use self::table::TapTable;
 use crate::grid::GridMut;
 use crate::simd::prefetch;
 use crate::threads::with_scratch;
@@ -38,7 +38,7 @@ pub trait Separable {
     /// Reads some taps of a row, which may lie outside the source.
     fn load(&self, x: Range<i64>, y: i64, z: i64, taps: &mut [f32]);
 
-    /// Writes a row of results, which it may spoil.
+    /// Writes a row of results, and may overwrite them.
     fn store(&self, results: &mut [f32], texels: &mut [u8]);
 
     /// Folds lines and writes the results in one pass, and says whether it could.
@@ -63,12 +63,12 @@ pub fn filter<F: Fold>(work: &dyn Separable, corner: [usize; 3], mut tile: GridM
 
     let slices = if flat { 0 } else { work.count(2) * height * line };
     let parts = [loads + GROUP, line, work.count(1) * line, slices];
-    let tables: [_; 3] = array::from_fn(|axis| Comb::room(work, axis, size[axis]));
-    with_scratch(parts.iter().chain(&tables).sum(), |mut scratch| {
+    let table_sizes: [_; 3] = array::from_fn(|axis| TapTable::size(work, axis, size[axis]));
+    with_scratch(parts.iter().chain(&table_sizes).sum(), |mut scratch| {
         let mut take = |length| scratch.split_off_mut(..length).unwrap_or_default();
         let [loaded, result, rows, slices] = parts.map(&mut take);
         let [across, down, deep] =
-            array::from_fn(|axis| Comb::new(work, axis, outputs(axis), take(tables[axis])));
+            array::from_fn(|axis| TapTable::new(work, axis, outputs(axis), take(table_sizes[axis])));
 
         let mut rows = Ring::new(down, rows);
         let mut filter_row = |y: usize, z: i64, finish: &mut dyn FnMut(Terms<'_>)| {
@@ -82,7 +82,7 @@ pub fn filter<F: Fold>(work: &dyn Separable, corner: [usize; 3], mut tile: GridM
         };
         let mut slices = Ring::new(deep, slices);
         for z in 0..depth {
-            let only = slices.comb.first(z);
+            let only = slices.table.first(z);
             let terms = (!flat).then(|| {
                 slices.terms(z, |z, slice| {
                     for (y, sums) in slice.chunks_mut(line).enumerate() {
@@ -112,7 +112,7 @@ pub fn filter<F: Fold>(work: &dyn Separable, corner: [usize; 3], mut tile: GridM
 
 /// The filtered rows or slices of an axis's latest taps, which its next output is likely to share.
 struct Ring<'a> {
-    comb: Comb<'a>,
+    table: TapTable<'a>,
     /// A line for each tap of an output.
     lines: &'a mut [f32],
     /// The tap that each line holds.
@@ -120,19 +120,19 @@ struct Ring<'a> {
 }
 
 impl<'a> Ring<'a> {
-    fn new(comb: Comb<'a>, lines: &'a mut [f32]) -> Self {
-        Self { comb, lines, held: [None; _] }
+    fn new(table: TapTable<'a>, lines: &'a mut [f32]) -> Self {
+        Self { table, lines, held: [None; _] }
     }
 
     fn clear(&mut self) {
-        self.held[..self.comb.count].fill(None);
+        self.held[..self.table.count].fill(None);
     }
 
     /// The terms of output `i`. `compute` fills in the line of each tap that is needed, and not yet held.
     fn terms(&mut self, i: usize, mut compute: impl FnMut(i64, &mut [f32])) -> Terms<'_> {
-        let (count, weights) = (self.comb.count, self.comb.of(i));
-        let (stride, first) = (self.lines.len() / count, self.comb.offsets[i] as usize % count);
-        for ((line, tap), &weight) in (first..count).chain(0..first).zip(self.comb.first(i)..).zip(weights) {
+        let (count, weights) = (self.table.count, self.table.of(i));
+        let (stride, first) = (self.lines.len() / count, self.table.offsets[i] as usize % count);
+        for ((line, tap), &weight) in (first..count).chain(0..first).zip(self.table.first(i)..).zip(weights) {
             if weight != 0.0 && self.held[line].replace(tap) != Some(tap) {
                 compute(tap, &mut self.lines[line * stride..][..stride]);
             }

@@ -31,15 +31,15 @@ impl Warp<'_> {
 
 impl<P: Float> Walk<'_, P> {
     pub(super) fn find_footprints(&mut self, patch: &Patch, footprints: &mut Footprints) {
-        let (warp, mapper, mut positions) = (self.warp, &mut self.mapper, Positions::new());
-        mapper.find(patch, Knots::Centres, &mut positions);
+        let (warp, mapper, positions) = (self.warp, &mut self.mapper, &mut self.positions);
+        mapper.find(patch, Knots::Centres, positions);
         (footprints.layers, footprints.border) = (positions.layers, positions.border);
         let (affine, has_field) = (matches!(mapper.route, Route::Exact(_)), mapper.field.is_some());
         let projected = (!affine && !has_field).then_some(&mapper.projected);
         vectorized!(
             set_coordinates::<P>,
             projected,
-            &positions,
+            &*positions,
             &mut footprints.coordinates[..warp.image.shape.dimensions()]
         );
 
@@ -116,14 +116,16 @@ fn add_jacobian(
     affine: bool,
     gradients: &mut [[Lanes<f32>; 3]],
 ) {
-    let ([x, y, z], matrix) = (centres(matrix, patch, warp.map.mapping.origin), *matrix);
+    let mut at = [[0.0; LANES]; 3];
+    centres(matrix, patch, warp.map.mapping.origin, &mut at);
+    let [x, y, z] = &at;
     for (axis, gradient) in gradients.iter_mut().enumerate().take(3) {
         for (row, components) in gradient.iter_mut().enumerate().take(warp.image.shape.dimensions()) {
             for (lane, component) in components.iter_mut().enumerate() {
                 let (centre, step) = ([x[lane], y[lane], z[lane]], matrix.rows[row][axis]);
                 let (n, w) = (matrix.product(row, centre).0, matrix.product(3, centre).0);
                 let step = if affine { step } else { (-(n / w)).mul_add(matrix.rows[3][axis], step) / w };
-                *component += in_texels(&matrix, row, axis, step);
+                *component += in_texels(matrix, row, axis, step);
             }
         }
     }

@@ -17,7 +17,6 @@ use crate::lanes::Float;
 use crate::patch::{Index, Patch, PatchShape};
 use crate::positions::{Map, Mapper, Positions};
 use crate::sampling::{Footprint, Footprints, Image, Places, Sampling};
-use crate::simd::prefetch;
 
 #[derive(Clone, Copy)]
 pub struct Warp<'a> {
@@ -60,64 +59,43 @@ impl Warp<'_> {
         mut to: ElementsMut<'_>,
     ) -> Result<()> {
         // A compact tile keeps its part of the source in the cache, whichever way the map turns.
-        let compact = if to.size()[2] == 1 || self.image.shape.dimensions() < 3 {
-            [64, 128, 1, 1]
-        } else {
-            [32, 16, 16, 1]
-        };
-        to.for_tiles(to.tile_shape(compact, 8192), 64 + 64 * self.image.channels(), &|mut tile| {
+        let compact = if self.walks_volume() { [32, 16, 32, 1] } else { [64, 256, 1, 1] };
+        to.for_tiles(to.tile_shape(compact, 16384), 64 + 64 * self.image.channels(), &|mut tile| {
             self.fill_tile::<P, R>(sampling, &mut tile);
             Ok(())
         })
     }
 
     fn fill_tile<P: Float, R: Float>(&self, sampling: &Sampling<'_, R>, tile: &mut ElementsMut<'_>) {
-        let shape = self.map.patch_shape(tile.size(), 32);
-        self.prefetch_source(tile.start(), tile.size());
+        let shape = self.map.patch_shape(tile.size());
         sampling.fill(&mut self.walk::<P>(shape, tile.start()), shape, tile);
+    }
+
+    /// Whether the target's slices are a walk through a volume.
+    fn walks_volume(&self) -> bool {
+        self.map.target[2] > 1 && self.image.shape.dimensions() == 3
     }
 
     /// The places of patches of a shape from [`Map::patch_shape`], the first of which starts at `start`.
     pub fn walk<P: Float>(&self, shape: PatchShape, start: Index) -> impl Places<P> {
-        Walk { warp: self, mapper: Mapper::new(self.map, shape, start), rounded: None }
-    }
-
-    /// Starts to load the box around a tile's corners in the source, if the tile will read much of it and
-    /// the cache can hold it. The CPU cannot foresee a walk that crosses rows.
-    fn prefetch_source(&self, start: Index, size: Index) -> Option<()> {
-        const MOST_BYTES: usize = 256 << 10;
-        let ([level], entry, texels) =
-            (&self.image.levels[..], self.map.entry(start), size.iter().product::<usize>())
-        else {
-            return None;
-        };
-        let grid =
-            (texels >= 4096).then(|| level.elements().grid(entry.min(level.elements().size()[3] - 1)))??;
-        let matrix = self.map.matrix(entry).0.rounded::<f32>();
-        let (mut least, mut most) = (grid.size().map(|n| n - 1), [0; 3]);
-        for which in 0..8 {
-            let corner = |axis: usize| (start[axis] + (which >> axis & 1) * (size[axis] - 1)) as u32;
-            let centre = array::from_fn(|axis| corner(axis) + self.map.mapping.origin[axis]);
-            for (index, axis) in level.axes().iter().enumerate() {
-                let tap = matrix.texel_coordinate(index, matrix.centre(centre))? as i32;
-                let texel = (i64::from(tap) + axis.padding - axis.origin).clamp(0, axis.stored - 1) as usize;
-                (least[index], most[index]) = (least[index].min(texel), most[index].max(texel));
-            }
+        Walk {
+            warp: self,
+            start,
+            mapper: Mapper::new(self.map, shape, start),
+            positions: Positions::new(),
+            rounded: None,
         }
-        let count: usize = (0..3).map(|axis| most[axis] + 1 - least[axis]).product();
-        if count <= 8 * texels && count * grid.strides()[0] <= MOST_BYTES {
-            for z in least[2]..=most[2] {
-                (least[1]..=most[1]).for_each(|y| prefetch(grid.segment(least[0]..most[0] + 1, y, z)));
-            }
-        }
-        Some(())
     }
 }
 
 /// One thread's way through the patches of a tile.
 struct Walk<'a, P> {
     warp: &'a Warp<'a>,
+    /// The tile's first texel.
+    start: Index,
     mapper: Mapper<'a, P>,
+    /// Scratch for the positions that footprints start from.
+    positions: Positions<P>,
     /// The rows of the latest matrix that footprints were found for, its form in `f32`, and its footprint if it is affine.
     rounded: Option<([[f64; 4]; 4], Projective<f32>, Footprint)>,
 }
@@ -129,5 +107,16 @@ impl<P: Float> Places<P> for Walk<'_, P> {
 
     fn footprints(&mut self, patch: &Patch, footprints: &mut Footprints) {
         self.find_footprints(patch, footprints);
+    }
+
+    /// That of the matrix at the start of the tile, over a few rows of an image or slices of a volume.
+    fn drift(&self) -> Option<[f32; 3]> {
+        let (matrix, origin) = (self.mapper.matrix.rounded::<f32>(), self.warp.map.mapping.origin);
+        let here @ [x, y, z] = array::from_fn(|axis| self.start[axis] as u32 + origin[axis]);
+        let later =
+            if self.warp.walks_volume() { [x, y, z.saturating_add(2)] } else { [x, y.saturating_add(8), z] };
+        let along = |axis, texel| matrix.texel_coordinate(axis, matrix.centre(texel));
+        let [x, y, z] = array::from_fn(|axis| Some(along(axis, later)? - along(axis, here)?));
+        Some([x?, y?, z?])
     }
 }

@@ -1,67 +1,83 @@
 //! The commonest work of all, straight from positions: the linear filter on an image or a volume.
 //!
-//! Each lane loads its two taps along x as a pair. It takes patches that need no address mode but edge clamping.
+//! Each lane loads its two taps along x as a *pair*. A group of lanes is *inner* if all its taps are stored, and else
+//! *outer*. Outer groups are taken only if every axis clamps, to its edge or to the border.
 
 use std::arch::x86_64::*;
+use std::array;
 use std::ops::Range;
 
 use bytemuck::cast;
 use texelle_core::backend::exact::Knots;
-use texelle_core::{Address, Filter, Outside};
+use texelle_core::{Address, Filter, Outside, Scalar};
 
+use super::pairs::{Job, blend, differentiate, inner_load};
 use super::registers::*;
-use super::{Packing, for_kind};
+use super::{Packing, for_kind, whole_groups};
 use crate::addressing::{Addressing, Level};
-use crate::elements::{Bytes, Code};
+use crate::elements::Code;
 use crate::lanes::{Float, GROUP, LANES, Lanes, Mask, groups_of};
 use crate::positions::Positions;
 use crate::simd::has_avx2;
 use crate::taps::Weights;
 
-/// Where a patch's pairs of taps are. All are found first, so that no load waits for its address.
+/// Where a patch's pairs are. All are found first, so that no load waits for its address.
 #[repr(C, align(64))]
 pub struct Pairs {
-    /// The offsets of the upper and the lower pair, in the near and then the far slice. Unless they are `clamped`,
-    /// only the first are set.
-    offsets: [Lanes<i32>; 4],
-    clamped: bool,
+    /// The offsets of the upper and the lower pair, in the near and then the far slice. Inner groups have only the first.
+    pub(super) offsets: [Lanes<i32>; 4],
+    /// The lanes of the inner groups, and of the outer ones. A group that is all border is in neither.
+    groups: [Mask; 2],
 }
 
 impl Pairs {
-    pub fn new() -> Self {
-        Self { offsets: [[0; _]; 4], clamped: false }
+    pub const fn new() -> Self {
+        Self { offsets: [[0; _]; 4], groups: [0; 2] }
+    }
+
+    /// The offset of each lane's first pair.
+    pub fn starts(&self) -> &Lanes<i32> {
+        &self.offsets[0]
     }
 }
 
-/// Takes the place of the first texel's channels, and says whether all results are finite.
-type Kernel<R> =
-    unsafe fn(&Linear<'_, R>, *const u8, &Positions<R>, &Pairs, &mut [Lanes<R>], &mut [u8]) -> bool;
+/// One kernel for inner groups and one for outer ones. Each takes the lanes to do, and writes numbers or else texels. It
+/// says whether all its results are finite.
+type Kernels<R> = [unsafe fn(&Job<'_, R>, Mask, &mut [Lanes<R>], &mut [u8]) -> bool; 2];
 
 /// The linear filter on one level.
 pub struct Linear<'a, R> {
-    level: &'a Level<'a>,
-    packing: Packing,
-    /// Without clamping and with it.
-    kernels: [Kernel<R>; 2],
-    per_unit: [R; 4],
-    unit: f32,
-    /// On each axis: the tap that is stored first, and the last index that has another after it.
+    pub(super) level: &'a Level<'a>,
+    pub(super) packing: Packing,
+    kernels: Kernels<R>,
+    /// What turns a sum of each packed channel into its value, and a value into a code.
+    pub(super) per_unit: [R; 4],
+    pub(super) unit: f32,
+    /// The border of each channel, as a tap.
+    pub(super) border: [R; 4],
+    /// On each axis: the tap that is stored first, the last stored index, and the last at which an inner pair can start.
     first: [i32; 3],
-    last_pair: [i32; 3],
-    /// Whether taps outside are found by clamping, and whether any axis has a rule for positions.
-    clamps: bool,
+    pub(super) last: [i32; 3],
+    last_inner: [i32; 3],
+    /// On each axis, −1 if taps outside are the border, and else 0.
+    pub(super) bordered: [i32; 3],
+    takes_outer: bool,
+    /// Whether any axis has a rule for positions.
     confines: bool,
 }
 
 impl<'a, R: Float> Linear<'a, R> {
-    /// `None` unless the work is of this kind.
-    pub fn new(level: &'a Level<'a>, weights: &Weights<R>) -> Option<Self> {
+    /// `None` unless the work is of this kind. A cube has no `border`.
+    pub fn new(level: &'a Level<'a>, weights: &Weights<R>, border: Option<[f64; 4]>) -> Option<Self> {
         let (elements, axes) = (level.elements(), level.axes());
         let packing = Packing::of::<R>(elements, 0, elements.channels().min(4));
+        let on_axes = |of: fn(&Addressing) -> i32| array::from_fn(|axis| axes.get(axis).map_or(0, of));
+        let mut last_inner = on_axes(|axis| axis.direct().count() as i32 - 2);
+        last_inner[0] -= inner_load(packing.bytes()).div_ceil(packing.bytes()) as i32 - 2;
         let suits = has_avx2()
             && (weights.filter, weights.orders) == (Filter::Linear, [0; 3])
             && axes.len() > 1
-            && axes.iter().all(|axis| axis.direct().count() >= 2)
+            && last_inner.iter().all(|&last| last >= 0)
             && axes.iter().all(|axis| axis.padding == 0 || axis.outside == Outside::Extend)
             && packing.bytes() as isize == elements.strides()[0]
             && [1, elements.channels()].contains(&packing.count)
@@ -72,39 +88,55 @@ impl<'a, R: Float> Linear<'a, R> {
             };
         }
         let kernels = for_kind!(R, packing, kernels, _ => None).filter(|_| suits)?;
-        let unit = |index: usize| elements.channel(packing.order[index].min(packing.count - 1)).unit;
-        let on_axes = |of: fn(&Addressing) -> i32| std::array::from_fn(|axis| axes.get(axis).map_or(0, of));
+
+        let unit = |channel: usize| R::of(elements.channel(channel.min(packing.count - 1)).unit.into());
+        let taps = border.map(|border| array::from_fn(|channel| R::of(border[channel]) * unit(channel)));
+        // The kernels count on taps that no sum of integers overflows with, and that have no sign if the codes have none.
+        let unsigned = matches!(packing.code, Code::Number(Scalar::U8 | Scalar::U16) | Code::Srgb);
+        let is_like_a_code =
+            |tap: &R| tap.abs() < R::of(1e9) && !(unsigned && tap.to_f64().is_sign_negative());
+        let takes_border =
+            taps.is_some_and(|taps: [R; 4]| taps.iter().take(elements.channels()).all(is_like_a_code));
         Some(Self {
             level,
             packing,
             kernels,
-            per_unit: [0, 1, 2, 3].map(|index| R::ONE / R::of(unit(index).into())),
-            unit: unit(0),
+            per_unit: packing.order.map(|channel| R::ONE / unit(channel)),
+            unit: elements.channel(0).unit,
+            border: taps.unwrap_or([R::ZERO; 4]),
             first: on_axes(|axis| axis.direct().start as i32),
-            last_pair: on_axes(|axis| axis.direct().count() as i32 - 2),
-            clamps: axes.iter().all(|axis| {
-                axis.mode == Address::ClampToEdge && axis.origin == 0 && axis.stored == axis.padded()
-            }),
+            last: on_axes(|axis| axis.direct().count() as i32 - 1),
+            last_inner,
+            bordered: on_axes(|axis| -i32::from(axis.mode == Address::ClampToBorder)),
+            takes_outer: axes
+                .iter()
+                .all(|axis| axis.clamps() && (takes_border || axis.mode == Address::ClampToEdge)),
             confines: axes.iter().any(|axis| axis.outside != Outside::Extend),
         })
     }
 
-    /// Finds the taps, if it can take these positions. It may confine them.
+    /// Finds the pairs, if it can take these positions. It may confine them, and add lanes to their border.
     #[inline]
-    pub fn find(&self, positions: &mut Positions<R>, pairs: &mut Pairs) -> bool {
+    pub fn find(&self, positions: &mut Positions<R>, confined: bool, pairs: &mut Pairs) -> bool {
         // SAFETY: `new` found that the CPU has AVX2.
         unsafe {
             // No rule moves a position between the outer centres.
-            let mut inside = self.find_pairs::<false>(positions, pairs);
-            if !inside && self.confines {
+            let find_inner =
+                if self.level.axes().len() == 2 { Self::find_inner::<2> } else { Self::find_inner::<3> };
+            let mut outer = find_inner(self, positions, pairs);
+            if outer != 0 && self.confines && !confined {
                 positions.confine(self.level, Knots::Centres);
-                inside = self.find_pairs::<false>(positions, pairs);
+                outer = find_inner(self, positions, pairs);
             }
-            pairs.clamped = !inside;
-            if !inside && self.clamps {
-                self.find_pairs::<true>(positions, pairs);
+            if outer != 0 {
+                if !self.takes_outer {
+                    return false;
+                }
+                positions.border |= self.find_outer(positions, outer, pairs);
             }
-            inside || self.clamps
+            let active = whole_groups(!positions.border);
+            pairs.groups = [active & !outer, active & outer];
+            true
         }
     }
 
@@ -118,186 +150,156 @@ impl<'a, R: Float> Linear<'a, R> {
         channels: Range<usize>,
         values: &mut [Lanes<R>],
     ) -> bool {
-        let (elements, count, mut finite) = (self.level.elements(), self.packing.count, true);
-        for (index, values) in (channels.start..).zip(values[..channels.len()].chunks_exact_mut(count)) {
-            let offset = if count == 1 { elements.channel(index).part.offset } else { 0 };
-            // SAFETY: `new` chose the kernels for these channels, and `find` limited the pairs to the level.
-            finite &= unsafe {
-                self.kernels[usize::from(pairs.clamped)](
-                    self,
-                    elements.as_ptr().wrapping_offset(offset),
-                    positions,
-                    pairs,
-                    values,
-                    &mut [],
-                )
-            };
-        }
-        finite
+        let values = values[..channels.len()].chunks_exact_mut(self.packing.count);
+        channels.zip(values).all(|(channel, values)| {
+            // SAFETY: `new` chose the kernels for these channels.
+            unsafe { self.run(self.kernels, (positions, pairs), channel, values, &mut []) }
+        })
     }
 
     /// Whether [`texels`](Self::texels) can be called.
+    #[inline]
     pub fn gives_texels(&self) -> bool {
         let texel = self.level.elements().texel().map(|texel| texel.bytes);
         size_of::<R>() == 4
-            && self.packing.code == Code::Number(texelle_core::Scalar::U8)
+            && self.packing.code == Code::Number(Scalar::U8)
             && texel == Some(self.packing.count)
     }
 
     /// As [`values`](Self::values), for a level of unsigned bytes, and stored in its own format.
     #[inline]
-    pub fn texels(&self, positions: &Positions<R>, pairs: &Pairs, texels: &mut Bytes) {
+    pub fn texels(&self, positions: &Positions<R>, pairs: &Pairs, texels: &mut [u8]) {
         macro_rules! kernels {
             ($($count:literal)*) => {
-                [$([blend::<R, U8, $count, false, true> as Kernel<R>, blend::<R, U8, $count, true, true>]),*]
+                [$([blend::<R, U8, $count, false, true>, blend::<R, U8, $count, true, true>]),*]
             };
         }
         if const { size_of::<R>() == 4 } {
-            let kernel = kernels!(1 2 3 4)[self.packing.count - 1][usize::from(pairs.clamped)];
-            // SAFETY: as for `values`. No type is narrower than the bytes that these kernels read.
-            unsafe { kernel(self, self.level.elements().as_ptr(), positions, pairs, &mut [], texels) };
+            let kernels: [Kernels<R>; 4] = kernels!(1 2 3 4);
+            // SAFETY: no type is narrower than the bytes that these kernels read.
+            unsafe { self.run(kernels[self.packing.count - 1], (positions, pairs), 0, &mut [], texels) };
         }
+    }
+
+    /// Whether [`derivatives`](Self::derivatives) can be called.
+    pub fn gives_derivatives(&self) -> bool {
+        (self.packing.code, self.packing.count) == (Code::Number(R::SCALAR), 1)
+    }
+
+    /// As [`values`](Self::values), for a channel's derivative along each axis.
+    pub fn derivatives(
+        &self,
+        positions: &Positions<R>,
+        pairs: &Pairs,
+        channel: usize,
+        sums: &mut [Lanes<R>; 3],
+    ) {
+        assert!(self.gives_derivatives());
+        let kernels: Kernels<R> = match size_of::<R>() {
+            4 => [differentiate::<R, F32, false>, differentiate::<R, F32, true>],
+            _ => [differentiate::<R, F64, false>, differentiate::<R, F64, true>],
+        };
+        // SAFETY: the channel is of the kernels' kind.
+        unsafe { self.run(kernels, (positions, pairs), channel, sums, &mut []) };
+    }
+
+    /// # Safety
+    ///
+    /// The kernels are for packed channels of no more bytes than these.
+    #[inline(always)]
+    unsafe fn run(
+        &self,
+        kernels: Kernels<R>,
+        (positions, pairs): (&Positions<R>, &Pairs),
+        channel: usize,
+        numbers: &mut [Lanes<R>],
+        texels: &mut [u8],
+    ) -> bool {
+        let elements = self.level.elements();
+        let offset = if self.packing.count == 1 { elements.channel(channel).part.offset } else { 0 };
+        let job =
+            Job { linear: self, positions, pairs, channel, first: elements.as_ptr().wrapping_offset(offset) };
+        let mut finite = true;
+        for (kernel, lanes) in kernels.into_iter().zip(pairs.groups) {
+            // SAFETY: `new` found that the CPU has the features, and `find` limited the pairs to the level.
+            finite &= lanes == 0 || unsafe { kernel(&job, lanes, numbers, texels) };
+        }
+        finite
     }
 
     /// The first taps of a group along an axis, counted from the first that is stored.
     #[inline]
     #[target_feature(enable = "avx2")]
-    fn taps(&self, positions: &Positions<R>, axis: usize, group: usize) -> __m256i {
+    pub(super) fn taps(&self, positions: &Positions<R>, axis: usize, group: usize) -> __m256i {
         _mm256_sub_epi32(
             cast(of_group(&positions.axes[axis].texels, group)),
             _mm256_set1_epi32(self.first[axis]),
         )
     }
 
-    /// Sets the offsets, and says whether all lanes but the border's are inside.
+    /// From indices along an axis to offsets.
+    #[inline]
     #[target_feature(enable = "avx2")]
-    fn find_pairs<const CLAMPED: bool>(&self, positions: &Positions<R>, pairs: &mut Pairs) -> bool {
-        let (int, elements) = (|n| _mm256_set1_epi32(n), self.level.elements());
-        let (solid, entries, strides) =
-            (self.level.axes().len() == 3, elements.size()[3], elements.strides());
+    fn offsets(&self, axis: usize, indices: __m256i) -> __m256i {
+        _mm256_mullo_epi32(indices, _mm256_set1_epi32(self.level.elements().strides()[axis] as i32))
+    }
+
+    /// The offsets of a group's layers.
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    fn layers(&self, positions: &Positions<R>, group: usize) -> __m256i {
+        match self.level.elements().size()[3] as i32 - 1 {
+            0 => _mm256_setzero_si256(),
+            last => self.offsets(
+                3,
+                _mm256_min_epu32(cast(of_group(&positions.layers, group)), _mm256_set1_epi32(last)),
+            ),
+        }
+    }
+
+    /// Sets the offsets as if all groups were inner, and returns the lanes of those that are not.
+    #[target_feature(enable = "avx2")]
+    fn find_inner<const AXES: usize>(&self, positions: &Positions<R>, pairs: &mut Pairs) -> Mask {
         let mut inside = 0;
         for group in 0..LANES / GROUP {
-            let mut within = int(-1);
-            // The offsets of both taps along an axis. Along x, the first is that of the pair.
-            let mut offsets = |axis: usize| {
-                let (tap, last, stride) =
-                    (self.taps(positions, axis, group), int(self.last_pair[axis]), int(strides[axis] as i32));
-                let limited = if CLAMPED {
-                    let next =
-                        _mm256_add_epi32(_mm256_min_epi32(_mm256_max_epi32(tap, int(-1)), last), int(1));
-                    let last = if axis == 0 { last } else { _mm256_add_epi32(last, int(1)) };
-                    [_mm256_min_epi32(_mm256_max_epi32(tap, int(0)), last), next]
-                } else {
-                    // Unsigned, a negative tap is far beyond the end.
-                    [_mm256_min_epu32(tap, last); 2]
-                };
-                within = _mm256_and_si256(within, _mm256_cmpeq_epi32(limited[0], tap));
-                [_mm256_mullo_epi32(limited[0], stride), _mm256_mullo_epi32(limited[1], stride)]
-            };
-            let ([mut x, _], y, z) = (offsets(0), offsets(1), if solid { offsets(2) } else { [int(0); 2] });
-            if entries > 1 {
-                let layers =
-                    _mm256_min_epu32(cast(of_group(&positions.layers, group)), int(entries as i32 - 1));
-                x = _mm256_add_epi32(x, _mm256_mullo_epi32(layers, int(strides[3] as i32)));
+            let (mut offsets, mut within) = (self.layers(positions, group), _mm256_set1_epi32(-1));
+            for axis in 0..AXES {
+                // Unsigned, a negative tap is far beyond the end.
+                let taps = self.taps(positions, axis, group);
+                let limited = _mm256_min_epu32(taps, _mm256_set1_epi32(self.last_inner[axis]));
+                within = _mm256_and_si256(within, _mm256_cmpeq_epi32(limited, taps));
+                offsets = _mm256_add_epi32(offsets, self.offsets(axis, limited));
             }
-            for (row, offsets) in pairs.offsets.iter_mut().enumerate().take(if CLAMPED { 4 } else { 1 }) {
+            pairs.offsets[0].as_chunks_mut::<GROUP>().0[group] = cast(offsets);
+            inside |= (_mm256_movemask_ps(cast(within)) as Mask) << (GROUP * group);
+        }
+        whole_groups(!(inside | positions.border))
+    }
+
+    /// Sets the offsets of outer groups by clamping, and returns their lanes that have only border taps along an axis.
+    #[target_feature(enable = "avx2")]
+    fn find_outer(&self, positions: &Positions<R>, lanes: Mask, pairs: &mut Pairs) -> Mask {
+        let (int, has_z, mut border) = (|n| _mm256_set1_epi32(n), self.level.axes().len() == 3, 0);
+        let clamp = |taps, last| _mm256_min_epi32(_mm256_max_epi32(taps, int(0)), int(last));
+        for group in groups_of(lanes) {
+            let (mut along, mut beyond) = ([[int(0); 2]; 3], int(0));
+            for axis in (0..3).filter(|&axis| axis < 2 || has_z) {
+                let (taps, last) = (self.taps(positions, axis, group), self.last[axis]);
+                // Along x, the offset is that of the pair.
+                let clamped =
+                    [clamp(taps, last - i32::from(axis == 0)), clamp(_mm256_add_epi32(taps, int(1)), last)];
+                along[axis] = [self.offsets(axis, clamped[0]), self.offsets(axis, clamped[1])];
+                let outside =
+                    _mm256_or_si256(_mm256_cmpgt_epi32(int(-1), taps), _mm256_cmpgt_epi32(taps, int(last)));
+                beyond = _mm256_or_si256(beyond, _mm256_and_si256(outside, int(self.bordered[axis])));
+            }
+            let (x, [_, y, z]) = (_mm256_add_epi32(self.layers(positions, group), along[0][0]), along);
+            for (row, offsets) in pairs.offsets.iter_mut().enumerate() {
                 offsets.as_chunks_mut::<GROUP>().0[group] =
                     cast(_mm256_add_epi32(_mm256_add_epi32(x, y[row % 2]), z[row / 2]));
             }
-            inside |= (_mm256_movemask_ps(cast(within)) as Mask) << (GROUP * group);
+            border |= (_mm256_movemask_ps(cast(beyond)) as Mask) << (GROUP * group);
         }
-        inside | positions.border == Mask::MAX
+        border
     }
-}
-
-/// Writes `values`, or with `TEXELS` those.
-///
-/// # Safety
-///
-/// Two texels of `C` channels of this kind start at each of the offsets from `first`, and unless they are `CLAMPED`, a
-/// row and a slice further on.
-#[target_feature(enable = "avx2,fma,f16c")]
-unsafe fn blend<R: Float, const KIND: u8, const C: usize, const CLAMPED: bool, const TEXELS: bool>(
-    linear: &Linear<'_, R>,
-    first: *const u8,
-    positions: &Positions<R>,
-    pairs: &Pairs,
-    values: &mut [Lanes<R>],
-    texels: &mut [u8],
-) -> bool {
-    let (solid, [_, down, deep, _]) = (linear.level.axes().len() == 3, linear.level.elements().strides());
-    // No product of a linear weight with an unsigned code changes a sum's bits by being added rather than skipped.
-    let (skips, mut poison) = (KIND > U16, Eight::splat(R::ZERO));
-    for group in groups_of(!positions.border) {
-        macro_rules! between {
-            ($axis:expr, $near:expr, $far:expr) => {{
-                let (near, far, mut sums) = ($near, $far, [Eight::splat(-R::ZERO); C]);
-                let fraction = Eight(of_group(&positions.axes[$axis].fractions, group));
-                add(
-                    &mut sums,
-                    Eight::splat(-R::ONE).times_plus(fraction, Eight::splat(R::ONE)).0,
-                    near,
-                    skips,
-                );
-                add(&mut sums, fraction.0, far, skips);
-                sums
-            }};
-        }
-        macro_rules! row {
-            ($j:expr, $k:expr) => {{
-                let (first, offsets) = match CLAMPED {
-                    true => (first, &pairs.offsets[$j + 2 * $k]),
-                    false => (first.wrapping_offset($j * down + $k * deep), &pairs.offsets[0]),
-                };
-                // SAFETY: the caller promises both texels.
-                let loaded = unsafe { load(first, &offsets.as_chunks().0[group], 2 * C * size(KIND), KIND) };
-                let least = linear.packing.least();
-                let (mut left, mut right) =
-                    (decode::<R, KIND, C>(&loaded, 0, least), decode::<R, KIND, C>(&loaded, 1, least));
-                for channel in 0..if CLAMPED { C } else { 0 } {
-                    // Beyond an end, both taps are that end's texel.
-                    let (x, pair) = (linear.taps(positions, 0, group), (left[channel], right[channel]));
-                    left[channel] =
-                        pair.0.or(_mm256_cmpgt_epi32(x, _mm256_set1_epi32(linear.last_pair[0])), pair.1);
-                    right[channel] = pair.1.or(x, pair.0);
-                }
-                between!(0, left, right)
-            }};
-        }
-        let mut sums = between!(1, row!(0, 0), row!(1, 0));
-        if solid {
-            sums = between!(2, sums, between!(1, row!(0, 1), row!(1, 1)));
-        }
-        let mut codes = [_mm256_setzero_si256(); 4];
-        for (channel, sum) in sums.into_iter().enumerate() {
-            let value = if KIND > I16 { sum } else { sum.times(linear.per_unit[channel]) };
-            if TEXELS {
-                // A sum becomes a value before it becomes a code, which decides ties.
-                codes[channel] =
-                    _mm256_cvtps_epi32(_mm256_mul_ps(cast(value.0), _mm256_set1_ps(linear.unit)));
-                continue;
-            }
-            values[linear.packing.order[channel]].as_chunks_mut().0[group] = value.0;
-            if matches!(KIND, F16 | F32 | F64) {
-                // Zero times a value is NaN unless that is finite.
-                poison = value.times_plus(Eight::splat(R::ZERO), poison);
-            }
-        }
-        if TEXELS {
-            store::<C>(codes, &mut texels[GROUP * C * group..]);
-        }
-    }
-    poison.0.iter().fold(true, |all, &lane| all & (lane == R::ZERO))
-}
-
-/// Writes eight texels of `C` saturated channels, and spoils up to 12 bytes after them.
-#[inline]
-#[target_feature(enable = "avx2")]
-fn store<const C: usize>([r, g, b, a]: [__m256i; 4], texels: &mut [u8]) {
-    // Each half of the register has four lanes of one channel, then of the next.
-    let planar = _mm256_packus_epi16(_mm256_packs_epi32(r, g), _mm256_packs_epi32(b, a));
-    let order: [u8; 32] = std::array::from_fn(|byte| (byte % 16 % C * 4 + byte % 16 / C % 4) as u8);
-    let [low, high]: [[u8; 16]; 2] = cast(_mm256_shuffle_epi8(planar, cast(order)));
-    texels[..16].copy_from_slice(&low);
-    texels[4 * C..][..16].copy_from_slice(&high);
 }

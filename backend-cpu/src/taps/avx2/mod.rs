@@ -4,6 +4,7 @@
 //! them lies together, each lane loads that row in one piece. Elsewhere it loads them one by one.
 
 mod linear;
+mod pairs;
 mod registers;
 
 use std::arch::x86_64::*;
@@ -214,8 +215,8 @@ unsafe fn rows<R: Float, const KIND: u8, const C: usize, const K: usize, const L
                 let loaded = unsafe {
                     if LOCATED {
                         let offsets =
-                            cast(plus(plus(plus(job.layers(group), z, k, group), y, j, group), x, 0, group));
-                        load(job.first, black_box(&offsets), K * C * size(KIND), KIND)
+                            plus(plus(plus(job.layers(group), z, k, group), y, j, group), x, 0, group);
+                        load(job.first, in_memory(&offsets), K * C * size(KIND), KIND)
                     } else {
                         let first = job.first.wrapping_offset(k as isize * deep + j as isize * down);
                         load(first, starts, K * C * size(KIND), KIND)
@@ -264,10 +265,9 @@ unsafe fn texels<R: Float, const KIND: u8, const C: usize>(
             for j in 0..y.count.min(MAX_TAPS) {
                 let (start, mut row) = (plus(start, y, j, group), [Eight::splat(-R::ZERO); C]);
                 for i in 0..x.count.min(MAX_TAPS) {
-                    // Reading them back is quicker than taking them from a register one by one.
-                    let offsets = cast(plus(start, x, i, group));
+                    let offsets = plus(start, x, i, group);
                     // SAFETY: the offsets along all axes add up to that of a texel.
-                    let loaded = unsafe { load(job.first, black_box(&offsets), C * size(KIND), KIND) };
+                    let loaded = unsafe { load(job.first, in_memory(&offsets), C * size(KIND), KIND) };
                     let mut taps = decode::<R, KIND, C>(&loaded, 0, job.least);
                     if bordered {
                         let border = (job.taps.border_of([i, j, k]) >> (GROUP * group)) as u8;
@@ -296,6 +296,12 @@ impl<R> Job<'_, R> {
         );
         _mm256_sub_epi32(offsets, _mm256_set1_epi32(self.anchor))
     }
+}
+
+/// Reading offsets back from memory is quicker than taking them from a register one by one.
+#[inline(always)]
+fn in_memory(offsets: &__m256i) -> &[i32; GROUP] {
+    bytemuck::cast_ref(black_box(offsets))
 }
 
 /// Adds the offsets of a group's tap along an axis.

@@ -184,10 +184,9 @@ pub unsafe fn load(first: *const u8, offsets: &[i32; GROUP], bytes: usize, kind:
         } else if bytes <= 4 {
             loaded[0] = lanes!(_mm256_setr_epi32, 0, 0, 1, 2, 3, 4, 5, 6, 7);
         } else if bytes <= 8 {
-            let (low, high) = (
-                cast(lanes!(_mm256_setr_epi64x, 0, 0, 1, 4, 5)),
-                cast(lanes!(_mm256_setr_epi64x, 0, 2, 3, 6, 7)),
-            );
+            // As doubles, each second word is loaded straight into its half of a register.
+            let low = _mm256_castpd_ps(lanes!(_mm256_setr_pd, 0, 0, 1, 4, 5));
+            let high = _mm256_castpd_ps(lanes!(_mm256_setr_pd, 0, 2, 3, 6, 7));
             loaded[0] = cast(_mm256_shuffle_ps::<0b10_00_10_00>(low, high));
             loaded[1] = cast(_mm256_shuffle_ps::<0b11_01_11_01>(low, high));
         } else {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Separable;
 
-pub struct Comb<'a> {
+pub struct TapTable<'a> {
     /// The least tap of all.
     least: i64,
     /// Each output's first tap, counted from the least.
@@ -21,15 +21,15 @@ pub struct Comb<'a> {
     pub doubles: bool,
 }
 
-impl<'a> Comb<'a> {
+impl<'a> TapTable<'a> {
     /// The floats that [`new`](Self::new) needs for so many outputs.
-    pub fn room(work: &dyn Separable, axis: usize, outputs: usize) -> usize {
+    pub fn size(work: &dyn Separable, axis: usize, outputs: usize) -> usize {
         outputs * (1 + work.count(axis))
     }
 
-    pub fn new(work: &dyn Separable, axis: usize, outputs: Range<usize>, room: &'a mut [f32]) -> Self {
+    pub fn new(work: &dyn Separable, axis: usize, outputs: Range<usize>, scratch: &'a mut [f32]) -> Self {
         let (least, count) = (work.span(axis, outputs.clone()).start, work.count(axis));
-        let (offsets, weights) = room.split_at_mut(outputs.len());
+        let (offsets, weights) = scratch.split_at_mut(outputs.len());
         let offsets: &mut [u32] = bytemuck::cast_slice_mut(offsets);
         for ((i, offset), weights) in outputs.zip(&mut *offsets).zip(weights.chunks_mut(count)) {
             *offset = (work.weigh(axis, i, weights) - least) as u32;

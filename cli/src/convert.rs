@@ -11,7 +11,7 @@ use crate::files::{Input, Output};
 use crate::parse;
 use crate::progress::Progress;
 use crate::terminal::{note, require};
-use crate::values::{Wanted, device_can_recode, note_losses, recoding};
+use crate::values::{Wanted, as_indices, device_can_recode, is_coded, note_losses, recoding};
 
 /// Write a file as another kind, or in another format
 #[derive(Args)]
@@ -89,30 +89,13 @@ impl Arguments {
 
     /// The frame to convert and the header of the result, unless the codes stay as they are.
     fn recoding(&self, frame: &Frame) -> Result<Option<(Frame, Header)>> {
-        let header = frame.header();
-        if header.metadata.palette.is_some()
-            && matches!(self.format, Some(Wanted::Numbers(Scalar::U8) | Wanted::Format(Format::R8Uint)))
-        {
-            // Whole numbers are asked for, and a palette picture's are its indices.
-            let indices = Header::new(header.extent, header.texel);
-            return Ok(Some((frame.with_header(indices.clone())?, indices)));
+        if let Some(indices) = as_indices(frame, self.format)? {
+            return Ok(Some(indices));
         }
         let wanted = match (self.format, self.window) {
-            (Some(wanted), _) => wanted,
+            (wanted, Some(window)) => for_window(frame, window, wanted)?,
+            (Some(wanted), None) => wanted,
             (None, None) => return Ok(None),
-            (None, Some(_)) => {
-                let format = Format::from_channels(
-                    frame.without_palette()?.header().texel.channels(),
-                    8,
-                    Encoding::Unorm,
-                );
-                require!(
-                    format.is_some(),
-                    "--window needs a --format for the {} of this source",
-                    header.texel
-                );
-                Wanted::Format(format.unwrap_or(Format::R8Unorm))
-            }
         };
         let (frame, mut result) = recoding(frame, Some(wanted), self.output.kind())?;
         require!(
@@ -156,6 +139,23 @@ impl Arguments {
             (0..header.levels).map(|level| convert(device, frame.level(level)?.as_bytes(), from, to));
         Ok(Frame::new(target.clone(), levels.collect::<Result<_>>()?)?)
     }
+}
+
+/// How to store the fractions that a window gives. An integer type, or none, stands for a picture of that depth.
+fn for_window(frame: &Frame, [low, high]: [f64; 2], wanted: Option<Wanted>) -> Result<Wanted> {
+    let texel = frame.without_palette()?.header().texel;
+    require!(
+        !is_coded(texel) || low.max(high) <= 2.0,
+        "a picture's values run from 0 to 1, so --window takes fractions, and not its codes"
+    );
+    let bits = match wanted {
+        None | Some(Wanted::Numbers(Scalar::U8)) => 8,
+        Some(Wanted::Numbers(Scalar::U16)) => 16,
+        Some(other) => return Ok(other),
+    };
+    let format = Format::from_channels(texel.channels(), bits, Encoding::Unorm);
+    require!(format.is_some(), "--window needs a float --format for the {texel} of this source");
+    Ok(Wanted::Format(format.unwrap_or(Format::R8Unorm)))
 }
 
 /// The header of the same codes, taken as linear.

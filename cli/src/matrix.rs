@@ -83,6 +83,10 @@ fn read(path: &Path, input: &Input) -> Result<Vec<Vec<f64>>> {
         !text.contains("Transform"),
         "it is a transform of ITK's, in millimetres, which --transform takes"
     );
+    require!(
+        path.extension().is_none_or(|extension| !extension.eq_ignore_ascii_case("mat")),
+        "a .mat of FSL's is in millimetres, not texels; `c3d_affine_tool -oitk` converts it for --transform"
+    );
     rows(&text).map_err(|problem| anyhow!(problem))
 }
 

@@ -9,7 +9,7 @@ use crate::device::{DeviceOption, Job, or_on_cpu};
 use crate::files::{Input, Output};
 use crate::parse;
 use crate::progress::Progress;
-use crate::sampler::{as_labels, from_labels, holds_labels};
+use crate::sampler::{as_labels, from_labels, series_holds_labels};
 use crate::terminal::{note, require};
 
 /// Generate mip levels: the whole chain to KTX2, or one level to any kind of file
@@ -79,7 +79,7 @@ impl Arguments {
         self.output.check(&self.input, &result)?;
 
         let filter = match self.filter {
-            None if holds_labels(&first, source.reader.kind()) => MipFilter::Label,
+            None if series_holds_labels(&mut source)? => MipFilter::Label,
             None | Some(FilterName::Box) => MipFilter::Box,
             Some(FilterName::Gaussian) => MipFilter::Gaussian { sigma: sigma as f32 },
             Some(FilterName::Min) => MipFilter::Min,

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
-use clap::{Args, ValueEnum};
+use clap::Args;
 use texelle::backend::{Lod, zeroed};
 use texelle::files::{DoubleArray, FileKind, FloatArray, Frame, Header, HostTexture, Space};
 use texelle::{
@@ -13,6 +13,7 @@ use texelle::{
 
 use crate::device::{DeviceOption, Job, or_on_cpu};
 use crate::files::Input;
+use crate::points::SpaceName;
 use crate::progress::{Interruptible, Progress};
 use crate::sampler::{AddressName, SamplerOptions, as_labels, holds_labels};
 use crate::terminal::{note, require};
@@ -63,16 +64,20 @@ pub struct Arguments {
     sampler: SamplerOptions,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum SpaceName {
-    /// Right, front and top, as in NIfTI, nibabel and 3D Slicer's display
-    Ras,
-    /// Left, back and top, as in DICOM, ITK and ANTs
-    Lps,
-}
-
 /// Points in one call, so that the device's memory sets no limit on their count.
 const BATCH: usize = 1 << 22;
+
+/// What POINTS holds.
+struct List {
+    /// The numbers of all points.
+    points: Vec<f64>,
+    /// How many of those make one.
+    record: usize,
+    /// The axes that the points lie along.
+    sizes: Vec<u64>,
+    /// The space that the file names.
+    space: Option<SpaceName>,
+}
 
 type Sampling<'a> = Box<dyn Fn(&[f64], Axis) -> Result<Vec<f64>> + 'a>;
 
@@ -86,9 +91,10 @@ impl Arguments {
             note(format_args!("this samples frame 0 of {frames}; --frame picks another"));
         }
         let blends = self.gradient || self.gather.is_some() || frame.header().metadata.palette.is_some();
-        let filter = self.sampler.filter(|| !blends && holds_labels(&frame, source.reader.kind()));
+        let filter = self.sampler.filter(|| Ok(!blends && holds_labels(&frame, source.reader.kind())))?;
         let frame = frame.without_palette()?.without_profile()?.linearized()?;
         let frame = if filter == Filter::Label { as_labels(&frame)? } else { frame };
+        self.sampler.note_spread(&frame)?;
         let (header, shape) = (frame.header(), frame.header().shape);
         let mips = self.lod.is_some() || self.lods || self.footprints || self.sampler.needs_mips();
         let mut desc = self.sampler.desc(header, filter, AddressName::Edge, mips)?;
@@ -104,13 +110,19 @@ impl Arguments {
             "--gather gives the texels of a linear sample, and the filter cubic has none"
         );
 
-        let (mut points, record, mut sizes) = self.read_points(shape)?;
+        let List { mut points, record, mut sizes, space } = self.read_points(shape)?;
         self.input.writing(|options| options.check_array(&self.output))?;
-        let to_texels = self.world.map(|space| from_world(header, space)).transpose()?;
+        require!(
+            space.is_none() || self.world.is_some_and(|asked| asked.is_none() || asked == space),
+            "{:?} names the space of its points, which are millimetres: give --world alone",
+            self.points
+        );
+        let to_texels = self.world.map(|asked| from_world(header, asked.or(space))).transpose()?;
         if let Some(to_texels) = &to_texels {
             points
                 .chunks_mut(record)
                 .for_each(|point| into_grid(to_texels, &mut point[..shape.dimensions()]));
+            note_beyond(points.chunks(record), header.extent);
         }
         let channels = if self.gather.is_some() { 4 } else { header.texel.channels() };
         let axes = if self.gradient { shape.dimensions() } else { 1 };
@@ -131,6 +143,12 @@ impl Arguments {
             }
         }
         drop(progress);
+        // A sampler takes NaN as 0, which would give a missing point the value at the edge.
+        for (point, results) in points.chunks(record).zip(values.chunks_mut(channels * axes)) {
+            if point.iter().any(|number| number.is_nan()) {
+                results.fill(f64::NAN);
+            }
+        }
         if let Some(to_texels) = to_texels.filter(|_| self.gradient) {
             values.chunks_mut(axes).for_each(|slopes| along_world(&to_texels, slopes));
         }
@@ -192,8 +210,7 @@ impl Arguments {
         }))
     }
 
-    /// The numbers of all points, how many make one, and the axes that the points lie along.
-    fn read_points(&self, shape: Shape) -> Result<(Vec<f64>, usize, Vec<u64>)> {
+    fn read_points(&self, shape: Shape) -> Result<List> {
         let (lod, ending) = match (self.lods, self.footprints) {
             (true, _) => (Lod::PerPoint, ", LOD"),
             (_, true) => (Lod::Gradients, ", two vectors"),
@@ -201,16 +218,16 @@ impl Arguments {
         };
         let record = lod.record_length(shape);
         if FileKind::from_extension(&self.points) != Some(FileKind::Npy) {
-            let values =
-                points::from_table(&self.input.read_text(&self.points)?, shape.coordinates(), record);
-            let values = values.with_context(|| format!("cannot take {:?} as points", self.points))?;
-            let count = (values.len() / record) as u64;
-            return Ok((values, record, vec![count]));
+            let table = points::from_table(&self.input.read_text(&self.points)?, shape.coordinates(), record);
+            let (points, space) =
+                table.with_context(|| format!("cannot take {:?} as points", self.points))?;
+            return Ok(List { sizes: vec![(points.len() / record) as u64], points, record, space });
         }
         let DoubleArray { shape: sizes, values, .. } = self.input.read_doubles(&self.points)?;
+        let list = |sizes| Ok(List { points: values, record, sizes, space: None });
         match &sizes[..] {
-            [count] if record == 1 => Ok((values, record, vec![*count])),
-            [sizes @ .., last] if *last == record as u64 => Ok((values, record, sizes.to_vec())),
+            [count] if record == 1 => list(vec![*count]),
+            [sizes @ .., last] if *last == record as u64 => list(sizes.to_vec()),
             other => {
                 let coordinates = ["x", "y", "z"][..shape.coordinates()].join(", ");
                 let layer = if shape.is_array() { ", layer" } else { "" };
@@ -261,6 +278,15 @@ fn from_world(header: &Header, space: Option<SpaceName>) -> Result<Transform> {
 fn into_grid(to_texels: &Transform, point: &mut [f64]) {
     let position = to_texels.apply([0, 1, 2].map(|axis| point.get(axis).copied().unwrap_or(0.0)));
     point.iter_mut().zip(position).for_each(|(to, from)| *to = from);
+}
+
+/// Tells the user of points that the grid does not cover, as happens when their space is mistaken.
+fn note_beyond<'a>(points: impl ExactSizeIterator<Item = &'a [f64]>, extent: Extent) {
+    let (count, lengths) = (points.len(), &extent.to_array().map(f64::from)[..extent.dimensions()]);
+    let is_beyond = |point: &&[f64]| point.iter().zip(lengths).any(|(&at, &length)| at < 0.0 || at > length);
+    if let beyond @ 1.. = points.filter(is_beyond).count() {
+        note(format_args!("{beyond} of the {count} points lie beyond the source; --border marks them"));
+    }
 }
 
 /// Turns derivatives along the grid's axes into ones along the world's, per millimetre.

@@ -3,8 +3,9 @@
 use anyhow::Result;
 use clap::{Args, ValueEnum};
 use texelle::files::{Alpha, FileKind, Frame, Header, Texel};
-use texelle::{Address, Encoding, Filter, LevelFilter, Outside, Precision, SamplerDesc, Scalar};
+use texelle::{Address, Encoding, Extent, Filter, LevelFilter, Outside, Precision, SamplerDesc, Scalar};
 
+use crate::files::Source;
 use crate::parse;
 use crate::terminal::{note, require};
 use crate::values::tally;
@@ -20,7 +21,7 @@ pub struct SamplerOptions {
     address: Vec<AddressName>,
     /// The value beyond the source: one for all channels, or one for each; pictures take 0 to 1 [default: 0]
     #[arg(long, value_name = "V[,V,V,V]", allow_hyphen_values = true, value_parser = border)]
-    pub border: Option<[f64; 4]>,
+    border: Option<Border>,
     /// exact gives the same bits on every device; hardware uses the texture units
     #[arg(long, value_enum, default_value = "exact")]
     precision: PrecisionName,
@@ -87,15 +88,25 @@ enum LevelFilterName {
     Linear,
 }
 
-fn border(text: &str) -> Result<[f64; 4], String> {
+/// The value of `--border`.
+#[derive(Clone, Copy)]
+struct Border {
+    values: [f64; 4],
+    /// How many of them were typed.
+    count: usize,
+}
+
+fn border(text: &str) -> Result<Border, String> {
     let number = |part: &str| part.trim().parse().map_err(|_| format!("{part:?} is not a number"));
-    match text.split(',').map(number).collect::<Result<Vec<f64>, _>>()?[..] {
-        [all] => Ok([all; 4]),
-        [r, g] => Ok([r, g, 0.0, 1.0]),
-        [r, g, b] => Ok([r, g, b, 1.0]),
-        [r, g, b, a] => Ok([r, g, b, a]),
-        _ => Err("a texel has at most four channels".into()),
-    }
+    let typed = text.split(',').map(number).collect::<Result<Vec<f64>, _>>()?;
+    let values = match typed[..] {
+        [all] => [all; 4],
+        [r, g] => [r, g, 0.0, 1.0],
+        [r, g, b] => [r, g, b, 1.0],
+        [r, g, b, a] => [r, g, b, a],
+        _ => return Err("a texel has at most four channels".into()),
+    };
+    Ok(Border { values, count: typed.len() })
 }
 
 fn lod_range(text: &str) -> Result<[f32; 2], String> {
@@ -122,10 +133,14 @@ impl FilterName {
 /// Whether a source holds labels: its file says so, or it is a scan or a palette picture that plainly does.
 pub fn holds_labels(frame: &Frame, kind: FileKind) -> bool {
     let header = frame.header();
-    // TIFF has no way to tell 8-bit grey from counts, so a stack or a spacing marks a scan.
-    let tiff_scan = kind == FileKind::Tiff
-        && (header.extent.depth() > 1 || header.frames > 1 || header.geometry.is_some());
-    let may_be = (header.texel.is_integer() || tiff_scan) && !matches!(kind, FileKind::Ktx2 | FileKind::Dds);
+    let may_be = match kind {
+        FileKind::Ktx2 | FileKind::Dds => false,
+        // FSL and nibabel save labels as floats as readily as not.
+        FileKind::Nifti | FileKind::Nrrd | FileKind::MetaImage => true,
+        // A page of 8-bit grey may be a picture, so a spacing marks a scan.
+        FileKind::Tiff if header.geometry.is_some() => true,
+        _ => header.texel.is_integer(),
+    };
     let plainly = !header.metadata.labels && may_be && frame.is_piecewise_constant();
     if plainly {
         note(
@@ -133,6 +148,21 @@ pub fn holds_labels(frame: &Frame, kind: FileKind) -> bool {
         );
     }
     header.metadata.labels || plainly
+}
+
+/// As [`holds_labels`], by the first frame of a series that is not blank.
+pub fn series_holds_labels(source: &mut Source) -> Result<bool> {
+    let mut frame = source.first()?;
+    let (Header { frames, texel, .. }, kind) = (frame.header().clone(), source.reader.kind());
+    for index in 1..frames {
+        // A frame is blank if each texel equals the next.
+        let (bytes, step) = (frame.as_bytes(), texel.size_of(Extent::d1(1)) as usize);
+        if bytes[step..] != bytes[..bytes.len() - step] {
+            break;
+        }
+        frame = source.take(index)?;
+    }
+    Ok(holds_labels(&frame, kind))
 }
 
 /// The frame with its labels as the integers that the filter takes.
@@ -176,14 +206,39 @@ pub fn from_labels(labels: &Frame, source: Texel) -> Result<Frame> {
 
 impl SamplerOptions {
     /// The filter that was asked for, or else the one that suits the source.
-    pub fn filter(&self, is_labels: impl FnOnce() -> bool) -> Filter {
-        self.filter
-            .map_or_else(|| if is_labels() { Filter::Label } else { Filter::Linear }, FilterName::filter)
+    pub fn filter(&self, is_labels: impl FnOnce() -> Result<bool>) -> Result<Filter> {
+        Ok(match self.filter {
+            Some(name) => name.filter(),
+            None if is_labels()? => Filter::Label,
+            None => Filter::Linear,
+        })
+    }
+
+    /// The value of `--border` for each channel, if it is given.
+    pub fn border(&self) -> Option<[f64; 4]> {
+        self.border.map(|border| border.values)
     }
 
     /// Whether the source must be prefiltered.
     pub fn prefilters(&self) -> bool {
         self.filter == Some(FilterName::Cubic)
+    }
+
+    /// Tells the user if the prefilter will spread values of the frame that are not finite.
+    pub fn note_spread(&self, frame: &Frame) -> Result<()> {
+        if self.prefilters() && frame.header().texel.encoding() == Encoding::Float {
+            let (header, mut channels) = (frame.header(), Vec::new());
+            tally(frame, &mut channels)?;
+            if channels
+                .iter()
+                .any(|channel| channel.count < header.extent.count() * u64::from(header.images()))
+            {
+                note(
+                    "the source has NaN or infinite values, which the filter cubic spreads far; catmull-rom spreads them 2 texels",
+                );
+            }
+        }
+        Ok(())
     }
 
     /// Whether an option is given that means nothing without mip levels.
@@ -214,13 +269,19 @@ impl SamplerOptions {
             !(shape.is_cube() && self.prefilters()),
             "the filter cubic needs axes, which a cube lacks; catmull-rom interpolates too"
         );
+        let (typed, channels) = (self.border.map_or(1, |border| border.count), source.texel.channels());
+        require!(
+            typed == 1 || typed == channels || typed >= 3 && channels >= 3,
+            "--border has {typed} values for texels of {}; give one, or one for each channel, and write 0.5 for 0,5",
+            source.texel
+        );
         let blends_border = modes.contains(&AddressName::Border);
         if self.border.is_some() && !blends_border && !modes.contains(&AddressName::Fill) {
             note("--border has no effect with that --address");
         }
         if self.prefilters()
             && blends_border
-            && self.border.is_some_and(|border| !border.iter().all(|value| value.is_finite()))
+            && self.border().is_some_and(|border| !border.iter().all(|value| value.is_finite()))
         {
             note(
                 "the filter cubic spreads a border that is not finite 15 texels inward; --address fill does not",
@@ -257,7 +318,7 @@ impl SamplerOptions {
             .outside_per_axis(
                 modes.map(|mode| if mode == AddressName::Fill { Outside::Fill } else { Outside::Extend }),
             )
-            .border(self.border.unwrap_or_default())
+            .border(self.border().unwrap_or_default())
             .anisotropy(self.anisotropy)
             .lod_bias(self.lod_bias as f32)
             .lod_range(least..=greatest))

@@ -19,8 +19,13 @@ pub fn print(line: impl Display) -> Result<()> {
 
 /// Tells the user of something that is no failure, once, though each frame of a series may give cause.
 pub fn note(message: impl Display) {
+    note_on(&message, &message);
+}
+
+/// As [`note`], for a message whose figures differ from frame to frame: only the first on a topic is told.
+pub fn note_on(topic: impl Display, message: impl Display) {
     static TOLD: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-    if TOLD.lock().unwrap_or_else(PoisonError::into_inner).insert(message.to_string()) {
+    if TOLD.lock().unwrap_or_else(PoisonError::into_inner).insert(topic.to_string()) {
         // With stderr closed there is nobody to tell.
         writeln!(io::stderr(), "note: {message}").ok();
     }

@@ -1,10 +1,10 @@
 //! The values in a frame, and how they are stored in another format.
 
 use anyhow::Result;
-use texelle::files::{Alpha, Curve, FileKind, Frame, Header, Texel};
+use texelle::files::{Alpha, Curve, FileKind, Frame, Header, Metadata, Texel};
 use texelle::{Encoding, Format, Scalar, f16};
 
-use crate::terminal::note;
+use crate::terminal::{note, note_on, require};
 
 /// The value of `--format`.
 #[derive(Clone, Copy)]
@@ -43,6 +43,49 @@ fn is_srgb(header: &Header) -> bool {
     header.texel.encoding() == Encoding::Srgb || header.has_hidden_curve()
 }
 
+/// Whether its codes stand for fractions from 0 to 1, as a picture's do.
+pub fn is_coded(texel: Texel) -> bool {
+    matches!(texel.encoding(), Encoding::Unorm | Encoding::Srgb)
+}
+
+fn is_picture(kind: Option<FileKind>) -> bool {
+    matches!(kind, Some(FileKind::Png | FileKind::Jpeg | FileKind::Tiff))
+}
+
+/// The texel that NumPy's name for a type asks for. For a picture's fractions, an integer type is a depth.
+fn texel_of(scalar: Scalar, source: &Header, kind: Option<FileKind>) -> Result<Texel> {
+    let (old, channels) = (source.texel.decompressed(), source.texel.channels());
+    if !scalar.is_integer() || !is_coded(old) {
+        return Ok(Texel::numbers(scalar, channels));
+    } else if scalar == old.scalar() && old != Format::Rgb10a2Unorm.into() {
+        return Ok(old);
+    }
+    let format = match scalar {
+        Scalar::U8 if channels >= 3 && is_srgb(source) => Format::from_channels(channels, 8, Encoding::Srgb),
+        Scalar::U8 | Scalar::U16 => {
+            Format::from_channels(channels, 8 * scalar.bytes() as u32, Encoding::Unorm)
+        }
+        _ => None,
+    };
+    let format = format.filter(|_| is_picture(kind));
+    require!(
+        format.is_some(),
+        "{old} holds fractions from 0 to 1, which that --format would round; without it the codes are kept, and float32 keeps the fractions"
+    );
+    Ok(format.map_or(old, Texel::from))
+}
+
+/// A palette picture's indices and their header, if bytes are `wanted`: those are its only whole numbers.
+pub fn as_indices(frame: &Frame, wanted: Option<Wanted>) -> Result<Option<(Frame, Header)>> {
+    let bytes = matches!(wanted, Some(Wanted::Numbers(Scalar::U8) | Wanted::Format(Format::R8Uint)));
+    if !bytes || frame.header().metadata.palette.is_none() {
+        return Ok(None);
+    }
+    let mut indices = frame.header().clone();
+    indices.metadata = Metadata::default();
+    Ok(Some((frame.with_header(indices.clone())?, indices)))
+}
+
 /// A frame that is ready to be stored as `wanted` in a kind of file, and the header that it will then have. It has
 /// no palette, its grey is spread if the format has colours, and its profile is applied unless the format can keep it.
 pub fn recoding(frame: &Frame, wanted: Option<Wanted>, kind: Option<FileKind>) -> Result<(Frame, Header)> {
@@ -50,21 +93,17 @@ pub fn recoding(frame: &Frame, wanted: Option<Wanted>, kind: Option<FileKind>) -
     let old = frame.header().clone();
     let texel = match wanted {
         Some(Wanted::Format(format)) => format.into(),
-        Some(Wanted::Numbers(scalar)) => Texel::numbers(scalar, old.texel.channels()),
+        Some(Wanted::Numbers(scalar)) => texel_of(scalar, &old, kind)?,
         None => old.texel.decompressed(),
     };
     if texel == old.texel.decompressed() {
         return Ok((frame, old.with_texel(texel)));
     }
-    // PNG and TIFF take deep colour as sRGB, and PNG can say so of grey. A device takes any other unorm as linear.
-    let (colour, picture) = (texel.channels() >= 3, matches!(kind, Some(FileKind::Png | FileKind::Tiff)));
+    // PNG and TIFF take deep colour as sRGB, and viewers take grey so. A device takes any other unorm as linear.
+    let (colour, picture) = (texel.channels() >= 3, is_picture(kind));
     let stays_curved = texel.encoding() == Encoding::Unorm
         && is_srgb(&old)
-        && if colour {
-            picture && texel.scalar() == Scalar::U16
-        } else {
-            old.metadata.grey && kind == Some(FileKind::Png)
-        };
+        && if colour { picture && texel.scalar() == Scalar::U16 } else { old.metadata.grey && picture };
     let same_colours = colour != old.metadata.grey && (stays_curved || texel.encoding() == Encoding::Srgb);
     if !same_colours {
         frame = frame.without_profile()?;
@@ -110,13 +149,12 @@ fn fit_channels(frame: &Frame, to: Texel) -> Result<Frame> {
 /// Tells the user if the frame's values will not be the same under another header.
 pub fn note_losses(frame: &Frame, result: &Header) -> Result<()> {
     let (header, from, to) = (frame.header(), frame.header().texel, result.texel);
-    let coded = |texel: Texel| matches!(texel.encoding(), Encoding::Unorm | Encoding::Srgb);
-    if coded(from) && coded(to) && is_srgb(header) != is_srgb(result) {
+    if is_coded(from) && is_coded(to) && is_srgb(header) != is_srgb(result) {
         note(
             "sRGB and unorm hold the same light in other codes; `texelle convert --same-codes` keeps the codes",
         );
     }
-    if to.is_integer() && (coded(from) || from.encoding() == Encoding::Snorm) {
+    if to.is_integer() && (is_coded(from) || from.encoding() == Encoding::Snorm) {
         note(format_args!("{from} has no values above 1, and {to} rounds them to whole numbers"));
     }
     let ([low, high], [least, most]) = (range(from), range(to));
@@ -129,10 +167,13 @@ pub fn note_losses(frame: &Frame, result: &Header) -> Result<()> {
             kept.iter().fold((f64::NAN, f64::NAN), |(min, max), c| (min.min(c.min), max.max(c.max)));
         let values = format!("values run from {} to {}", min as f32, max as f32);
         if min < least || max > most {
-            note(format_args!("{values}, and {to} holds only {} to {}", least as f32, most as f32));
+            note_on(
+                "range",
+                format_args!("{values}, and {to} holds only {} to {}", least as f32, most as f32),
+            );
         }
         if rounds && kept.iter().any(|channel| channel.fractions) {
-            note(format_args!("{values}, and {to} rounds them to whole numbers"));
+            note_on("rounding", format_args!("{values}, and {to} rounds them to whole numbers"));
         }
         let texels = header.extent.count() * u64::from(header.images());
         if to.encoding() != Encoding::Float && kept.iter().any(|channel| channel.count < texels) {
@@ -145,7 +186,10 @@ pub fn note_losses(frame: &Frame, result: &Header) -> Result<()> {
 /// Tells the user if a border is beyond what a result can hold.
 pub fn note_border(border: [f64; 4], to: Texel) {
     let [least, most] = range(to);
-    if border.iter().take(to.channels()).any(|value| value.is_finite() && !(least..=most).contains(value)) {
+    let border = &border[..to.channels().min(4)];
+    if to.encoding() != Encoding::Float && border.iter().any(|value| !value.is_finite()) {
+        note(format_args!("--border is not finite, which {to} does not hold; --format float32 does"));
+    } else if border.iter().any(|value| value.is_finite() && !(least..=most).contains(value)) {
         note(format_args!("--border saturates, since {to} holds only {least} to {most}"));
     }
 }

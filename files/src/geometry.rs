@@ -224,6 +224,15 @@ impl Geometry {
         (self.space, self.directions, self.origin) == (plain.space, plain.directions, plain.origin)
     }
 
+    /// Gives a single slice without a thickness one of 1, and tells whether each axis of `extent` then has a step.
+    pub(crate) fn give_depth(&mut self, extent: Extent) -> bool {
+        let normal = cross(self.directions[0], self.directions[1]);
+        if extent.depth() == 1 && self.directions[2] == [0.0; 3] && normal != [0.0; 3] {
+            self.directions[2] = normal.map(|n| n / dot(normal, normal).sqrt());
+        }
+        !self.spacing()[..extent.dimensions()].contains(&0.0)
+    }
+
     pub(crate) fn is_finite(&self) -> bool {
         self.affine().as_flattened().iter().all(|number| number.is_finite())
     }

@@ -42,14 +42,24 @@ pub fn kind_for(header: &Header, path: &Path) -> Step<FileKind> {
         Npy | Raw => return Ok(kind),
         _ if header.images() > 1 => (format!("a {} texture", header.shape), "KTX2 and NPY can"),
         Png | Jpeg | Exr if header.extent.depth() > 1 => {
-            ("a 3D texture".into(), "NIfTI, NRRD, TIFF, NPY and KTX2 can")
+            ("a 3D texture".into(), "NIfTI, NRRD, TIFF, NPY and KTX2 can, or pick one slice")
         }
-        Png | Exr if scalar == Scalar::I32 => (texel.to_string(), "NRRD, NPY and KTX2 can"),
+        Exr if scalar == Scalar::I32 => (texel.to_string(), "NRRD, NPY and KTX2 can"),
+        Jpeg if scalar == Scalar::U16 && texel.is_integer() => {
+            (texel.to_string(), "PNG and TIFF can, or convert it to 8 bits, with a window on its values")
+        }
+        Png | Jpeg if !scalar.is_integer() && texel.channels() >= 3 => (
+            texel.to_string(),
+            "EXR, TIFF, NRRD, NPY and KTX2 can, or convert it to rgb8unormsrgb or rgba8unormsrgb",
+        ),
         Png | Jpeg if packed || !matches!(scalar, Scalar::U8 | Scalar::U16) => (
             texel.to_string(),
             "EXR, TIFF, NRRD, NPY and KTX2 can, or convert it to 8 bits, with a window on its values",
         ),
         Tiff if packed => (texel.to_string(), "EXR and KTX2 can"),
+        Jpeg if scalar != Scalar::U8 && texel.channels() == 1 => {
+            (texel.to_string(), "PNG and TIFF can, or convert it to the format r8unorm")
+        }
         Jpeg if scalar != Scalar::U8 || texel.channels().is_multiple_of(2) => {
             (texel.to_string(), "PNG and TIFF can, or convert it to the format rgb8unormsrgb")
         }

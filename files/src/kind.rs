@@ -71,6 +71,15 @@ pub(crate) const GZIP: &[u8] = b"\x1F\x8B";
 
 pub(crate) const DICOM: &str = "DICOM, which `dcm2niix` converts to NIfTI";
 
+pub(crate) const CAMERA_RAW: &str =
+    "a camera's raw picture, which darktable or `dcraw -T` develops into TIFF";
+
+/// Files that only their extensions tell apart. Most cameras' files begin as TIFF does.
+const NAMED_STRANGERS: &[(&[&str], &str)] = &[
+    (&["3fr", "arw", "cr2", "cr3", "dng", "nef", "orf", "pef", "raf", "rw2", "srw"], CAMERA_RAW),
+    (&["mgh", "mgz"], "a FreeSurfer volume, which `mri_convert` converts to NIfTI"),
+];
+
 /// Files that people mistake for ours: where the signature is, what it is, and what it means.
 const STRANGERS: &[(usize, &[u8], &str)] = &[
     (0, b"\xABKTX 11", "KTX 1, which `ktx2ktx2` converts to KTX2"),
@@ -115,6 +124,11 @@ impl FileKind {
         let marked = start.get(128..132) == Some(b"DICM") && found.is_none_or(|row| row.0 == Self::Tiff);
         if marked || found.is_none() && ["dcm", "dicom", "ima"].iter().any(|name| has_extension(path, name)) {
             return Err(unsupported!("Texelle does not read what it holds: {DICOM}"));
+        }
+        if let Some((_, what)) =
+            NAMED_STRANGERS.iter().find(|row| row.0.iter().any(|name| has_extension(path, name)))
+        {
+            return Err(unsupported!("Texelle does not read what it holds: {what}"));
         }
         match (named, found) {
             // Its fields come in any order.

@@ -23,13 +23,20 @@ impl Frame {
     /// of all values must be. Counting values rather than texels keeps a scan's blank background from deciding. A
     /// slow ramp, whose many values differ by 1 where they meet, is none; nor is a scan that was enlarged by
     /// repeating its texels, whose regions are tiny and have hundreds of values.
+    ///
+    /// Floats count if they are whole numbers within 32 bits, and of three values or more: what blending makes of a
+    /// mask is the share of each texel that it covers.
     pub fn is_piecewise_constant(&self) -> bool {
         let (texel, scalar) = (self.header.texel, self.header.texel.scalar());
-        if texel.channels() > 1 || !scalar.is_integer() || texel.decompressed() != texel {
+        if texel.channels() > 1 || texel.decompressed() != texel {
             return false;
         }
         let size @ [width, height, _] = self.header.extent.to_array().map(|n| n as usize);
         let (bytes, item, strides) = (self.as_bytes(), scalar.bytes(), [1, width, width * height]);
+        let is_whole = |number: &[u8]| scalar.value(number) == f64::from(scalar.value(number) as i32);
+        if !scalar.is_integer() && !bytes.chunks(item).all(is_whole) {
+            return false;
+        }
         let value = |at: usize| scalar.integer(&bytes[at * item..][..item]);
         let mut tallies = HashMap::<i128, Tally>::new();
         let (mut neighbours, mut edges, mut steps_of_one) = (0u64, 0u64, 0u64);
@@ -55,6 +62,7 @@ impl Frame {
             (tallies.len(), tallies.values().filter(|tally| 2 * tally.flat >= tally.texels).count());
         let ramp = values > 8 && 10 * steps_of_one >= 9 * edges;
         let enlarged = values > 128 && 10 * edges > 3 * neighbours;
-        values > 1 && 2 * regions > values && !ramp && !enlarged
+        let least = if scalar.is_integer() { 2 } else { 3 };
+        values >= least && 2 * regions > values && !ramp && !enlarged
     }
 }

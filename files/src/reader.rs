@@ -61,6 +61,10 @@ impl Reader {
             if opened.header.geometry.take_if(|geometry| !geometry.is_finite()).is_some() {
                 job.note("its position in the world is not finite, and is left out");
             }
+            let extent = opened.header.extent;
+            if opened.header.geometry.take_if(|geometry| !geometry.give_depth(extent)).is_some() {
+                job.note("its position in the world has a step of zero, and is left out");
+            }
             opened.header.check()?;
             if !job.parted {
                 job.pick_part(1, "part")?;

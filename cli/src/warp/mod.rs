@@ -15,9 +15,9 @@ use crate::device::{DeviceOption, Job, texels};
 use crate::files::{Input, Output};
 use crate::matrix::Matrix;
 use crate::parse::{self, Numbers};
-use crate::sampler::{AddressName, SamplerOptions, as_labels, from_labels, holds_labels};
+use crate::sampler::{AddressName, SamplerOptions, as_labels, from_labels, series_holds_labels};
 use crate::terminal::{note, require};
-use crate::values::{Wanted, device_can_recode, note_border, note_losses, recoding};
+use crate::values::{Wanted, as_indices, device_can_recode, note_border, note_losses, recoding};
 use plan::Plan;
 use resample::{Method, Resampler};
 use size::Size;
@@ -112,7 +112,7 @@ impl Arguments {
     pub fn run(self) -> Result<()> {
         let mut source = self.input.open()?;
         let (first, kind) = (source.first()?, source.reader.kind());
-        let filter = self.sampler.filter(|| holds_labels(&first, kind));
+        let filter = self.sampler.filter(|| series_holds_labels(&mut source))?;
         let (prepared, mut result) = self.prepared(&first, filter)?;
         let header = as_layers(&prepared)?.header().clone();
         let plan = self.plan(&header, kind, !self.no_antialias && !filter.picks())?;
@@ -128,8 +128,7 @@ impl Arguments {
         result = result.resampled(plan.extent, plan.geometry.clone());
         result.metadata.labels &= filter.picks();
         self.output.check(&self.input, &result)?;
-        note_losses(&prepared, &result)?;
-        self.sampler.border.into_iter().for_each(|border| note_border(border, result.texel));
+        self.sampler.border().into_iter().for_each(|border| note_border(border, result.texel));
         if header.levels > 1 {
             note("the result has one level; `texelle mips` makes the others");
         }
@@ -149,6 +148,8 @@ impl Arguments {
         drop((first, prepared));
         self.output.write(&self.input, |index| {
             let (frame, _) = self.prepared(&source.take(index)?, filter)?;
+            note_losses(&frame, &result)?;
+            self.sampler.note_spread(&frame)?;
             warp(&as_layers(&frame)?, &plan, &resampler, &result)
         })
     }
@@ -162,6 +163,9 @@ impl Arguments {
         let (header, kind) = (frame.header(), self.output.kind());
         if header.metadata.palette.is_none() || !filter.picks() {
             return recoding(frame, self.format, kind);
+        }
+        if let Some(indices) = as_indices(frame, self.format)? {
+            return Ok(indices);
         }
         // The indices are resampled. A PNG keeps them, and for any other kind they become colours afterwards.
         let colours = recoding(frame, self.format, kind)?.1;

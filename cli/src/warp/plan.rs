@@ -8,6 +8,7 @@ use texelle::{Extent, Resize, Transform};
 
 use super::Arguments;
 use super::resample::Method;
+use super::size::Size;
 use crate::parse::Numbers;
 use crate::terminal::{note, require};
 
@@ -125,6 +126,11 @@ impl Arguments {
                 "a {} source cannot turn about that axis",
                 source.shape
             );
+            if self.size.as_ref().is_some_and(Size::keeps_aspect) {
+                note(
+                    "with --rotate, --size crops or pads, and does not scale; resize in a command of its own",
+                );
+            }
             let (degrees, is_picture) =
                 (self.rotate.unwrap_or(0.0), axes == 2 && (geometry.is_none() || kind == FileKind::Tiff));
             if is_picture && size.is_none() && degrees.rem_euclid(180.0) == 90.0 {
@@ -152,6 +158,10 @@ impl Arguments {
             require!(
                 geometry.is_some(),
                 "--move-grid takes an affine matrix, since any other gives no even grid"
+            );
+            require!(
+                map.inverse().is_ok(),
+                "--move-grid takes a matrix that has an inverse, and this one is flat"
             );
             if geometry.as_ref().is_some_and(Geometry::is_sheared) {
                 note("the moved grid is sheared, which ITK does not read");
@@ -217,6 +227,9 @@ impl Arguments {
             .map(|name| self.registration(name, source.extent))
             .collect::<Result<Vec<_>>>()?;
         let TexelMap { matrix, field, .. } = TexelMap::between(&cpu, (&to, extent), &chain, &from)?;
+        if field.is_none() && misses(&matrix, extent, shrunk.unwrap_or(source.extent)) {
+            note("the source lies wholly outside the result's grid; `texelle info` tells where each is");
+        }
         let method = Method::Warp { matrix, field: field.map(Box::new) };
         // A kind that holds one place gets the one that the transforms were applied in.
         let both = self.output.kind() == Some(FileKind::Nifti);
@@ -248,6 +261,16 @@ impl Arguments {
         );
         Ok(registration)
     }
+}
+
+/// Whether an affine map takes all of a result beyond one side of its source.
+fn misses(map: &Transform, result: Extent, source: Extent) -> bool {
+    let corner = |bits: u32| [0, 1, 2].map(|axis| f64::from((bits >> axis & 1) * result.to_array()[axis]));
+    let corners = Vec::from_iter((0..8).map(|bits| map.apply(corner(bits))));
+    (0..source.dimensions()).any(|axis| {
+        let length = f64::from(source.to_array()[axis]);
+        corners.iter().all(|at| at[axis] <= 0.0) || corners.iter().all(|at| at[axis] >= length)
+    })
 }
 
 /// The shift that puts the centre of `to` on that of `from`.

@@ -38,12 +38,16 @@ impl Size {
         })
     }
 
+    /// Whether all axes change alike.
+    pub fn keeps_aspect(&self) -> bool {
+        self.0.contains(&Length::Open) || matches!(self.0[..], [Length::Percent(_)])
+    }
+
     /// The extent for a source of this one.
     pub fn of(&self, source: Extent) -> Result<Extent> {
         let (axes, old) = (source.dimensions(), source.to_array().map(f64::from));
-        let keeps_aspect = self.0.contains(&Length::Open) || matches!(self.0[..], [Length::Percent(_)]);
         require!(
-            self.0.len() == axes || keeps_aspect && self.0.len() < axes,
+            self.0.len() == axes || self.keeps_aspect() && self.0.len() < axes,
             "--size does not have the {axes} axes of the {source} source; 50% or 320x keeps the aspect"
         );
         let factor = |axis: usize| match self.0.get(axis)? {

@@ -200,4 +200,19 @@ def test_pillow_reads_a_picture(mode: str) -> None:
 
 def test_a_stack_of_8_bit_labels_is_not_blended() -> None:
     tifffile.imwrite("a.tif", (noise("u1", 3, 3, 3) % 2 * 90).repeat(4, 0).repeat(4, 1).repeat(4, 2))
-    assert set(output("warp", "a.tif", "out.npy", "--rotate", 30, "--border", 1).flat) == {0, 90, 255}
+    assert set(output("warp", "a.tif", "out.npy", "--rotate", 30, "--border", 255).flat) == {0, 90, 255}
+
+
+def test_a_stack_of_8_bits_is_counts() -> None:
+    tifffile.imwrite("a.tif", stack := noise("u1", 5, 6, 7))
+    assert_array_equal(read("a.tif", "--format", "float32"), stack)
+    assert_array_equal(read("a.tif", "--frame", 2, "--format", "uint16"), stack[2])
+    assert_array_equal(read("a.tif", "--window", "0,255"), stack)
+
+
+@pytest.mark.parametrize("name", ["a.nef", "a.DNG", "a.tif"])
+def test_a_camera_s_preview_does_not_stand_in_for_its_picture(name: str) -> None:
+    with tifffile.TiffWriter(name) as file:
+        file.write(noise("u1", 4, 6, 3), subfiletype=1, subifds=1, metadata=None)
+        file.write(noise("u2", 40, 60), metadata=None)
+    assert "camera's raw" in texelle("convert", name, "a.png", status=1)

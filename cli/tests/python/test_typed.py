@@ -69,6 +69,9 @@ def test_a_doubtful_matrix_is_refused(text: str, words: str) -> None:
         'Landmarks\n"name";"Y (px)";"X (px)"\n"a;b";1,5;0,5\nc;2,5;7,5\n',
         ",x,y\n0,0.5,1.5\n1,7.5,2.5\n",
         "0.5\t1.5\t\n7.5\t2.5\t\n",
+        "x (px) y (px) area\n0.5 1.5 4\n7.5 2.5 4\n",
+        "x_error,x,y\npx,px,px\n4,0.5,1.5\n4,7.5,2.5\n",
+        "x_px,y_px,name\n0.5,1.5,a\n7.5,2.5,b;c\n",
     ],
 )
 def test_points_are_a_table(text: str) -> None:
@@ -85,11 +88,25 @@ def test_points_are_a_table(text: str) -> None:
         ("1,two\n3,4", "line 1"),
         ("1,2\n#DIV/0!,3\n4,5", "line 2"),
         ("x,y\n", "no points"),
+        ("x,y\n0,5,1,5", "4 cells under 2 titles"),
+        ('"x" "y"\n"1" 0.5 1.5', "3 cells under 2 titles"),
+        ("x_fixed,y_fixed,x_moving,y_moving\n1,2,3,4", "may both be x"),
+        ("NA,NA\n1,2", "line 1"),
+        ("name,x,y\nnose,,\near,1,2", "line 2"),
     ],
 )
 def test_a_doubtful_point_is_refused(text: str, words: str) -> None:
     Path("points.csv").write_text(text)
     assert words in texelle("sample", "a.npy", "points.csv", "out.npy", status=1)
+
+
+def test_a_missing_point_has_no_value() -> None:
+    Path("points.csv").write_text("nan,1.5\n0.5,1.5")
+    assert_array_equal(output("sample", "a.npy", "points.csv", "out.npy"), [np.nan, PICTURE[1, 0]])
+
+
+def test_a_border_has_one_value_or_one_for_each_channel() -> None:
+    assert "write 0.5" in texelle("warp", "a.npy", "out.npy", "--border", "0,5", status=2)
 
 
 def test_a_matrix_and_its_negation_are_one_map_in_3d() -> None:

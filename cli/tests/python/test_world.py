@@ -103,6 +103,16 @@ LINEAR = {
     "similarity": sitk.Similarity3DTransform(1.2, (3, 2, 1), -0.2, SHIFT, CENTRE),
     "translation": sitk.TranslationTransform(3, SHIFT),
 }
+VERSOR, SCALES, SKEWS = (0.05, -0.1, 0.15), (1.1, 0.9, 1.2), (0.1, -0.05, 0.07, 0.02, -0.12, 0.04)
+for title, transform, parameters in [
+    ("quaternion", sitk.Transform(3, sitk.sitkQuaternionRigid), (*VERSOR, -(0.965**0.5), *SHIFT)),
+    ("scaled", sitk.ScaleVersor3DTransform(), VERSOR + SHIFT + SCALES),
+    ("skewed", sitk.ScaleSkewVersor3DTransform(), VERSOR + SHIFT + SCALES + SKEWS),
+    ("composed", sitk.ComposeScaleSkewVersor3DTransform(), VERSOR + SHIFT + SCALES + SKEWS[:3]),
+]:
+    transform.SetFixedParameters(CENTRE)
+    transform.SetParameters(parameters)
+    LINEAR[title] = transform
 
 
 @pytest.mark.parametrize("kind", ["tfm", "txt", "mat"])

@@ -110,7 +110,7 @@ fn from_matlab(mut bytes: &[u8]) -> Step<Vec<Entry>> {
 fn linear(entry: &Entry) -> Step<(Transform, usize)> {
     let refused = || {
         unsupported!(
-            "it holds {}, and Texelle reads linear transforms in 2D and 3D; save any other as a displacement field",
+            "it holds {}, and Texelle reads the usual linear transforms in 2D and 3D; save any other as an affine one or a displacement field",
             quoted(&entry.name)
         )
     };
@@ -148,6 +148,20 @@ fn linear(entry: &Entry) -> Step<(Transform, usize)> {
         ("Similarity3D", 3, &[a, b, c, x, y, z, scale]) => {
             (versor([a, b, c]).then(diagonal(scale)), [x, y, z])
         }
+        ("QuaternionRigid", 3, &[a, b, c, w, x, y, z]) => {
+            let length = (a * a + b * b + c * c + w * w).sqrt().copysign(w);
+            (versor([a, b, c].map(|part| part / length)), [x, y, z])
+        }
+        ("ScaleVersor3D", 3, &[a, b, c, x, y, z, p, q, r]) => {
+            (added(versor([a, b, c]), [[p, 0.0, 0.0], [0.0, q, 0.0], [0.0, 0.0, r]]), [x, y, z])
+        }
+        ("ScaleSkewVersor3D", 3, &[a, b, c, x, y, z, p, q, r, xy, xz, yx, yz, zx, zy]) => {
+            (added(versor([a, b, c]), [[p, xy, xz], [yx, q, yz], [zx, zy, r]]), [x, y, z])
+        }
+        ("ComposeScaleSkewVersor3D", 3, &[a, b, c, x, y, z, p, q, r, xy, xz, yz]) => {
+            let skew = Transform::affine_3d([[1.0, xy, xz, 0.0], [0.0, 1.0, yz, 0.0], [0.0, 0.0, 1.0, 0.0]]);
+            (skew.then(Transform::scale([p, q, r])).then(versor([a, b, c])), [x, y, z])
+        }
         (
             "Identity"
             | "Translation"
@@ -161,7 +175,11 @@ fn linear(entry: &Entry) -> Step<(Transform, usize)> {
             | "Euler3D"
             | "Versor"
             | "VersorRigid3D"
-            | "Similarity3D",
+            | "Similarity3D"
+            | "QuaternionRigid"
+            | "ScaleVersor3D"
+            | "ScaleSkewVersor3D"
+            | "ComposeScaleSkewVersor3D",
             ..,
         ) => {
             return Err(invalid!("its {class} cannot have {} parameters in {dimensions}D", parameters.len()));
@@ -176,6 +194,13 @@ fn linear(entry: &Entry) -> Step<(Transform, usize)> {
     let centre =
         std::array::from_fn(|axis| fixed.get(axis).copied().filter(|_| axis < dimensions).unwrap_or(0.0));
     Ok((matrix.about(centre).then(Transform::translation(shift)), dimensions))
+}
+
+/// A turn with scales and skews, where ITK adds what those change to its matrix, rather than multiplying.
+fn added(turn: Transform, stretch: [[f64; 3]; 3]) -> Transform {
+    let rows = turn.rows();
+    let entry = |row: usize, at: usize| rows[row][at] + stretch[row][at] - f64::from(row == at);
+    Transform::affine_3d([0, 1, 2].map(|row| [entry(row, 0), entry(row, 1), entry(row, 2), 0.0]))
 }
 
 /// A right-handed turn about an axis.

@@ -9,7 +9,8 @@ use texelle_core::Transform;
 
 pub use chain::TexelMap;
 
-use crate::error::{ensure, invalid};
+use crate::error::{ensure, invalid, unsupported};
+use crate::formats::nifti;
 use crate::job::Job;
 use crate::reader::guarded;
 use crate::{FileKind, Frame, Header, ReadOptions, Reader, Result, Scalar, Texel};
@@ -44,6 +45,11 @@ impl Registration {
                 "it is a series of {} frames, and no field of vectors; FSL and SPM write theirs so, in conventions of their own",
                 header.frames
             );
+            if let Some(tool) = header.metadata.nifti.as_ref().and_then(nifti::Entries::foreign_field) {
+                return Err(unsupported!(
+                    "it is a field of {tool}'s, in a convention of its own, and Texelle applies ITK's displacements"
+                ));
+            }
             let flat = axes == 2 && header.extent.depth() == 1 && header.extent.dimensions() >= 2;
             ensure!(
                 flat || axes == 3 && header.extent.dimensions() == 3,

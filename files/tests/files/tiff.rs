@@ -155,7 +155,7 @@ fn a_hyperstack_has_channels_slices_and_frames() {
         assert!(open("a.tif", &file).unwrap().notes()[0].contains("frame 0 of 2"), "{description}");
         let texture = open_with(&ReadOptions::new().frame(1), "a.tif", &file).unwrap();
         assert_eq!(texture.extent(), Extent::d3(1, 1, 3));
-        assert_holds(&texture, Format::Rg8Unorm, &second_frame);
+        assert_holds(&texture, Format::Rg8Uint, &second_frame);
     }
     // One file of a set.
     assert!(open("a.tif", &numbered(ome, 1)).unwrap().notes()[0].contains("12 images but has 1"));
@@ -174,7 +174,7 @@ fn ome_gives_the_spacing() {
 fn images_may_follow_the_only_page() {
     let file = |description| tiff([2, 1], &[], description, &[&[b"abcdef"]]);
     for description in ["ImageJ=1.54\nimages=3\n", r#"{"shape": [3, 1, 2], "truncated": true}"#] {
-        assert_holds(&open("a.tif", &file(description)).unwrap(), Format::R8Unorm, b"abcdef");
+        assert_holds(&open("a.tif", &file(description)).unwrap(), Format::R8Uint, b"abcdef");
     }
     refused("a.tif", &file("ImageJ=1.54\nimages=3000\n"), "truncated");
 }

@@ -46,6 +46,22 @@ impl Entries {
         self.fields.iter().find(|(field, _)| *field == wanted).map_or(0.0, |(_, values)| values[0])
     }
 
+    /// The tool that wrote it, if it marks the field as one of its own convention, which is not ITK's.
+    pub fn foreign_field(&self) -> Option<&'static str> {
+        let says = |wanted: Field, text: &str| {
+            let characters =
+                self.fields.iter().filter(|(field, _)| *field == wanted).flat_map(|field| &field.1);
+            characters.map(|&code| code as u8).take_while(|&code| code != 0).eq(text.bytes())
+        };
+        let marks = [
+            ("NiftyReg", INTENT_NAME, "NREG_TRANS"),
+            ("SPM", INTENT_NAME, "Mapping"),
+            ("SPM", DESCRIPTION, "Deformation"),
+            ("SPM", DESCRIPTION, "Inverse Deformation"),
+        ];
+        marks.into_iter().find(|&(_, field, text)| says(field, text)).map(|mark| mark.0)
+    }
+
     pub fn holds_labels(&self) -> bool {
         LABELS.contains(&self.get(INTENT))
     }

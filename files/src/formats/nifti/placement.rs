@@ -23,8 +23,9 @@ pub fn read(header: &Header) -> Geometry {
         (rotation([b, c, d], 1e-7), [spacing[0], spacing[1], spacing[2].copysign(handedness)]);
     let turned = Geometry::new([0, 1, 2].map(|axis| axes[axis].map(|n| n * steps[axis])), origin, Space::Ras);
     let turned = (qform > 0.0).then(|| coded(turned, qform));
-    if sform > 0.0 {
-        let rows = header.get::<12>(SFORM);
+    // Some writers give the sform a code, and leave it empty.
+    let rows = header.get::<12>(SFORM);
+    if sform > 0.0 && rows != [0.0; 12] {
         let [x, y, z, origin] = [0, 1, 2, 3].map(|column| [0, 4, 8].map(|row| rows[row + column]));
         let qform = turned.filter(Geometry::is_finite).map_or(Qform::Absent, |own| Qform::Own(own.into()));
         return Geometry { qform, ..coded(Geometry::new([x, y, z], origin, Space::Ras), sform) };

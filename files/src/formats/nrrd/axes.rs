@@ -2,7 +2,7 @@
 
 use super::header::{Header, vector};
 use crate::error::{Step, unsupported};
-use crate::geometry::{cross, dot};
+use crate::geometry::{cross, dot, millimetres};
 use crate::{Geometry, Space, TimeStep};
 
 /// The role of each axis, by its place in the file.
@@ -135,15 +135,22 @@ impl Axes {
             let step = known(&spacings, axis)
                 .or(span.filter(|_| steps > 0.0).map(|span| span / steps))
                 .unwrap_or(1.0);
-            geometry.directions[to][to] = step;
+            let scale = ratio(header, "units", axis, self.space[0]);
+            geometry.directions[to][to] = step * scale;
             if let Some([direction @ .., _]) = directions.and_then(|all| all[axis]) {
                 geometry.directions[to] = direction;
             }
             geometry.origin[to] =
-                known(&mins, axis).map_or(0.0, |min| if node { min } else { min + step / 2.0 });
+                known(&mins, axis).map_or(0.0, |min| scale * if node { min } else { min + step / 2.0 });
         }
         if directions.is_some() || origin.is_some() {
             (geometry.space, geometry.origin) = (space(header, self.parts), origin.unwrap_or_default());
+            for part in 1..self.parts.min(3) {
+                let scale = ratio(header, "space units", part, 0);
+                let vectors =
+                    geometry.directions[..self.space.len()].iter_mut().chain([&mut geometry.origin]);
+                vectors.for_each(|vector| vector[part] *= scale);
+            }
             let normal = cross(geometry.directions[0], geometry.directions[1]);
             if self.space.len() == 2 && normal != [0.0; 3] {
                 geometry.directions[2] = normal.map(|n| n / dot(normal, normal).sqrt());
@@ -158,6 +165,12 @@ impl Axes {
 /// One of a field's quoted words, unless it is empty.
 fn unit<'a>(header: &'a Header, name: &str, index: usize) -> Option<&'a str> {
     Some(header.get(name)?.words().get(index)?.trim_matches('"')).filter(|unit| !unit.is_empty())
+}
+
+/// How many of a field's `first` unit make the one at `index`. One that is not given, or is no length, counts as that.
+fn ratio(header: &Header, name: &str, index: usize, first: usize) -> f64 {
+    let length = |index| unit(header, name, index).and_then(millimetres);
+    length(index).zip(length(first)).map_or(1.0, |(own, first)| own / first)
 }
 
 fn space(header: &Header, parts: usize) -> Space {

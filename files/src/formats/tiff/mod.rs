@@ -110,8 +110,8 @@ impl Reading {
             (Scalar::U8 | Scalar::U16, _) if colour || alpha != Alpha::None => {
                 picture_format(channels, scalar.bits())?.into()
             }
-            // Grey of 8 bits is mostly a picture, and deeper grey an instrument's counts.
-            (Scalar::U8, _) => Format::from_channels(channels, 8, Encoding::Unorm)
+            // One page of 8-bit grey is mostly a picture. A stack, or deeper grey, is an instrument's counts.
+            (Scalar::U8, _) if self.image.pages() == 1 => Format::from_channels(channels, 8, Encoding::Unorm)
                 .map_or(Texel::numbers(scalar, channels), Texel::from),
             _ => Texel::numbers(scalar, channels),
         };

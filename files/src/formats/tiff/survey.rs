@@ -8,9 +8,13 @@ use tiff::tags::{PhotometricInterpretation, Tag};
 
 use crate::error::{Step, ensure, unsupported};
 use crate::input::Input;
+use crate::kind::CAMERA_RAW;
 
 /// SGI's tag for a volume within one page.
 const IMAGE_DEPTH: u16 = 32997;
+
+/// The tag that marks a DNG file.
+const DNG_VERSION: u16 = 50706;
 
 /// What must be known of a directory before the decoder sees it.
 pub struct Directory {
@@ -43,6 +47,7 @@ impl Survey {
         let mut survey =
             Self { description: String::new(), directories: Vec::new(), patches: BTreeMap::new() };
         let (mut seen, mut listed, mut description) = (HashSet::new(), 0, None);
+        let (mut is_dng, mut has_children) = (false, false);
         input.go_to(word)?;
         while let directory @ 1.. = number(&input.vec(word)?) {
             input.go_to(directory)?;
@@ -62,6 +67,8 @@ impl Survey {
                 let (count, width) = (number(count), if number(&entry[2..4]) == 3 { 2 } else { 4 });
                 // The decoder reads the first directory before it takes any limits, and allocates what a tag asks.
                 ensure!(!first || count <= input.length, "it is truncated: a tag promises {count} values");
+                is_dng |= tag == DNG_VERSION;
+                has_children |= tag == Tag::SubIfd.to_u16();
                 if tag == Tag::PhotometricInterpretation.to_u16() {
                     found.photometric = number(&field[..width]) as u16;
                     let start = directory + tally + index * entry_bytes + 4 + word;
@@ -85,6 +92,10 @@ impl Survey {
             survey.directories.push(found);
         }
         ensure!(!survey.directories.is_empty(), "it has no page");
+        // Such a file lists a preview as its page, and keeps the sensor's data in a directory below that.
+        if is_dng || has_children && survey.directories.iter().all(|directory| directory.auxiliary) {
+            return Err(unsupported!("Texelle does not read what it holds: {CAMERA_RAW}"));
+        }
         if let Some((start, length)) = description {
             input.go_to(start)?;
             survey.description = String::from_utf8_lossy(&input.vec(length)?).trim_end_matches('\0').into();

@@ -2,7 +2,7 @@
 // that the forward pass finds.
 
 // The values of FINDER: one visit at a mapped point, or those of a point's or a warp's query.
-#define BY_MAPPED_POINT 0
+#define AT_MAPPED_POINT 0
 #define BY_POINT 1
 #define BY_WARP 2
 
@@ -12,7 +12,7 @@
 typedef TX_OF(from, tx_taps) source_taps;
 
 typedef struct {
-#if FINDER == BY_MAPPED_POINT
+#if FINDER == AT_MAPPED_POINT
     mapped_point here;
 #else
     tx_query query;
@@ -39,7 +39,7 @@ typedef struct {
 TX_FN sample sample_of(TX_ENV, const map* m, int3 id, int3 size, int entry, float lod) {
     sample own;
     own.entry = entry;
-#if FINDER == BY_MAPPED_POINT
+#if FINDER == AT_MAPPED_POINT
     own.here = mapped_point_of(tx_env, m, id);
     own.count = 1;
 #elif FINDER == BY_WARP
@@ -61,13 +61,13 @@ TX_FN sample sample_of(TX_ENV, const map* m, int3 id, int3 size, int entry, floa
 
 TX_FN REAL slope_of(const visit* v, int axis) {
     const REAL slope = v->taps.on[axis].slope;
-    return FINDER == BY_MAPPED_POINT ? slope : slope > 0 ? 1 : slope < 0 ? -1 : 0;
+    return FINDER == AT_MAPPED_POINT ? slope : slope > 0 ? 1 : slope < 0 ? -1 : 0;
 }
 
 // Each probe has two visits, for its two levels. It says whether this one can have taps.
 TX_FN bool find_visit(TX_ENV, const sample* own, int index, visit* v) {
     const tx_state* s = TX_STATE_OF(from);
-#if FINDER == BY_MAPPED_POINT
+#if FINDER == AT_MAPPED_POINT
     const tx_filter filter = TX_OF(from, tx_filter)(s, 0.0f);
     v->level = TX_OF(from, tx_level)(s, 0);
     v->share = own->here.is_border ? 0 : 1;

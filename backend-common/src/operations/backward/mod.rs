@@ -47,7 +47,7 @@ use visiting;
 #[derive(Clone, Copy, PartialEq)]
 enum Finder {
     /// There is one level, and one filter.
-    ByMappedPoint,
+    AtMappedPoint,
     ByPoint,
     ByWarp,
 }
@@ -180,7 +180,7 @@ impl<D: Driver> Operations<'_, D> {
             }
         };
         let (sampler, finder) = match lod.filter(|_| from.levels() == 1) {
-            Some(lod) => (at_lod(sampler, lod), Finder::ByMappedPoint),
+            Some(lod) => (at_lod(sampler, lod), Finder::AtMappedPoint),
             None => (sampler, otherwise),
         };
         (upstream.axes.channels, upstream.frame) = (adjoint.channels, None);
@@ -207,7 +207,7 @@ impl<D: Driver> Job<'_, D> {
     /// About the most turns that loops take to find the slopes of so many samples.
     fn turns(&self, samples: u32) -> u64 {
         let (axes, taps) = (self.from.dimensions() as u32, u64::from(self.most_taps()) + 1);
-        let visits = if self.finder == Finder::ByMappedPoint { 1 } else { 2 * self.sampler.anisotropy };
+        let visits = if self.finder == Finder::AtMappedPoint { 1 } else { 2 * self.sampler.anisotropy };
         let (weighing, blending) = (16 * u64::from(axes) * taps, 2 * taps.pow(axes) + 32);
         let each_visit = weighing + blending * u64::from(self.upstream.axes.channels.div_ceil(4));
         each_visit.saturating_mul(u64::from(samples) * u64::from(visits))
@@ -215,7 +215,7 @@ impl<D: Driver> Job<'_, D> {
 
     /// Declares all that `visit.h` takes. `from` is its source, or a copy of that.
     fn declare<'l>(&'l self, launch: &mut Launch<'l, D>, from: &LocatedOperand<'l, D>) {
-        let (adjoint, is_mapped) = (self.adjoint, self.finder == Finder::ByMappedPoint);
+        let (adjoint, is_mapped) = (self.adjoint, self.finder == Finder::AtMappedPoint);
         let unroll = |on: bool| if on && self.gpu && is_mapped { "TX_UNROLL" } else { "TX_ROLLED" };
         // Any order past a filter's degree gives zero.
         let [x, y, z] = adjoint.orders().map(|order| order.min(6));
@@ -235,7 +235,7 @@ impl<D: Driver> Job<'_, D> {
             .define("ORDER_Y", y)
             .define("ORDER_Z", z);
         match (self.finder, lod) {
-            (Finder::ByMappedPoint, _) => &mut *launch,
+            (Finder::AtMappedPoint, _) => &mut *launch,
             (Finder::ByWarp, _) => {
                 launch.define("BY_HARDWARE", false).define("GRADIENTS", adjoint.upstream.shape().dimensions())
             }

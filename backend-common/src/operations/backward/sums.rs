@@ -38,7 +38,7 @@ impl<D: Driver> Operations<'_, D> {
 
         let layered_points =
             matches!(adjoint.places, Places::Points { .. }) && adjoint.from.shape().is_array();
-        let in_windows = job.gpu && job.finder == Finder::ByMappedPoint && !layered_points && !job.scattered;
+        let in_windows = job.gpu && job.finder == Finder::AtMappedPoint && !layered_points && !job.scattered;
         let fused = places
             .filter(|to| in_windows && channels == 1 && job.most_taps() <= 2 && to.array.axes.batch == batch);
         let width = if in_windows { 1 } else { channels.min(PART_CHANNELS) };

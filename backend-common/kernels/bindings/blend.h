@@ -114,9 +114,11 @@ TX_FN REAL4 tx_quick_sum_$(SOURCE, tx_level level, tx_part part, const tx_taps_$
     (hopeful ? fma(IN_REAL(tx_all)(SCALED(axis, i)), tap, sum) : tx_blend(SCALED(axis, i), tap, sum))
     REAL4 box = nothing;
     uint4 seen = make_uint4(0, 0, 0, 0);
+    // With a `break`, NVIDIA's OpenCL may not unroll an outer loop. The taps then lie in memory, which takes ten
+    // times as long.
     UNROLL_SLICES
     for (int k = 0; k < TAPS_ON(2, TAPS); ++k) {
-        if (k >= count) break;
+        if (k >= count) continue;
 #if GATHERS
         uint4 squares[TAPS / 2][TAPS / 2];
         TX_UNROLL
@@ -130,7 +132,7 @@ TX_FN REAL4 tx_quick_sum_$(SOURCE, tx_level level, tx_part part, const tx_taps_$
         REAL4 plane = nothing;
         TX_UNROLL
         for (int j = 0; j < TAPS_ON(1, TAPS); ++j) {
-            if (j >= count) break;
+            if (j >= count) continue;
             REAL4 line = nothing;
             TX_UNROLL
             for (int i = 0; i < TAPS; ++i) {

@@ -1,7 +1,6 @@
 """Tables and a chart of saved times."""
 
 from html import escape
-from textwrap import wrap
 from typing import Any
 
 Row = dict[str, Any]
@@ -66,7 +65,7 @@ def markdown(table: Table) -> str:
 
 def chart(rows: list[Row]) -> str:
     """Bars of time for the first device's workloads that a peer ran too, each workload to its own scale."""
-    width, left, longest, pitch = 760, 300, 380, 17
+    width, left, longest, pitch = 860, 440, 340, 17
     colors = {"Texelle": "#d9480f", NAMES["copy"]: "#ced4da"}
     shown = [
         row
@@ -85,7 +84,7 @@ def chart(rows: list[Row]) -> str:
     for row in shown:
         bars = {"Texelle": row["seconds"]} | {NAMES.get(name, name): s for name, s in row["against"].items()}
         parts.append(label(12, y, row["name"], 'font-weight="bold"'))
-        parts += [label(12, y + pitch * n, line) for n, line in enumerate(wrap(row.get("work", ""), 32), 1)]
+        parts.append(label(12, y + pitch, row.get("work", "")))
         for name, seconds in sorted(bars.items(), key=lambda bar: bar[1]):
             length = longest * seconds / max(bars.values())
             parts += [

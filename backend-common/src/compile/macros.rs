@@ -148,6 +148,8 @@ fn tap_macros(sampling: Sampling, quick: bool, loads: u8) -> Macros {
         true => table(exact::prefilter_taps::<f64>(order), true),
         false => table(exact::prefilter_taps::<f32>(order), false),
     };
+    // More loads than this take long to compile, and their values spill. A double takes two registers.
+    let most_loads = if sampling.doubles { 128 } else { 256 };
     vec![
         ("SOURCE", "TX_ENV, const tx_state* s".into()),
         ("source", "tx_env, s".into()),
@@ -180,8 +182,7 @@ fn tap_macros(sampling: Sampling, quick: bool, loads: u8) -> Macros {
         ("FRAGILE", flag(sampling.fragile)),
         ("QUICK", flag(quick)),
         ("UNROLL_TAPS", unroll(quick)),
-        // More loads than this take long to compile, and there are registers for only a part of them anyway.
-        ("UNROLL_SLICES", unroll(u32::from(sampling.taps).pow(3) * u32::from(loads) <= 256)),
+        ("UNROLL_SLICES", unroll(u32::from(sampling.taps).pow(3) * u32::from(loads) <= most_loads)),
     ]
 }
 

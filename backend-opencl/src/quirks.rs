@@ -163,6 +163,11 @@ pub(crate) const QUIRKS: &[Quirk] = &[
         work_around: |device| device.max_image_bytes = i32::MAX as u64,
     },
     Quirk {
+        evidence: "Intel's CPU runtime 2026 can give a thread another's float -x after a barrier, so weights are negated as 0 - x; your own kernels should do the same",
+        applies: Runtime::is_intel_cpu,
+        work_around: on_every_runtime,
+    },
+    Quirk {
         evidence: "llvmpipe takes 5 to 20 s to compile a kernel that picks among the images of a chain, so chains live in buffers",
         applies: Runtime::is_llvmpipe,
         work_around: |device| device.max_chain_bytes = 0,

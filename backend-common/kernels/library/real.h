@@ -130,5 +130,6 @@ TX_FN $ tx_weight(tx_filter filter, int taps, int order, int tap, $ fraction) {
     TX_UNROLL_ON_GPU
     for (int power = TX_MOST_TAPS - 2; power >= 0; --power)
         if (power < taps - 1) weight = fma(weight, fraction, tx_coefficient_$(filter, order, tap, power));
-    return mirrored && order % 2 == 1 ? -weight : weight;
+    // Intel's CPU runtime loses a negation across a barrier. A weight of zero is skipped, whatever its sign.
+    return mirrored && order % 2 == 1 ? 0 - weight : weight;
 }

@@ -4,10 +4,10 @@
 
 // Adds to a sum in two halves. Whoever takes the low half past its top carries, so no order changes the
 // result.
-#define TX_HALVES(SPACE)                                                          \
-    TX_FN void tx_add_halves(SPACE uint* low, SPACE uint* high, tx_i64 term) {    \
-        const uint part = (uint)term, carry = tx_add_at(low, part) + part < part; \
-        tx_add_at(high, (uint)(term >> 32) + carry);                              \
+#define TX_HALVES(SPACE)                                                       \
+    TX_FN void tx_add_halves(SPACE uint* low, SPACE uint* high, tx_i64 term) { \
+        const tx_u64 carried = (tx_u64)term + tx_add_at(low, (uint)term);      \
+        tx_add_at(high, (uint)(carried >> 32));                                \
     }
 TX_IN_EACH_SPACE(TX_HALVES)
 

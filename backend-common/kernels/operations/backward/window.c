@@ -25,7 +25,9 @@ MAP_FOR(m, entry, own.batch);
 #define NTH_INSIDE(n) min(NTH(n), size - 1)
 #define FIRST_TAP(v, axis) ((axis) < AXES ? (v).taps.on[(axis) % AXES].first : 0)
 
-for (int i = thread; i < CELLS / 2; i += THREADS) window[i] = make_uint4(0, 0, 0, 0);
+TX_UNROLL
+for (int i = 0; i < CELLS / 2; i += THREADS)
+    if (i + THREADS <= CELLS / 2 || i + thread < CELLS / 2) window[i + thread] = make_uint4(0, 0, 0, 0);
 if (thread < 3) least[thread] = 2147483647, most[thread] = -2147483647;
 tx_barrier();
 
@@ -77,9 +79,9 @@ for (int channel = first_channel; channel < end_channel; ++channel) {
         const int first = FIRST_TAP(*v, 0) - starts[0] + (FIRST_TAP(*v, 1) - starts[1]) * sides[0] +
                           (FIRST_TAP(*v, 2) - starts[2]) * plane;
         FOR_TAPS (i, j, k) {
-            const int cell = first + i + j * sides[0] + k * plane;
+            TX_IN_LOCAL uint* cell = lows + first + j * sides[0] + k * plane + i;
             const REAL term = TX_OF(from, tx_weight_of)(&v->taps, i, j, k) * value;
-            tx_add_halves(&lows[cell], &highs[cell], tx_term(term));
+            tx_add_halves(cell, cell + CELLS, tx_term(term));
         }
     }
     // The next channel's values arrive while this one's cells leave.

@@ -106,9 +106,7 @@ impl<D: Driver> Operations<'_, D> {
         match (filter.taps(), channels) {
             (3.., _) if solid => tiled([1; 3], [16, 4, 2]),
             (3.., _) => plain,
-            (_, 5..) if list && axes < 3 && map.is_points() => {
-                Tiling { part_channels: 16, ..tiled([2, 1, 1], [128, 1, 1]) }
-            }
+            (_, 5..) if list && axes < 3 && map.is_points() => Tiling { part_channels: 32, ..plain },
             (_, 5..) => Tiling { part_channels: 64, ..plain },
             _ if solid && many > 2 => tiled([1, 1, many], [16, 8, 1]),
             (_, 1) if solid => tiled([1, 1, 2], [32, 4, 1]),

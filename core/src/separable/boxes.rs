@@ -85,4 +85,35 @@ impl Separable {
         }
         part
     }
+
+    /// Widens the boxes of a [`cut`](Self::cut), which only halves, so that `size` takes the fewest that fit.
+    pub fn widen(
+        part: [u32; 3],
+        size: [u32; 3],
+        grain: [u32; 3],
+        fits: impl Fn([u32; 3]) -> bool,
+    ) -> [u32; 3] {
+        (0..3).fold(part, |part, axis| {
+            let count = size[axis].div_ceil(part[axis]);
+            let mut wider = (count / 2 + 1..count).map(|count| {
+                let mut wider = part;
+                wider[axis] = size[axis].div_ceil(count).next_multiple_of(grain[axis]);
+                wider
+            });
+            wider.find(|&wider| fits(wider)).unwrap_or(part)
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn boxes_widen_to_the_fewest_that_fit() {
+        let widened = |part, slices| Separable::widen(part, [536; 3], [32, 8, 8], |[.., z]| z <= slices);
+        assert_eq!(widened([536, 536, 72], 128), [536, 536, 112]);
+        assert_eq!(widened([536, 536, 72], 72), [536, 536, 72]);
+        assert_eq!(widened([536, 536, 3], 3), [536, 536, 3]);
+    }
 }

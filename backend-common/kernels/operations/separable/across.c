@@ -1,8 +1,8 @@
 // A pass along x, perhaps after one along y or z. A group marches down the columns that a tile of its outputs reads,
 // leaves ROWS values of each in local memory, and blends those across.
 
-// A word of padding after each 32 spreads strided reads over the banks. The border has the last column.
-#define PLACE(column) ((column) + (column) / 32)
+// The border has the last column.
+#define PLACE(column) ((column) + (column) / 32 * PADDING)
 #define BORDER_PLACE PLACE(THREADS * COLUMNS)
 
 TX_LOCAL REAL rows[ROWS][VALUES][BORDER_PLACE + 1];

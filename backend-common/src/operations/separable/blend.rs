@@ -7,7 +7,7 @@ use texelle_core::backend::{Alpha, Method, Separable};
 use texelle_core::{Error, Extent, Result, SamplerDesc};
 
 use super::steps::{FEW_TAPS, March, Planner, Route, Step};
-use super::tables::Extra;
+use super::tables::{Extra, padding};
 use super::{Job, Piece, precision};
 use crate::compile::state::format_code;
 use crate::launch::Launch;
@@ -102,7 +102,9 @@ impl<D: Driver> Operations<'_, D> {
                 .max()
                 .unwrap_or(0)
         };
-        let strip = plan.cut(size, [32, 8, 8], |size| between(size) <= budget);
+        let (grain, fits) = ([32, 8, 8], |size| between(size) <= budget);
+        // The GPU runs dry at the end of each launch, so strips should be few.
+        let strip = Separable::widen(plan.cut(size, grain, fits), size, grain, fits);
         let deepest = plan.stages(strip).map(|[.., depth]| depth).max().unwrap_or(1);
         // Threads are counted in an `int` on each axis.
         let countable = u64::from((1 << 28) / deepest.max(1));
@@ -189,7 +191,10 @@ impl<D: Driver> Operations<'_, D> {
             let (tiles, width) = contents(0)?.tiles?;
             (job.tiles, job.tile_width) = (tiles, width as i32);
             threads[0] = threads[0].div_ceil(width) * group;
-            launch.define("THREADS", group).group([group, 1, 1]);
+            launch
+                .define("PADDING", padding(&piece.plan.lines[0]))
+                .define("THREADS", group)
+                .group([group, 1, 1]);
         } else {
             near = &step.axes[..step.axes.len() - usize::from(blends)];
             if columns > 1 {

@@ -48,6 +48,12 @@ pub(crate) struct Contents {
     pub tiles: Option<(i32, u32)>,
 }
 
+/// The places that a tile leaves free after each 32. One spreads the reads of a line that shrinks over the banks of
+/// local memory, but would make those of any other line meet.
+pub(super) fn padding(line: &Line) -> u32 {
+    u32::from(line.scale() > 1.0)
+}
+
 /// The most rows in a block.
 const BLOCK: usize = 8;
 
@@ -127,7 +133,7 @@ impl Writer {
         let most = if band.reach.length <= capacity { f64::MAX } else { spare / line.scale() };
         let width = count.div_ceil(count.div_ceil((most as u32).clamp(1, 2 * capacity)));
         let after = |column: u32, start: u32| (column + (columns - start)) % columns;
-        let place = |column: u32| (column + column / 32) as i32;
+        let place = |column: u32| (column + column / 32 * padding(line)) as i32;
 
         let (mut headers, before) = (Vec::new(), self.words.len());
         for tile in (0..count).step_by(width as usize).map(|first| first..count.min(first + width)) {

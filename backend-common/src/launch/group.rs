@@ -25,10 +25,10 @@ impl Group {
             Self::Any { .. } if !device.gpu => [most, 1, 1],
             Self::Any { width } => {
                 let [x, y, z] = threads.map(u32::next_power_of_two);
-                let across = x.min(width).min(most);
-                let down = y.min(most / across);
-                let deep = z.min(most / across / down).min(64);
-                [x.min(most / down / deep), down, deep]
+                let down = y.min(most / x.min(width).min(most));
+                // Along z may lie the entries of a batch. Taking one at a time keeps its source in the cache.
+                let across = x.min(most / down);
+                [across, down, z.min(most / across / down).min(64)]
             }
         }
     }
@@ -65,6 +65,17 @@ pub(super) fn grid_parts(extent: [u32; 3], group: [u32; 3]) -> impl Iterator<Ite
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Syntax;
+
+    #[test]
+    fn a_group_takes_several_slices_only_if_one_cannot_fill_it() {
+        let gpu = Capabilities { gpu: true, max_group: 1024, ..Capabilities::new(Syntax::Cuda, None) };
+        let shape = |threads| Group::Any { width: 32 }.shape(&gpu, threads);
+        assert_eq!(shape([500, 500, 500]), [32, 8, 1]);
+        assert_eq!(shape([1 << 20, 1, 8]), [256, 1, 1]);
+        assert_eq!(shape([30, 2, 100]), [32, 2, 4]);
+        assert_eq!(shape([1, 1, 1000]), [1, 1, 64]);
+    }
 
     #[test]
     fn a_group_shrinks_to_its_limit_and_keeps_its_rows_longest() {

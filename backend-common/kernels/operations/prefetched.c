@@ -1,5 +1,5 @@
 // A linear warp that first fetches from each cell of the source under its tile; see `prefetched.rs`.
-const int3 lanes = make_int3(GROUP_X / QUAD_ROWS, GROUP_Y * QUAD_ROWS, GROUP_Z), lane = on_rows(tx_local_id, QUAD_ROWS);
+const int3 lanes = make_int3(GROUP_X / QUAD_ROWS, GROUP_Y * QUAD_ROWS, GROUP_Z);
 const int3 span = make_int3(SPAN_X, SPAN_Y, SPAN_Z);
 const int3 tile = lanes * span * make_int3(ROUNDS_X, ROUNDS_Y, ROUNDS_Z);
 #define THREADS (GROUP_X * GROUP_Y * GROUP_Z)
@@ -8,6 +8,8 @@ const int3 tile = lanes * span * make_int3(ROUNDS_X, ROUNDS_Y, ROUNDS_Z);
 
 TX_ROLLED
 for (int step = 0; step < STEPS; ++step) {
+    const int3 own = on_rows(tx_local_id, QUAD_ROWS);
+    const int3 lane = make_int3(kept_here(own.x), kept_here(own.y), kept_here(own.z));
     const int3 corner = tile * make_int3(tx_group_id.x, tx_group_id.y, tx_group_id.z * STEPS + step);
     const float3 middle = moved(matrix, convert_float3(corner + origin) + 0.5f * convert_float3(tile));
     const float3 first_cell = (floor(fma(middle - reach, per_cell, make_float3(0.5f))) + 0.5f) * cell;

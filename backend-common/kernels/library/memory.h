@@ -4,10 +4,6 @@
 // of the line. The generator finds the name, and sets TX_DENSE.
 #define TX_READS_DENSELY
 
-// A kernel that has this one needs four groups of 256 threads on a processor, to hide its waits for memory.
-// On CUDA, the generator holds its registers to what allows that.
-#define TX_SPARES_REGISTERS
-
 TX_FN uint4 tx_read_bytes(TX_GLOBAL const uchar* at, int bytes, int alignment) {
 #if TX_DENSE && TX_CUDA && __CUDA_ARCH__ >= 800 && __CUDACC_VER_MAJOR__ >= 12
     if (alignment == 4 && bytes == 4) {

@@ -1,4 +1,3 @@
-TX_SPARES_REGISTERS;
 TX_LOCAL uint4 staged_runs[MOST_RUNS];
 
 // Each thread takes a texel in each quarter of its group's tile.

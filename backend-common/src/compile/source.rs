@@ -18,6 +18,9 @@ use crate::{Capabilities, Syntax};
 /// Images that OpenCL binds for a chain of any length, so that its length is no part of the variant.
 pub(crate) const CHAIN_IMAGES: u32 = 16;
 
+/// What `Launch::spare_registers` declares.
+pub(crate) const SPARES_REGISTERS: &str = "TX_SPARES_REGISTERS";
+
 /// A file of `kernels/`, with its name for the compiler's messages.
 #[derive(Clone, Copy)]
 pub(super) struct File(pub &'static str, pub &'static str);
@@ -119,9 +122,10 @@ pub(crate) fn generate(capabilities: &Capabilities, signature: &Signature<'_>) -
     glue.declare(&mut text);
     text.numbered("helpers", &kernel.helpers);
 
+    let spares_registers = declarations.iter().any(|declared| declared.name == SPARES_REGISTERS);
     let bounds = match large_group {
         Some([x, y, z]) => format!("TX_GROUP_OF({x}, {y}, {z}) "),
-        None if capabilities.syntax == Syntax::Cuda && kernel.mentions("TX_SPARES_REGISTERS") => {
+        None if capabilities.syntax == Syntax::Cuda && spares_registers => {
             "__launch_bounds__(256, 4) ".into()
         }
         None => String::new(),

@@ -19,7 +19,7 @@ use bytemuck::bytes_of;
 use texelle_core::backend::{KernelDesc, Type};
 use texelle_core::{Error, Extent, Kernel, KernelType, Result, SamplerDesc};
 
-use crate::compile::source::CHAIN_IMAGES;
+use crate::compile::source::{CHAIN_IMAGES, SPARES_REGISTERS};
 use crate::compile::state::Grid;
 use crate::compile::variant::{Declaration, Variant};
 use crate::compile::{Compiled, Signature};
@@ -158,6 +158,11 @@ impl<'a, D: Driver> Launch<'a, D> {
     pub fn prefer_group(&mut self, group: [u32; 3]) -> &mut Self {
         self.group = Group::Preferred(group);
         self
+    }
+
+    /// On CUDA, holds a thread to the registers that let 1,024 share a processor, to hide their waits for memory.
+    pub fn spare_registers(&mut self) -> &mut Self {
+        self.define(SPARES_REGISTERS, true)
     }
 
     /// Asks for groups that are so wide where the work is. Without this, they are 16 threads wide.

@@ -54,6 +54,7 @@ impl<D: Driver> Operations<'_, D> {
         });
         let mut launch = self.launch(&STAGED);
         launch
+            .spare_registers()
             .sampled("from", from, &sampler.exact())
             .output("to", to)
             .reals(false, false)

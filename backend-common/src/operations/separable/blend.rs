@@ -195,6 +195,10 @@ impl<D: Driver> Operations<'_, D> {
                 .define("PADDING", padding(&piece.plan.lines[0]))
                 .define("THREADS", group)
                 .group([group, 1, 1]);
+            // Several channels to a thread lose more by spilling than they gain.
+            if parts.lanes == 1 {
+                launch.spare_registers();
+            }
         } else {
             near = &step.axes[..step.axes.len() - usize::from(blends)];
             if columns > 1 {

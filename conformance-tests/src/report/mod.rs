@@ -127,7 +127,7 @@ impl Display for DeviceReport {
         lines.extend(
             self.failures().nth(BY_NAME).map(|_| "  and more: the JSON and HTML reports have them".into()),
         );
-        lines.extend(self.subjects().map(|(subject, cases)| format!("  {subject:8}{}", tally(cases))));
+        lines.extend(self.subjects().map(|(subject, cases)| format!("  {subject:9} {}", tally(cases))));
         lines.extend(self.skips().map(|(count, reason)| format!("  {count} skipped: {reason}")));
         if !self.cases.is_empty() {
             let verdict = if self.passed() {

@@ -51,6 +51,12 @@ fn no_reports() -> Result<()> {
     let (device, mut ran, mut failures, mut seen) = (texelle::open("opencl:0")?, 0, 0, 0);
     for case in cases(25, 0)?.iter().filter(|case| !LONG.iter().any(|long| case.name().contains(long))) {
         let (outcome, reports) = (case.run(&device), reports());
+        // It has no funnel shift, which its own compiler makes of a long division.
+        if reports[seen..].contains("Undefined external function: llvm.fshl") {
+            println!("{} is left out, since Oclgrind cannot interpret it", outcome.name);
+            seen = reports.len();
+            continue;
+        }
         println!("{} {} in {:.1} s", outcome.name, outcome.status, outcome.seconds);
         ran += u32::from(outcome.status != Status::Skipped);
         if outcome.status.is_failure() || reports.len() > seen {

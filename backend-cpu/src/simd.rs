@@ -53,6 +53,12 @@ pub fn has_avx2() -> bool {
     *HAS
 }
 
+#[cfg(not(target_arch = "x86_64"))]
+#[inline(always)]
+pub fn has_avx2() -> bool {
+    false
+}
+
 /// Starts to bring bytes into the cache.
 #[inline(always)]
 pub fn prefetch(bytes: &[u8]) {
@@ -83,9 +89,5 @@ pub fn prefetch_line(address: *const u8) {
 
 /// The instructions that `vectorized!` picks.
 pub fn name() -> &'static str {
-    #[cfg(target_arch = "x86_64")]
-    if has_avx2() {
-        return "AVX2";
-    }
-    "baseline SIMD"
+    if has_avx2() { "AVX2" } else { "baseline SIMD" }
 }

@@ -65,10 +65,7 @@ pub fn from_lanes<R: Float>(from: &[R], width: usize, rows: &mut [R], starts: &[
 
 /// Whether a square of `R`s can be turned in registers. Asking within a loop would move it out of them.
 fn has_shuffles<R>() -> bool {
-    #[cfg(target_arch = "x86_64")]
-    return size_of::<R>() == 4 && crate::simd::has_avx2();
-    #[cfg(not(target_arch = "x86_64"))]
-    false
+    size_of::<R>() == 4 && crate::simd::has_avx2()
 }
 
 #[inline(always)]

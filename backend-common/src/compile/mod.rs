@@ -25,16 +25,21 @@ use variant::Declaration;
 pub(crate) struct Signature<'a> {
     kernel: &'a KernelDesc,
     declarations: &'a [Declaration<'a>],
-    /// The shape of its groups, if the compiler must be told so that it leaves registers for all their threads.
-    large_group: Option<[u32; 3]>,
+    /// The shape of its groups, if the compiler is told. It must be of large ones, to leave registers for all threads.
+    stated_group: Option<[u32; 3]>,
 }
 
 impl<'a> Signature<'a> {
     pub fn new(kernel: &'a KernelDesc, declarations: &'a [Declaration<'a>], group: [u32; 3]) -> Self {
         /// So many threads fit a processor of NVIDIA's or AMD's even with the most registers that each can have.
         const ALWAYS_FITS: u32 = 256;
-        let large_group = (group.iter().product::<u32>() > ALWAYS_FITS).then_some(group);
-        Self { kernel, declarations, large_group }
+        let stated_group = (group.iter().product::<u32>() > ALWAYS_FITS).then_some(group);
+        Self { kernel, declarations, stated_group }
+    }
+
+    /// The same with the shape of a group of any size.
+    pub fn stating(self, group: [u32; 3]) -> Self {
+        Self { stated_group: Some(group), ..self }
     }
 }
 
@@ -68,7 +73,7 @@ impl<D: Driver> Gpu<D> {
     pub(crate) fn program(&self, signature: &Signature<'_>) -> Result<Arc<Compiled<D>>> {
         /// A program that builds a new `Kernel` for each launch must not grow the index without end.
         const KERNELS_INDEXED: usize = 1024;
-        let (programs, kernel) = (&self.context().programs, (signature.kernel.id, signature.large_group));
+        let (programs, kernel) = (&self.context().programs, (signature.kernel.id, signature.stated_group));
         let find = |variants: &Variants<'_, D>| variants.get(signature.declarations).cloned();
         if let Some(compiled) = programs.by_kernel.read().get(&kernel).and_then(find) {
             return Ok(compiled);

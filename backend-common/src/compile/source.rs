@@ -111,7 +111,7 @@ fn planned_table(capabilities: &Capabilities, table: &Table) -> Variant {
 
 /// The whole source of a program.
 pub(crate) fn generate(capabilities: &Capabilities, signature: &Signature<'_>) -> String {
-    let Signature { kernel, declarations, large_group } = *signature;
+    let Signature { kernel, declarations, stated_group } = *signature;
     let mut text = Text::default();
     let doubles = declarations.iter().any(|declared| declared.variant.has_doubles());
     text.define("TX_DOUBLES", i32::from(doubles));
@@ -123,7 +123,7 @@ pub(crate) fn generate(capabilities: &Capabilities, signature: &Signature<'_>) -
     text.numbered("helpers", &kernel.helpers);
 
     let spares_registers = declarations.iter().any(|declared| declared.name == SPARES_REGISTERS);
-    let bounds = match large_group {
+    let bounds = match stated_group {
         Some([x, y, z]) => format!("TX_GROUP_OF({x}, {y}, {z}) "),
         None if capabilities.syntax == Syntax::Cuda && spares_registers => {
             "__launch_bounds__(256, 4) ".into()

@@ -25,7 +25,7 @@ use crate::compile::variant::{Declaration, Variant};
 use crate::compile::{Compiled, Signature};
 use crate::storage::Pointer;
 use crate::storage::layout::Located;
-use crate::{Driver, Gpu, Mode, Param};
+use crate::{Driver, Gpu, Mode, Param, Syntax};
 use arguments::Argument;
 use group::{Group, threads_in};
 
@@ -49,6 +49,7 @@ pub(crate) struct Launch<'a, D: Driver> {
     /// The bytes of scalars and small arrays.
     values: ArrayVec<u8, { Kernel::MAX_SCALAR_BYTES + Kernel::MAX_SMALL_ARRAY_BYTES }>,
     group: Group,
+    states_group: bool,
     error: Option<Error>,
 }
 
@@ -65,6 +66,7 @@ impl<'a, D: Driver> Launch<'a, D> {
             arguments: ArrayVec::new(),
             values: ArrayVec::new(),
             group: Group::Any { width: 16 },
+            states_group: false,
             error: None,
         }
     }
@@ -163,6 +165,13 @@ impl<'a, D: Driver> Launch<'a, D> {
     /// On CUDA, holds a thread to the registers that let 1,024 share a processor, to hide their waits for memory.
     pub fn spare_registers(&mut self) -> &mut Self {
         self.define(SPARES_REGISTERS, true)
+    }
+
+    /// Tells NVIDIA's OpenCL the shape of the groups. That makes some kernels quicker, but each shape is a variant.
+    pub fn state_group(&mut self) -> &mut Self {
+        let device = self.gpu.capabilities();
+        self.states_group = device.takes_ptx && device.syntax == Syntax::OpenCl;
+        self
     }
 
     /// Asks for groups that are so wide where the work is. Without this, they are 16 threads wide.
@@ -270,7 +279,10 @@ impl<'a, D: Driver> Launch<'a, D> {
     }
 
     fn signature(&self, group: [u32; 3]) -> Result<Signature<'_>> {
-        self.error.clone().map_or(Ok(Signature::new(self.kernel, &self.declarations, group)), Err)
+        let signature = Signature::new(self.kernel, &self.declarations, group);
+        self.error
+            .clone()
+            .map_or(Ok(if self.states_group { signature.stating(group) } else { signature }), Err)
     }
 
     /// The program and its group, which has shrunk to the program's limit unless it is exact.

@@ -219,6 +219,7 @@ impl<D: Driver> Operations<'_, D> {
             launch.define(name, Some(taps).filter(|&taps| u64::from(taps) <= FEW_TAPS)?);
         }
         launch
+            .state_group()
             .define("DOWN", down)
             .define("ROWS", rows)
             .define("COLUMNS", columns)

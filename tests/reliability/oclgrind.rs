@@ -51,8 +51,8 @@ fn no_reports() -> Result<()> {
     let (device, mut ran, mut failures, mut seen) = (texelle::open("opencl:0")?, 0, 0, 0);
     for case in cases(25, 0)?.iter().filter(|case| !LONG.iter().any(|long| case.name().contains(long))) {
         let (outcome, reports) = (case.run(&device), reports());
-        // It has no funnel shift, which its own compiler makes of a long division.
-        if reports[seen..].contains("Undefined external function: llvm.fshl") {
+        // Its compiler makes a funnel shift of this kernel's long division, and its interpreter has none.
+        if reports[seen..].contains("Kernel 'tx_kernel_matrices' not found") {
             println!("{} is left out, since Oclgrind cannot interpret it", outcome.name);
             seen = reports.len();
             continue;

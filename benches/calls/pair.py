@@ -11,7 +11,7 @@ from report import Row
 Run = Callable[[], Any]
 
 BATCH_SECONDS = 5e-3
-TOTAL_SECONDS = 0.15
+TURNS = 9
 
 
 @dataclass
@@ -33,8 +33,8 @@ class Pair:
             difference = float(abs(_floats(ours) - _floats(theirs)).mean() / abs(_floats(theirs)).mean())
             if not difference <= self.tolerance:
                 raise ValueError(f"the results differ by {difference:.2g} of their size")
-        row: Row = {"work": self.work, "seconds": seconds(self.ours, finish)}
-        row["against"] = {self.peer: seconds(self.theirs, finish)}
+        own, peers = seconds((self.ours, self.theirs), finish)
+        row: Row = {"work": self.work, "seconds": own, "against": {self.peer: peers}}
         if self.peak:
             row["bytes"], row["peer_bytes"] = self.peak(self.ours), self.peak(self.theirs)
         return row
@@ -48,10 +48,13 @@ def _floats(array: Any) -> Any:
     return array.detach().float() if hasattr(array, "detach") else array.astype("float32")
 
 
-def seconds(run: Run, finish: Run) -> float:
-    """The median time of a warm call on the host's clock, with its overhead, among calls that follow one another."""
+def seconds(calls: tuple[Run, ...], finish: Run) -> list[float]:
+    """The median time of each warm call on the host's clock, with its overhead, among calls that follow one another.
 
-    def batch(runs: int) -> float:
+    They take turns, so that a machine whose speed drifts slows them alike.
+    """
+
+    def batch(run: Run, runs: int) -> float:
         finish()
         start = time.perf_counter()
         for _ in range(runs):
@@ -59,6 +62,6 @@ def seconds(run: Run, finish: Run) -> float:
         finish()
         return (time.perf_counter() - start) / runs
 
-    once = batch(1)
-    runs = min(max(int(BATCH_SECONDS / once), 1), 200)
-    return statistics.median(batch(runs) for _ in range(min(max(int(TOTAL_SECONDS / once / runs), 3), 15)))
+    counts = [min(max(int(BATCH_SECONDS / batch(run, 1)), 1), 200) for run in calls]
+    turns = [list(map(batch, calls, counts)) for _ in range(TURNS)]
+    return [statistics.median(times) for times in zip(*turns, strict=True)]

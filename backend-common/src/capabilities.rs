@@ -182,6 +182,11 @@ impl Capabilities {
         if levels > 1 { self.max_image_bytes.min(self.max_chain_bytes) } else { self.max_image_bytes }
     }
 
+    /// Whether the slices of a cubic sample in doubles may be unrolled. That makes AMD's compiler spill.
+    pub(crate) fn unrolls_cubic_doubles(&self) -> bool {
+        self.takes_ptx
+    }
+
     pub(crate) fn has_images(&self) -> bool {
         self.formats.iter().any(|&formats| formats != FormatSet::default())
     }

@@ -97,7 +97,7 @@ pub(super) fn source_macros(
             flag(clamps && !(texels.mosaic || texels.partial || sampling.framed || sampling.wraps)),
         ),
     ];
-    [own, tap_macros(sampling, quick, 1)].concat()
+    [own, tap_macros(capabilities, sampling, quick, 1)].concat()
 }
 
 /// The macros of the templates of an array that is sampled.
@@ -111,7 +111,7 @@ pub(super) fn array_macros(capabilities: &Capabilities, elements: Elements, samp
         ("DENORMAL_TAPS", flag(false)),
         ("LOADS_CLAMP", flag(false)),
     ];
-    [own, tap_macros(sampling, capabilities.gpu, elements.lanes / elements.vector)].concat()
+    [own, tap_macros(capabilities, sampling, capabilities.gpu, elements.lanes / elements.vector)].concat()
 }
 
 /// The macros of the templates of a splat target.
@@ -125,7 +125,7 @@ pub(super) fn splat_macros(capabilities: &Capabilities, variant: Variant) -> Mac
         ("CUBE", flag(false)),
         ("LOADS_CLAMP", flag(false)),
     ];
-    [own, tap_macros(sampling, capabilities.gpu, 4 * channels)].concat()
+    [own, tap_macros(capabilities, sampling, capabilities.gpu, 4 * channels)].concat()
 }
 
 /// The initialiser of the `tx_strided` in slot `$`.
@@ -139,7 +139,7 @@ pub(super) fn strided(elements: Elements) -> String {
 }
 
 /// The macros of `taps.h` and `blend.h`, for a source that takes so many loads for a tap.
-fn tap_macros(sampling: Sampling, quick: bool, loads: u8) -> Macros {
+fn tap_macros(capabilities: &Capabilities, sampling: Sampling, quick: bool, loads: u8) -> Macros {
     let [real, coordinate] = [sampling.doubles, sampling.double_positions].map(real_name);
     let keys = |filter: Option<Filter>, field| filter.map_or(format!("(s->{field})"), |f| float(keys_of(f)));
     let [mag, min] = [sampling.filters.map(|filters| filters.0), sampling.filters.map(|filters| filters.1)];
@@ -149,7 +149,11 @@ fn tap_macros(sampling: Sampling, quick: bool, loads: u8) -> Macros {
         false => table(exact::prefilter_taps::<f32>(order), false),
     };
     // More loads than this take long to compile, and their values spill. A double takes two registers.
-    let most_loads = if sampling.doubles { 128 } else { 256 };
+    let most_loads = match sampling.doubles {
+        false => 256,
+        true if capabilities.unrolls_cubic_doubles() => 128,
+        true => 32,
+    };
     vec![
         ("SOURCE", "TX_ENV, const tx_state* s".into()),
         ("source", "tx_env, s".into()),

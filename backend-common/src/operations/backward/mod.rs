@@ -116,6 +116,8 @@ struct Job<'a, D: Driver> {
     /// Whether the points are likely to be scattered, so that a texel's channels should lie together.
     scattered: bool,
     gpu: bool,
+    /// The most taps along z that are unrolled.
+    unrolled_depth: u32,
 }
 
 impl<D: Driver> Operations<'_, D> {
@@ -189,8 +191,10 @@ impl<D: Driver> Operations<'_, D> {
         let scattered = matches!(adjoint.places, Places::Points { .. })
             && adjoint.channels > 1
             && self.tuning().interleaves(&source, size, batch);
-        let (from, gpu) = (self.gpu.locate_operand(&from)?, self.gpu.capabilities().gpu);
-        Ok(Job { adjoint, from, sampler, finder, map, upstream, scattered, gpu })
+        let (from, device) = (self.gpu.locate_operand(&from)?, self.gpu.capabilities());
+        let spills = sampler.precision == Precision::Double && !device.unrolls_cubic_doubles();
+        let (gpu, unrolled_depth) = (device.gpu, if spills { 2 } else { 4 });
+        Ok(Job { adjoint, from, sampler, finder, map, upstream, scattered, gpu, unrolled_depth })
     }
 }
 
@@ -230,7 +234,10 @@ impl<D: Driver> Job<'_, D> {
             .define("FINDER", self.finder as i32)
             .define("MOST_TAPS", self.most_taps())
             .define_as("UNROLL_ROWS", unroll(true))
-            .define_as("UNROLL_DEPTH", unroll(self.most_taps() <= 4 || from.dimensions() < 3))
+            .define_as(
+                "UNROLL_DEPTH",
+                unroll(self.most_taps() <= self.unrolled_depth || from.dimensions() < 3),
+            )
             .define("ORDER_X", x)
             .define("ORDER_Y", y)
             .define("ORDER_Z", z);

@@ -23,12 +23,11 @@ const OPENCL_GPU: Settings = &[
     ("CL_DEVICE_GLOBAL_MEM_CACHE_SIZE", "1048576"),
 ];
 
-/// Neither Xe nor Arc has doubles.
+/// Neither Xe nor Arc has doubles. Their pitch of 4 texels is left out, since the runtime under the layer needs 64.
 const INTEL: Settings = &[
     ("CL_PLATFORM_NAME", "Intel(R) OpenCL Graphics"),
     ("CL_DEVICE_SINGLE_FP_CONFIG", "63"),
     ("CL_DEVICE_MAX_WORK_GROUP_SIZE", "512"),
-    ("CL_DEVICE_IMAGE_PITCH_ALIGNMENT", "4"),
     (
         "CL_DEVICE_EXTENSIONS",
         "cl_khr_3d_image_writes cl_khr_image2d_from_buffer cl_khr_int64_base_atomics cl_khr_int64_extended_atomics",

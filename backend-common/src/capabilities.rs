@@ -182,8 +182,8 @@ impl Capabilities {
         if levels > 1 { self.max_image_bytes.min(self.max_chain_bytes) } else { self.max_image_bytes }
     }
 
-    /// Whether the slices of a cubic sample in doubles may be unrolled. That makes AMD's compiler spill.
-    pub(crate) fn unrolls_cubic_doubles(&self) -> bool {
+    /// Whether to unroll the slices of a cubic sample in doubles, and the rows of a wider one. AMD's compiler spills.
+    pub(crate) fn unrolls_many_taps(&self) -> bool {
         self.takes_ptx
     }
 

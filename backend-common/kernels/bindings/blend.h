@@ -130,7 +130,7 @@ TX_FN REAL4 tx_quick_sum_$(SOURCE, tx_level level, tx_part part, const tx_taps_$
         }
 #endif
         REAL4 plane = nothing;
-        TX_UNROLL
+        UNROLL_LINES
         for (int j = 0; j < TAPS_ON(1, TAPS); ++j) {
             if (j >= count) continue;
             REAL4 line = nothing;

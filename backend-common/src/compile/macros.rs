@@ -151,7 +151,7 @@ fn tap_macros(capabilities: &Capabilities, sampling: Sampling, quick: bool, load
     // More loads than this take long to compile, and their values spill. A double takes two registers.
     let most_loads = match sampling.doubles {
         false => 256,
-        true if capabilities.unrolls_cubic_doubles() => 128,
+        true if capabilities.unrolls_many_taps() => 128,
         true => 32,
     };
     vec![
@@ -186,6 +186,7 @@ fn tap_macros(capabilities: &Capabilities, sampling: Sampling, quick: bool, load
         ("FRAGILE", flag(sampling.fragile)),
         ("QUICK", flag(quick)),
         ("UNROLL_TAPS", unroll(quick)),
+        ("UNROLL_LINES", unroll(sampling.taps <= 4 || capabilities.unrolls_many_taps())),
         ("UNROLL_SLICES", unroll(u32::from(sampling.taps).pow(3) * u32::from(loads) <= most_loads)),
     ]
 }

@@ -116,8 +116,7 @@ struct Job<'a, D: Driver> {
     /// Whether the points are likely to be scattered, so that a texel's channels should lie together.
     scattered: bool,
     gpu: bool,
-    /// The most taps along z that are unrolled.
-    unrolled_depth: u32,
+    unrolls_many_taps: bool,
 }
 
 impl<D: Driver> Operations<'_, D> {
@@ -192,9 +191,8 @@ impl<D: Driver> Operations<'_, D> {
             && adjoint.channels > 1
             && self.tuning().interleaves(&source, size, batch);
         let (from, device) = (self.gpu.locate_operand(&from)?, self.gpu.capabilities());
-        let spills = sampler.precision == Precision::Double && !device.unrolls_cubic_doubles();
-        let (gpu, unrolled_depth) = (device.gpu, if spills { 2 } else { 4 });
-        Ok(Job { adjoint, from, sampler, finder, map, upstream, scattered, gpu, unrolled_depth })
+        let (gpu, unrolls_many_taps) = (device.gpu, device.unrolls_many_taps());
+        Ok(Job { adjoint, from, sampler, finder, map, upstream, scattered, gpu, unrolls_many_taps })
     }
 }
 
@@ -221,6 +219,7 @@ impl<D: Driver> Job<'_, D> {
     fn declare<'l>(&'l self, launch: &mut Launch<'l, D>, from: &LocatedOperand<'l, D>) {
         let (adjoint, is_mapped) = (self.adjoint, self.finder == Finder::AtMappedPoint);
         let unroll = |on: bool| if on && self.gpu && is_mapped { "TX_UNROLL" } else { "TX_ROLLED" };
+        let unrolled_depth = if self.doubles() && !self.unrolls_many_taps { 2 } else { 4 };
         // Any order past a filter's degree gives zero.
         let [x, y, z] = adjoint.orders().map(|order| order.min(6));
         let lod = if let Places::Points { lod, .. } = adjoint.places { lod } else { Lod::Fixed(0.0) };
@@ -233,11 +232,8 @@ impl<D: Driver> Job<'_, D> {
             .define("Z_IS_ENTRY", adjoint.first_layer.is_some())
             .define("FINDER", self.finder as i32)
             .define("MOST_TAPS", self.most_taps())
-            .define_as("UNROLL_ROWS", unroll(true))
-            .define_as(
-                "UNROLL_DEPTH",
-                unroll(self.most_taps() <= self.unrolled_depth || from.dimensions() < 3),
-            )
+            .define_as("UNROLL_ROWS", unroll(self.most_taps() <= 4 || self.unrolls_many_taps))
+            .define_as("UNROLL_DEPTH", unroll(self.most_taps() <= unrolled_depth || from.dimensions() < 3))
             .define("ORDER_X", x)
             .define("ORDER_Y", y)
             .define("ORDER_Z", z);

@@ -51,10 +51,9 @@ fn no_reports() -> Result<()> {
     let (device, mut ran, mut failures, mut seen) = (texelle::open("opencl:0")?, 0, 0, 0);
     for case in cases(25, 0)?.iter().filter(|case| !LONG.iter().any(|long| case.name().contains(long))) {
         let (outcome, reports) = (case.run(&device), reports());
-        // Its compiler makes a funnel shift of this kernel's long division, and its interpreter has none.
-        if reports[seen..].contains("Kernel 'tx_kernel_matrices' not found") {
+        // Its compiler makes a funnel shift of the long division in `tx_kernel_matrices`, and its interpreter has none.
+        if outcome.name.contains("/matrices/") && outcome.message.contains("CL_INVALID_KERNEL_NAME") {
             println!("{} is left out, since Oclgrind cannot interpret it", outcome.name);
-            seen = reports.len();
             continue;
         }
         println!("{} {} in {:.1} s", outcome.name, outcome.status, outcome.seconds);

@@ -55,6 +55,9 @@ def seconds(calls: tuple[Run, ...], finish: Run) -> list[float]:
     """
 
     def batch(run: Run, runs: int) -> float:
+        # The other's turn has left the host's caches cold, which shows in a short call.
+        if runs > 1:
+            run()
         finish()
         start = time.perf_counter()
         for _ in range(runs):
@@ -62,6 +65,8 @@ def seconds(calls: tuple[Run, ...], finish: Run) -> list[float]:
         finish()
         return (time.perf_counter() - start) / runs
 
-    counts = [min(max(int(BATCH_SECONDS / batch(run, 1)), 1), 200) for run in calls]
-    turns = [list(map(batch, calls, counts)) for _ in range(TURNS)]
-    return [statistics.median(times) for times in zip(*turns, strict=True)]
+    times = [[batch(run, 1)] for run in calls]
+    for _ in range(TURNS):
+        for run, own in zip(calls, times, strict=True):
+            own.append(batch(run, min(max(int(BATCH_SECONDS / min(own)), 1), 200)))
+    return [statistics.median(own[1:]) for own in times]

@@ -117,6 +117,8 @@ pub struct Capabilities {
     pub cache_bytes: Option<u64>,
     /// The local memory that a group may declare.
     pub local_bytes: u32,
+    /// The bytes of parameters that a kernel in OpenCL C may take. One with more gets its values in constant memory.
+    pub parameter_bytes: usize,
     /// The most threads in a group.
     pub max_group: u32,
 }
@@ -155,6 +157,7 @@ impl Capabilities {
             warp_threads: None,
             cache_bytes: None,
             local_bytes: 16 << 10,
+            parameter_bytes: 1 << 10,
             max_group: 256,
         }
     }
@@ -194,8 +197,9 @@ impl Capabilities {
     /// Heeds the two variables by which tests make one device stand for another.
     ///
     /// - `TEXELLE_NO_IMAGES=1` makes every texture a buffer, as on a device without images.
-    /// - `TEXELLE_TUNING=small` makes it a GPU with one processor, a cache of 64 KiB and no 64-bit atomics. Every
-    ///   threshold follows from those, so small data then takes the routes that large data takes on a real GPU.
+    /// - `TEXELLE_TUNING=small` makes it a GPU with one processor, a cache of 64 KiB, 1 KiB of parameters and no 64-bit
+    ///   atomics. Every threshold follows from those, so small data then takes the routes that large data takes on a
+    ///   real GPU.
     #[must_use]
     pub fn with_environment(mut self) -> Self {
         let is_set = |name, wanted: &str| std::env::var_os(name).is_some_and(|value| value == wanted);
@@ -205,7 +209,7 @@ impl Capabilities {
         if is_set("TEXELLE_TUNING", "small") {
             (self.gpu, self.texture_quads, self.warp_threads) = (true, true, Some(32));
             (self.processors, self.cache_bytes) = (1, Some(64 << 10));
-            self.long_atomics = false;
+            (self.parameter_bytes, self.long_atomics) = (1 << 10, false);
         }
         self
     }

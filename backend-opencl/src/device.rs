@@ -118,6 +118,7 @@ pub(crate) fn connect(context: Owned, device: cl_device_id, index: usize) -> Res
     capabilities.processors = properties.get(CL_DEVICE_MAX_COMPUTE_UNITS)?;
     capabilities.local_bytes =
         properties.get::<u64>(CL_DEVICE_LOCAL_MEM_SIZE)?.try_into().unwrap_or(u32::MAX);
+    capabilities.parameter_bytes = properties.get(CL_DEVICE_MAX_PARAMETER_SIZE)?;
     // Some runtimes report one processor's own cache here, and no shared cache is as small as that.
     capabilities.cache_bytes =
         Some(properties.get(CL_DEVICE_GLOBAL_MEM_CACHE_SIZE)?).filter(|&bytes| bytes >= 1 << 20);

@@ -21,6 +21,7 @@ static const struct Query {
     {0x1004, "CL_DEVICE_MAX_WORK_GROUP_SIZE", 8},
     {0x100f, "CL_DEVICE_MAX_WRITE_IMAGE_ARGS", 4},
     {0x1016, "CL_DEVICE_IMAGE_SUPPORT", 4},
+    {0x1017, "CL_DEVICE_MAX_PARAMETER_SIZE", 8},
     {0x101b, "CL_DEVICE_SINGLE_FP_CONFIG", 8},
     {0x101e, "CL_DEVICE_GLOBAL_MEM_CACHE_SIZE", 8},
     {0x101f, "CL_DEVICE_GLOBAL_MEM_SIZE", 8},
@@ -71,7 +72,15 @@ static int list_devices(Word platform, Word kind, unsigned room, Word* devices, 
     return status;
 }
 
+// Of the arguments that this thread has set for its next launch, with the most padding that each can have.
+static _Thread_local long parameter_bytes;
+
+static void count_argument(unsigned index, size_t bytes) {
+    parameter_bytes = (index ? parameter_bytes : 0) + (bytes + 7) / 8 * 8;
+}
+
 static int check_launch(Word kernel, const size_t* group) {
+    if (parameter_bytes > setting("CL_DEVICE_MAX_PARAMETER_SIZE", parameter_bytes)) return OUT_OF_RESOURCES;
     const long threads = group[0] * group[1] * group[2];
     if (threads > setting("CL_DEVICE_MAX_WORK_GROUP_SIZE", threads)) return INVALID_GROUP;
     if (threads > setting("CL_KERNEL_WORK_GROUP_SIZE", threads)) return INVALID_GROUP;
@@ -115,6 +124,7 @@ static Word forward(const char* name, Word* a) {
     }
     if (IS(clCreateContext)) require(*(Word*)a[2] > MOST_DECOYS, "opened a decoy");
     if (IS(clCreateImage)) return check_image(call_runtime(name, a), (Word*)a[3], (int*)a[5]);
+    if (IS(clSetKernelArg)) count_argument(a[1], a[2]);
     if (IS(clEnqueueNDRangeKernel))
         for (int status = check_launch(a[1], (size_t*)a[5]); status;) return status;
     if (getenv("KEEP_SOURCES")) {

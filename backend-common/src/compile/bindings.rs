@@ -1,4 +1,4 @@
-//! The generated code around a kernel's bindings: parameters, instances of the templates, and the body's variables.
+//! The generated code around a kernel's bindings: instances of the templates, and the body's variables.
 
 use std::ops::RangeInclusive;
 
@@ -8,20 +8,11 @@ use texelle_core::backend::Type;
 use super::macros::{
     array_macros, flag, shape_macros, source_macros, splat_macros, strided, suffix, texel_macros,
 };
-use super::source::{CHAIN_IMAGES, Text, float, kernel_file};
+use super::parameters::{self, Parameter, has_constant_pointers};
+use super::source::{Text, float, kernel_file};
 use super::types;
-use super::variant::{Declaration, Texels, Variant};
-use crate::storage::plan::Filtering;
-use crate::{Capabilities, Syntax};
-
-/// A parameter of the entry point: its type and its name.
-type Parameter = (String, String);
-
-/// Structs that the entry point takes by value. Everything else takes them by pointer, because a copy at each
-/// inlined call is most of what a compiler would spend its time on.
-const STATE: &str = "const tx_state*";
-const PLACE: &str = "const tx_place*";
-const AXES: &str = "const tx_axes*";
+use super::variant::{Declaration, Variant};
+use crate::Capabilities;
 
 pub(super) struct Glue<'a> {
     capabilities: &'a Capabilities,
@@ -44,81 +35,6 @@ impl<'a> Glue<'a> {
             }
         }
         Self { capabilities, bindings, macros, sums }
-    }
-
-    /// OpenCL C passes a small array as a pointer to constant memory, and CUDA C++ as a struct.
-    fn has_constant_pointers(&self) -> bool {
-        self.capabilities.syntax == Syntax::OpenCl
-    }
-
-    /// The parameters of one binding, in the order in which `launch/arguments.rs` passes them.
-    fn parameters_of(&self, slot: usize, variant: Variant) -> Vec<Parameter> {
-        let passes_images = !self.capabilities.image_objects;
-        let named = |kind: &str, name: &str| (kind.to_owned(), format!("tx_{name}_{slot}"));
-        let (state, place) = (named(STATE, "state"), named(PLACE, "place"));
-        let (read, written) = (
-            named("TX_GLOBAL const uchar* __restrict__", "memory"),
-            named("TX_GLOBAL uchar* __restrict__", "memory"),
-        );
-        let read_and_written = named("TX_GLOBAL uchar*", "memory");
-        let image = |access: &str, texels: Texels, name: &str| {
-            named(&format!("__{access}_only image{}_t", suffix(texels.image_shape)), name)
-        };
-        match variant {
-            Variant::Source(texels, sampling) => {
-                let hardware = sampling.filtering != Some(Filtering::ByLoads);
-                let images = if !passes_images || !texels.in_image && !hardware {
-                    0
-                } else if sampling.mips {
-                    CHAIN_IMAGES
-                } else {
-                    1
-                };
-                let images = (0..images).map(|level| image("read", texels, &format!("image{level}")));
-                let sampler = (passes_images && hardware).then(|| named("sampler_t", "sampler"));
-                [state]
-                    .into_iter()
-                    .chain((!texels.in_image).then_some(read))
-                    .chain(images)
-                    .chain(sampler)
-                    .collect()
-            }
-            Variant::Table(texels, _) => {
-                let fixed =
-                    [named("const int", "slots"), named("TX_GLOBAL const tx_state* __restrict__", "states")];
-                fixed.into_iter().chain((!texels.in_image).then_some(read)).collect()
-            }
-            Variant::Output(texels) if !texels.in_image => vec![place, written],
-            Variant::Output(texels) => {
-                [place].into_iter().chain(passes_images.then(|| image("write", texels, "image"))).collect()
-            }
-            Variant::Strided(elements, sampling) => {
-                let own = [named(AXES, "axes"), if elements.written { written } else { read }];
-                sampling.map(|_| state).into_iter().chain(own).collect()
-            }
-            Variant::Splat { .. } => vec![state, written],
-            Variant::Array { written, .. } => vec![place, if written { read_and_written } else { read }],
-            Variant::Pointer { written, .. } => {
-                vec![named("const tx_u64", "offset"), if written { read_and_written } else { read }]
-            }
-            Variant::SmallArray(item, _) if self.has_constant_pointers() => {
-                vec![named(&format!("__constant tx_packed_{item}*"), "items")]
-            }
-            Variant::SmallArray(..) => vec![named(&format!("TX_BY_VALUE tx_items_type_{slot}"), "items")],
-            Variant::Scalar(value) => vec![named(&format!("const tx_packed_{value}"), "scalar")],
-            Variant::Constant(..) | Variant::Macro(_) => Vec::new(),
-        }
-    }
-
-    pub fn parameters(&self) -> Vec<String> {
-        let own = self.bindings.iter().flat_map(|&(slot, _, variant)| self.parameters_of(slot, variant));
-        ["const tx_grid tx_launch".into(), "TX_SRGB_TABLE".into()]
-            .into_iter()
-            .chain(own.map(|(kind, name)| match &*kind {
-                STATE | PLACE | AXES => format!("{} {name}_itself", kind.trim_end_matches('*')),
-                _ => format!("{kind} {name}"),
-            }))
-            .collect()
     }
 
     /// Everything between the library and the user's helpers.
@@ -209,11 +125,9 @@ impl<'a> Glue<'a> {
 
     /// `TX_ENV` declares, and `tx_env` passes, the parameters that handles stand for.
     fn declare_environment(&self, text: &mut Text) {
-        let mut environment = vec![
-            ("const bool".into(), "tx_inside".into()),
-            ("TX_GLOBAL const float* __restrict__".into(), "tx_srgb".into()),
-        ];
-        environment.extend(self.sums.then(|| ("TX_IN_LOCAL uint*".into(), "tx_sum_words".into())));
+        let mut common = vec![("const bool", "tx_inside"), ("TX_GLOBAL const float*", "tx_srgb")];
+        common.extend(self.sums.then_some(("TX_IN_LOCAL uint*", "tx_sum_words")));
+        let mut own = Vec::new();
         for &(slot, _, variant) in &self.bindings {
             if matches!(
                 variant,
@@ -223,15 +137,16 @@ impl<'a> Glue<'a> {
                     | Variant::Splat { .. }
                     | Variant::Strided(_, Some(_))
             ) {
-                environment.extend(self.parameters_of(slot, variant));
+                own.extend(parameters::of_binding(self.capabilities, slot, variant));
             }
         }
-        // `restrict` has done its work at the entry point, and only burdens the optimiser further in.
-        let declared = environment
-            .iter()
-            .map(|(kind, name): &Parameter| format!("{} {name}", kind.replace(" __restrict__", "")));
-        text.define("TX_ENV", declared.collect::<Vec<_>>().join(", "));
-        text.define("tx_env", environment.iter().map(|(_, name)| &**name).collect::<Vec<_>>().join(", "));
+        let declared = common.iter().map(|(kind, name)| format!("{kind} {name}"));
+        let names = common.iter().map(|&(_, name)| name).chain(own.iter().map(|parameter| &*parameter.name));
+        text.define(
+            "TX_ENV",
+            declared.chain(own.iter().map(Parameter::in_function)).collect::<Vec<_>>().join(", "),
+        );
+        text.define("tx_env", names.collect::<Vec<_>>().join(", "));
     }
 
     fn declare_types(&self, text: &mut Text) {
@@ -261,13 +176,6 @@ impl<'a> Glue<'a> {
     /// The variables by which the body knows its bindings.
     pub fn variables(&self, text: &mut Text) {
         for &(slot, name, variant) in &self.bindings {
-            for (kind, name) in self
-                .parameters_of(slot, variant)
-                .iter()
-                .filter(|(kind, _)| [STATE, PLACE, AXES].contains(&&**kind))
-            {
-                text.line(format_args!("    {kind} {name} = &{name}_itself;"));
-            }
             let value = match variant {
                 Variant::Source(..) => "{$, 0}".into(),
                 Variant::Table(..) => "{$, tx_slots_$}".into(),
@@ -278,7 +186,7 @@ impl<'a> Glue<'a> {
                 Variant::SmallArray(_, count) => {
                     format!(
                         "{{tx_items_${}, {count}}}",
-                        if self.has_constant_pointers() { "" } else { ".at" }
+                        if has_constant_pointers(self.capabilities) { "" } else { ".at" }
                     )
                 }
                 Variant::Scalar(value) => format!("tx_unpack_{value}(tx_scalar_$)"),

@@ -3,6 +3,7 @@
 mod bindings;
 mod disk_cache;
 pub(crate) mod macros;
+pub(crate) mod parameters;
 pub(crate) mod sampling;
 pub(crate) mod source;
 pub(crate) mod state;
@@ -19,6 +20,7 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use crate::{Driver, Gpu};
 use disk_cache::DiskCache;
+use parameters::Parameters;
 use variant::Declaration;
 
 /// All that a program's source depends on, besides the device.
@@ -43,10 +45,13 @@ impl<'a> Signature<'a> {
     }
 }
 
-/// A program, and the most threads in one of its groups.
+/// A program, and what a launch must know of it.
 pub(crate) struct Compiled<D: Driver> {
     pub program: D::Program,
+    /// The most threads in one of its groups.
     pub max_group: u32,
+    /// Whether it takes its values in one block. See [`parameters`].
+    pub overflow: bool,
 }
 
 /// A kernel's id, and its large group if it has one.
@@ -87,7 +92,8 @@ impl<D: Driver> Gpu<D> {
             None => {
                 let program = self.build(signature.kernel, &source, key)?;
                 let max_group = self.call(|driver| driver.max_group(&program))?.max(1);
-                slot.insert(Arc::new(Compiled { program, max_group })).clone()
+                let overflow = Parameters::new(self.capabilities(), signature.declarations).overflow;
+                slot.insert(Arc::new(Compiled { program, max_group, overflow })).clone()
             }
         };
         let mut by_kernel = programs.by_kernel.write();

@@ -7,6 +7,7 @@ use texelle_core::Table;
 use texelle_core::backend::{Arg, Binding, Call, KernelDesc, exact};
 
 use super::macros::real_macros;
+use super::parameters::Parameters;
 use super::{Signature, bindings};
 use crate::compile::state::ENUMS;
 use crate::compile::variant::{
@@ -130,11 +131,8 @@ pub(crate) fn generate(capabilities: &Capabilities, signature: &Signature<'_>) -
         }
         None => String::new(),
     };
-    text.line(format_args!(
-        "TX_KERNEL void {bounds}{}(\n    {}) {{",
-        entry_name(kernel),
-        glue.parameters().join(",\n    ")
-    ));
+    let parameters = Parameters::new(capabilities, declarations);
+    text.line(format_args!("TX_KERNEL void {bounds}{}(\n    {}) {{", entry_name(kernel), parameters.list()));
     text.line("    const int3 tx_extent = TX_INT3(tx_launch.extent);");
     text.line("    const int3 tx_group_id = TX_GROUP_IN_LAUNCH + TX_INT3(tx_launch.first_group);");
     text.line("    const int3 tx_id = tx_group_id * tx_group_size + tx_local_id;");
@@ -147,6 +145,7 @@ pub(crate) fn generate(capabilities: &Capabilities, signature: &Signature<'_>) -
     } else {
         text.line("    if (!tx_within(tx_id, tx_extent)) return;\n    const bool tx_inside = true;");
     }
+    parameters.receive(&mut text);
     glue.variables(&mut text);
     text.numbered("body", &kernel.body);
     text.line("}");

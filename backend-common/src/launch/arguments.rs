@@ -9,6 +9,7 @@ use texelle_core::{Error, Extent, Result, SamplerDesc};
 
 use super::PARAMS;
 use super::table::DeviceTable;
+use crate::compile::parameters::WORD_BYTES;
 use crate::compile::source::CHAIN_IMAGES;
 use crate::compile::state::{AxesState, State};
 use crate::compile::variant::{Variant, buffer_image_pitch};
@@ -90,7 +91,7 @@ impl<'a, D: Driver> Argument<'a, D> {
         }
     }
 
-    /// Adds its parameters, in the order in which `compile/bindings.rs` declares them.
+    /// Adds its parameters, in the order in which `compile/parameters.rs` declares them.
     pub fn push_params<'p>(
         &'p self,
         capabilities: &Capabilities,
@@ -138,6 +139,18 @@ impl<'a, D: Driver> Argument<'a, D> {
             }
         }
     }
+}
+
+/// Moves the values out of the parameters, into the block that a kernel takes if they overflow.
+pub(super) fn take_values<D: Driver>(params: &mut ArrayVec<Param<'_, D>, PARAMS>) -> Vec<u8> {
+    let mut block = Vec::new();
+    params.retain(|param| {
+        let Param::Bytes(bytes) = param else { return true };
+        block.extend_from_slice(bytes);
+        block.resize(block.len().next_multiple_of(WORD_BYTES), 0);
+        false
+    });
+    block
 }
 
 impl<D: Driver> Gpu<D> {

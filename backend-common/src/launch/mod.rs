@@ -1,7 +1,8 @@
 //! From a kernel and its arguments to a driver's launch.
 //!
 //! Built-in operations and users' kernels go the same way: each argument is added to a [`Launch`], which notes what
-//! the kernel must be compiled for and what it must be passed. Once that variant is compiled, nothing here allocates.
+//! the kernel must be compiled for and what it must be passed. Once that variant is compiled, nothing here allocates,
+//! unless its [parameters](crate::compile::parameters) overflow.
 
 mod arguments;
 mod arrays;
@@ -192,7 +193,7 @@ impl<'a, D: Driver> Launch<'a, D> {
             let limit = format_args!("is over the {most} threads that this device allows for this kernel");
             return Err(Error::invalid(launch, "group", Extent::new(group, 3), limit));
         }
-        self.submit(&compiled.program, threads, group)
+        self.submit(&compiled, threads, group)
     }
 
     /// As [`run`](Self::run), but returns `false` and queues nothing if the device does not allow this kernel its
@@ -206,7 +207,7 @@ impl<'a, D: Driver> Launch<'a, D> {
         if threads_in(group) > compiled.max_group {
             return Ok(false);
         }
-        self.submit(&compiled.program, threads, group).map(|()| true)
+        self.submit(&compiled, threads, group).map(|()| true)
     }
 
     fn declare(&mut self, name: &'a str, variant: Variant) -> &mut Self {
@@ -297,7 +298,7 @@ impl<'a, D: Driver> Launch<'a, D> {
         }
     }
 
-    fn submit(&self, program: &D::Program, extent: [u32; 3], group: [u32; 3]) -> Result<()> {
+    fn submit(&self, compiled: &Compiled<D>, extent: [u32; 3], group: [u32; 3]) -> Result<()> {
         if self.mode == Mode::Prepare {
             return Ok(());
         }
@@ -306,14 +307,20 @@ impl<'a, D: Driver> Launch<'a, D> {
         self.gpu.submit(&reads, &writes, |driver, queue| {
             for (first_group, groups) in group::grid_parts(extent, group) {
                 let grid = Grid { extent, first_group };
+                let block;
                 let mut params = ArrayVec::<Param<'_, D>, PARAMS>::new();
-                params.extend([Param::Bytes(bytes_of(&grid)), Param::Buffer(&self.gpu.context().srgb)]);
+                params.push(Param::Buffer(&self.gpu.context().srgb));
                 for argument in &self.arguments {
                     argument.push_params(driver.capabilities(), &self.values, &mut params);
                 }
+                if compiled.overflow {
+                    block = arguments::take_values(&mut params);
+                    params.push(Param::Constants(&block));
+                }
+                params.insert(0, Param::Bytes(bytes_of(&grid)));
                 // SAFETY: the parameters are in the order of their declarations. The source is a built-in kernel's,
                 // or the user has vouched for it.
-                unsafe { driver.launch(queue, program, &params, groups, group)? };
+                unsafe { driver.launch(queue, &compiled.program, &params, groups, group)? };
             }
             Ok(())
         })

@@ -39,7 +39,9 @@ pub fn tests() -> Vec<Test> {
             .only_if(|device| device.limits.pitch_texels > 1),
         test("small-device", || suite_passes(0, &[]))
             .with(&[("CL_DEVICE_MAX_WORK_GROUP_SIZE", 64), ("CL_DEVICE_LOCAL_MEM_SIZE", 16 << 10)])
-            .with(&[("TEXELLE_TUNING", "small")]),
+            .with(&[("CL_DEVICE_MAX_PARAMETER_SIZE", "1024"), ("TEXELLE_TUNING", "small")]),
+        test("few-parameters", || suite_passes(0, &[]))
+            .with(&[("CL_DEVICE_MAX_PARAMETER_SIZE", "1024"), ("TEXELLE_CASES", "kernel/bind/many-sources")]),
         // A user's kernel that states a larger group is rightly refused.
         test("small-kernel-groups", || suite_passes(50, &["kernel/"]))
             .with(&[("CL_KERNEL_WORK_GROUP_SIZE", "64"), ("TEXELLE_TUNING", "small")]),

@@ -20,6 +20,7 @@ const OPENCL_GPU: Settings = &[
     ("CL_DEVICE_LOCAL_MEM_SIZE", "65536"),
     ("CL_DEVICE_MAX_COMPUTE_UNITS", "96"),
     ("CL_DEVICE_MAX_WORK_GROUP_SIZE", "256"),
+    ("CL_DEVICE_MAX_PARAMETER_SIZE", "1024"),
     ("CL_DEVICE_GLOBAL_MEM_CACHE_SIZE", "1048576"),
 ];
 
@@ -28,6 +29,7 @@ const INTEL: Settings = &[
     ("CL_PLATFORM_NAME", "Intel(R) OpenCL Graphics"),
     ("CL_DEVICE_SINGLE_FP_CONFIG", "63"),
     ("CL_DEVICE_MAX_WORK_GROUP_SIZE", "512"),
+    ("CL_DEVICE_MAX_PARAMETER_SIZE", "2048"),
     (
         "CL_DEVICE_EXTENSIONS",
         "cl_khr_3d_image_writes cl_khr_image2d_from_buffer cl_khr_int64_base_atomics cl_khr_int64_extended_atomics",

@@ -27,7 +27,11 @@ kernel_struct! {
 }
 
 pub fn cases() -> Vec<Case> {
-    let mut cases = vec![case("kernel/bind/values", values), case("kernel/functions/stores", stores)];
+    let mut cases = vec![
+        case("kernel/bind/values", values),
+        case("kernel/bind/many-sources", many_sources),
+        case("kernel/functions/stores", stores),
+    ];
     // rusticl inlines every sample before it folds anything, and one kernel for all of these takes it minutes.
     for (name, body) in [
         ("samples", include_str!("c/samples.c")),
@@ -93,6 +97,33 @@ fn values(trial: &mut Trial) -> Check {
     });
     ensure_eq!(reversed.to_vec::<Ray>()?, itertools::chain!([ray(50)], turned, [ray(50)]).collect_vec());
     Ok(())
+}
+
+/// More parameters than most OpenCL devices take, and nearly all that CUDA does. The scalars need padding.
+fn many_sources(trial: &mut Trial) -> Check {
+    let names = ["a", "b", "c", "d", "e", "f", "g", "h", "i", "j", "k", "l", "m", "n"];
+    let builder = Kernel::builder("many_sources").scalar::<i8>("tiny").scalar::<[f32; 3]>("tint");
+    let builder = names.into_iter().fold(builder, KernelBuilder::sampled);
+    let builder = builder.table("rest").small_array::<u16>("words", 3).scalar::<i64>("wide");
+    let (device, checks) = (&trial.device, Checks::new(builder, include_str!("c/many_sources.c"))?);
+
+    let line = |width: u32| {
+        device.texture_from(&TextureDesc::d1(width, Format::R32Float), &vec![width as f32; width as usize])
+    };
+    let lines: Vec<_> = (1..=15).map(line).try_collect()?;
+    let sampler = device.sampler(&SamplerDesc::nearest())?;
+    let mut rest = device.table(Shape::D1, 2)?;
+    rest.set(1, &lines[14], &sampler)?;
+    let launch = device
+        .launch(&checks.kernel)
+        .scalar("tiny", -3i8)
+        .scalar("tint", [1f32, 2.0, 3.0])
+        .table("rest", &rest)
+        .small_array("words", &[7u16, 8, 9])
+        .scalar("wide", -5_000_000_000i64);
+    let launch =
+        names.iter().zip(&lines).fold(launch, |launch, (name, line)| launch.sampled(name, line, &sampler));
+    checks.run(device, launch, Extent::d1(1))
 }
 
 /// The functions on sources, with results that can be worked by hand from `sources.h`.

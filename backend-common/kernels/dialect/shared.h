@@ -103,7 +103,8 @@ TX_IN_EACH_SPACE(TX_FLOAT_EXTREMES)
 #define tx_group_count ((tx_extent + tx_group_size - 1) / tx_group_size)
 #define tx_group_threads (tx_group_size.x * tx_group_size.y * tx_group_size.z)
 
-// Adds in a fixed tree, so that the sum has the same bits for the same group shape.
+// Adds in a fixed tree, so that the sum has the same bits for the same group shape. The loop always runs,
+// because each barrier that can be skipped doubles the time that PoCL 7.1 takes to compile a kernel.
 #define TX_GROUP_SUM(T)                                                 \
     TX_FN T tx_sum_in(TX_IN_LOCAL uint* words, bool inside, T value) {  \
         TX_IN_LOCAL T* sums = (TX_IN_LOCAL T*)words;                    \
@@ -111,11 +112,13 @@ TX_IN_EACH_SPACE(TX_FLOAT_EXTREMES)
         tx_barrier();                                                   \
         sums[thread] = inside ? value : (T)0;                           \
         tx_barrier();                                                   \
-        for (int span = 1; span < threads; span *= 2) {                 \
+        int span = 1;                                                   \
+        do {                                                            \
             const int left = 2 * span * thread;                         \
             if (left + span < threads) sums[left] += sums[left + span]; \
             tx_barrier();                                               \
-        }                                                               \
+            span *= 2;                                                  \
+        } while (span < threads);                                       \
         return sums[0];                                                 \
     }
 
